@@ -1,0 +1,1 @@
+"""Shows what calls do underneath: call graphs, compiler passes and profiler traces."""

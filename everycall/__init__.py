@@ -1,0 +1,1 @@
+"""A verified, runnable call for every API of a Python ML library."""

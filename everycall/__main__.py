@@ -1,0 +1,5 @@
+"""Lets `python -m everycall` stand for the `everycall` command."""
+
+from everycall.cli import main
+
+main()

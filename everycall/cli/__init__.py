@@ -1,0 +1,70 @@
+"""The `everycall` command.
+
+Each public module here is one sub-command, held in its `command` attribute. `--help` imports them
+all, so they import what does the work inside their functions.
+"""
+
+import importlib
+import os
+import pkgutil
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from lib_scraping.errors import EverycallError, InputError, StoppedError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(__path__)
+        return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="everycall")
+def everycall() -> None:
+    """A verified, runnable call for every API of a Python ML library.
+
+    \b
+    Example:
+      everycall scrape optax
+      everycall show optax.adam
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run one command and exit with its documented code."""
+    if sys.platform == "win32":
+        _fail(InputError("everycall needs Linux or macOS. On Windows, run it inside WSL."))
+    try:
+        sys.exit(everycall.main(arguments, prog_name="everycall", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(InputError.exit_code)
+    except click.Abort:
+        _fail(StoppedError("Interrupted."))
+    except EverycallError as error:
+        _fail(error)
+    except Exception as error:
+        if os.environ.get("EVERYCALL_TRACEBACK"):
+            traceback.print_exc()
+        _fail(
+            EverycallError(
+                f"everycall itself failed ({type(error).__name__}: {error}). "
+                "Please report it, with the output under EVERYCALL_TRACEBACK=1."
+            )
+        )
+
+
+def _fail(error: EverycallError) -> NoReturn:
+    click.echo(error if isinstance(error, StoppedError) else f"Error: {error}", err=True)
+    sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""Makes catalogs: environments, discovery, synthesis and verification."""

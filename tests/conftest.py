@@ -1,0 +1,42 @@
+"""Fixtures that give tests the real thing: the command, the frameworks and a browser."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def everycall():
+    """Run the command in a process of its own, and return the completed process."""
+
+    def run(*arguments, cwd=None, env=None, timeout=300):
+        return subprocess.run(
+            [sys.executable, "-m", "everycall", *map(str, arguments)],
+            cwd=cwd,
+            env={**os.environ, "PYTHONPATH": str(ROOT), "COLUMNS": "200", **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def frameworks_python():
+    """An interpreter that has torch, jax, TensorFlow and the libraries that tests scrape."""
+    return Path(os.environ["EVERYCALL_TEST_PYTHON"])
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
