@@ -31,3 +31,9 @@ processes = click.option(
 as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else on stdout."
 )
+library_list = click.option(
+    "--file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="A library list of your own, in place of the shipped one.",
+)

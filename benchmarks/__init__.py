@@ -1,0 +1,1 @@
+"""Speed and coverage runs. Each is a script: `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,82 @@
+"""`.dil` files: pickles of plain dicts, lists and strings, read without running anything."""
+
+import pickle
+import pickletools
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from lib_scraping.catalog.model import Call, Catalog, Entry, Kind
+from lib_scraping.errors import InputError
+
+MAX_CALLS = 1_000_000
+
+_KINDS: tuple[Kind, ...] = ("function", "class")
+_MEMO = {"PUT", "BINPUT", "LONG_BINPUT"}
+_PLAIN_OPCODES = _MEMO | {
+    *("PROTO", "FRAME", "STOP", "MARK", "MEMOIZE", "GET", "BINGET", "LONG_BINGET"),
+    *("DICT", "EMPTY_DICT", "SETITEM", "SETITEMS", "LIST", "EMPTY_LIST", "APPEND", "APPENDS"),
+    *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
+}
+
+
+class _Stored(msgspec.Struct):
+    code: str
+    imports: tuple[str, ...]
+
+
+def encode(catalog: Catalog) -> tuple[bytes, bytes]:
+    """The content of `LIBRARY.dil` and of `LIBRARY_non_tensor.dil`."""
+    layers: dict[str | None, dict[str, dict[str, object]]] = {None: {kind: {} for kind in _KINDS}}
+    for name, entry in sorted(catalog.entries.items()):
+        for call in entry.calls if entry.kind in _KINDS else ():
+            layer = layers.setdefault(call.framework, {kind: {} for kind in _KINDS})
+            layer[entry.kind][name] = {"code": call.code, "imports": list(call.imports)}
+    non_tensor = layers.pop(None)
+    return pickle.dumps(layers, protocol=4), pickle.dumps(non_tensor, protocol=4)
+
+
+def decode(data: bytes, origin: str) -> list[Entry]:
+    """One entry for each call in either kind of `.dil`."""
+    entries = []
+    try:
+        for framework, kind, name, stored in _stored_calls(_unpickle(data, origin)):
+            plain = msgspec.convert(stored, _Stored)
+            call = Call(framework, plain.code, plain.imports)
+            entries.append(Entry(name=name, kind=kind, status="verified", calls=(call,)))
+            if len(entries) > MAX_CALLS:
+                raise InputError(f"{origin} holds more than the limit of {MAX_CALLS:,} calls.")
+    except msgspec.ValidationError as error:
+        raise InputError(f"{origin} is not laid out as a .dil catalog: {error}.") from None
+    return entries
+
+
+def _unpickle(data: bytes, origin: str) -> Any:
+    try:
+        for opcode, argument, _ in pickletools.genops(data):
+            if opcode.name not in _PLAIN_OPCODES:
+                raise InputError(
+                    f"{origin} is refused: it holds more than dicts, lists and strings "
+                    f"(pickle opcode {opcode.name}), and loading it could run code."
+                )
+            if opcode.name in _MEMO and int(argument or 0) > len(data):
+                raise ValueError("a memo index is out of range")
+        return pickle.loads(data)
+    except InputError:
+        raise
+    except Exception as error:  # a damaged pickle can raise nearly anything
+        raise InputError(f"{origin} is damaged or is not a .dil file: {error}.") from None
+
+
+def _stored_calls(document: object) -> Iterator[tuple[str | None, Kind, str, object]]:
+    top = _mapping(document)
+    layers: dict[Any, object] = {None: top} if top.keys() <= set(_KINDS) else top
+    for framework, layer in layers.items():
+        for kind, calls in msgspec.convert(layer, dict[Kind, Any]).items():
+            for name, stored in _mapping(calls).items():
+                yield framework, kind, name, stored
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return msgspec.convert(value, dict[str, Any])

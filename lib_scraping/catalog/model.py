@@ -1,0 +1,94 @@
+"""What a catalog says. Nothing here reads or writes a file."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Kind = Literal["function", "class", "method"]
+Status = Literal["verified", "failed", "skipped"]
+
+
+class TensorInfo(Struct, frozen=True):
+    shape: tuple[int | None, ...]
+    dtype: str
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join('?' if n is None else str(n) for n in self.shape)}]"
+
+
+class Call(Struct, frozen=True):
+    framework: str | None
+    """The framework whose tensors go in and come out, or None for any other call."""
+    code: str
+    """One expression."""
+    imports: tuple[str, ...]
+    """The modules that a reader star-imports before it evaluates `code`."""
+    source: str = "unknown"
+    """Who proposed it: `docstring`, `signature`, `hint` and so on."""
+    inputs: tuple[TensorInfo, ...] = ()
+    outputs: tuple[TensorInfo, ...] = ()
+    setup: tuple[str, ...] = ()
+    """Explicit import statements that do the same as `imports`."""
+
+    @property
+    def snippet(self) -> str:
+        """A program that runs when pasted."""
+        setup = self.setup or [f"from {module} import *" for module in self.imports]
+        return "\n".join([*setup, "", self.code])
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    name: str = ""
+    kind: Kind
+    status: Status
+    aliases: tuple[str, ...] = ()
+    calls: tuple[Call, ...] = ()
+    reason: str | None = None
+    """Why it has no call, in a few words that many entries share."""
+    error: str | None = None
+    """The error that `attempt` ended in."""
+    attempt: str | None = None
+    """The try that got furthest."""
+    tried_with: str | None = None
+    """A digest of the environment, rules and sources that found no call."""
+
+
+class Shard(Struct, frozen=True):
+    index: int
+    count: int
+    plan: str
+    """A digest of the whole division, which all shards of one run share."""
+
+
+class Catalog(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    library: str
+    version: str | None = None
+    environment: str | None = None
+    """A digest of the freeze and of the library's own code."""
+    shard: Shard | None = None
+    unimportable: dict[str, str] = {}
+    """The modules that could not be imported, each with its error."""
+    entries: dict[str, Entry]
+    seconds: dict[str, float] = {}
+    """What each entry's last search took, by which shards are balanced."""
+
+    @property
+    def verified(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.status == "verified"]
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(entry.reason for entry in self.entries.values() if entry.reason)
+
+    @property
+    def sources(self) -> Counter[str]:
+        return Counter(entry.calls[0].source for entry in self.verified)
+
+    def find(self, name: str) -> Entry | None:
+        """The entry with this name or alias."""
+        by_alias = (entry for entry in self.entries.values() if name in entry.aliases)
+        return self.entries.get(name) or next(by_alias, None)

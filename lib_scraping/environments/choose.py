@@ -1,0 +1,117 @@
+"""Decides which interpreter a library runs in."""
+
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from lib_scraping.environments import cache
+from lib_scraping.environments.freeze import Environment, freeze
+from lib_scraping.environments.libraries import Library, find_library, logical_lines
+from lib_scraping.environments.requirements import parse_line
+from lib_scraping.errors import InputError
+from lib_scraping.files import read_text
+from lib_scraping.probe.names import root_of
+
+Say = Callable[[str], None]
+
+
+def _to_stderr(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def environment_for(
+    library: Library,
+    *,
+    python: Path | None = None,
+    latest: bool = False,
+    frozen: Path | None = None,
+    say: Say = _to_stderr,
+) -> Environment:
+    """Where to scrape: the library's cached environment, else this one if it has it, else a new."""
+    if sum(map(bool, (python, latest, frozen))) > 1:
+        raise InputError("--python, --latest and --frozen each choose the environment: give one.")
+    if python:
+        chosen = _checked(python)
+    elif frozen:
+        chosen = cache.build(_frozen_recipe(library, frozen), say)
+    elif latest:
+        chosen = cache.build(_recipe(library, pinned=False), say, upgrade=True)
+    else:
+        chosen = _cached_or_current(library) or _new(library, say)
+    return freeze(chosen, library)
+
+
+def interpreter_for(
+    name: str, *, out: Path, python: Path | None = None, say: Say = _to_stderr
+) -> Path:
+    """Where to run a library's catalog, or anything else that needs the library.
+
+    `python` as it is; else the frozen environment of its catalog in `out`, or its cached one;
+    else this interpreter if it has the library; else a new environment. `name` may be dotted.
+    """
+    if python:
+        return _checked(python)
+    library = find_library(name)
+    files = (out / folder / "requirements.txt" for folder in (name, root_of(name)))
+    frozen = next((file for file in files if file.is_file()), None)
+    if frozen is None:
+        return _cached_or_current(library) or _new(library, say)
+    recipe = _frozen_recipe(library, frozen)
+    for folder in cache.cached(library.name):
+        holds = freeze(cache.python_in(folder), library).requirements
+        if set(_pins(holds)) == set(recipe.lines):
+            return cache.use(folder)
+    return _current(library) or cache.build(recipe, say)
+
+
+def _recipe(library: Library, pinned: bool = True) -> cache.Recipe:
+    return cache.Recipe(library.name, library.requirements or (root_of(library.name),), pinned)
+
+
+def _frozen_recipe(library: Library, file: Path) -> cache.Recipe:
+    text = read_text(file)
+    for number, line in logical_lines(text):
+        try:
+            if not line.startswith("#"):
+                parse_line(line)
+        except InputError as error:
+            raise InputError(f"{file}, line {number}: {error}") from None
+    if not _pins(text):
+        raise InputError(f"{file} names no package. Pass a catalog's requirements.txt.")
+    return cache.Recipe(library.name, _pins(text), pinned=False, exact=True)
+
+
+def _pins(text: str) -> list[str]:
+    return [line for _, line in logical_lines(text) if not line.startswith("#")]
+
+
+def _cached_or_current(library: Library) -> Path | None:
+    folder = _recipe(library).folder
+    return cache.use(folder) if folder in cache.cached(library.name) else _current(library)
+
+
+def _current(library: Library) -> Path | None:
+    spec = importlib.util.find_spec(root_of(library.name))
+    # A mere folder of that name, such as a catalog's, is found too, and has no origin.
+    return Path(sys.executable) if spec and spec.origin else None
+
+
+def _new(library: Library, say: Say) -> Path:
+    root = root_of(library.name)
+    if Path(root, "__init__.py").is_file() or Path(f"{root}.py").is_file():
+        raise InputError(
+            f"{root} is in this folder but is not installed, and a package of that name on an "
+            f"index may be someone else's. Install yours, or run with PYTHONPATH=."
+        )
+    return cache.build(_recipe(library), say)
+
+
+def _checked(python: Path) -> Path:
+    # Not resolved: a virtual environment's interpreter is a link, and its place is what counts.
+    found = python if os.path.lexists(python) else shutil.which(python)
+    if not found or not os.access(found, os.X_OK):
+        raise InputError(f"{python} is not a Python interpreter. Pass one such as venv/bin/python.")
+    return Path(found).absolute()

@@ -1,0 +1,53 @@
+"""Confines a probe before it imports anything of the library's.
+
+The kernel's protections need no privileges. Where one is missing, `audit` still stops Python
+code, and the list of active protections says so.
+"""
+
+import contextlib
+import resource
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from lib_scraping.probe.sandbox import audit, kernel, landlock, readable, seccomp
+
+MAX_FILE_BYTES = 2 << 30
+
+
+def enter(scratch: Path, also_readable: Iterable[Path]) -> list[str]:
+    """Confine this process and its descendants for good. Returns the protections in force."""
+    files, listings = readable.needed_paths()
+    _limit(resource.RLIMIT_CORE, 0)
+    _limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
+    kernel.drop_privileges()
+    files_confined = landlock.confine(scratch, [*files, *also_readable], listings)
+    network_denied = seccomp.deny_outside_world()
+    audit.install(scratch)
+    weaker = " (from Python code only)"
+    return [
+        "no network" + ("" if network_denied else weaker),
+        "writes only in a scratch folder" + ("" if files_confined else weaker),
+        "home unreadable" if files_confined else "home NOT protected from reading",
+        *(["no signals to other processes"] if landlock.scopes_signals() else []),
+        "no secrets in the environment",
+        "time and memory limits" if sys.platform == "linux" else "time limit",
+    ]
+
+
+def enter_worker(memory: int) -> None:
+    """Keep a freshly forked worker from harming its zygote, its siblings or the machine."""
+    kernel.die_with_parent()
+    landlock.isolate_signals()
+    _limit(resource.RLIMIT_DATA, memory)
+
+
+def forbid_processes() -> None:
+    """From now on this process can start threads but no other process."""
+    audit.forbid_processes()
+    seccomp.deny_processes()
+
+
+def _limit(kind: int, value: int) -> None:
+    with contextlib.suppress(ValueError, OSError):  # the user's own limit is lower
+        resource.setrlimit(kind, (value, value))

@@ -1,0 +1,62 @@
+"""File and signal confinement through Landlock (Linux 5.13 and later)."""
+
+import os
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+
+from lib_scraping.probe.sandbox import kernel
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # the same on every architecture
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
+_FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+_SCOPE_SOCKETS_AND_SIGNALS = 0b11
+
+
+def _version() -> int:
+    return kernel.call("syscall", _CREATE_RULESET, 0, 0, 1)
+
+
+def scopes_signals() -> bool:
+    return _version() >= 6
+
+
+def confine(scratch: Path, readable: Iterable[Path], listable: Iterable[Path]) -> bool:
+    """Allow writes under `scratch`, reads under `readable`, listings under `listable`, no more."""
+    version = _version()
+    if version < 1:
+        return False
+    everything = (1 << {1: 13, 2: 14}.get(version, 15)) - 1
+    return _restrict(
+        everything,
+        [
+            (scratch, everything),
+            (Path(os.devnull), _FILE_RIGHTS),
+            *((path, _EXECUTE | _READ_FILE | _READ_DIR) for path in readable),
+            *((path, _READ_DIR) for path in listable),
+        ],
+    )
+
+
+def isolate_signals() -> None:
+    """From now on this process can signal only itself and its descendants."""
+    if scopes_signals():
+        _restrict(0, [])
+
+
+def _restrict(handled: int, rules: Iterable[tuple[Path, int]]) -> bool:
+    attributes = struct.pack("QQQ", handled, 0, _SCOPE_SOCKETS_AND_SIGNALS * scopes_signals())
+    ruleset = kernel.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+    if ruleset < 0:
+        return False
+    for path, rights in rules:
+        try:
+            descriptor = os.open(path, os.O_PATH)
+        except OSError:
+            continue
+        allowed = rights & handled & (-1 if path.is_dir() else _FILE_RIGHTS)
+        kernel.call("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, descriptor), 0)
+        os.close(descriptor)
+    restricted = kernel.call("syscall", _RESTRICT_SELF, ruleset, 0) == 0
+    os.close(ruleset)
+    return restricted

@@ -1,0 +1,62 @@
+"""The values that arguments can take, in a form that rules can change and adapters can spell."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Shape = tuple[int, ...]
+
+Fill = Literal["random", "zeros", "ones", "twos", "range", "above one", "identity"]
+"""Random floats lie in [0, 1), random integers in {0, 1}. `range` counts up from zero."""
+
+
+@dataclass(frozen=True)
+class Tensor:
+    shape: Shape
+    dtype: str = "float32"
+    fill: Fill = "random"
+    wrap: str = "{}"
+    """Code around the dense tensor, for a sparse, quantized or otherwise special one."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def but(self, **changes: Any) -> Tensor:
+        return dataclasses.replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Code:
+    """An expression that is used as it stands."""
+
+    text: str
+
+
+Value = Any
+"""A `Tensor`, a `Code`, a Python literal, or a list, tuple or dict of values."""
+
+
+def tensors_of(value: Value) -> list[Tensor]:
+    if isinstance(value, Tensor):
+        return [value]
+    if isinstance(value, (list, tuple, dict)):
+        items = value.values() if isinstance(value, dict) else value
+        return [tensor for item in items for tensor in tensors_of(item)]
+    return []
+
+
+def map_leaves(value: Value, change: Any) -> Value:
+    """The same structure, with `change` applied to everything in it that is not a container."""
+    if isinstance(value, dict):
+        return {key: map_leaves(item, change) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return type(value)(map_leaves(item, change) for item in value)
+    return change(value)
+
+
+def map_tensors(value: Value, change: Any) -> Value:
+    return map_leaves(value, lambda leaf: change(leaf) if isinstance(leaf, Tensor) else leaf)

@@ -1,0 +1,65 @@
+"""Hands items to threads as they become free. The threads only wait on workers."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FINISHED = object()
+
+
+def worker_count(requested: int) -> int:
+    """What `-n` means: 0 is the logical cores minus 2, and at least 1."""
+    return requested or max(1, (os.cpu_count() or 1) - 2)
+
+
+def in_parallel(
+    items: Iterable[Item],
+    count: int,
+    open_lane: Callable[[], AbstractContextManager[Callable[[Item], Result]]],
+) -> Iterator[Result]:
+    """Yield each item's result as it is ready.
+
+    Each of `count` threads enters `open_lane()` once, and applies the function that it gives.
+    When the caller stops iterating, no further item is started.
+    """
+    pending, lock = iter(items), threading.Lock()
+    results: queue.SimpleQueue[object] = queue.SimpleQueue()
+    stopped = threading.Event()
+
+    def take() -> Iterator[Item]:
+        while not stopped.is_set():
+            with lock:
+                try:
+                    item = next(pending)
+                except StopIteration:
+                    return
+            yield item
+
+    def run() -> None:
+        try:
+            with open_lane() as work:
+                for item in take():
+                    results.put([work(item)])
+            results.put(_FINISHED)
+        except BaseException as error:
+            results.put(error)
+
+    try:
+        for _ in range(count):
+            threading.Thread(target=run, daemon=True).start()
+        while count:
+            match results.get():
+                case [result]:
+                    yield result
+                case BaseException() as error:
+                    raise error
+                case _:
+                    count -= 1
+    finally:
+        stopped.set()

@@ -1,0 +1,124 @@
+"""The tool's side of one sandboxed process: calling it, timing it, and telling how it died."""
+
+import os
+import select
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lib_scraping.errors import EverycallError
+from lib_scraping.probe.wire import MARK_BYTES, Channel, read_mark
+
+_POLL_SECONDS = 0.1
+_LOG_TAIL_BYTES = 4096
+
+
+class CallError(EverycallError):
+    """The called function raised. The process is still there."""
+
+    def __init__(self, summary: str, traceback: str) -> None:
+        super().__init__(summary)
+        self.add_note(traceback)
+
+
+class DiedError(EverycallError):
+    """The process is gone. The message says how; `step` is the last thing that it marked."""
+
+    def __init__(self, reason: str, detail: str, step: str) -> None:
+        super().__init__(f"{reason} ({detail})")
+        self.reason = reason
+        """One of `crashed`, `exited`, `hung` and `out of memory`."""
+        self.detail = detail
+        self.step = step
+
+
+class Process:
+    """The files shared with a process, which is then started by someone else and `attach`ed."""
+
+    def __init__(self, memory: int) -> None:
+        ours, self.theirs = socket.socketpair()
+        self.channel = Channel(ours)
+        self.mark = tempfile.TemporaryFile()  # noqa: SIM115
+        self.mark.truncate(MARK_BYTES)
+        self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self.memory = memory
+        self.alive = False
+
+    def attach(self, pid: int | None, end: Callable[[], int]) -> None:
+        """`end` kills the process if it still runs, and returns its exit code."""
+        self.theirs.close()
+        self.pid, self._end, self.alive = pid, end, True
+
+    def call(
+        self,
+        function: str,
+        arguments: Mapping[str, object],
+        seconds: float,
+        descriptors: Sequence[int] = (),
+    ) -> Any:
+        if not self.alive:
+            raise DiedError("exited", "it was closed", "")
+        self.log.truncate(0)
+        try:
+            self.channel.send({"function": function, "with": arguments}, descriptors)
+            self._await_reply(seconds)
+            self.channel.connection.settimeout(max(seconds, 60))
+            reply = self.channel.receive()
+        except (EOFError, OSError, ValueError):
+            raise self._death() from None
+        if "error" in reply:
+            raise CallError(reply["error"], reply["traceback"])
+        return reply["result"]
+
+    def close(self) -> None:
+        if self.alive:
+            self.alive = False
+            self._end()
+        for file in (self.channel.connection, self.theirs, self.mark, self.log):
+            file.close()
+
+    def _await_reply(self, seconds: float) -> None:
+        steps, deadline = -1, 0.0
+        while not select.select([self.channel.connection], [], [], _POLL_SECONDS)[0]:
+            now, (count, _) = self._clock(), read_mark(self.mark.fileno())
+            if count != steps:
+                steps, deadline = count, now + seconds
+            elif now > deadline:
+                raise self._death(("hung", f"no result after {seconds:g} s"))
+            # RLIMIT_DATA refuses most large allocations, but does not count shared mappings.
+            if self._status("statm", 1) * os.sysconf("SC_PAGESIZE") > self.memory:
+                raise self._death(("out of memory", f"over {self.memory >> 20} MiB"))
+
+    def _clock(self) -> float:
+        """Time, less what the process spent waiting for a core: a busy machine is not a hang."""
+        return time.monotonic() - self._status("schedstat", 1) / 1e9
+
+    def _status(self, file: str, field: int) -> int:
+        try:
+            return int(Path(f"/proc/{self.pid}/{file}").read_bytes().split()[field])
+        except (OSError, IndexError):
+            return 0
+
+    def _death(self, known: tuple[str, str] | None = None) -> DiedError:
+        _, step = read_mark(self.mark.fileno())
+        self.alive = False
+        code = self._end()
+        if known:
+            return DiedError(*known, step)
+        if code >= 0:
+            reason, detail = "exited", f"with status {code}"
+        else:
+            reason, detail = "crashed", signal.strsignal(-code) or f"signal {-code}"
+        size = os.fstat(self.log.fileno()).st_size
+        tail = os.pread(self.log.fileno(), _LOG_TAIL_BYTES, max(0, size - _LOG_TAIL_BYTES))
+        return DiedError(reason, ": ".join([detail, *_last_words(tail)]), step)
+
+
+def _last_words(log: bytes) -> list[str]:
+    """The last line that is not part of a native stack dump, less its time stamp and process id."""
+    lines = [line for line in log.decode(errors="replace").splitlines() if line[:1].isalnum()]
+    return [line.split("] ", 1)[-1][:300] for line in lines[-1:]]

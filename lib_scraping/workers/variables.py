@@ -1,0 +1,31 @@
+"""The environment variables of a probe: a list of harmless ones, never the user's whole set."""
+
+import os
+import site
+from pathlib import Path
+
+from lib_scraping.probe import frameworks
+
+_PASSED_ON = (
+    *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "PYTHONNOUSERSITE"),
+    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "KERAS_BACKEND", "CC", "CXX"),
+)
+
+
+def probe_variables(scratch: Path) -> dict[str, str]:
+    search_path = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    return {
+        **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+        **{name: value for f in frameworks.ADAPTERS for name, value in f.variables.items()},
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in search_path),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+        "USER": "everycall",
+        "MPLBACKEND": "Agg",
+        "CUDA_VISIBLE_DEVICES": "",
+        # Thread pools do not survive a fork, and `-n` is the one way to use more cores.
+        **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+    }
