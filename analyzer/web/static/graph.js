@@ -1,0 +1,75 @@
+// Draws what `layout.lay_out` placed, in a `.canvas` that fills its parent.
+//
+//   const graph = ec.graph(layout, {
+//     node: (id) => ({lines: ["title", "detail"], class: "good", tooltip: "text or elements"}),
+//     edge: (source, target) => ({class: "dashed"}),     // optional
+//     onSelect: (id) => ...,                             // null for a click on the background
+//   });
+//   parent.append(graph.element);
+//   graph.select(id);                                    // marks a node and its edges
+//   graph.reveal(id);                                    // centres it at a readable size
+//
+// Size each node with `layout.text_size` of the same lines. `graph.view` is its `ec.panZoom`.
+"use strict";
+
+ec.graph = (() => {
+  const { h, svg } = ec;
+  const LINE = 15;
+  let count = 0;
+
+  function drawNode(id, { x, y, width, height }, { lines, class: classes }) {
+    const top = (-LINE * (lines.length - 1)) / 2;
+    return svg(
+      "g.node",
+      { class: classes, transform: `translate(${x} ${y})`, tabindex: 0, role: "button", "data-id": id },
+      svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: 5 }),
+      lines.map((line, row) => svg("text", { y: top + LINE * row, class: row > 0 && "detail" }, line)),
+    );
+  }
+
+  return (layout, { node, edge = () => ({}), onSelect = () => {} }) => {
+    const arrow = `arrow-${count++}`;
+    const boxes = new Map(Object.entries(layout.nodes));
+    const nodes = [...boxes].map(([id, box]) => drawNode(id, box, node(id)));
+    const edges = layout.edges.map(({ source, target, path }) =>
+      svg("path.edge", { d: path, class: edge(source, target).class, "marker-end": `url(#${arrow})` }),
+    );
+    const content = svg("g", edges, nodes);
+    const marker = svg(
+      "marker",
+      { id: arrow, markerUnits: "userSpaceOnUse", refY: 3, orient: "auto", overflow: "visible" },
+      svg("path.arrow", { d: "M0,0L7,3L0,6Z" }),
+    );
+    const surface = svg("svg.graph", { role: "group", "aria-label": "Graph" }, marker, content);
+    const view = ec.panZoom(surface, {
+      width: layout.width,
+      height: layout.height,
+      onChange({ x, y, scale }) {
+        content.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+        surface.classList.toggle("far", scale < 0.3);
+      },
+    });
+
+    function select(id) {
+      for (const element of nodes) element.classList.toggle("selected", element.dataset.id === id);
+      layout.edges.forEach(({ source, target }, index) =>
+        edges[index].classList.toggle("selected", source === id || target === id),
+      );
+    }
+    const reveal = (id) => boxes.has(id) && view.centre(boxes.get(id).x, boxes.get(id).y, 1);
+    const idAt = (target) => target.closest(".node")?.dataset.id ?? null;
+    function choose(id) {
+      select(id);
+      onSelect(id);
+    }
+
+    surface.addEventListener("click", ({ target }) => choose(idAt(target)));
+    surface.addEventListener("keydown", ({ key, target }) => {
+      if (key === "Enter" || key === " ") choose(idAt(target));
+      if (key === "Escape") choose(null);
+    });
+    surface.addEventListener("keyup", ({ key, target }) => key === "Tab" && reveal(idAt(target)));
+    ec.tooltip(surface, (target) => idAt(target) !== null && node(idAt(target)).tooltip);
+    return { element: h("div.canvas", surface, view.controls), select, reveal, view };
+  };
+})();

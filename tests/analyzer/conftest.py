@@ -1,0 +1,29 @@
+from urllib.parse import urlsplit
+
+import pytest
+
+
+@pytest.fixture
+def page(browser):
+    """A browser tab. The test fails on a console error, an exception or a request that leaves."""
+    problems = []
+
+    def is_outside(url):
+        return urlsplit(url).hostname not in (None, "127.0.0.1", "localhost")
+
+    def refuse(route):
+        problems.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    def note_errors(message):
+        if message.type == "error":
+            problems.append(f"console error: {message.text} ({message.location['url']})")
+
+    context = browser.new_context(viewport={"width": 1360, "height": 820})
+    context.route(is_outside, refuse)
+    tab = context.new_page()
+    tab.on("console", note_errors)
+    tab.on("pageerror", lambda error: problems.append(f"exception: {error.stack}"))
+    yield tab
+    context.close()
+    assert not problems
