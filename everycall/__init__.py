@@ -1,1 +1,49 @@
-"""A verified, runnable call for every API of a Python ML library."""
+"""A verified, runnable call for every API of a Python ML library.
+
+catalog = everycall.scrape("optax", processes=2)
+catalog = everycall.load("result/optax")
+print(catalog.entries["optax.adam"].calls[0].snippet)
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from everycall._api import load, scrape
+    from lib_scraping.catalog import Call, Catalog, Entry, TensorInfo
+    from lib_scraping.errors import EverycallError, InputError, StoppedError
+    from lib_scraping.scraper import Observer
+
+__all__ = [
+    "Call",
+    "Catalog",
+    "Entry",
+    "EverycallError",
+    "InputError",
+    "Observer",
+    "StoppedError",
+    "TensorInfo",
+    "load",
+    "scrape",
+]
+
+# Names are imported on first use, because every run of the command imports this module.
+_HOMES = {
+    "everycall._api": ("load", "scrape"),
+    "lib_scraping.catalog": ("Call", "Catalog", "Entry", "TensorInfo"),
+    "lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
+    "lib_scraping.scraper": ("Observer",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(module), name)
+    if name in ("graph", "passes", "traces"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

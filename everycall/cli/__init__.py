@@ -7,6 +7,7 @@ all, so they import what does the work inside their functions.
 import importlib
 import os
 import pkgutil
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -45,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit with its documented code."""
     if sys.platform == "win32":
         _fail(InputError("everycall needs Linux or macOS. On Windows, run it inside WSL."))
+    # Being told to terminate is the same as Ctrl-C: the work is saved, and can be resumed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(everycall.main(arguments, prog_name="everycall", standalone_mode=False) or 0)
     except click.ClickException as error:
@@ -52,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.exit(InputError.exit_code)
     except click.Abort:
         _fail(StoppedError("Interrupted."))
-    except EverycallError as error:
+    except (InputError, StoppedError) as error:
         _fail(error)
     except Exception as error:
         if os.environ.get("EVERYCALL_TRACEBACK"):

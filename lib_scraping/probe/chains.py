@@ -36,7 +36,8 @@ def dotted(node: ast.AST) -> str | None:
 
 def free_names(node: ast.AST) -> set[str]:
     """The names that an expression takes from its surroundings, builtins included."""
-    used, bound = set(), set()
+    used: set[str] = set()
+    bound: set[str] = set()
     for child in ast.walk(node):
         if isinstance(child, ast.arg):
             bound.add(child.arg)

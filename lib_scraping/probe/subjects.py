@@ -46,8 +46,8 @@ def from_entry(name: str, kind: str, code: str, imports: Sequence[str], seed: in
         return eval(compile(ast.Expression(node), name, "eval"), scope)
 
     callee, method = call.func, None
-    if isinstance(callee, ast.Attribute):
-        callee, method = callee.value, callee.attr
+    if isinstance(call.func, ast.Attribute):
+        callee, method = call.func.value, call.func.attr
     parts = [
         evaluate(callee),
         [evaluate(argument) for argument in call.args],

@@ -62,6 +62,13 @@ def mark(step: str) -> None:
         _mark[: _MARK_HEADER.size + len(text)] = _MARK_HEADER.pack(count + 1, len(text)) + text
 
 
+def last_mark() -> str:
+    if _mark is None:
+        return ""
+    _, length = _MARK_HEADER.unpack_from(_mark)
+    return _mark[_MARK_HEADER.size : _MARK_HEADER.size + length].decode(errors="replace")
+
+
 def read_mark(descriptor: int) -> tuple[int, str]:
     """How many steps a probe has begun, and the last of them."""
     count, length = _MARK_HEADER.unpack(os.pread(descriptor, _MARK_HEADER.size, 0))

@@ -3,14 +3,13 @@
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_FINISHED = object()
 
 
 def worker_count(requested: int) -> int:
@@ -22,14 +21,16 @@ def in_parallel(
     items: Iterable[Item],
     count: int,
     open_lane: Callable[[], AbstractContextManager[Callable[[Item], Result]]],
-) -> Iterator[Result]:
+    deadline: float | None = None,
+) -> Generator[Result, None, None]:
     """Yield each item's result as it is ready.
 
     Each of `count` threads enters `open_lane()` once, and applies the function that it gives.
-    When the caller stops iterating, no further item is started.
+    When the caller stops iterating, no further item is started. After `deadline`, a value of
+    `time.monotonic()`, this raises `TimeoutError`, though never before the first result.
     """
     pending, lock = iter(items), threading.Lock()
-    results: queue.SimpleQueue[object] = queue.SimpleQueue()
+    results: queue.SimpleQueue[tuple[Result] | BaseException | None] = queue.SimpleQueue()
     stopped = threading.Event()
 
     def take() -> Iterator[Item]:
@@ -45,21 +46,27 @@ def in_parallel(
         try:
             with open_lane() as work:
                 for item in take():
-                    results.put([work(item)])
-            results.put(_FINISHED)
+                    results.put((work(item),))
+            results.put(None)
         except BaseException as error:
             results.put(error)
 
     try:
         for _ in range(count):
             threading.Thread(target=run, daemon=True).start()
+        seconds_left = None
         while count:
-            match results.get():
-                case [result]:
+            if seconds_left is not None and seconds_left <= 0:
+                raise TimeoutError
+            match results.get(timeout=seconds_left):
+                case (result,):
                     yield result
+                    seconds_left = deadline and deadline - time.monotonic()
                 case BaseException() as error:
                     raise error
-                case _:
+                case None:
                     count -= 1
+    except queue.Empty:
+        raise TimeoutError from None
     finally:
         stopped.set()

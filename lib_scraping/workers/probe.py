@@ -86,6 +86,11 @@ class Probe:
             self.close()
             raise
 
+    @property
+    def forks_ready(self) -> bool:
+        """Whether a worker starts with everything imported, and so costs next to nothing."""
+        return not self._repeated
+
     def preload(self, module: str) -> None:
         """Import a module for all later workers."""
         step = (f"{_ZYGOTE}:preload", {"module": module})

@@ -8,7 +8,7 @@ from lib_scraping.probe import frameworks
 
 _PASSED_ON = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "PYTHONNOUSERSITE"),
-    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "KERAS_BACKEND", "CC", "CXX"),
+    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "KERAS_BACKEND", "CC", "CXX", "EVERYCALL_TRACEBACK"),
 )
 
 

@@ -44,6 +44,8 @@ class Framework:
     special_tensors: Mapping[str, Sequence[str]] = {}
     """Code to wrap a tensor in when a name or an error, in lower case, matches the pattern."""
     channels_last = False
+    tries = 400
+    """How many tries a search may spend on one callable."""
     slow_to_start = False
     """Whether its first operation in a process costs so much that workers must be reused."""
 
@@ -58,7 +60,7 @@ class Framework:
         if isinstance(value, Code):
             return value.text
         if isinstance(value, Tensor):
-            return value.wrap.replace("{}", self._dense(value))
+            return value.wrap.replace("{}", self.dense(value))
         if isinstance(value, dict):
             return "{" + ", ".join(f"{k!r}: {self.spell(v)}" for k, v in value.items()) + "}"
         if isinstance(value, list):
@@ -99,10 +101,10 @@ class Framework:
         implied = (self.default_integer, "bool") if literal else ()
         return "" if dtype in ("float32", *implied) else f", dtype={self.dtype(dtype)}"
 
-    def _dense(self, tensor: Tensor) -> str:
+    def dense(self, tensor: Tensor) -> str:
         shape, dtype, fill = tensor.shape, tensor.dtype, tensor.fill
         if dtype == "string":
-            return self.constant(_nested(shape, "1"), "float32")
+            return self.constant(nested(shape, "1"), "float32")
         number: type = bool if dtype == "bool" else int if "int" in dtype else float
         level = {"zeros": 0, "ones": 1, "twos": 2}.get(fill)
         if not shape:
@@ -178,8 +180,8 @@ class Framework:
         return False
 
 
-def _nested(shape: Shape, item: object) -> str:
-    return f"[{', '.join([_nested(shape[1:], item)] * shape[0])}]" if shape else repr(item)
+def nested(shape: Shape, item: object) -> str:
+    return f"[{', '.join([nested(shape[1:], item)] * shape[0])}]" if shape else repr(item)
 
 
 def sizes(shape: Shape) -> str:

@@ -21,6 +21,7 @@ class Jax(Framework):
     variables = {"JAX_PLATFORMS": "cpu"}
     search_variables = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "JAX_TRACEBACK_FILTERING": "off"}
     channels_last = True
+    tries = 150
     slow_to_start = True
     special_values = {
         r"^rngs$": [Code("flax.nnx.Rngs(0)"), Code(_KEY)],

@@ -28,6 +28,7 @@ class TensorFlow(Framework):
         "TF_NUM_INTRAOP_THREADS": "1",
     }
     channels_last = True
+    tries = 250
     slow_to_start = True
     special_values = {
         r"(^|_|\.)(layer|module)$": [

@@ -1,1 +1,1 @@
-"""Finds the parameters of a callable."""
+"""Finds the parameters of a callable: `read.signatures_of` tries each reader in turn."""

@@ -1,0 +1,68 @@
+"""`everycall scrape`"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from everycall.cli import _options
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_SECONDS = click.FloatRange(min=0, max=1e8, min_open=True)
+
+
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("give I/N with I from 1 to N, such as 2/3.")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@click.argument("library")
+@_options.processes
+@_options.out
+@_options.python
+@_options.library_list
+@click.option("--latest", is_flag=True, help="Lift the pins on the frameworks' versions.")
+@click.option("--frozen", type=_FILE, metavar="FILE", help="Rebuild a catalog's requirements.txt.")
+@click.option("--names", type=_FILE, metavar="FILE", help="Only these callables, one a line.")
+@click.option("--hints", type=_FILE, metavar="FILE", help="Calls of your own, one a line.")
+@click.option("--fresh", is_flag=True, help="Ignore the last catalog, and search for every call.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N of the work.")
+@click.option("--time-limit", type=_SECONDS, metavar="SECONDS", help="Stop early, ready to resume.")
+@click.option(
+    "--try-limit",
+    type=_SECONDS,
+    default=10,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long one call may take before it counts as hung.",
+)
+@click.option("--debug", is_flag=True, help="Print each callable's outcome as it comes.")
+@_options.as_json
+def command(debug: bool, as_json: bool, **options: Any) -> None:
+    """Find a verified call for every public callable of LIBRARY.
+
+    LIBRARY is a name that Python imports, such as optax or torch.nn. A run that was stopped
+    resumes, and a second run proves the old calls again and searches only for the rest.
+
+    \b
+    Example:
+      everycall scrape kornia -n 2
+    """
+    from everycall.cli import _scrape_view
+    from everycall.cli._output import print_json
+    from lib_scraping.scraper import Settings, scrape
+
+    settings = Settings(**options)
+    with _scrape_view.ProgressView(debug) as view:
+        catalog = scrape(settings, view)
+    summary = _scrape_view.summarise(catalog, settings.folder)
+    if as_json:
+        print_json(summary)
+    else:
+        _scrape_view.print_summary(summary)

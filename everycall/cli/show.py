@@ -1,0 +1,59 @@
+"""`everycall show`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from everycall.cli import _options
+from everycall.cli._output import print_json, printable
+
+if TYPE_CHECKING:
+    from lib_scraping.catalog import Catalog, Entry
+
+
+@click.command()
+@click.argument("pattern", metavar="NAME_OR_PATTERN")
+@_options.out
+@_options.as_json
+def command(pattern: str, out: Path, as_json: bool) -> None:
+    """Print a call that runs when pasted, or list the entries that match a pattern.
+
+    \b
+    Example:
+      everycall show kornia.filters.canny
+      everycall show 'kornia.filters.*blur*'
+    """
+    import msgspec
+
+    from lib_scraping.catalog import select
+
+    found = select(out, [pattern])
+    if as_json:
+        print_json({entry.name: msgspec.to_builtins(entry) for _, entry in found})
+    elif len(found) == 1 and not set("*?[") & set(pattern):
+        click.echo(printable(_program(*found[0])))
+    else:
+        width = max(len(entry.name) for _, entry in found)
+        for _, entry in found:
+            outcome = entry.calls[0].code if entry.calls else f"# no call: {entry.reason}"
+            click.echo(printable(f"{entry.name:<{width}}  {outcome}"))
+
+
+def _program(catalog: "Catalog", entry: "Entry") -> str:
+    """Python source, in which all that is not a call is a comment."""
+    title = f"{entry.name} ({' '.join(filter(None, (catalog.library, catalog.version)))})"
+    if not entry.calls:
+        facts = [f"{title} has no call: {entry.reason}", entry.attempt, entry.error]
+        return _comments([fact for fact in facts if fact])
+    blocks = []
+    for call in entry.calls:
+        facts = [f"{title}, {call.framework or 'no tensors'}, source: {call.source}"]
+        facts += [f"in:  {', '.join(map(str, call.inputs))}"] * bool(call.inputs)
+        facts += [f"out: {', '.join(map(str, call.outputs))}"] * bool(call.outputs)
+        blocks.append(f"{_comments(facts)}\n{call.snippet}")
+    return "\n\n".join(blocks)
+
+
+def _comments(texts: list[str]) -> str:
+    return "\n".join(f"# {line}" for text in texts for line in text.splitlines())

@@ -1,0 +1,181 @@
+"""The search itself: best-first over failed tries, each a lead that rules and mutations follow.
+
+A try that fails in a new way, and no earlier in the code than its parent, becomes a lead of its
+own. The budget is counted in tries, so that the result never depends on the machine's speed.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from lib_scraping.probe import reasons
+from lib_scraping.probe.drafts import Draft
+from lib_scraping.probe.search.clues import Clue, frames_of
+from lib_scraping.probe.search.guesses import Guesser, interleave
+from lib_scraping.probe.search.mutations import mutations
+from lib_scraping.probe.search.repairs import RULES
+from lib_scraping.probe.search.repairs.contents import NOT_FINITE
+from lib_scraping.probe.trial import Outcome
+
+_TRIES_PER_RULE = 24
+_PATIENCE = 70
+"""Tries without a new lead before giving up."""
+_PATIENCE_IF_FINAL = 10
+_TRIES_FOR_FINITE = 25
+
+# What a new lead adds to its parent's distance. Each try spent on a lead adds 1 to its own.
+_FURTHER, _REPAIRED, _STUMBLED_ON, _SET_BACK, _SEEN_BEFORE, _WRONG_TYPE = -4, -1, 4, 10, 3, 6
+
+Position = tuple[int, ...]
+
+
+@dataclass
+class Failure:
+    code: str
+    message: str
+    reason: str
+
+
+@dataclass(order=True)
+class _Lead:
+    priority: int
+    order: int
+    distance: int = field(compare=False)
+    position: Position = field(compare=False)
+    ideas: Iterator[tuple[Draft, bool]] = field(compare=False)
+    """Drafts to try next, each with whether a rule proposed it."""
+
+
+class Engine:
+    """One search for arguments. `attempt` runs a draft, or returns None if it is not to be run."""
+
+    def __init__(
+        self,
+        attempt: Callable[[Draft], Outcome | None],
+        has_budget: Callable[[], bool],
+        guesser: Guesser,
+        rng: random.Random,
+    ) -> None:
+        self._attempt, self._has_budget = attempt, has_budget
+        self._guesser, self._rng = guesser, rng
+        self._leads: list[_Lead] = []
+        self._order = itertools.count()
+        self._messages: set[tuple[Position, str]] = set()
+        self._families: Counter[tuple[Position, str]] = Counter()
+        self._idle = 0
+        self._best: tuple[int, Failure] | None = None
+        self._imperfect: Outcome | None = None
+
+    @property
+    def failure(self) -> Failure | None:
+        """The try that got furthest."""
+        return self._best and self._best[1]
+
+    def add_starts(self, drafts: Iterable[Draft], distance: int = 0, spacing: int = 1) -> None:
+        """Drafts to begin from. Each is tried `spacing` tries later than the one before it."""
+        starts = iter(drafts)
+
+        def spaced() -> Iterator[tuple[Draft, bool]]:
+            for draft in starts:
+                lead.priority += spacing - 1
+                lead.distance += spacing
+                yield draft, True
+
+        lead = _Lead(distance, next(self._order), distance, (), spaced())
+        heapq.heappush(self._leads, lead)
+
+    def solve(self) -> Outcome | None:
+        """A call with finite results, else one that merely works, else None."""
+        polishing = 0
+        while self._leads and self._has_budget() and self._idle < self._patience():
+            lead = heapq.heappop(self._leads)
+            for draft, is_repair in lead.ideas:
+                if outcome := self._attempt(draft):
+                    lead.priority += 1
+                    heapq.heappush(self._leads, lead)
+                    if not outcome.error and outcome.finite and not _is_empty(outcome):
+                        return outcome
+                    self._follow(outcome, lead, is_repair)
+                    polishing += self._imperfect is not None
+                    break
+            if polishing > _TRIES_FOR_FINITE:
+                break
+        imperfect, self._imperfect = self._imperfect, None
+        return imperfect
+
+    def _patience(self) -> int:
+        is_final = self.failure and reasons.is_final(self.failure.reason)
+        return _PATIENCE_IF_FINAL if is_final else _PATIENCE
+
+    def _follow(self, outcome: Outcome, parent: _Lead, is_repair: bool) -> None:
+        self._idle += 1
+        if outcome.error:
+            message, position = outcome.message, _position(outcome)
+        else:
+            message = f"ValueError: {'the result is empty' if outcome.finite else NOT_FINITE}"
+            position = (len(outcome.draft.steps),)
+            self._imperfect = self._imperfect or outcome
+        gist = message[:300]
+        family = (position[:6], re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[-\d.]+|'\w*'", "", gist)[:120])
+        if (position, gist) in self._messages or (self._families[family] and not is_repair):
+            return
+        if not parent.position:
+            step = 0
+        elif position > parent.position:
+            step = _FURTHER
+        elif position < parent.position:
+            step = _SET_BACK
+        else:
+            step = _REPAIRED if is_repair else _STUMBLED_ON
+        if isinstance(outcome.error, (TypeError, AttributeError)) and parent.position:
+            step += _WRONG_TYPE
+        distance = parent.distance + step + _SEEN_BEFORE * self._families[family]
+        if step < _SET_BACK and not self._families[family]:
+            self._idle = 0
+        self._messages.add((position, gist))
+        self._families[family] += 1
+        if outcome.error:
+            self._note(outcome, message, distance)
+        clue = Clue(outcome, message, self._guesser)
+        lead = _Lead(distance, -next(self._order), distance, position, self._ideas(clue))
+        heapq.heappush(self._leads, lead)
+
+    def _note(self, outcome: Outcome, message: str, distance: int) -> None:
+        assert outcome.error is not None
+        reason = reasons.reason_for(outcome.error)
+        # A complaint about the machine or the class means that the arguments were accepted.
+        distance -= 8 * (reason != reasons.NO_ARGUMENTS) + 100 * outcome.stage
+        if self._best is None or distance < self._best[0]:
+            self._best = (distance, Failure(outcome.code, message, reason))
+
+    def _ideas(self, clue: Clue) -> Iterator[tuple[Draft, bool]]:
+        yield clue.draft, True  # an example's own arguments, as plain tensors
+        repairs = interleave(itertools.islice(rule(clue), _TRIES_PER_RULE) for rule in RULES)
+        repaired = ((draft, True) for draft in repairs)
+        yield from itertools.islice(repaired, 12)
+        yield from interleave([repaired, ((d, False) for d in mutations(clue, self._rng))])
+
+
+def _position(outcome: Outcome) -> Position:
+    """Where a try failed. A greater position is further along in the code."""
+    if outcome.unevaluated:
+        return (outcome.stage, -1)
+    return (outcome.stage, *(frame.tb_lasti for frame in frames_of(outcome.error)[:12]))
+
+
+def _is_empty(outcome: Outcome) -> bool:
+    """A result without elements, from inputs that had some, shows nothing of what a call does."""
+    try:
+        return (
+            bool(outcome.inputs)
+            and bool(outcome.outputs)
+            and all(0 in t.shape for t in outcome.outputs)
+        )
+    except Exception:
+        return False

@@ -1,0 +1,263 @@
+"""Finds a call for one target: where to start, how long to go on, and when it is whole."""
+
+from __future__ import annotations
+
+import random
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lib_scraping.probe import forms, frameworks, reasons
+from lib_scraping.probe.drafts import Draft
+from lib_scraping.probe.frameworks.base import Framework
+from lib_scraping.probe.names import last_part, resolve, text_of
+from lib_scraping.probe.publish import publish
+from lib_scraping.probe.search import examples, starts
+from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.search.engine import Engine, Failure
+from lib_scraping.probe.search.followups import FollowUp, follow_up
+from lib_scraping.probe.search.guesses import Guesser
+from lib_scraping.probe.search.objects import Workshop
+from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.trial import Outcome, RefusedError, Runner
+from lib_scraping.probe.values import tensors_of
+from lib_scraping.probe.wire import mark
+
+ROUNDS = 2
+"""A search of round n builds its object arguments with searches of round n - 1."""
+
+_MAX_STEPS = 3
+_MAX_ELEMENTS = 400_000
+_FATAL_TRIES = 6
+_TRIES_FOR_SCRIPTS = 30
+# How many tries later than the first guess these starts are made.
+_BULKY_EXAMPLES, _FACTORIES, _SIBLINGS = 6, 4, 8
+
+
+@dataclass
+class Found:
+    code: str
+    """With every name in full."""
+    source: str
+
+
+class Finder:
+    """With `whole` off, the call only makes an object, for use as another call's argument."""
+
+    def __init__(
+        self,
+        target: Target,
+        context: Context,
+        framework: Framework,
+        *,
+        round_: int = ROUNDS,
+        whole: bool = True,
+        rejected: Sequence[str] = (),
+    ) -> None:
+        self._target, self._context, self._framework = target, context, framework
+        self._round, self._whole, self._rejected = round_, whole, rejected
+        self._seed = zlib.crc32(target.name.encode())
+        self._runner = Runner(framework)
+        workshop = Workshop(context.index, self._make)
+        self._guesser = Guesser(framework, workshop, last_part(target.name))
+        is_main = whole and round_ >= ROUNDS and target.kind != "method"
+        self._budget = framework.tries * (1.0 if is_main else 0.3)
+        self._fatal_left = _FATAL_TRIES
+        self._sources: dict[str, str] = {}
+        self._tried: set[str] = set()
+        self._examples: list[Draft] = []
+        self._built = ""
+
+    def find(self) -> Found | Failure:
+        target, guesser = self._target, self._guesser
+        self._focus()
+        self._examples = starts.from_docstring(target, self._context, guesser)
+        bulky = [draft for draft in self._examples if starts.is_bulky(draft, guesser)]
+        engine = self._engine()
+        engine.add_starts(
+            self._openings([d for d in self._examples if d not in bulky], "docstring"), -4
+        )
+        engine.add_starts(self._from("signature", starts.from_signature(target, guesser)), 0, 2)
+        engine.add_starts(self._openings(bulky, "docstring"), _BULKY_EXAMPLES)
+        engine.add_starts(
+            self._from("signature", starts.from_factories(target, guesser)), _FACTORIES, 2
+        )
+        engine.add_starts(self._from("sibling", self._from_sibling()), _SIBLINGS)
+        return self._solve(engine)
+
+    def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:
+        """The call that someone else's code makes, mended by the rules if it nearly works."""
+        self._focus()
+        statements = examples.statements_of(script)
+        self._examples = starts.from_script(statements, self._target, self._context, self._guesser)
+        if not self._examples:
+            message = f"ValueError: the code does not call {self._target.name}"
+            return Failure(script[:300], message, reasons.NO_ARGUMENTS)
+        self._budget = _TRIES_FOR_SCRIPTS if repair else len(self._examples) + 2
+        engine = self._engine()
+        engine.add_starts(self._openings(self._examples, source), -4)
+        found = self._solve(engine)
+        return replace(found, source=source) if isinstance(found, Found) else found
+
+    def _solve(self, engine: Engine) -> Found | Failure:
+        failure = None
+        while made := engine.solve():
+            done = self._complete(made) if self._whole else made
+            if isinstance(done, Failure):
+                failure = failure or done
+                if reasons.is_final(done.reason):
+                    break
+            elif problem := self._problem_with(done):
+                failure = Failure(done.code, f"ValueError: {problem}", reasons.NO_ARGUMENTS)
+            else:
+                source = self._sources.get(done.code) or self._sources.get(made.code)
+                return Found(done.code, source or "repair")
+        return failure or engine.failure or self._nothing_to_try()
+
+    def _complete(self, outcome: Outcome) -> Outcome | Failure:
+        """Go on from a call that works until its result has been put to use."""
+        must_run = forms.must_be_run(self._target.thing)
+        while len(outcome.draft.steps) < _MAX_STEPS and self._target.kind != "method":
+            required = must_run and not forms.is_run(outcome.draft)
+            following = follow_up(outcome, self._guesser, required)
+            if following is None:
+                break
+            # A required step leaves some of the budget for another way to build the module.
+            allowance = self._budget * 0.7 if required else following.tries or 0
+            engine = self._engine(keep=self._budget - allowance)
+            self._add_continuations(engine, outcome, following, required)
+            further = engine.solve()
+            if required and not further:
+                return engine.failure or self._nothing_to_try()
+            if not further or not (
+                required or further.outputs or not further.draft.steps[-1].callee
+            ):
+                break
+            outcome = further
+        return outcome
+
+    def _add_continuations(
+        self, engine: Engine, outcome: Outcome, following: FollowUp, required: bool
+    ) -> None:
+        draft, usual = outcome.draft, following.steps[0]
+        shown = [
+            draft.then(
+                starts.completed(replace(step, callee=usual.callee), usual.signature, self._guesser)
+            )
+            for example in self._examples
+            if len(draft.steps) == 1 and example.code(self._framework, 1) == outcome.code
+            for step in example.steps[1:]
+            if step.callee == usual.callee
+            or (step.callee and (usual.callee or "").startswith(step.callee))
+        ]
+        bulky = [each for each in shown if starts.is_bulky(each, self._guesser)]
+        engine.add_starts([each for each in shown if each not in bulky], -4)
+        engine.add_starts(map(draft.then, following.steps), 0, 2)
+        engine.add_starts(bulky, _BULKY_EXAMPLES)
+        if required:
+            engine.add_starts(self._continued_like_sibling(outcome), _SIBLINGS)
+
+    def _engine(self, keep: float = 0) -> Engine:
+        def has_budget() -> bool:
+            return self._budget > keep and self._fatal_left > 0
+
+        return Engine(self._attempt, has_budget, self._guesser, random.Random(self._seed))
+
+    def _attempt(self, draft: Draft) -> Outcome | None:
+        code = draft.code(self._framework)
+        size = sum(t.size for slot in draft.slots() for t in tensors_of(draft[slot]))
+        if code in self._tried or size > _MAX_ELEMENTS:
+            return None
+        self._tried.add(code)
+        self._budget -= 1 + size / 20_000
+        if known := self._context.fatal.get(code):
+            self._fatal_left -= 3 if known[0] == "hung" else 1
+            return Outcome(draft, code, RefusedError(*known), len(draft.steps) - 1)
+        mark(code)
+        outcome = self._runner.run(draft, code, self._seed)
+        self._context.watch.check()
+        built, self._built = self._built, draft.code(self._framework, 1)
+        self._budget -= outcome.weights / (2_000_000 if built == self._built else 500_000)
+        outcome.error = outcome.error or self._unacceptable(outcome)
+        return outcome
+
+    def _unacceptable(self, outcome: Outcome) -> Exception | None:
+        try:
+            forms.check_results(self._target.name, self._target.kind, outcome)
+        except ValueError as error:
+            return error.with_traceback(None)
+        if len(self._context.frameworks) > 1:
+            theirs = {frameworks.of_tensor(tensor) for tensor in outcome.inputs}
+            if theirs and self._framework not in theirs:
+                return ValueError(f"the inputs are not {self._framework.name}'s")
+        return None
+
+    def _problem_with(self, outcome: Outcome) -> str | None:
+        """Why a call that works cannot go in a catalog, if it cannot."""
+        if not self._whole:
+            return None
+        try:
+            forms.check_syntax(outcome.code)
+            code, _ = publish(self._target.name, self._target.kind, outcome.code, self._framework)
+        except Exception as error:
+            return str(error)
+        return "it works only under some seeds" if code in self._rejected else None
+
+    def _openings(self, drafts: list[Draft], source: str) -> Iterator[Draft]:
+        """The first step of each example, beginning with those that go on to use the result."""
+        length = 2 if self._target.kind == "method" else 1
+        ranked = sorted(drafts, key=lambda draft: not forms.is_run(draft))
+        return self._from(source, (Draft(draft.steps[:length]) for draft in ranked[:8]))
+
+    def _from(self, source: str, drafts: Iterator[Draft]) -> Iterator[Draft]:
+        for draft in drafts:
+            self._sources.setdefault(draft.code(self._framework), source)
+            yield draft
+
+    def _from_sibling(self) -> Iterator[Draft]:
+        if lender := self._borrowing_guesser():
+            yield from starts.from_signature(self._target, lender)
+
+    def _continued_like_sibling(self, outcome: Outcome) -> Iterator[Draft]:
+        lender = self._borrowing_guesser()
+        if lender and (following := follow_up(outcome, lender, required=True)):
+            for opening in (outcome.draft, *starts.from_signature(self._target, lender)):
+                yield opening.then(following.steps[0])
+
+    def _borrowing_guesser(self) -> Guesser | None:
+        for sibling in starts.siblings(self._target, self._context) if self._round else ():
+            if code := self._derive(sibling, whole=True):
+                return replace(self._guesser, borrowed=starts.borrowed_arguments(sibling, code))
+        return None
+
+    def _make(self, name: str) -> str | None:
+        if not self._round or name == self._target.name:
+            return None
+        return self._derive(
+            Target(name, "class" if isinstance(resolve(name), type) else "function"), whole=False
+        )
+
+    def _derive(self, target: Target, whole: bool) -> str | None:
+        # A method's receiver is worth as deep a search as its class gets.
+        round_ = self._round - (self._target.kind != "method")
+        key = f"{target.name} {self._framework.name} {round_} {whole}"
+        if key not in self._context.derived:
+            found = Finder(
+                target, self._context, self._framework, round_=round_, whole=whole
+            ).find()
+            self._context.derived[key] = found.code if isinstance(found, Found) else None
+            self._focus()
+        code: str | None = self._context.derived[key]
+        return code
+
+    def _focus(self) -> None:
+        mark("")
+        self._context.watch.focus(text_of(self._target.thing, "__module__"))
+
+    def _nothing_to_try(self) -> Failure:
+        target = self._target
+        if forms.is_abstract(target.thing) or forms.is_abstract(resolve(target.owner)):
+            return Failure("", "", reasons.ABSTRACT)
+        if target.kind == "method":
+            return Failure("", f"no call makes a {last_part(target.owner)}", reasons.NO_RECEIVER)
+        return Failure("", "", reasons.NO_ARGUMENTS)

@@ -1,0 +1,94 @@
+"""What to do with a result so that the call is whole: run a module, exercise a function."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lib_scraping.probe import frameworks
+from lib_scraping.probe.drafts import Step
+from lib_scraping.probe.names import attribute_of, root_of, text_of
+from lib_scraping.probe.search.guesses import Guesser
+from lib_scraping.probe.signatures import docstrings
+from lib_scraping.probe.signatures.model import Parameter, Signature
+from lib_scraping.probe.signatures.read import doc_of, signatures_of
+from lib_scraping.probe.trial import Outcome
+from lib_scraping.probe.values import Code, Tensor
+
+# Methods by which an object customarily gives the tensor that it stands for.
+_READERS = ("sample", "to_dense", "todense", "matrix", "to_tensor", "result", "stack", "concat")
+_LARGE_MODEL = 30_000_000
+
+
+@dataclass
+class FollowUp:
+    steps: list[Step]
+    tries: int | None
+    """How many tries it is worth, or None for all that are left."""
+
+
+def follow_up(outcome: Outcome, guesser: Guesser, required: bool) -> FollowUp | None:
+    result = outcome.results[-1]
+    framework = frameworks.of_module(type(result))
+    if framework and framework.defines_forward(type(result)):
+        if not required and outcome.weights > _LARGE_MODEL:
+            return None
+        return FollowUp(list(_module_steps(result, guesser)), None if required else 25)
+    if outcome.outputs or isinstance(result, type) or framework:
+        steps = list(_reader_steps(result)) if framework and not outcome.outputs else []
+        return FollowUp(steps, len(steps)) if steps else None
+    if all(callable(attribute_of(result, name)) for name in ("init", "update")):
+        return FollowUp(list(_optimizer_steps(outcome.code, guesser)), 8)
+    if callable(result):
+        called = (
+            result
+            if inspect.isroutine(result) or hasattr(result, "__wrapped__")
+            else result.__call__
+        )
+        return FollowUp(list(guesser.first_steps("", signatures_of(called))), 20)
+    steps = list(_reader_steps(result))
+    return FollowUp(steps, len(steps)) if steps else None
+
+
+def _module_steps(module: Any, guesser: Guesser) -> Iterator[Step]:
+    framework = frameworks.of_module(type(module))
+    assert framework is not None
+    forward, method, leading = framework.module_call(module)
+    class_doc = doc_of(type(module))
+    signatures = [_with_input_doc(s, class_doc) for s in signatures_of(forward, class_doc)]
+    fixed = {f"#{position}": Code(code) for position, code in enumerate(leading)}
+    for step in guesser.first_steps(f".{method}" if method else "", signatures):
+        parameters = (*(Parameter(n, "positional") for n in fixed), *step.signature.parameters)
+        signature = replace(step.signature, parameters=parameters, names_are_real=False)
+        yield Step(step.callee, signature, {**fixed, **step.arguments})
+
+
+def _with_input_doc(signature: Signature, class_doc: str) -> Signature:
+    """A class's "Shape: Input: ..." is about the first argument, whatever that is called."""
+    entry = docstrings.parameter_entries(class_doc).get("input")
+    if not entry or not signature.parameters:
+        return signature
+    first, *rest = signature.parameters
+    return replace(signature, parameters=(replace(first, doc=f"{first.doc} {entry.text}"), *rest))
+
+
+def _optimizer_steps(code: str, guesser: Guesser) -> Iterator[Step]:
+    """A pair of `init` and `update` is a functional optimizer, which works in `update`."""
+    weights = Tensor((2, 3))
+    state = Code(f"{code}.init({guesser.framework.spell(weights)})")
+    for callee, arguments in (
+        (".update", {"updates": weights, "state": state, "params": weights}),
+        (".init", {"params": weights}),
+    ):
+        yield Step(
+            callee, Signature(tuple(Parameter(n, "positional") for n in arguments)), arguments
+        )
+
+
+def _reader_steps(result: Any) -> Iterator[Step]:
+    if root_of(text_of(type(result), "__module__")) != "builtins":
+        for name in _READERS:
+            if inspect.isroutine(attribute_of(type(result), name)):
+                yield Step(f".{name}", Signature(()), {})

@@ -1,0 +1,136 @@
+"""Changes to try when no rule knows the complaint, the most often useful first."""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Iterator
+
+from lib_scraping.probe.drafts import Draft, Slot
+from lib_scraping.probe.search import shapes
+from lib_scraping.probe.search.clues import Clue
+from lib_scraping.probe.search.guesses import interleave
+from lib_scraping.probe.search.repairs.sizes import resized, substitute
+from lib_scraping.probe.search.shapes import SIDE, WIDTH
+from lib_scraping.probe.values import Tensor, Value, tensors_of
+
+_COMBINATIONS = 200
+
+
+def mutations(clue: Clue, rng: random.Random) -> Iterator[Draft]:
+    each_suspect = [_changes_of(clue, slot) for slot in clue.suspects]
+    yield from interleave(
+        [_together(clue), *each_suspect[:2], interleave(each_suspect[2:]), _options(clue)]
+    )
+    yield from _combinations(clue, rng)
+
+
+def _together(clue: Clue) -> Iterator[Draft]:
+    """Change all tensors at once. Where every size is equal, any two shapes agree."""
+    draft, last = clue.draft, clue.framework.channels_last
+    inputs = [slot for slot, _ in clue.tensors(99) if slot[0] == clue.stage] or None
+    if clue.tensors():
+        image = shapes.usual_shape(4, last)
+        for shape in ((WIDTH, WIDTH), image, (WIDTH,), (WIDTH,) * 3):
+            yield draft.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
+        yield draft.change_tensors(lambda t: t.but(shape=(WIDTH,) * len(t.shape)))
+        yield draft.change_tensors(lambda t: t.but(shape=(1, *t.shape[-4:])), inputs)
+        yield clue.retensor(None, dtype=clue.framework.default_integer)
+        for shape in (
+            (),
+            shapes.usual_shape(5, last),
+            (WIDTH,) * 4,
+            (1, 1, 32, 32),
+            (1, SIDE, 2),
+            (2, 2),
+        ):
+            yield draft.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
+    for old, new in ((WIDTH, 4), (WIDTH, 2), (WIDTH, 1), (SIDE, 32), (WIDTH, 32), (2, 1), (1, 2)):
+        yield draft.set_all({slot: substitute(draft[slot], old, new) for slot in draft.slots()})
+
+
+def _changes_of(clue: Clue, slot: Slot) -> Iterator[Draft]:
+    others = [tensor for other, tensor in clue.tensors(3) if other != slot]
+    nearby = variants(clue.draft[slot], others, clue.framework.default_integer)
+    for value in interleave([itertools.islice(clue.guesses(slot), 14), nearby]):
+        yield clue.draft.set(slot, value)
+    if not clue.parameters[slot].required:
+        yield clue.draft.unset(slot)
+
+
+def variants(value: Value, others: list[Tensor], integer: str) -> Iterator[Value]:
+    """Values of the same kind that differ in one respect."""
+    if isinstance(value, Tensor):
+        yield from _tensor_variants(value, others, integer)
+    elif isinstance(value, bool):
+        yield not value
+    elif isinstance(value, int):
+        yield from (1, 2, WIDTH, 0, 4, SIDE, -1, 32)
+    elif isinstance(value, float):
+        yield from (1.0, 0.5, 0.0, 2.0, 0.1)
+    elif isinstance(value, dict):
+        changes = (
+            [{**value, key: v} for v in variants(item, others, integer)]
+            for key, item in reversed(value.items())
+        )
+        yield from interleave(changes)
+    elif isinstance(value, (list, tuple)):
+        build, length = type(value), len(value)
+        lengths = [resized(value, n) for n in (length + 1, 1, 2, 4, length - 1) if n > 0]
+        items = (
+            [build([item] * length) for item in variants(value[0], others, integer)]
+            if value
+            else []
+        )
+        counted = [] if tensors_of(value) else [build(range(length)), *(t.shape for t in others)]
+        yield from interleave([lengths, items, counted])
+
+
+def _tensor_variants(tensor: Tensor, others: list[Tensor], integer: str) -> Iterator[Tensor]:
+    shape = tensor.shape
+    reshaped = [
+        *(other.shape for other in others),
+        shape[-1:],
+        (1, *shape),
+        shape[1:],
+        *(other.shape[:1] for other in others[:1]),
+        (),
+        (*shape[:-1], 2),
+        (*shape[:-1], 1),
+        shape[::-1],
+        (*shape[:-1], 4),
+        (*shape[:1], 1, *shape[2:]),
+        *(other.shape[:1] + other.shape[2:] for other in others[:1]),
+        shape[:-1],
+        (*shape, 1),
+        (*shape[:-1], WIDTH),
+        (*shape[:-2], WIDTH, WIDTH),
+        (*shape[:-2], 4, 4),
+        (1,),
+    ]
+    flipped = "float32" if "float" not in tensor.dtype else integer
+    refilled = [tensor.but(dtype=flipped), tensor.but(fill="ones"), tensor.but(fill="zeros")]
+    refilled += [tensor.but(dtype="bool"), tensor.but(fill="range"), tensor.but(wrap="{}")]
+    shaped = [tensor.but(shape=new) for new in dict.fromkeys(reshaped) if new != shape]
+    yield from interleave([shaped[::2], shaped[1::2], refilled])
+
+
+def _options(clue: Clue) -> Iterator[Draft]:
+    for slot in clue.omitted[:12]:
+        default = clue.parameters[slot].default
+        yield clue.draft.set(
+            slot, not default if type(default) is bool else next(clue.guesses(slot))
+        )
+
+
+def _combinations(clue: Clue, rng: random.Random) -> Iterator[Draft]:
+    """Two or three changes at a time, for checks that no single one gets past."""
+    others = [tensor for _, tensor in clue.tensors(3)]
+    choices = {
+        slot: found
+        for slot in clue.suspects
+        if (found := list(variants(clue.draft[slot], others, clue.framework.default_integer)))
+    }
+    for _ in range(_COMBINATIONS if len(choices) > 1 else 0):
+        slots = rng.sample(sorted(choices), min(len(choices), rng.choice((2, 2, 3))))
+        yield clue.draft.set_all({slot: rng.choice(choices[slot][:8]) for slot in slots})

@@ -1,0 +1,54 @@
+"""Supplies arguments that are library objects, by searching for the calls that make them."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+
+from lib_scraping.probe import forms
+from lib_scraping.probe.index import Index
+from lib_scraping.probe.names import definition_of, resolve
+from lib_scraping.probe.values import Code, Value
+
+_MAKERS_TRIED = 4
+
+
+class Workshop:
+    """`make` gives code that calls a function or class, or None."""
+
+    def __init__(self, index: Index, make: Callable[[str], str | None]) -> None:
+        self._index, self._make = index, make
+
+    def instances(self, cls: type) -> Iterator[Value]:
+        path = self._index.path_of(cls)
+        if issubclass(cls, enum.Enum):
+            members = itertools.islice(cls.__members__, 6) if path else ()
+            return (Code(f"{path}.{member}") for member in members)
+        itself = [path] if path and not forms.is_abstract(cls) else []
+        factories = self._index.factories.get(definition_of(cls), [])
+        subclasses = self._index.subclasses.get(definition_of(cls), [])
+        # A record's own constructor takes anything, and only a factory fills it with sense.
+        is_record = issubclass(cls, (tuple, dict))
+        first, second = (factories[:2], itself) if is_record else (itself, factories[:1])
+        return self._made([*first, *second, *subclasses])
+
+    def classes(self, cls: type) -> Iterator[Value]:
+        names = [*self._index.subclasses.get(definition_of(cls), [])[:2], self._index.path_of(cls)]
+        return (Code(name) for name in names if name) if cls is not object else iter([Code("int")])
+
+    def named(self, word: str) -> Iterator[Value]:
+        """Instances of the class that a parameter or an error seems to name."""
+        classes = (resolve(name) for name in self._index.called(word)[:3])
+        return itertools.chain.from_iterable(
+            self.instances(c) for c in classes if isinstance(c, type)
+        )
+
+    def having(self, attribute: str) -> Iterator[Value]:
+        classes = map(resolve, self._index.attributes.get(attribute, [])[:2])
+        return (made for cls in classes for made in itertools.islice(self.instances(cls), 1))
+
+    def _made(self, makers: Iterable[str]) -> Iterator[Value]:
+        for maker in itertools.islice(makers, _MAKERS_TRIED):
+            if code := self._make(maker):
+                yield Code(code)

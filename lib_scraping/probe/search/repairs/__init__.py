@@ -1,0 +1,36 @@
+"""Repair rules. Each reads a clue, and proposes drafts if it recognises the complaint.
+
+To add one, write it in the module for its subject and list it here.
+"""
+
+from collections.abc import Callable, Iterator
+
+from lib_scraping.probe.drafts import Draft
+from lib_scraping.probe.search.clues import Clue
+from lib_scraping.probe.search.repairs import arguments, contents, kinds, sizes
+
+Rule = Callable[[Clue], Iterator[Draft]]
+
+RULES: tuple[Rule, ...] = (
+    arguments.go_offline,
+    arguments.add_missing,
+    arguments.drop_unexpected,
+    kinds.fit_callback,
+    kinds.add_key,
+    kinds.use_listed_choice,
+    sizes.meet_source_check,
+    sizes.use_stated_shape,
+    sizes.use_stated_rank,
+    contents.use_stated_dtype,
+    contents.use_special_tensor,
+    contents.refill,
+    kinds.use_stated_type,
+    kinds.supply_attribute,
+    sizes.use_stated_length,
+    arguments.give_named_option,
+    sizes.enlarge,
+    sizes.make_square,
+    sizes.swap_numbers,
+    contents.move_into_range,
+    sizes.match_each_other,
+)

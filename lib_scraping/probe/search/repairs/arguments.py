@@ -1,0 +1,69 @@
+"""Rules about which arguments are passed at all."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from lib_scraping.probe.drafts import Draft
+from lib_scraping.probe.search.clues import Clue
+from lib_scraping.probe.signatures.model import Parameter
+
+
+def go_offline(clue: Clue) -> Iterator[Draft]:
+    """ "the sandbox refused urllib.Request": switch off whatever asks for a download."""
+    if clue.says("sandbox refused|urlerror|no such file"):
+        for slot in clue.parameters:
+            if re.search("pretrain|download|weight|checkpoint|ckpt", slot[1]):
+                yield clue.draft.set(slot, False if "pretrain" in slot[1] else None)
+
+
+def add_missing(clue: Clue) -> Iterator[Draft]:
+    """ "f() missing 1 required positional argument: 'x'", from behind `*args` or `**kwargs`."""
+    if not clue.says(r"missing .{0,30}argument|required (keyword )?argument"):
+        return
+    draft, names = (
+        clue.draft,
+        re.findall(r"['\"`](\w+)['\"`]", clue.message.rpartition("missing")[2]),
+    )
+    for name in names[:6]:
+        slot = (clue.stage, name)
+        if slot in clue.parameters:
+            draft = draft.set(slot, next(clue.guesses(slot)))
+        else:
+            draft = draft.with_parameter(
+                clue.stage, Parameter(name, "keyword"), clue.guess_for(name)
+            )
+    yield draft
+    draft = clue.draft
+    for name in names[:6]:
+        draft = draft.with_parameter(
+            clue.stage, Parameter(name, "positional"), clue.guess_for(name)
+        )
+    yield draft
+
+
+def drop_unexpected(clue: Clue) -> Iterator[Draft]:
+    """ "got an unexpected keyword argument 'p'", "takes 2 positional arguments but 3 were given"."""
+    if named := re.search(
+        r"(?:unexpected keyword|multiple values for) argument '(\w+)'", clue.message
+    ):
+        yield from (clue.draft.unset(slot) for slot in clue.suspects if slot[1] == named[1])
+    elif clue.says(r"takes (no|\w+ )[\w ]*arguments?|too many (positional )?arguments"):
+        last = [slot for slot in clue.draft.slots() if slot[0] == clue.stage][-1:]
+        yield from (
+            clue.draft.unset(slot) for slot in last if clue.draft.steps[slot[0]].callee is not None
+        )
+
+
+def give_named_option(clue: Clue) -> Iterator[Draft]:
+    """ "At least one of 'min' or 'max' must not be None": pass a parameter that was left out."""
+    about_none = clue.says(r"none|specif|provid|requir|must be (set|given|passed)")
+    named = [slot for slot in clue.omitted if clue.names(slot)]
+    unset = [slot for slot in clue.omitted if clue.parameters[slot].default is None]
+    for slot in (named or unset * about_none)[:4]:
+        default = clue.parameters[slot].default
+        for value in itertools.islice(clue.guesses(slot), 2):
+            if value is not default:
+                yield clue.draft.set(slot, value)
+    if about_none and len(named or unset) > 1:
+        yield clue.draft.set_all({slot: next(clue.guesses(slot)) for slot in (named or unset)[:4]})

@@ -1,0 +1,135 @@
+"""Rules that change what kind of thing an argument is."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from lib_scraping.probe.drafts import Draft, Slot
+from lib_scraping.probe.search.clues import Clue
+from lib_scraping.probe.search.conventions import IDENTITY
+from lib_scraping.probe.search.guesses import function_of, quoted_words
+from lib_scraping.probe.values import Code, Tensor, Value
+
+_RESULTS = ("x.sum()", "(x, x)", "x + y", "x * 2", "False", "1.0", "None")
+
+
+def _callbacks(clue: Clue) -> list[Slot]:
+    values = ((slot, clue.draft[slot]) for slot in clue.suspects)
+    return [s for s, v in values if isinstance(v, Code) and v.text.startswith("lambda")]
+
+
+def fit_callback(clue: Clue) -> Iterator[Draft]:
+    """ "<lambda>() takes 1 positional argument but 2 were given", "'int' object is not callable"."""
+    if clue.says("not callable|callable|expected a function"):
+        for slot in clue.accused[:3]:
+            yield clue.draft.set(slot, IDENTITY)
+    callbacks = _callbacks(clue)
+    if "<lambda>()" in clue.message:
+        given = re.search(r"but (\d) w", clue.message)
+        wanted = function_of(int(given[1]) if given else 0)
+        if "keyword" in clue.message:
+            wanted = Code("lambda x, *args, **kwargs: x")
+        yield from (clue.draft.set(slot, wanted) for slot in callbacks)
+        yield clue.draft.set_all(dict.fromkeys(callbacks, wanted))
+    elif clue.says(r"scalar|pair|unpack|return|output|predicate|bool"):
+        for slot, result in itertools.product(callbacks, _RESULTS):
+            head = clue.draft[slot].text.partition(":")[0]
+            if all(name in head[6:] for name in re.findall(r"\b[xy]\b", result)):
+                yield clue.draft.set(slot, Code(f"{head}: {result}"))
+
+
+def add_key(clue: Clue) -> Iterator[Draft]:
+    """ "KeyError: 'image'": put that key in a dict argument."""
+    key = re.match(r"KeyError: '(\w+)'$|.*[Mm]issing (?:key )?'?(\w+)'? in", clue.message)
+    if not key:
+        return
+    name = key[1] or key[2]
+    for slot in clue.suspects:
+        if isinstance(known := clue.draft[slot], dict) and name not in known:
+            yield clue.draft.set(slot, {**known, name: clue.guess_for(name)})
+            yield clue.draft.set(slot, {**known, name: {}})
+
+
+def use_listed_choice(clue: Clue) -> Iterator[Draft]:
+    """ "mode must be one of 'nearest', 'linear'", or the same list in the failing check."""
+    texts = [slot for slot in clue.suspects if isinstance(clue.draft[slot], str)]
+    is_choice = clue.says(
+        r"one of|either|must be|should be|unknown|unsupported|invalid|not a valid"
+    )
+    slots = [slot for slot in texts if clue.names(slot) or clue.draft[slot] in clue.message]
+    slots = (
+        slots or (texts or [s for s in clue.accused[:1] if clue.says("one of|either")]) * is_choice
+    )
+    compared = "\n".join(
+        line for line in clue.check.splitlines() if re.match(r"\s*(el)?if|\s*assert", line)
+    )
+    listed = re.search(
+        r"(?:one of|either|from|are|be|supported)\W+((?:\w+(?:, | or |, or ))+\w+)", clue.message
+    )
+    words = quoted_words(f"{compared}\n{clue.message}") + (
+        re.split(r",? or |, ", listed[1]) if listed else []
+    )
+    names = {slot[1] for slot in clue.parameters}
+    for slot in slots[:2]:
+        fresh = [word for word in words if word not in names and word != clue.draft[slot]]
+        yield from (clue.draft.set(slot, word) for word in fresh[:5])
+
+
+def use_stated_type(clue: Clue) -> Iterator[Draft]:
+    """ "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
+    if not clue.says(r"^(type|attribute)error|must be an? |expected (an? )?\w+|isinstance"):
+        return
+    words = f"{clue.lower} {' '.join(re.findall(r'isinstance.*', clue.check))}".lower()
+    for slot in clue.accused[:2]:
+        for value in _conversions(clue.draft[slot], words):
+            yield clue.draft.set(slot, value)
+        for word in re.findall(
+            r"(?:instance of|isinstance\([\w.]+,|must be an?|[Ee]xpected(?: an?)?) \W*([\w.]+)",
+            f"{clue.message} {clue.check}",
+        )[:2]:
+            for value in itertools.islice(
+                clue.guesser.objects.named(word.strip(".").rpartition(".")[2]), 2
+            ):
+                yield clue.draft.set(slot, value)
+        yield from (
+            clue.draft.set(slot, value) for value in itertools.islice(clue.guesses(slot), 3)
+        )
+
+
+def _conversions(value: Value, words: str) -> Iterator[Value]:
+    is_sequence = isinstance(value, (list, tuple))
+    if not is_sequence and re.search(
+        r"iterable|len\(\)|subscript|tuple|list|sequence|unpack", words
+    ):
+        yield from ((1, 1), (0,)) if isinstance(value, Tensor) and "int" in words else ()
+        yield from (
+            ([value, value], [value]) if isinstance(value, Tensor) else ((value, value), (value,))
+        )
+    if is_sequence and value:
+        yield value[0]
+    if re.search(r"\bint(eger)?s?\b|index|concrete|hashable", words) and type(value) is not int:
+        yield from (2, 1, (1, 1), 0) if not is_sequence else ((1,) * len(value),)
+    if re.search(r"\bfloat\b|number|scalar|ambiguous", words) and type(value) is not float:
+        yield 0.5
+    if re.search(r"tensor|array|'(shape|dtype|ndim|dim|device|size)'", words) and not isinstance(
+        value, Tensor
+    ):
+        yield from (Tensor((2, 3)), Tensor(()))
+    for pattern, plain in (
+        (r"\bstr(ing)?\b", "example"),
+        (r"\bbool\b", False),
+        (r"dict|mapping|'(items|keys|get)'", {}),
+    ):
+        if re.search(pattern, words):
+            yield plain
+
+
+def supply_attribute(clue: Clue) -> Iterator[Draft]:
+    """ "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
+    owner = re.search(r"'([\w.]+)' object has no attribute '(\w+)'", clue.message)
+    if not owner:
+        return
+    kind = owner[1].rpartition(".")[2]
+    for slot in [slot for slot in clue.suspects if clue.given_types.get(slot) == kind][:2]:
+        for value in itertools.islice(clue.guesser.objects.having(owner[2]), 2):
+            yield clue.draft.set(slot, value)

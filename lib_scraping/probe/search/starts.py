@@ -1,0 +1,175 @@
+"""The drafts that a search begins with: from examples, from the signature, from a sibling."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import inspect
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from lib_scraping.probe import chains, forms, frameworks
+from lib_scraping.probe.drafts import RECEIVER, Draft, Step, bind, draft_of, receiver_step
+from lib_scraping.probe.names import attribute_of, last_part, resolve
+from lib_scraping.probe.search import examples
+from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.search.guesses import Guesser
+from lib_scraping.probe.signatures.model import Parameter, Signature, Type
+from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
+from lib_scraping.probe.values import Code, Value
+
+_LARGE, _LONG = 20_000, 300
+_FACTORIES = re.compile(r"identity|default|random|zeros|empty|create|build|from_\w+|make\w*")
+
+
+@dataclass
+class Target:
+    name: str
+    kind: str
+
+    @cached_property
+    def thing(self) -> Any:
+        return resolve(self.name)
+
+    @property
+    def owner(self) -> str:
+        return self.name.rpartition(".")[0]
+
+    @property
+    def needs_instance(self) -> bool:
+        raw = inspect.getattr_static(resolve(self.owner), last_part(self.name), None)
+        is_static = isinstance(raw, (classmethod, staticmethod)) or inspect.isbuiltin(self.thing)
+        return self.kind == "method" and not is_static
+
+    @cached_property
+    def signatures(self) -> list[Signature]:
+        if self.kind != "method":
+            return signatures_of(self.thing)
+        found = signatures_of(self.thing)
+        return list(map(without_receiver, found)) if self.needs_instance else found
+
+
+def from_docstring(target: Target, context: Context, guesser: Guesser) -> list[Draft]:
+    around = doc_of(resolve(target.owner)) if target.kind == "method" else ""
+    doc = f"{around}\n{doc_of(target.thing)}"
+    if last_part(target.name) not in doc:
+        return []
+    return from_script(examples.statements_in(doc), target, context, guesser)
+
+
+def from_script(
+    statements: list[ast.stmt], target: Target, context: Context, guesser: Guesser
+) -> list[Draft]:
+    """The calls of the target in some code, with whatever follows each in its chain."""
+    near = target.owner if target.kind == "method" else target.name
+    reducer = examples.Reducer(target.name, target.kind, lambda word: context.look_up(word, near))
+    drafts = []
+    for call in reducer.calls(statements):
+        # What `empty` holds changes from run to run.
+        code = re.sub(r"(?<=.)\.empty\(", ".zeros(", ast.unparse(call))
+        try:
+            tree = forms.check_syntax(ast.unparse(call) if "empty" in target.name else code)
+            draft = draft_of(tree, target.kind == "method")
+            forms.check_chain(target.name, target.kind, draft, target.name)
+        except (ValueError, SyntaxError):
+            continue
+        at = 1 if target.kind == "method" else 0
+        callee = draft.steps[at].callee or ""
+        is_factory = target.kind == "class" and callee != target.name
+        signatures = signatures_of(resolve(callee)) if is_factory else target.signatures
+        drafts.append(draft.with_step(at, completed(draft.steps[at], signatures[0], guesser)))
+    return drafts
+
+
+def completed(step: Step, signature: Signature, guesser: Guesser) -> Step:
+    """An example's step, with guesses for the arguments that the example never defined."""
+    bound = bind(step, signature)
+    guessed = {
+        parameter.name: next(guesser.values(parameter))
+        for parameter in bound.signature.parameters
+        if isinstance(value := bound.arguments.get(parameter.name), Code)
+        and re.search(rf"\b{examples.UNDEFINED}\b", value.text)
+    }
+    return replace(bound, arguments={**bound.arguments, **guessed})
+
+
+def is_bulky(draft: Draft, guesser: Guesser) -> bool:
+    """A guess of our own is tried before an example that is long, or slow to run."""
+    code = draft.code(guesser.framework)
+    return len(code) > _LONG or examples.element_count(chains.parse(code)) > _LARGE
+
+
+def from_signature(target: Target, guesser: Guesser) -> Iterator[Draft]:
+    if target.kind == "method":
+        parameter = _receiver_parameter(target, guesser)
+        receivers = guesser.values(parameter) if target.needs_instance else [Code(target.owner)]
+        for receiver in itertools.islice(receivers, 1):
+            first = receiver_step(parameter, receiver)
+            steps = guesser.first_steps(f".{last_part(target.name)}", target.signatures)
+            yield from (Draft((first, step)) for step in steps)
+        return
+    if target.kind == "class" and issubclass(target.thing, enum.Enum):
+        yield from _enum_lookups(target)
+        return
+    if not forms.is_abstract(target.thing):
+        yield from (Draft((step,)) for step in guesser.first_steps(target.name, target.signatures))
+
+
+def from_factories(target: Target, guesser: Guesser) -> Iterator[Draft]:
+    """`C.identity()`, `C.from_config(...)`."""
+    names = dir(target.thing) if target.kind == "class" else ()
+    for name in names:
+        if _FACTORIES.fullmatch(name) and forms.is_factory(target.thing, name):
+            signatures = signatures_of(attribute_of(target.thing, name))
+            yield Draft((next(guesser.first_steps(f"{target.name}.{name}", signatures)),))
+
+
+def _enum_lookups(target: Target) -> Iterator[Draft]:
+    for name, member in list(target.thing.__members__.items())[:1]:
+        is_plain = type(member.value) in (int, str)
+        value = member.value if is_plain else Code(f"{target.name}.{name}.value")
+        signature = Signature((Parameter("value", "positional"),))
+        yield Draft((Step(target.name, signature, {"value": value}),))
+
+
+def _receiver_parameter(target: Target, guesser: Guesser) -> Parameter:
+    owner = resolve(target.owner)
+    if not target.needs_instance:
+        return Parameter(RECEIVER, type=Type("choice", detail=()))
+    is_tensor = owner is resolve(next(iter(guesser.framework.tensor_types), "builtins.object"))
+    return Parameter(RECEIVER, type=Type("tensor") if is_tensor else Type("instance", detail=owner))
+
+
+def siblings(target: Target, context: Context) -> list[Target]:
+    """Callables that probably take the same arguments: `abs_` and `abs`, `Rotate` and `rotate`."""
+    word = last_part(target.name)
+    if target.kind == "method" and frameworks.of_module(resolve(target.owner)):
+        return [Target(target.owner, "class")]
+    words = dict.fromkeys(
+        (word, re.sub(r"_copy$|^unsafe_|^native_|^Lazy|^Random|_?[vV]\d$", "", word))
+    )
+    names = [name for each in words for name in context.index.called(each) if name != target.name]
+    found = [
+        Target(name, "class" if isinstance(resolve(name), type) else "function")
+        for name in names[:2]
+    ]
+    return sorted(found, key=lambda sibling: sibling.kind != "function")[:1]
+
+
+def borrowed_arguments(sibling: Target, code: str) -> dict[str, Value]:
+    """A sibling's arguments by name, and those that it computes on also by `#position`."""
+    draft = draft_of(chains.parse(code))
+    first = (
+        bind(draft.steps[0], sibling.signatures[0])
+        if draft.steps[0].callee == sibling.name
+        else None
+    )
+    arguments = dict(first.arguments) if first else {}
+    fed = draft.steps[-1] if sibling.kind == "class" and len(draft.steps) > 1 else first
+    for position, value in enumerate(fed.arguments.values() if fed else ()):
+        arguments[f"#{position}"] = value
+    return arguments

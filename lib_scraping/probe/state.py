@@ -1,0 +1,108 @@
+"""Notices when a call changes the process in a way that would change later calls."""
+
+from __future__ import annotations
+
+import builtins
+import gc
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from lib_scraping.probe import frameworks
+from lib_scraping.probe.names import root_of
+
+# Flags with such names record that something has been set up, and alter no result.
+_BOOKKEEPING = re.compile(r"warn|init|load|import|regist|cache|patch|install|^__|count", re.I)
+_SMALL_DICT = 16
+
+
+class StateChangedError(BaseException):
+    """The worker can no longer be trusted. Not an `Exception`, so that no search handles it."""
+
+
+def _settings() -> dict[str, object]:
+    found: dict[str, object] = {
+        "working directory": os.path.realpath(".") if os.path.exists(".") else None,  # noqa: PTH110
+        "environment": dict(getattr(os.environ, "_data", os.environ)),
+        "recursion limit": sys.getrecursionlimit(),
+        "standard streams": [(s, getattr(s, "closed", 0)) for s in (sys.stdout, sys.stderr)],
+        "tracing": (sys.gettrace(), sys.getprofile()),
+        "garbage collection": gc.isenabled(),
+        "alarm": signal.getitimer(signal.ITIMER_REAL)[0] > 0,
+    }
+    for framework in frameworks.loaded():
+        found.update({f"{framework.name} {k}": v for k, v in framework.settings().items()})
+    return found
+
+
+class Watch:
+    """Compares the process with how it was. An import may set things up, and is not held to it."""
+
+    def __init__(self, library: str) -> None:
+        self._roots = {root_of(library), *frameworks.BY_NAME}
+        self._copies: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+        self._near: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._rebase()
+
+    def focus(self, module: str) -> None:
+        """Watch the private names and small dicts of the target's own module too."""
+        names = getattr(sys.modules.get(module), "__dict__", {})
+        tables = [
+            value
+            for name, value in names.items()
+            if type(value) is dict and len(value) <= _SMALL_DICT and not _BOOKKEEPING.search(name)
+        ]
+        self._near = [(table, dict(table)) for table in (names, vars(builtins), *tables)]
+        self._rebase()
+
+    def check(self) -> None:
+        """Cheap enough for every try."""
+        changed = [name for table, copy in self._near for name in _rebound(table, copy)]
+        now = _settings()
+        if now != self._settings:
+            differing = [name for name, was in self._settings.items() if now.get(name) != was]
+            imported = len(sys.modules) != self._module_count
+            changed += [name for name in differing if not (imported and name == "environment")]
+        self._settings, self._module_count = now, len(sys.modules)
+        if changed:
+            raise StateChangedError(changed[0])
+
+    def check_library(self) -> None:
+        """Look at the public names of all the library's modules, which takes milliseconds."""
+        imported = len(sys.modules) != self._library_count
+        for module, (table, copy) in self._copies.items():
+            for name in _rebound(table, copy):
+                if not imported and not name.startswith("_"):
+                    raise StateChangedError(f"{module}.{name}")
+        self._rebase()
+
+    def _rebase(self) -> None:
+        self._settings, self._module_count = _settings(), len(sys.modules)
+        if getattr(self, "_library_count", 0) != len(sys.modules):
+            for name, module in list(sys.modules.items()):
+                if name not in self._copies and root_of(name) in self._roots and "._" not in name:
+                    table = getattr(module, "__dict__", {})
+                    self._copies[name] = (table, dict(table))
+        self._library_count = len(sys.modules)
+
+
+def _rebound(table: dict[str, Any], copy: dict[str, Any]) -> Iterator[str]:
+    """The settings and functions in `table` that are not what they were. Updates `copy`."""
+    try:
+        if table == copy:
+            return
+    except Exception:  # a tensor was replaced by another
+        pass
+    for name, was in copy.items():
+        now = table.get(name)
+        is_setting = type(was) in (bool, int, float, str)
+        differs = (type(now) is not type(was) or now != was) if is_setting else now is not was
+        is_lazy = issubclass(type(was), type(sys))
+        if differs and (is_setting or callable(was)) and not is_lazy:
+            if isinstance(name, str) and not _BOOKKEEPING.search(name):
+                yield name
+    copy.clear()
+    copy.update(table)

@@ -1,0 +1,91 @@
+"""The calls that a scrape makes into its workers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from lib_scraping.probe import frameworks, publish, reasons, sandbox, verify
+from lib_scraping.probe.frameworks.plain import Plain
+from lib_scraping.probe.index import Index
+from lib_scraping.probe.names import resolve, text_of
+from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.search.finder import Finder, Found
+from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.state import StateChangedError, Watch
+from lib_scraping.probe.trial import describe_error
+from lib_scraping.probe.wire import last_mark, mark
+
+_context: Context
+
+
+def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> None:
+    global _context
+    publish.note_loaded_modules()
+    _context = Context(library, Index(**index), framework_names, Watch(library))
+
+
+def search(
+    name: str,
+    kind: str,
+    framework: str | None,
+    rejected: list[str],
+    script: dict[str, Any] | None,
+    fatal: dict[str, list[str]],
+    derived: dict[str, Any],
+) -> dict[str, Any]:
+    """A call's `code`, `imports` and `source`, or the `reason`, `error` and best `attempt`.
+
+    With a `script`, only the call that it makes is tried. `fatal` and `derived` hold what other
+    workers have learnt since the last request.
+    """
+    _context.fatal.update(fatal)
+    _context.derived.update(derived)
+    known = len(_context.derived)
+    adapter = frameworks.BY_NAME.get(framework or "") or Plain()
+
+    def find() -> dict[str, Any]:
+        finder = Finder(Target(name, kind), _context, adapter, rejected=rejected)
+        found = finder.adopt(**script) if script else finder.find()
+        if not isinstance(found, Found):
+            return {"reason": found.reason, "error": found.message, "attempt": found.code}
+        code, imports = publish.publish(name, kind, found.code, adapter)
+        return {"code": code, "imports": imports, "source": found.source}
+
+    reply = _guarded(name, find)
+    try:
+        _context.watch.check_library()
+    except StateChangedError:
+        reply["spent"] = True
+    return {**reply, "derived": dict(list(_context.derived.items())[known:])}
+
+
+def prove(name: str, kind: str, code: str, imports: list[str]) -> dict[str, Any]:
+    def run() -> dict[str, Any]:
+        _context.watch.focus(text_of(resolve(name), "__module__"))
+        return verify.verify(name, kind, code, imports, _context.watch)
+
+    return _guarded(name, run)
+
+
+def _guarded(name: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Run a task so that whatever happens in it costs its target alone."""
+    _forbid_processes()
+    try:
+        mark("")
+        resolve(name)
+        return task()
+    except StateChangedError as change:
+        error = f"it changes {change}"
+        return {"reason": reasons.STATE, "error": error, "fatal": last_mark(), "spent": True}
+    except (Exception, SystemExit) as error:
+        if "EVERYCALL_TRACEBACK" in os.environ:
+            raise
+        return {"reason": reasons.UNREADABLE, "error": describe_error(error), "spent": True}
+
+
+@cache
+def _forbid_processes() -> None:
+    sandbox.forbid_processes()

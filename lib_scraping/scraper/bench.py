@@ -1,0 +1,147 @@
+"""A pair of workers: one that searches, and one that proves and takes no part in the search."""
+
+import itertools
+import threading
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import msgspec
+
+from lib_scraping.catalog import Call
+from lib_scraping.scraper.survey import Target
+from lib_scraping.workers import DiedError, Probe, Worker
+
+_TASKS = "lib_scraping.probe.tasks"
+# A probe stops by itself after a few fatal tries. This bounds those of its helper searches too.
+_MAX_RESTARTS = 40
+_TASKS_PER_WORKER = 600
+"""Frameworks keep what they compile, so a worker's memory grows until it is replaced."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A call as a catalog would hold it, not yet proved."""
+
+    code: str
+    imports: tuple[str, ...]
+    source: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    error: str = ""
+    attempt: str = ""
+
+
+@dataclass
+class Lessons:
+    """What searching workers learn that saves the others time. It never changes a result."""
+
+    fatal: dict[str, tuple[str, str]] = field(default_factory=dict)
+    derived: dict[str, Any] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class _Seat:
+    """A worker that is started when it is needed, and replaced when it is spent."""
+
+    def __init__(self, probe: Probe, try_limit: float) -> None:
+        self._probe, self._try_limit = probe, try_limit
+        self._worker: Worker | None = None
+        self.tasks_done = 0
+
+    def call(self, task: str, **arguments: object) -> dict[str, Any]:
+        """The task's reply. A death is a reply too, which names the `fatal` try."""
+        self._worker = self._worker or self._probe.worker()
+        self.tasks_done += 1
+        try:
+            reply: dict[str, Any] = self._worker.call(
+                f"{_TASKS}:{task}", arguments, self._try_limit
+            )
+        except DiedError as death:
+            reply = {
+                "reason": death.reason,
+                "error": death.detail,
+                "fatal": death.step,
+                "spent": True,
+            }
+        if reply.get("spent") or self.tasks_done >= _TASKS_PER_WORKER:
+            self.vacate()
+        return reply
+
+    def vacate(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker, self.tasks_done = None, 0
+
+
+class Bench:
+    def __init__(self, probe: Probe, lessons: Lessons, try_limit: float) -> None:
+        self._searcher, self._prover = _Seat(probe, try_limit), _Seat(probe, try_limit)
+        self._lessons = lessons
+        self._told = {"fatal": 0, "derived": 0}
+
+    def search(
+        self,
+        target: Target,
+        framework: str | None,
+        rejected: list[str],
+        script: dict[str, object] | None = None,
+    ) -> Candidate | Failure:
+        """After a fatal try the search starts again in a new worker, and steps around that try."""
+        for _ in range(_MAX_RESTARTS):
+            reply = self._searcher.call(
+                "search",
+                name=target.name,
+                kind=target.kind,
+                framework=framework,
+                rejected=rejected,
+                script=script,
+                **self._news(),
+            )
+            with self._lessons.lock:
+                self._lessons.derived.update(reply.get("derived", {}))
+                if not reply.get("fatal"):
+                    break
+                self._lessons.fatal[reply["fatal"]] = (reply["reason"], reply["error"])
+        if "code" in reply:
+            return Candidate(reply["code"], tuple(reply["imports"]), reply["source"])
+        return Failure(reply["reason"], reply["error"], reply.get("attempt", ""))
+
+    def prove(self, target: Target, candidate: Candidate) -> Call | Failure:
+        """A call that fails after other calls gets a process of its own before it is blamed."""
+        while True:
+            was_fresh = self._prover.tasks_done == 0
+            reply = self._prover.call(
+                "prove",
+                name=target.name,
+                kind=target.kind,
+                code=candidate.code,
+                imports=candidate.imports,
+            )
+            if "reason" not in reply:
+                return msgspec.convert({**vars(candidate), **reply}, Call)
+            if was_fresh:
+                return Failure(reply["reason"], reply["error"], candidate.code)
+            self._prover.vacate()
+
+    def renew(self) -> None:
+        self._searcher.vacate()
+        self._prover.vacate()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.renew()
+
+    def _news(self) -> dict[str, object]:
+        news: dict[str, object] = {}
+        with self._lessons.lock:
+            for subject, told in self._told.items():
+                lessons = getattr(self._lessons, subject)
+                start = told if self._searcher.tasks_done else 0
+                news[subject] = dict(itertools.islice(lessons.items(), start, None))
+                self._told[subject] = len(lessons)
+        return news
