@@ -1,12 +1,13 @@
 """Fixtures that give tests the real thing: the command, the frameworks and a browser."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests import prerequisites
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,7 +32,7 @@ def everycall():
 @pytest.fixture(scope="session")
 def frameworks_python():
     """An interpreter that has torch, jax, TensorFlow and the libraries that tests scrape."""
-    return Path(os.environ["EVERYCALL_TEST_PYTHON"])
+    return prerequisites.frameworks_python()
 
 
 @pytest.fixture(scope="session")
@@ -39,4 +40,4 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=prerequisites.chromium())

@@ -44,8 +44,8 @@ def _program(catalog: "Catalog", entry: "Entry") -> str:
     """Python source, in which all that is not a call is a comment."""
     title = f"{entry.name} ({' '.join(filter(None, (catalog.library, catalog.version)))})"
     if not entry.calls:
-        facts = [f"{title} has no call: {entry.reason}", entry.attempt, entry.error]
-        return _comments([fact for fact in facts if fact])
+        verdict = f"{title} has no call: {entry.reason}"
+        return _comments([verdict, entry.attempt or "", entry.error or ""])
     blocks = []
     for call in entry.calls:
         facts = [f"{title}, {call.framework or 'no tensors'}, source: {call.source}"]

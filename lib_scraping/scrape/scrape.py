@@ -20,7 +20,7 @@ def main() -> None:
         is_set_up = subprocess.run(["make", "-sC", ROOT, "install"], stdout=sys.stderr, check=False)
         if is_set_up.returncode or Path(sys.prefix) == python.parents[1]:
             sys.exit(f"Cannot set up {python.parents[1]}. Delete it, and run `make install`.")
-        os.execv(python, [python, __file__, *sys.argv[1:]])
+        os.execv(python, [str(python), __file__, *sys.argv[1:]])
     sys.path[0] = str(ROOT)
     from everycall import cli
 

@@ -1,0 +1,55 @@
+"""Gets what the tests need beyond the tool's own environment. `make test` runs this first."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from lib_scraping.environments import cache
+from lib_scraping.environments.libraries import logical_lines
+from lib_scraping.errors import InputError
+
+FRAMEWORKS = Path(__file__).parent.parent / "requirements" / "frameworks.in"
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+def frameworks_python():
+    if chosen := os.environ.get("EVERYCALL_TEST_PYTHON"):
+        return Path(chosen)
+    lines = [line for _, line in logical_lines(FRAMEWORKS.read_text()) if line[0] != "#"]
+    return cache.build(cache.Recipe("tests", lines), print)
+
+
+def chromium():
+    """The browser on PATH, else Playwright's own if it is downloaded, else None."""
+    if on_path := next(filter(None, map(shutil.which, BROWSERS)), None):
+        return on_path
+    ask = "from playwright.sync_api import sync_playwright as s\nwith s() as p: print(p.chromium.executable_path)"  # noqa: E501
+    path = subprocess.run([sys.executable, "-c", ask], capture_output=True, text=True).stdout
+    return path.strip() if Path(path.strip()).is_file() else None
+
+
+def install_chromium():
+    as_root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+    ways = (
+        [sys.executable, "-m", "playwright", "install", "chromium"],
+        [*as_root, "sh", "-c", "apt-get update -qq && apt-get install -y -qq chromium"],
+        [*as_root, "dnf", "install", "-y", "chromium"],
+    )
+    for command in ways:
+        if chromium():
+            return
+        if shutil.which(command[0]):
+            print(f"Getting Chromium: {' '.join(command)}", flush=True)
+            subprocess.run(command, stdin=subprocess.DEVNULL, check=False)
+    if not chromium():
+        sys.exit("The tests need Chromium. Install it (Debian: apt install chromium), and retry.")
+
+
+if __name__ == "__main__":
+    install_chromium()
+    try:
+        frameworks_python()
+    except InputError as error:
+        sys.exit(str(error))
