@@ -33,7 +33,7 @@ _OTHERS = {
     "out of memory": r"^MemoryError|can't allocate|unable to allocate|resource_?exhausted",
     "exited": r"^(SystemExit|KeyboardInterrupt)",
     "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)",
-    audit.FILES: r"permission denied",
+    "reads outside its folder": r"permission denied",
     SHARED_VALUE: r"must be the same (object|instance|graph)|same graph|is not in the graph"
     r"|does not belong to|not (a )?(member|part) of|have been used in the graph",
 }

@@ -54,6 +54,8 @@ class Outcome:
     outputs: list[Any] = field(default_factory=list)
     finite: bool = True
     weights: int = 0
+    is_random: bool = False
+    """Whether the last step drew random numbers of its own."""
 
     @property
     def inputs(self) -> list[Any]:
@@ -66,6 +68,8 @@ class Outcome:
 
 def describe_error(error: BaseException) -> str:
     """An error's text, less whatever differs from one process to the next."""
+    if isinstance(error, RefusedError):
+        return str(error)
     try:
         text = str(error)[:3000]
     except Exception:
@@ -127,7 +131,7 @@ class Runner:
         if os.getpid() != pid:
             os._exit(0)
         if refused := audit.stop_recording():
-            trace = outcome.error and outcome.error.__traceback__
+            trace = outcome.error.__traceback__ if outcome.error else None
             outcome.error = RefusedError(*refused[0]).with_traceback(trace)
         self._sweep()
         return outcome
@@ -176,7 +180,10 @@ class Runner:
                 callee = getattr(callee, attribute)
         else:
             callee = self.evaluate(step.callee)
-        return callee(*positional, **keywords)
+        before = self._framework.random_state()
+        result = callee(*positional, **keywords)
+        outcome.is_random = self._framework.random_state() != before
+        return result
 
     def _sweep(self) -> None:
         """No call may pass because of a file that an earlier one left."""

@@ -132,6 +132,10 @@ class Framework:
         types = tuple(filter(None, map(already_loaded, self.tensor_types)))
         return isinstance(value, types)
 
+    def is_tensor_type(self, name: str) -> bool:
+        """Whether this is the class of the tensors that `spell` makes."""
+        return name in self.tensor_types[:1]
+
     def describe(self, tensor: Any) -> tuple[list[int | None], str]:
         """A tensor's shape and the name of its dtype."""
         return list(tensor.shape), str(tensor.dtype)
@@ -162,6 +166,10 @@ class Framework:
         """How many numbers a module holds, which stands for what it costs to build and run."""
         return 0
 
+    def input_shape(self, module: Any) -> Shape | None:
+        """An input that suits a module's first weights, if it has any yet."""
+        return None
+
     def signatures(self, target: Any) -> list[Signature]:
         """The parameters of a callable, where the framework has its own record of them."""
         return []
@@ -170,6 +178,10 @@ class Framework:
 
     def seed(self, seed: int) -> None:
         """Seed the framework's global generator, if it has one."""
+
+    def random_state(self) -> object:
+        """Something that changes whenever the global generator is drawn from."""
+        return None
 
     def settings(self) -> dict[str, object]:
         """The global settings that change what later calls do."""

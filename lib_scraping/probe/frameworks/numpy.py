@@ -29,5 +29,8 @@ class NumPy(Framework):
     def seed(self, seed: int) -> None:
         self.module.random.seed(seed)
 
+    def random_state(self) -> object:
+        return self.module.random.get_state()[2]
+
     def settings(self) -> dict[str, object]:
         return {**self.module.geterr(), **self.module.get_printoptions()}

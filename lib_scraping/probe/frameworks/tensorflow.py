@@ -5,6 +5,7 @@ from typing import Any
 
 from lib_scraping.probe.frameworks import tensorflow_ops
 from lib_scraping.probe.frameworks.base import Framework
+from lib_scraping.probe.names import attribute_of
 from lib_scraping.probe.signatures.model import Signature
 from lib_scraping.probe.values import Code, Shape
 
@@ -86,6 +87,11 @@ class TensorFlow(Framework):
 
     def weight_count(self, module: Any) -> int:
         return int(module.count_params()) if getattr(module, "built", False) else 0
+
+    def input_shape(self, module: Any) -> Shape | None:
+        shape = attribute_of(module, "input_shape")
+        is_plain = isinstance(shape, tuple) and len(shape) > 1
+        return (1, *(size or 32 for size in shape[1:])) if is_plain else None
 
     def signatures(self, target: Any) -> list[Signature]:
         return tensorflow_ops.signatures(target)

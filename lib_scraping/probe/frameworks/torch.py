@@ -85,11 +85,26 @@ class Torch(Framework):
         is_lazy = self.module.nn.parameter.is_lazy
         return sum(weight.numel() for weight in module.parameters() if not is_lazy(weight))
 
+    def input_shape(self, module: Any) -> Shape | None:
+        for layer in module.modules():
+            if isinstance(channels := vars(layer).get("in_channels"), int) and channels:
+                sides = vars(layer).get("kernel_size")
+                if isinstance(sides, tuple):
+                    # A network halves its input several times, and a single layer does not.
+                    side = 32 if self.weight_count(module) > 50_000 else 8
+                    return (1, channels, *(max(side, 2 * size) for size in sides))
+            if isinstance(features := vars(layer).get("in_features"), int) and features:
+                return (2, features)
+        return None
+
     def signatures(self, target: Any) -> list[Signature]:
         return torch_schemas.signatures(self.module, target)
 
     def seed(self, seed: int) -> None:
         self.module.default_generator.manual_seed(seed)
+
+    def random_state(self) -> object:
+        return self.module.default_generator.get_state()[:32].tolist()
 
     def settings(self) -> dict[str, object]:
         torch = self.module

@@ -13,14 +13,28 @@ from typing import Any
 
 from lib_scraping.probe import frameworks, trial
 from lib_scraping.probe.drafts import Draft, Slot
+from lib_scraping.probe.names import attribute_of
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.signatures.model import Parameter
 from lib_scraping.probe.values import Code, Tensor, Value, tensors_of
 
+_SPELLED = {"two": "2", "three": "3", "four": "4"}
 _NUMBER = re.compile(r"(?<![A-Za-wyz_#.\d])\d{1,4}(?![\d.]\d|[_\d])")
 
 
-def frames_of(error: BaseException | None) -> list[TracebackType]:
+Position = tuple[int, ...]
+
+
+def position_of(outcome: trial.Outcome) -> Position:
+    """Where a try failed. A greater position is further along in the code."""
+    if not outcome.error:
+        return (len(outcome.draft.steps),)
+    if outcome.unevaluated:
+        return (outcome.stage, -1)
+    return (outcome.stage, *(frame.tb_lasti for frame in _frames_of(outcome.error)[:12]))
+
+
+def _frames_of(error: BaseException | None) -> list[TracebackType]:
     """The library's frames, from the target inwards."""
     found, link = [], error.__traceback__ if error else None
     while link:
@@ -37,12 +51,14 @@ class Clue:
         self.message = re.split(r"\n+(?:Call a|A)rguments received|; NodeDef", message)[0][:900]
         self.lower = self.message.lower()
         self.stage, self.given = outcome.stage, outcome.given
-        self.missing_attribute = getattr(outcome.error, "name", None)
+        self.position = position_of(outcome)
+        self.compared: list[int] = []
+        """The integers that the failing check reads, such as `self.d_model`."""
         self.draft = outcome.draft.set_all(
             {slot: _changeable(outcome.draft[slot], live) for slot, live in outcome.given.items()}
         )
         self.parameters = self.draft.parameters()
-        frames = frames_of(outcome.error)
+        frames = _frames_of(outcome.error)
         near = [*reversed(frames[-3:]), *reversed(frames[:-3][:3])]
         checks = [_statement_at(frame) for frame in near]
         self.check = "\n".join(checks)
@@ -75,6 +91,12 @@ class Clue:
         useful = [s for s in left_out if not re.fullmatch(r"out|name|_\w*|device", s[1])]
         return sorted(useful, key=lambda slot: -self._blame[slot])
 
+    def accuse_what_differs_from(self, earlier: Draft) -> None:
+        """A change that altered only the numbers in an error touched what the error is about."""
+        for slot in self.draft.slots():
+            if slot[0] < len(earlier.steps) and repr(earlier[slot]) != repr(self.draft[slot]):
+                self._blame[slot] += 2
+
     def names(self, slot: Slot) -> bool:
         return self._blame[slot] > 0
 
@@ -98,7 +120,8 @@ class Clue:
 
     @cached_property
     def numbers(self) -> list[int]:
-        return [int(number) for number in _NUMBER.findall(self.message)]
+        spelled = re.sub(r"\b(two|three|four)\b", lambda word: _SPELLED[word[0]], self.message)
+        return [int(number) for number in _NUMBER.findall(spelled)]
 
     def _blame_in_message(self) -> Counter[Slot]:
         blame: Counter[Slot] = Counter()
@@ -112,6 +135,8 @@ class Clue:
                 blame[slot] += 6
             elif aliases & {*words} and name != "a":
                 blame[slot] += 2 if name in ("input", "shape", "size", "dim", "value") else 4
+            elif "_" in name and any(w.endswith(name[name.rindex("_") :]) for w in words):
+                blame[slot] += 2  # `w_ih` is called `weight_ih` in the message
             if slot in self.given and f"'{type(self.given[slot]).__name__}'" in text:
                 blame[slot] += 2
             for tensor in tensors_of(self.draft[slot])[:1]:
@@ -126,6 +151,9 @@ class Clue:
         words = set(re.findall(r"[A-Za-z_]\w*", check))
         local_names = frame.tb_frame.f_locals
         read = [local_names[word] for word in words if word in local_names]
+        fields = attribute_of(local_names.get("self"), "__dict__") or {}
+        known = (fields.get(word) for word in re.findall(r"self\.(\w+)", check))
+        self.compared += [value for value in known if type(value) is int and 0 < value < 5000]
         for slot in self.parameters:
             live = self.given.get(slot)
             is_shared = live is None or isinstance(live, (int, str))  # Python keeps one of each

@@ -16,10 +16,10 @@ from dataclasses import dataclass, field
 
 from lib_scraping.probe import reasons
 from lib_scraping.probe.drafts import Draft
-from lib_scraping.probe.search.clues import Clue, frames_of
+from lib_scraping.probe.search.clues import Clue, Position, position_of
 from lib_scraping.probe.search.guesses import Guesser, interleave
-from lib_scraping.probe.search.mutations import mutations
-from lib_scraping.probe.search.repairs import RULES
+from lib_scraping.probe.search.mutations import mutations, other_values
+from lib_scraping.probe.search.repairs import RULES, arguments
 from lib_scraping.probe.search.repairs.contents import NOT_FINITE
 from lib_scraping.probe.trial import Outcome
 
@@ -30,9 +30,9 @@ _PATIENCE_IF_FINAL = 10
 _TRIES_FOR_FINITE = 25
 
 # What a new lead adds to its parent's distance. Each try spent on a lead adds 1 to its own.
-_FURTHER, _REPAIRED, _STUMBLED_ON, _SET_BACK, _SEEN_BEFORE, _WRONG_TYPE = -4, -1, 4, 10, 3, 6
+_FURTHER, _REPAIRED, _STUMBLED_ON, _SET_BACK, _SEEN_BEFORE = -4, -1, 4, 12, 5
 
-Position = tuple[int, ...]
+_WRONG_TYPE = re.compile(r"AttributeError|TypeError(?!.*(shape|rank|dimension|dtype|size))", re.S)
 
 
 @dataclass
@@ -47,9 +47,9 @@ class _Lead:
     priority: int
     order: int
     distance: int = field(compare=False)
-    position: Position = field(compare=False)
     ideas: Iterator[tuple[Draft, bool]] = field(compare=False)
     """Drafts to try next, each with whether a rule proposed it."""
+    clue: Clue | None = field(default=None, compare=False)
 
 
 class Engine:
@@ -87,7 +87,7 @@ class Engine:
                 lead.distance += spacing
                 yield draft, True
 
-        lead = _Lead(distance, next(self._order), distance, (), spaced())
+        lead = _Lead(distance, next(self._order), distance, spaced())
         heapq.heappush(self._leads, lead)
 
     def solve(self) -> Outcome | None:
@@ -116,34 +116,29 @@ class Engine:
     def _follow(self, outcome: Outcome, parent: _Lead, is_repair: bool) -> None:
         self._idle += 1
         if outcome.error:
-            message, position = outcome.message, _position(outcome)
+            message = outcome.message
         else:
             message = f"ValueError: {'the result is empty' if outcome.finite else NOT_FINITE}"
-            position = (len(outcome.draft.steps),)
             self._imperfect = self._imperfect or outcome
-        gist = message[:300]
-        family = (position[:6], re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[-\d.]+|'\w*'", "", gist)[:120])
-        if (position, gist) in self._messages or (self._families[family] and not is_repair):
+        position, gist = position_of(outcome), message[:300]
+        family = (position[:6], _without_particulars(gist))
+        seen = self._families[family]
+        if (position, gist) in self._messages or (seen and not is_repair and seen > 1):
             return
-        if not parent.position:
-            step = 0
-        elif position > parent.position:
-            step = _FURTHER
-        elif position < parent.position:
-            step = _SET_BACK
-        else:
-            step = _REPAIRED if is_repair else _STUMBLED_ON
-        if isinstance(outcome.error, (TypeError, AttributeError)) and parent.position:
-            step += _WRONG_TYPE
-        distance = parent.distance + step + _SEEN_BEFORE * self._families[family]
-        if step < _SET_BACK and not self._families[family]:
+        step = _progress(parent.clue, position, message, is_repair)
+        distance = parent.distance + step + _SEEN_BEFORE * seen
+        if step < _SET_BACK and not seen:
             self._idle = 0
         self._messages.add((position, gist))
         self._families[family] += 1
         if outcome.error:
             self._note(outcome, message, distance)
         clue = Clue(outcome, message, self._guesser)
-        lead = _Lead(distance, -next(self._order), distance, position, self._ideas(clue))
+        if parent.clue and family[1] == _without_particulars(parent.clue.message[:300]):
+            clue.accuse_what_differs_from(parent.clue.draft)
+        is_final = outcome.error and reasons.is_final(reasons.reason_for(outcome.error))
+        ideas = _ways_around(clue) if is_final else self._ideas(clue)
+        lead = _Lead(distance, -next(self._order), distance, ideas, clue)
         heapq.heappush(self._leads, lead)
 
     def _note(self, outcome: Outcome, message: str, distance: int) -> None:
@@ -162,11 +157,28 @@ class Engine:
         yield from interleave([repaired, ((d, False) for d in mutations(clue, self._rng))])
 
 
-def _position(outcome: Outcome) -> Position:
-    """Where a try failed. A greater position is further along in the code."""
-    if outcome.unevaluated:
-        return (outcome.stage, -1)
-    return (outcome.stage, *(frame.tb_lasti for frame in frames_of(outcome.error)[:12]))
+def _ways_around(clue: Clue) -> Iterator[tuple[Draft, bool]]:
+    """Other shapes will not bring a GPU or a network, but other options may not need one."""
+    optional = [slot for slot in clue.suspects if not clue.parameters[slot].required]
+    ways = (arguments.go_offline(clue), map(clue.draft.unset, optional[:2]), other_values(clue))
+    return ((draft, True) for draft in itertools.chain(*ways))
+
+
+def _without_particulars(message: str) -> str:
+    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[-\d.]+|'\w*'|(got|not) \w+", "", message)[:120]
+
+
+def _progress(parent: Clue | None, position: Position, message: str, is_repair: bool) -> int:
+    if parent is None:
+        return 0
+    was_wrong_type, is_wrong_type = (bool(_WRONG_TYPE.match(m)) for m in (parent.message, message))
+    if position < parent.position and not was_wrong_type:
+        return _SET_BACK
+    if is_wrong_type and not was_wrong_type:
+        return _STUMBLED_ON if position > parent.position and is_repair else _SET_BACK
+    if position > parent.position or (was_wrong_type and not is_wrong_type):
+        return _FURTHER
+    return _REPAIRED if is_repair and position == parent.position else _STUMBLED_ON
 
 
 def _is_empty(outcome: Outcome) -> bool:

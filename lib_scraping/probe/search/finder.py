@@ -21,6 +21,7 @@ from lib_scraping.probe.search.objects import Workshop
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.trial import Outcome, RefusedError, Runner
 from lib_scraping.probe.values import tensors_of
+from lib_scraping.probe.verify import SEEDS
 from lib_scraping.probe.wire import mark
 
 ROUNDS = 2
@@ -29,6 +30,8 @@ ROUNDS = 2
 _MAX_STEPS = 3
 _MAX_ELEMENTS = 400_000
 _FATAL_TRIES = 6
+_MORE_SEEDS = range(10, 16)
+_LIGHT = 20_000
 _TRIES_FOR_SCRIPTS = 30
 # How many tries later than the first guess these starts are made.
 _BULKY_EXAMPLES, _FACTORIES, _SIBLINGS = 6, 4, 8
@@ -173,12 +176,24 @@ class Finder:
         if known := self._context.fatal.get(code):
             self._fatal_left -= 3 if known[0] == "hung" else 1
             return Outcome(draft, code, RefusedError(*known), len(draft.steps) - 1)
-        mark(code)
-        outcome = self._runner.run(draft, code, self._seed)
-        self._context.watch.check()
+        outcome = self._run(draft, code)
+        if isinstance(outcome.error, RefusedError):  # a download can come after minutes of work
+            self._fatal_left -= 2
         built, self._built = self._built, draft.code(self._framework, 1)
-        self._budget -= outcome.weights / (2_000_000 if built == self._built else 500_000)
+        building = 0 if built == self._built else outcome.weights / 400_000
+        self._budget -= building + outcome.weights * (3000 + size) / 3e9 * (len(draft.steps) > 1)
         outcome.error = outcome.error or self._unacceptable(outcome)
+        return outcome
+
+    def _run(self, draft: Draft, code: str) -> Outcome:
+        """Run a draft, under more seeds if it may have passed by luck."""
+        for seed in (self._seed, *SEEDS, *_MORE_SEEDS):
+            mark(code)
+            outcome = self._runner.run(draft, code, seed)
+            self._context.watch.check()
+            by_chance = outcome.is_random or "randint" in code or self._rejected
+            if outcome.error or not outcome.finite or not by_chance or outcome.weights > _LIGHT:
+                break
         return outcome
 
     def _unacceptable(self, outcome: Outcome) -> Exception | None:

@@ -57,6 +57,7 @@ def _module_steps(module: Any, guesser: Guesser) -> Iterator[Step]:
     assert framework is not None
     forward, method, leading = framework.module_call(module)
     class_doc = doc_of(type(module))
+    guesser = replace(guesser, input_shape=framework.input_shape(module))
     signatures = [_with_input_doc(s, class_doc) for s in signatures_of(forward, class_doc)]
     fixed = {f"#{position}": Code(code) for position, code in enumerate(leading)}
     for step in guesser.first_steps(f".{method}" if method else "", signatures):

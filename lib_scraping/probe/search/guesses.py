@@ -15,7 +15,7 @@ from lib_scraping.probe.search import conventions, shapes
 from lib_scraping.probe.search.conventions import IDENTITY, INTEGER
 from lib_scraping.probe.signatures.annotations import from_prose
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type, union
-from lib_scraping.probe.values import Code, Tensor, Value
+from lib_scraping.probe.values import Code, Shape, Tensor, Value
 
 _ANYTHING = union(
     [
@@ -66,6 +66,8 @@ class Guesser:
     objects: Objects
     subject: str
     """The callable's own name, which may tell the rank of its inputs."""
+    input_shape: Shape | None = None
+    """What the weights of a module say that it takes."""
     borrowed: Mapping[str, Value] = field(default_factory=dict)
     """What worked for a sibling, by parameter name and by `#position`."""
 
@@ -88,7 +90,7 @@ class Guesser:
         """Empty only for a receiver. Library objects are searched for when their turn comes."""
         if parameter.name == RECEIVER and parameter.type.is_known:
             return unique(self._of_type(parameter.type, parameter))
-        return unique(self._values(parameter))
+        return unique(_or_none(self._values(parameter)))
 
     def _values(self, parameter: Parameter) -> Iterator[Value]:
         declared, name = parameter.type, parameter.name.lower().partition("#")[0]
@@ -110,15 +112,13 @@ class Guesser:
             yield from (fit for value in conventional for fit in _fitted(value, likely))
             yield from self._of_type(likely, parameter)
         yield from by_name
-        if not declared.is_known or declared.admits("any") or parameter.doc:
+        if is_open:
             if conventions.tensor_values(name) and not declared.is_known:
                 yield from self._tensors(parameter, likely)
             yield from conventional
-        if is_open:
             if len(name) > 3 and not likely.is_known:
                 yield from self.objects.named(name)
             yield from self._one_of_each(parameter)
-        yield None
 
     def _special(self, *texts: str) -> Iterator[Value]:
         for pattern, values in self.framework.special_values.items():
@@ -191,6 +191,9 @@ class Guesser:
             t.but(shape=shapes.usual_shape(4, last)) if len(t.shape) == 4 else t for t in by_name
         ]
         found += [Tensor(self._usual_shape(parameter.name))]
+        if self.input_shape:
+            fitted = self._fitted_to_weights(found[0].shape)
+            found.insert(0 if not by_name or len(fitted) == 4 else 1, found[0].but(shape=fitted))
         dtype = self._stated_dtype(f"{type_.name} {words[:200]}")
         wraps = (
             codes[0]
@@ -203,6 +206,11 @@ class Guesser:
             yield tensor.but(
                 dtype=self.framework.default_integer if chosen == INTEGER else chosen, wrap=wrap
             )
+
+    def _fitted_to_weights(self, shape: Shape) -> Shape:
+        wanted = self.input_shape or shape
+        is_convolved = len(wanted) > 2
+        return wanted if is_convolved or not shape else (*shape[:-1], wanted[-1])
 
     def _stated_dtype(self, words: str) -> str | None:
         named = shapes.dtypes_in(
@@ -242,6 +250,11 @@ def interleave(streams: Iterable[Iterable[Value]]) -> Iterator[Value]:
                 yield next(stream)
             except StopIteration:
                 pending.remove(stream)
+
+
+def _or_none(values: Iterator[Value]) -> Iterator[Value]:
+    yield next(values, None)
+    yield from values
 
 
 def _element(type_: Type, position: int) -> Type:

@@ -25,6 +25,12 @@ def mutations(clue: Clue, rng: random.Random) -> Iterator[Draft]:
     yield from _combinations(clue, rng)
 
 
+def other_values(clue: Clue) -> Iterator[Draft]:
+    """The next guess for each of the likeliest suspects that is not a tensor."""
+    for slot in [slot for slot in clue.suspects if not tensors_of(clue.draft[slot])][:2]:
+        yield from (clue.draft.set(slot, v) for v in itertools.islice(clue.guesses(slot), 2))
+
+
 def _together(clue: Clue) -> Iterator[Draft]:
     """Change all tensors at once. Where every size is equal, any two shapes agree."""
     draft, last = clue.draft, clue.framework.channels_last

@@ -82,7 +82,13 @@ def from_script(
         is_factory = target.kind == "class" and callee != target.name
         signatures = signatures_of(resolve(callee)) if is_factory else target.signatures
         drafts.append(draft.with_step(at, completed(draft.steps[at], signatures[0], guesser)))
-    return drafts
+    codes = [draft.code(guesser.framework) for draft in drafts]
+    # `C(args)` adds nothing to `C(args)(x)`.
+    return [d for d, code in zip(drafts, codes, strict=True) if not _is_continued(code, codes)]
+
+
+def _is_continued(code: str, codes: list[str]) -> bool:
+    return any(other != code and other.startswith(code) for other in codes)
 
 
 def completed(step: Step, signature: Signature, guesser: Guesser) -> Step:
@@ -105,6 +111,8 @@ def is_bulky(draft: Draft, guesser: Guesser) -> bool:
 
 def from_signature(target: Target, guesser: Guesser) -> Iterator[Draft]:
     if target.kind == "method":
+        if forms.is_abstract(target.thing) and not guesser.framework.is_tensor_type(target.owner):
+            return
         parameter = _receiver_parameter(target, guesser)
         receivers = guesser.values(parameter) if target.needs_instance else [Code(target.owner)]
         for receiver in itertools.islice(receivers, 1):
@@ -140,7 +148,7 @@ def _receiver_parameter(target: Target, guesser: Guesser) -> Parameter:
     owner = resolve(target.owner)
     if not target.needs_instance:
         return Parameter(RECEIVER, type=Type("choice", detail=()))
-    is_tensor = owner is resolve(next(iter(guesser.framework.tensor_types), "builtins.object"))
+    is_tensor = guesser.framework.is_tensor_type(target.owner)
     return Parameter(RECEIVER, type=Type("tensor") if is_tensor else Type("instance", detail=owner))
 
 

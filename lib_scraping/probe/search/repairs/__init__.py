@@ -21,6 +21,7 @@ RULES: tuple[Rule, ...] = (
     sizes.meet_source_check,
     sizes.use_stated_shape,
     sizes.use_stated_rank,
+    sizes.use_stated_size,
     contents.use_stated_dtype,
     contents.use_special_tensor,
     contents.refill,

@@ -12,9 +12,12 @@ from lib_scraping.probe.signatures.model import Parameter
 def go_offline(clue: Clue) -> Iterator[Draft]:
     """ "the sandbox refused urllib.Request": switch off whatever asks for a download."""
     if clue.says("sandbox refused|urlerror|no such file"):
-        for slot in clue.parameters:
-            if re.search("pretrain|download|weight|checkpoint|ckpt", slot[1]):
-                yield clue.draft.set(slot, False if "pretrain" in slot[1] else None)
+        switches = {
+            slot: False if re.search("pretrain|download", slot[1]) else None
+            for slot in clue.parameters
+            if re.search("pretrain|download|weights|checkpoint|ckpt", slot[1])
+        }
+        yield clue.draft.set_all(switches)
 
 
 def add_missing(clue: Clue) -> Iterator[Draft]:

@@ -1,5 +1,6 @@
 """Rules that change what a tensor or a number holds."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -79,7 +80,7 @@ def move_into_range(clue: Clue) -> Iterator[Draft]:
     stated = [float(text) for text in re.findall(r"(?<![\w.])-?\d{1,4}(?:\.\d+)?\b", clue.message)][
         :4
     ]
-    middles = [(low + high) / 2 for low, high in zip(stated, stated[1:], strict=False)]
+    middles = [(low + high) / 2 for low, high in itertools.pairwise(stated)]
     wanted = [3.0, 5.0] * clue.says(r"\bodd") + [2.0, 4.0] * clue.says(
         r"even|divisible|multiple|power of"
     )

@@ -40,11 +40,9 @@ def fit_callback(clue: Clue) -> Iterator[Draft]:
 
 def add_key(clue: Clue) -> Iterator[Draft]:
     """ "KeyError: 'image'": put that key in a dict argument."""
-    key = re.match(r"KeyError: '(\w+)'$|.*[Mm]issing (?:key )?'?(\w+)'? in", clue.message)
-    if not key:
-        return
-    name = key[1] or key[2]
-    for slot in clue.suspects:
+    missing = re.match(r"KeyError: '(\w+)'$", clue.message)
+    names = [missing[1]] if missing else quoted_words(clue.message)[:2]
+    for slot, name in itertools.product(clue.suspects, names):
         if isinstance(known := clue.draft[slot], dict) and name not in known:
             yield clue.draft.set(slot, {**known, name: clue.guess_for(name)})
             yield clue.draft.set(slot, {**known, name: {}})
@@ -77,7 +75,7 @@ def use_listed_choice(clue: Clue) -> Iterator[Draft]:
 
 def use_stated_type(clue: Clue) -> Iterator[Draft]:
     """ "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
-    if not clue.says(r"^(type|attribute)error|must be an? |expected (an? )?\w+|isinstance"):
+    if not clue.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):
         return
     words = f"{clue.lower} {' '.join(re.findall(r'isinstance.*', clue.check))}".lower()
     for slot in clue.accused[:2]:

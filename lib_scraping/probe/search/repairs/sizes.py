@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from lib_scraping.probe.drafts import Draft, Slot
 from lib_scraping.probe.search import shapes
@@ -71,6 +72,9 @@ def use_stated_rank(clue: Clue) -> Iterator[Draft]:
     ):
         ranks += [len(tensor.shape) + step for _, tensor in tensors[:1] for step in (2, 1)]
     for rank in (rank for rank in ranks if rank <= shapes.MAX_RANK):
+        for slot in clue.suspects:
+            if re.search("size|shape", slot[1]) and isinstance(clue.draft[slot], tuple):
+                yield clue.draft.set(slot, shapes.usual_shape(rank, last))
         others = [(slot, tensor) for slot, tensor in tensors if len(tensor.shape) != rank]
         for turn in range(3):
             for slot, tensor in others[: 3 if turn == 0 else 1]:
@@ -79,6 +83,26 @@ def use_stated_rank(clue: Clue) -> Iterator[Draft]:
                 yield clue.retensor(
                     None, shape=next(shapes.with_rank(others[0][1].shape, rank, last))
                 )
+
+
+def use_stated_size(clue: Clue) -> Iterator[Draft]:
+    """Make one axis as long as in "grid to have size 2 in last dimension", or "1 channel"."""
+    unbracketed = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|dim(ension)? -?\d|\d-?[dD]\b", "", clue.message)
+    sizes = [int(n) for n in re.findall(r"(?<![\w.#])[1-9]\d{0,3}(?![\w.]\w)", unbracketed)]
+    numbered = re.search(r"(?:dim|dimension|axis|index) (-?\d)\b", clue.lower)
+    channels = -1 if clue.framework.channels_last else 1
+    axes = [int(numbered[1])] if numbered else []
+    words = (("last|feature", -1), ("first|batch|rows", 0), ("second", 1), ("channel", channels))
+    axes += [axis for word, axis in words if clue.says(word)]
+    for size in list(dict.fromkeys([*clue.compared, *sizes]))[:3]:
+        for axis in axes or [-1] * bool(clue.compared):
+            slots = [s for s, t in clue.tensors(3) if -len(t.shape) <= axis < len(t.shape)]
+            for chosen in (*([slot] for slot in slots), slots):
+                yield clue.draft.change_tensors(partial(_with_size, axis=axis, size=size), chosen)
+
+
+def _with_size(tensor: Tensor, axis: int, size: int) -> Tensor:
+    return tensor.but(shape=_with_sizes(tensor.shape, [(axis, size)]))
 
 
 def use_stated_length(clue: Clue) -> Iterator[Draft]:

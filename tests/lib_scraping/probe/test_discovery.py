@@ -1,0 +1,113 @@
+import pytest
+
+from tests.packages import Project, code_of
+
+FILES = {
+    "kit/__init__.py": """
+        import functools
+        from json import dumps
+        from typing import Callable
+
+        from numpy import add as add, subtract
+
+        from ._impl import Shape, Square, area
+        from .tools.saw import saw
+
+        surface = area
+        halve = functools.partial(pow, exp=0.5)
+        Callback = Callable[[int], int]
+
+        def __getattr__(name):
+            if name == "lazy":
+                raise SystemExit("needs a plugin")
+            raise AttributeError(name)
+
+        def __dir__():
+            return [*globals(), "lazy"]
+    """,
+    "kit/_impl.py": """
+        import abc
+
+        def area(side: float): return side * side
+
+        class _Base:
+            def describe(self): return "a shape"
+
+        class Shape(_Base, abc.ABC):
+            @abc.abstractmethod
+            def sides(self): ...
+            def name(self): return type(self).__name__
+
+        class Square(Shape):
+            def sides(self): return 4
+            def _private(self): ...
+            @classmethod
+            def unit(cls): return cls()
+            @property
+            def size(self): return 1
+    """,
+    "kit/tools/__init__.py": "",
+    "kit/tools/saw.py": "def saw(): ...\ndef sharpen(): ...",
+    "kit/tools/drill.py": "from kit.tools.saw import sharpen\ndef drill(): ...",
+    "kit/extra/loose.py": "def in_a_namespace_package(): ...",
+    "kit/tests/__init__.py": "def test_something(): ...",
+    "kit/__main__.py": "raise SystemExit",
+    "kit/fails.py": "import not_installed",
+    "kit/exits.py": "import sys; sys.exit(1)",
+    "kit/hangs.py": "import time; time.sleep(600)",
+    "kit/crashes.py": "import ctypes; ctypes.string_at(0)",
+    "kit/zebra.py": "def after_all_that(): ...",
+}
+
+
+@pytest.fixture(scope="module")
+def kit(everycall, tmp_path_factory):
+    project = Project(everycall, tmp_path_factory.mktemp("kit"), "kit", FILES)
+    project.scrape("--try-limit", "0.7")
+    return project
+
+
+def test_each_public_callable_is_listed_once_under_its_public_path(kit):
+    assert {name: entry["kind"] for name, entry in kit.entries.items()} == {
+        "kit.Shape": "class",
+        "kit.Shape.describe": "method",
+        "kit.Shape.name": "method",
+        "kit.Shape.sides": "method",
+        "kit.Square": "class",
+        "kit.Square.sides": "method",
+        "kit.Square.unit": "method",
+        "kit.add": "function",
+        "kit.area": "function",
+        "kit.extra.loose.in_a_namespace_package": "function",
+        "kit.halve": "function",
+        "kit.saw": "function",
+        "kit.tools.drill.drill": "function",
+        "kit.tools.saw.sharpen": "function",
+        "kit.zebra.after_all_that": "function",
+    }
+
+
+def test_other_paths_are_aliases(kit):
+    assert kit.entries["kit.area"]["aliases"] == ["kit.surface"]
+    assert kit.entries["kit.saw"]["aliases"] == ["kit.tools.saw.saw"]
+
+
+def test_a_module_that_cannot_be_imported_is_reported(kit):
+    assert kit.catalog["unimportable"] == {
+        "kit.crashes": "crashed (Segmentation fault)",
+        "kit.exits": "SystemExit: 1",
+        "kit.fails": "ModuleNotFoundError: No module named 'not_installed'",
+        "kit.hangs": "hung (no result after 2.1 s)",
+    }
+
+
+def test_a_method_gets_a_receiver_that_does_not_override_it(kit):
+    assert code_of(kit.entries["kit.Shape.name"]) == "Square().name()"
+    assert code_of(kit.entries["kit.Square.unit"]) == "Square.unit()"
+    assert kit.entries["kit.Shape.sides"]["reason"] == "abstract"
+    assert kit.entries["kit.Shape"]["reason"] == "abstract"
+
+
+def test_a_dotted_name_scrapes_that_package_alone(everycall, tmp_path):
+    entries = Project(everycall, tmp_path, "kit.tools", FILES).scrape()
+    assert list(entries) == ["kit.tools.drill.drill", "kit.tools.saw.saw", "kit.tools.saw.sharpen"]
