@@ -23,11 +23,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
     """A file's content, or an `InputError` if it cannot be read or is over `limit` bytes."""
     try:
         with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limit
-            data = b"" if too_large else file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = b"" if size > limit else file.read(size or limit + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if too_large or len(data) > limit:
+    if max(size, len(data)) > limit:
         raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB.")
     return data
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -23,6 +24,8 @@ _context: Context
 
 def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> None:
     global _context
+    # The rules' patterns outnumber what `re` keeps compiled by default.
+    re._MAXCACHE = 4096  # type: ignore[attr-defined]
     publish.note_loaded_modules()
     _context = Context(library, Index(**index), framework_names, Watch(library))
 

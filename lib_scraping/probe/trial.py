@@ -117,9 +117,11 @@ class Runner:
         self._built: tuple[str, Any, dict[Slot, Any]] | None = None
         self._folder = Path.cwd()
 
-    def run(self, draft: Draft, code: str, seed: int) -> Outcome:
+    def run(self, draft: Draft, code: str, seed: int | None) -> Outcome:
+        """With no `seed` the generators run on: seeding TensorFlow drops all its kernels."""
         outcome = Outcome(draft, code)
-        seed_everything(seed)
+        if seed is not None:
+            seed_everything(seed)
         audit.start_recording()
         pid = os.getpid()
         try:

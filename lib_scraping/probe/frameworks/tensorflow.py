@@ -45,7 +45,6 @@ class TensorFlow(Framework):
         r"(^|_)spec$|signature$": [Code("tf.TensorSpec((2, 3))")],
         r"(^|_)device(_name)?$": ["CPU:0"],
         r"^seed$": [0, (1, 2)],
-        r"^weights$": [None],
     }
     special_tensors = {
         r"sparse|^sp_|'indices'|dense_shape": ["tf.sparse.from_dense({})"],

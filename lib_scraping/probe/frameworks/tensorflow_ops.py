@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from lib_scraping.probe.names import text_of
-from lib_scraping.probe.signatures.model import Parameter, Signature, Type
+from lib_scraping.probe.signatures.model import Parameter, Signature, Type, union
 
 _PREFERRED = ("float32", "int32", "int64", "float64", "complex64", "bool", "string", "quint8")
 _ATTRIBUTES = {
@@ -76,7 +76,9 @@ def _input_type(argument: Any, attributes: dict[str, Any]) -> Type:
     else:
         dtypes = _allowed_dtypes(attributes[argument.type_attr or argument.type_list_attr])
     tensor = Type("tensor", name=" ".join(dtypes[:1]), detail=f"dtype {' '.join(dtypes[:1])}")
-    return Type("list", (tensor,)) if argument.number_attr or argument.type_list_attr else tensor
+    if argument.number_attr or argument.type_list_attr:
+        return Type("list", (tensor,))
+    return union([tensor, Type()], tensor.name)  # an op converts whatever it is given
 
 
 def _attribute_type(attribute: Any) -> Type:

@@ -127,11 +127,12 @@ class Clue:
         blame: Counter[Slot] = Counter()
         text = self.message.partition(": ")[2]
         words = re.findall(r"\w+", text.lower())
+        quoted = re.findall(r"(?<=['\"`])\w+(?=['\"`])", text.lower())
         compact = re.sub(r"\s", "", text).replace("[", "(").replace("]", ")").replace(",)", ")")
         for slot in self.parameters:
             name = slot[1].lower()
             aliases = {name, "self"} if name == "input" else {name}
-            if re.search(rf"['\"`]{re.escape(name)}['\"`]", text, re.IGNORECASE):
+            if name in quoted:
                 blame[slot] += 6
             elif aliases & {*words} and name != "a":
                 blame[slot] += 2 if name in ("input", "shape", "size", "dim", "value") else 4

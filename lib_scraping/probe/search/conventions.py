@@ -82,14 +82,20 @@ _TENSORS: tuple[tuple[str, Sequence[Tensor]], ...] = (
 )  # fmt: skip
 
 
+_PLAIN_NAMES = re.compile("|".join(f"(?P<n{i}>{names})" for i, (names, _) in enumerate(_PLAIN)))
+_TENSOR_NAMES = re.compile("|".join(f"(?P<n{i}>{names})" for i, (names, _) in enumerate(_TENSORS)))
+
+
 @cache
 def plain_values(name: str) -> Sequence[Value]:
-    return next((values for pattern, values in _PLAIN if re.fullmatch(pattern, _folded(name))), ())
+    match = _PLAIN_NAMES.fullmatch(_folded(name))
+    return _PLAIN[int(str(match.lastgroup)[1:])][1] if match else ()
 
 
 @cache
 def tensor_values(name: str) -> Sequence[Tensor]:
-    return next((found for pattern, found in _TENSORS if re.fullmatch(pattern, _folded(name))), ())
+    match = _TENSOR_NAMES.fullmatch(_folded(name))
+    return _TENSORS[int(str(match.lastgroup)[1:])][1] if match else ()
 
 
 def _folded(name: str) -> str:

@@ -139,7 +139,7 @@ class Reducer:
         return inlined
 
     def _calls_in(self, expression: ast.expr) -> Iterator[ast.expr]:
-        for node in ast.walk(expression):
+        for node in _outside_inner_scopes(expression):
             if not isinstance(node, ast.Call):
                 continue
             if self._kind == "method":
@@ -181,6 +181,13 @@ class _Inline(ast.NodeTransformer):
         )
         node.args = [argument for arguments in spread for argument in arguments]
         return node
+
+
+def _outside_inner_scopes(node: ast.AST) -> Iterator[ast.AST]:
+    if not isinstance(node, (ast.Lambda, ast.ListComp, ast.DictComp, ast.GeneratorExp)):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _outside_inner_scopes(child)
 
 
 def _found_at(path: str) -> Any:

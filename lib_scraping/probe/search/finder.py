@@ -19,6 +19,7 @@ from lib_scraping.probe.search.followups import FollowUp, follow_up
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.search.objects import Workshop
 from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.subjects import seed_everything
 from lib_scraping.probe.trial import Outcome, RefusedError, Runner
 from lib_scraping.probe.values import tensors_of
 from lib_scraping.probe.verify import SEEDS
@@ -31,8 +32,10 @@ _MAX_STEPS = 3
 _MAX_ELEMENTS = 400_000
 _FATAL_TRIES = 6
 _MORE_SEEDS = range(10, 16)
-_LIGHT = 20_000
+_LIGHT, _HEAVY = 20_000, 1_000_000
 _TRIES_FOR_SCRIPTS = 30
+_TRIES_FOR_SIBLINGS = 12
+"""A sibling that is hard to call is no shortcut."""
 # How many tries later than the first guess these starts are made.
 _BULKY_EXAMPLES, _FACTORIES, _SIBLINGS = 6, 4, 8
 
@@ -65,11 +68,14 @@ class Finder:
         self._guesser = Guesser(framework, workshop, last_part(target.name))
         is_main = whole and round_ >= ROUNDS and target.kind != "method"
         self._budget = framework.tries * (1.0 if is_main else 0.3)
+        if whole and round_ < ROUNDS:
+            self._budget = _TRIES_FOR_SIBLINGS
         self._fatal_left = _FATAL_TRIES
         self._sources: dict[str, str] = {}
         self._tried: set[str] = set()
         self._examples: list[Draft] = []
-        self._built = ""
+        self._heavy = ""
+        """The code of a large model. Its inputs are varied, and never its construction."""
 
     def find(self) -> Found | Failure:
         target, guesser = self._target, self._guesser
@@ -171,6 +177,8 @@ class Finder:
         size = sum(t.size for slot in draft.slots() for t in tensors_of(draft[slot]))
         if code in self._tried or size > _MAX_ELEMENTS:
             return None
+        if self._heavy and len(draft.steps) > 1 and draft.code(self._framework, 1) != self._heavy:
+            return None
         self._tried.add(code)
         self._budget -= 1 + size / 20_000
         if known := self._context.fatal.get(code):
@@ -179,15 +187,17 @@ class Finder:
         outcome = self._run(draft, code)
         if isinstance(outcome.error, RefusedError):  # a download can come after minutes of work
             self._fatal_left -= 2
-        built, self._built = self._built, draft.code(self._framework, 1)
-        building = 0 if built == self._built else outcome.weights / 400_000
-        self._budget -= building + outcome.weights * (3000 + size) / 3e9 * (len(draft.steps) > 1)
+        opening = draft.code(self._framework, 1)
+        is_built = opening == self._heavy
+        self._budget -= _cost_of_model(outcome.weights, size, is_built)
+        if outcome.results:
+            self._heavy = opening if outcome.weights > _HEAVY else ""
         outcome.error = outcome.error or self._unacceptable(outcome)
         return outcome
 
     def _run(self, draft: Draft, code: str) -> Outcome:
         """Run a draft, under more seeds if it may have passed by luck."""
-        for seed in (self._seed, *SEEDS, *_MORE_SEEDS):
+        for seed in (None, *SEEDS, *_MORE_SEEDS):
             mark(code)
             outcome = self._runner.run(draft, code, seed)
             self._context.watch.check()
@@ -261,12 +271,13 @@ class Finder:
                 target, self._context, self._framework, round_=round_, whole=whole
             ).find()
             self._context.derived[key] = found.code if isinstance(found, Found) else None
-            self._focus()
+        self._focus()
         code: str | None = self._context.derived[key]
         return code
 
     def _focus(self) -> None:
         mark("")
+        seed_everything(self._seed)
         self._context.watch.focus(text_of(self._target.thing, "__module__"))
 
     def _nothing_to_try(self) -> Failure:
@@ -276,3 +287,9 @@ class Finder:
         if target.kind == "method":
             return Failure("", f"no call makes a {last_part(target.owner)}", reasons.NO_RECEIVER)
         return Failure("", "", reasons.NO_ARGUMENTS)
+
+
+def _cost_of_model(weights: int, input_size: int, is_built: bool) -> float:
+    """What building a model and running it once costs, in tries of an ordinary function."""
+    running = min(weights * (3000 + input_size) / 2e9, 25)
+    return running if is_built else running + min(weights / 100_000, 100)

@@ -19,7 +19,7 @@ from lib_scraping.probe.values import Code, Tensor
 
 # Methods by which an object customarily gives the tensor that it stands for.
 _READERS = ("sample", "to_dense", "todense", "matrix", "to_tensor", "result", "stack", "concat")
-_LARGE_MODEL = 30_000_000
+_LARGE_MODEL = 5_000_000
 
 
 @dataclass

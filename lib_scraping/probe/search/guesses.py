@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Protocol
 
 from lib_scraping.probe.drafts import RECEIVER, Step
@@ -35,9 +36,9 @@ _PLAIN: dict[str, list[Value]] = {
     "bytes": [b"12345678"],
     "none": [None],
 }
-_QUOTED = re.compile(
-    r"""(?<!\w)(?:`{0,2}(["'])([\w.+-]{1,24})\1|(`{1,2})([A-Za-z][\w-]{0,23})\3)"""
-)
+_QUOTED = re.compile(r"""(?<!\w)(["'])([\w.+-]{1,24})\1""")
+_BACKTICKED = re.compile(r"(?<![\w:`])`{1,2}([A-Za-z][\w-]{0,23})`")
+_TYPE_WORDS = re.compile(r"None|True|False|str(ing)?|u?int\w*|float\w*|bool|Tensor")
 
 
 class Objects(Protocol):
@@ -48,8 +49,8 @@ class Objects(Protocol):
 
 
 def quoted_words(text: str) -> list[str]:
-    words = (match[2] or match[4] for match in _QUOTED.finditer(text))
-    return list(dict.fromkeys(word for word in words if word not in ("None", "True", "False")))
+    words = [match[2] for match in _QUOTED.finditer(text)] + _BACKTICKED.findall(text)
+    return [word for word in dict.fromkeys(words) if not _TYPE_WORDS.fullmatch(word)]
 
 
 def unique(values: Iterable[Value]) -> Iterator[Value]:
@@ -106,6 +107,8 @@ class Guesser:
         # A one-letter name says little, and a tensor is the better input where one is allowed.
         if likely.admits("tensor") and (len(name) < 3 or conventions.tensor_values(name)):
             yield from self._tensors(parameter, likely)
+        elif is_open and likely.admits("tensor") and _is_small_or_integer(parameter):
+            yield from conventional  # `axis: A scalar int32 Tensor` is written as a number
         if likely.is_known:
             if likely.admits("str"):
                 yield from quoted_words(parameter.doc)[:6]
@@ -121,9 +124,8 @@ class Guesser:
             yield from self._one_of_each(parameter)
 
     def _special(self, *texts: str) -> Iterator[Value]:
-        for pattern, values in self.framework.special_values.items():
-            if any(text and re.search(pattern, text) for text in texts):
-                yield from values
+        for text in filter(None, texts):
+            yield from _special_values(self.framework, text)
 
     def _one_of_each(self, parameter: Parameter) -> Iterator[Value]:
         for member in _ANYTHING.members:
@@ -160,8 +162,12 @@ class Guesser:
             yield from self._tensors(parameter, type_)
 
     def _sequences(self, type_: Type, parameter: Parameter) -> Iterator[Value]:
-        build = list if type_.kind == "list" else tuple
-        is_fixed = build is tuple and type_.items and type_.items[-1].name != "..."
+        # Numbers go in tuples wherever that is allowed, since compilers must hash them.
+        is_list = type_.kind == "list" and (
+            type_.name != "Sequence" or not _element(type_, 0).admits("int")
+        )
+        build = list if is_list else tuple
+        is_fixed = type_.kind == "tuple" and type_.items and type_.items[-1].name != "..."
         if is_fixed:
             fields = [
                 [*itertools.islice(self._of_type(t, parameter), 3)] or [None] for t in type_.items
@@ -183,6 +189,8 @@ class Guesser:
         last = self.framework.channels_last
         by_name = conventions.tensor_values(parameter.name)
         found = [Tensor(shapes.fill_in(pattern)) for pattern in shapes.patterns_in(words)[:3]]
+        if re.search("filter|kernel", parameter.name):
+            found = [t.but(shape=tuple(min(n, shapes.WIDTH) for n in t.shape)) for t in found]
         ranks = shapes.ranks_in(re.sub(r"(?i)scalar or|or scalar", "", words[:90]))
         found += [Tensor(shapes.usual_shape(rank, last)) for rank in ranks[:1] if not found]
         if found and by_name:
@@ -234,6 +242,12 @@ class Guesser:
         return shapes.usual_shape(rank, self.framework.channels_last)
 
 
+@cache
+def _special_values(framework: Framework, text: str) -> list[Value]:
+    table = framework.special_values
+    return [value for pattern in table if re.search(pattern, text) for value in table[pattern]]
+
+
 def function_of(count: int, result: str | None = None) -> Code:
     names = ", ".join("xyzuvw"[:count])
     return Code(
@@ -263,7 +277,16 @@ def _element(type_: Type, position: int) -> Type:
 
 def _likely_type(parameter: Parameter) -> Type:
     by_default = [Type(k) for k, t in _SCALARS.items() if type(parameter.default) is t]  # type: ignore[arg-type]
-    return by_default[0] if by_default else from_prose(re.split(r"\.\s", parameter.doc[:100])[0])
+    if by_default:
+        return by_default[0]
+    sentence = re.split(r"\.\s", parameter.doc[:100])[0]
+    said = from_prose(sentence)
+    return Type("str") if not said.is_known and _QUOTED.search(parameter.doc[:150]) else said
+
+
+def _is_small_or_integer(parameter: Parameter) -> bool:
+    words = f"{parameter.type.name} {parameter.doc[:120]}".lower()
+    return bool(re.search(r"\b[01]-?d\b|scalar|\bint", words)) and "float32`," not in words
 
 
 def _fitted(value: Value, type_: Type) -> Iterator[Value]:

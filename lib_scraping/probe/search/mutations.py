@@ -89,7 +89,12 @@ def variants(value: Value, others: list[Tensor], integer: str) -> Iterator[Value
             else []
         )
         counted = [] if tensors_of(value) else [build(range(length)), *(t.shape for t in others)]
-        yield from interleave([lengths, items, counted])
+        nested = [
+            build([*value[:at], changed, *value[at + 1 :]])
+            for at, item in enumerate(value[:4])
+            for changed in itertools.islice(variants(item, others, integer), 3)
+        ]
+        yield from interleave([lengths, items, counted, nested, [build()]])
 
 
 def _tensor_variants(tensor: Tensor, others: list[Tensor], integer: str) -> Iterator[Tensor]:

@@ -48,6 +48,7 @@ _DTYPES = (
     ("float16", r"float16|half"),
     ("complex128", r"complex128"),
 )
+_DTYPE_WORD = re.compile("|".join(rf"(?<![a-z])(?P<{n}>{p})(?![a-z\d])" for n, p in _DTYPES))
 
 
 def patterns_in(text: str, loosely: bool = False) -> list[Pattern]:
@@ -56,7 +57,12 @@ def patterns_in(text: str, loosely: bool = False) -> list[Pattern]:
     found = [(m.start(), tuple(re.split(r" ?[x\u00d7] ?", m[0]))) for m in _CROSSED.finditer(plain)]
     for match in _BRACKETED.finditer(plain):
         items = tuple(item.strip() for item in re.split(r",| x ", match[1]) if item.strip())
-        if _is_shape(items, plain[max(0, match.start() - 40) : match.start()], loosely):
+        is_summand = (
+            "+" in plain[max(0, match.start() - 2) : match.start()] + plain[match.end() :][:2]
+        )
+        if not is_summand and _is_shape(
+            items, plain[max(0, match.start() - 40) : match.start()], loosely
+        ):
             found.append((match.start(), tuple("*" if i == "..." else i for i in items)))
     return list(dict.fromkeys(pattern for _, pattern in sorted(found)))
 
@@ -137,6 +143,5 @@ def with_rank(shape: Shape, rank: int, channels_last: bool) -> Iterator[Shape]:
 
 def dtypes_in(text: str, integer: str) -> list[str]:
     """The dtypes that a text names, in its order. A plain "int" stands for `integer`."""
-    words = re.findall(r"[a-z]+\d*", text.lower())
-    found = (name for word in words for name, names in _DTYPES if re.fullmatch(names, word))
+    found = (match.lastgroup or "" for match in _DTYPE_WORD.finditer(text.lower()))
     return list(dict.fromkeys(integer if name == "int" else name for name in found))

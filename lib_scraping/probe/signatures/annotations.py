@@ -95,11 +95,8 @@ class _Reader:
             is_union = origin is types.UnionType
             name = "Union" if is_union else text_of(origin, "__name__") or last_part(str(origin))
             return self._generic(name, origin, typing.get_args(annotation))
-        if isinstance(attribute_of(annotation, "dim_str"), str):  # jaxtyping
-            words = (
-                f"{annotation.dtype.__name__} of shape ({', '.join(annotation.dim_str.split())},)"
-            )
-            return Type("tensor", detail=words)
+        if dims := text_of(annotation, "dim_str"):
+            return _jaxtyped(annotation.dtype.__name__, dims)
         for alias in ("__value__", "__supertype__", "__bound__"):
             if not isinstance(annotation, type) and (meant := attribute_of(annotation, alias)):
                 return self._inner(meant)
@@ -118,9 +115,9 @@ class _Reader:
             items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             if last_part(head) == "Literal":
                 return self._generic("Literal", None, [ast.literal_eval(item) for item in items])
-            if len(items) == 2 and self._inner(items[0]).kind == "tensor":
-                if isinstance(dims := getattr(items[1], "value", None), str):  # jaxtyping
-                    return Type("tensor", detail=f"{head} of shape ({', '.join(dims.split())},)")
+            dims = getattr(items[-1], "value", None)
+            if isinstance(dims, str) and len(items) == 2 and self._inner(items[0]).admits("tensor"):
+                return _jaxtyped(head, dims)
             unpacked = [item.elts if isinstance(item, ast.List) else item for item in items]
             return self._generic(last_part(head), self._look_up(head), unpacked)
         name = chains.dotted(node) or ""
@@ -152,13 +149,19 @@ class _Reader:
         return self._inner(origin) if origin is not None else plain
 
 
+def _jaxtyped(dtype: str, dims: str) -> Type:
+    """`Float[Array, "batch 3"]`, in the words that a docstring would use."""
+    symbols = (re.sub(r"^#|\w+=", "", symbol) for symbol in dims.split())
+    return Type("tensor", detail=f"dtype {dtype}, shape ({', '.join(symbols)},)")
+
+
 def _of_class(cls: type) -> Type:
     name = f"{cls.__module__}.{cls.__name__}"
     if issubclass(cls, enum.Enum):
         return Type("instance", name=name, detail=cls)
     by_name = _of_name(cls.__name__)
     is_standard = root_of(cls.__module__) in ("builtins", "typing", "collections", "numbers", "os")
-    is_tensor = by_name.kind == "tensor" and hasattr(cls, "shape")
+    is_tensor = by_name.kind == "tensor" and (hasattr(cls, "shape") or cls.__name__ == "Array")
     if is_standard or is_tensor or by_name.kind in ("dtype", "int", "float", "bool", "str"):
         return Type(by_name.kind, name=name)
     return Type("instance", name=name, detail=cls)

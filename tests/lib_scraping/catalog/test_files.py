@@ -14,7 +14,9 @@ from lib_scraping.catalog import Call, Catalog, Entry, TensorInfo, dil_file, jou
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
-RELU = Call("torch", "relu(torch.rand(3))", ("lib", "torch"), "signature", (TensorInfo((3,), "float32"),))
+RELU = Call(
+    "torch", "relu(torch.rand(3))", ("lib", "torch"), "signature", (TensorInfo((3,), "float32"),)
+)
 SAMPLE = Catalog(
     library="lib",
     version="1.0",
@@ -22,8 +24,15 @@ SAMPLE = Catalog(
         entry.name: entry
         for entry in (
             Entry(name="lib.relu", kind="function", status="verified", calls=(RELU,)),
-            Entry(name="lib.C", kind="class", status="verified", calls=(Call(None, "C()", ("lib",)),)),
-            Entry(name="lib.C.m", kind="method", status="verified", calls=(Call(None, "C().m()", ("lib",)),)),
+            Entry(
+                name="lib.C", kind="class", status="verified", calls=(Call(None, "C()", ("lib",)),)
+            ),
+            Entry(
+                name="lib.C.m",
+                kind="method",
+                status="verified",
+                calls=(Call(None, "C().m()", ("lib",)),),
+            ),
             Entry(name="lib.bad", kind="function", status="failed", reason="crashed"),
         )
     },

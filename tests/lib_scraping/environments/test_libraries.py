@@ -79,7 +79,9 @@ def test_any_text_is_read_or_refused_by_line(text):
         assert str(error).startswith("list.txt, line ")
     else:
         rewritten = "\n".join(line for lib in libraries for line in (lib.header, *lib.requirements))
-        assert [lib.name for lib in parse_libraries(rewritten, "")] == [lib.name for lib in libraries]
+        assert [lib.name for lib in parse_libraries(rewritten, "")] == [
+            lib.name for lib in libraries
+        ]
 
 
 def test_the_command_prints_the_shipped_list(everycall):

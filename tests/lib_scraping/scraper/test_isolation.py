@@ -71,7 +71,9 @@ def run(everycall, tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
         files = {
-            "unruly/__init__.py": UNRULY.format(outside=outside, port=port, source=folder / "source"),
+            "unruly/__init__.py": UNRULY.format(
+                outside=outside, port=port, source=folder / "source"
+            ),
             "unruly/daemon.py": "import os, time\nif not os.fork():\n os.setsid(); time.sleep(600)",
             ".env": SECRET,
         }
@@ -112,9 +114,7 @@ def test_misbehaviour_is_recorded_as_the_reason(run, name, reason):
     assert (entry["status"], entry["reason"]) == ("failed", reason)
 
 
-@pytest.mark.parametrize(
-    "name", ["forks", "writes_outside", "deletes_outside", "opens_a_socket"]
-)
+@pytest.mark.parametrize("name", ["forks", "writes_outside", "deletes_outside", "opens_a_socket"])
 def test_the_kernel_refuses_what_python_cannot_see(run, name):
     assert run.project.entries[f"unruly.{name}_from_c"]["error"].startswith("OSError")
 
@@ -139,11 +139,11 @@ def test_no_secret_leaks(run):
 
 
 def test_the_protections_are_printed(run):
-    assert "Sandbox: no network, writes only in a scratch folder, home unreadable" in run.done.stderr
+    assert (
+        "Sandbox: no network, writes only in a scratch folder, home unreadable" in run.done.stderr
+    )
 
 
 def test_no_process_and_no_scratch_file_outlives_the_run(run):
     assert processes_mentioning(str(run.scratch)) == []
     assert list(run.scratch.iterdir()) == []
-
-

@@ -10,7 +10,7 @@ from lib_scraping.probe.search.conventions import IDENTITY
 from lib_scraping.probe.search.guesses import function_of, quoted_words
 from lib_scraping.probe.values import Code, Tensor, Value
 
-_RESULTS = ("x.sum()", "(x, x)", "x + y", "x * 2", "False", "1.0", "None")
+_RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
 
 
 def _callbacks(clue: Clue) -> list[Slot]:
@@ -104,7 +104,7 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
             ([value, value], [value]) if isinstance(value, Tensor) else ((value, value), (value,))
         )
     if is_sequence and value:
-        yield value[0]
+        yield tuple(value) if "hashable" in words else [value] if "iterable" in words else value[0]
     if re.search(r"\bint(eger)?s?\b|index|concrete|hashable", words) and type(value) is not int:
         yield from (2, 1, (1, 1), 0) if not is_sequence else ((1,) * len(value),)
     if re.search(r"\bfloat\b|number|scalar|ambiguous", words) and type(value) is not float:
@@ -114,7 +114,7 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
     ):
         yield from (Tensor((2, 3)), Tensor(()))
     for pattern, plain in (
-        (r"\bstr(ing)?\b", "example"),
+        (r"\bstr(ing)?\b|'(lower|upper|split|startswith)'", "example"),
         (r"\bbool\b", False),
         (r"dict|mapping|'(items|keys|get)'", {}),
     ):

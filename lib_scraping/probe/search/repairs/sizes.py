@@ -108,13 +108,18 @@ def _with_size(tensor: Tensor, axis: int, size: int) -> Tensor:
 def use_stated_length(clue: Clue) -> Iterator[Draft]:
     """ "strides must have length 4", "not enough values to unpack (expected 3, got 2)"."""
     if not clue.says(
-        r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|out of range|rank"
+        r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimensional|out of range|rank"
     ):
         return
     ranks = [len(tensor.shape) for _, tensor in clue.tensors(1)]
     lengths = [n for n in dict.fromkeys([*clue.numbers, *ranks]) if n <= 8][:3]
     sequences = [slot for slot in clue.suspects if isinstance(clue.draft[slot], (list, tuple))]
     for length in lengths:
+        for slot in clue.accused[:2]:
+            if re.search("shape|sizes", slot[1]):
+                known = [t.shape for _, t in clue.tensors() if len(t.shape) == length]
+                usual = shapes.usual_shape(length, clue.framework.channels_last)
+                yield from (clue.draft.set(slot, shape) for shape in (*known, usual))
         changed = {slot: resized(clue.draft[slot], length) for slot in sequences}
         yield from (clue.draft.set(slot, changed[slot]) for slot in sequences[:3])
         yield clue.draft.set_all(changed)
