@@ -1,6 +1,8 @@
-"""A comparison, for a terminal."""
+"""Recordings and comparisons, for a terminal."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import RenderableType
@@ -10,21 +12,39 @@ from rich.text import Text
 
 from analyzer.passes.compare import Comparison, ModelComparison, PassComparison, Step
 
+if TYPE_CHECKING:
+    from analyzer.passes.record import Outcome, Settings
 
-def render(comparison: Comparison) -> Iterator[RenderableType]:
+
+def recording(outcomes: Sequence["Outcome"], settings: "Settings") -> Iterator[RenderableType]:
+    """The passes that changed each model, or why it was not recorded."""
+    for outcome in outcomes:
+        name = printable(outcome.model, "bold")
+        if outcome.error:
+            yield name + printable(f" failed: {outcome.error.splitlines()[0]}", "not bold red")
+            continue
+        changed = sum(outcome.changes.values())
+        yield name + Text(f": {changed} of {outcome.steps} steps changed the graph", "not bold")
+        if passes := [f"{name} ({n})" if n > 1 else name for name, n in outcome.changes.items()]:
+            yield _indented(printable(", ".join(passes)))
+    recorded = sum(not outcome.error for outcome in outcomes)
+    yield printable(f"Recorded {recorded} of {_models(len(outcomes))} as run {settings.run}.")
+    yield printable(f"See them with: everycall passes view {shlex.quote(str(settings.dump_dir))}")
+
+
+def comparison(result: Comparison) -> Iterator[RenderableType]:
     """Each model that differs, and then a line that sums up."""
-    ref, target = comparison.ref, comparison.target
-    different = {name: m for name, m in comparison.models.items() if m.status != "same"}
+    ref, target = result.ref, result.target
+    different = {name: model for name, model in result.models.items() if model.status != "same"}
     for name, model in different.items():
         if model.status == "different":
             yield printable(name, "bold")
-            for part in _differences(model, ref, target):
-                yield Padding(part, (0, 0, 0, 2), expand=False)
+            yield from map(_indented, _differences(model, ref, target))
         else:
             only = target if model.status == "new" else ref
             yield printable(name, "bold") + printable(f" is only in {only}.", "not bold")
         yield ""
-    total = f"{len(comparison.models)} model{'' if len(comparison.models) == 1 else 's'}"
+    total = _models(len(result.models))
     if different:
         yield printable(f"{ref} and {target} differ in {len(different)} of {total}.", "yellow")
     else:
@@ -66,3 +86,11 @@ def _verdict(result: PassComparison) -> str:
 
 def _step(step: Step | None) -> str:
     return f"{step.pass_name} (#{step.index})" if step else "the end"
+
+
+def _models(count: int) -> str:
+    return f"{count} model{'' if count == 1 else 's'}"
+
+
+def _indented(part: RenderableType) -> Padding:
+    return Padding(part, (0, 0, 0, 2), expand=False)

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from werkzeug.exceptions import NotFound
@@ -23,6 +23,7 @@ _PAGE = Page("Compiler passes", tuple(Path(__file__).with_name("static") / name 
 MAX_SAVED_COMPARISONS = 56
 
 _Query = Mapping[str, str]
+_Question = tuple[str, _Query]
 
 
 def routes(folder: Folder, *, frontend: bool = True) -> server.Routes:
@@ -41,14 +42,10 @@ def routes(folder: Folder, *, frontend: bool = True) -> server.Routes:
     return server.routes(_PAGE if frontend else None, handlers)
 
 
-def standalone(dumps: Dumps, progress: Callable[[int, int], object] = lambda *_: None) -> str:
-    """The whole viewer as one HTML file. `progress` is told the answers made and their total."""
-    questions = list(_questions(dumps))
-    answers = []
-    for name, query in questions:
-        answers.append((name, query, _ANSWERS[name](dumps, query)))
-        progress(len(answers), len(questions))
-    return _PAGE.standalone(answers)
+def standalone(dumps: Dumps, track: Callable[[list[_Question]], Iterable[_Question]] = iter) -> str:
+    """The whole viewer as one HTML file. `track` may wrap the list of work, to show progress."""
+    questions = track(list(_questions(dumps)))
+    return _PAGE.standalone([(name, ask, _ANSWERS[name](dumps, ask)) for name, ask in questions])
 
 
 def _runs(dumps: Dumps, _: _Query) -> object:
@@ -96,7 +93,7 @@ def _compare(dumps: Dumps, query: _Query) -> object:
 _ANSWERS = {"runs": _runs, "model": _model, "graph": _graph, "compare": _compare}
 
 
-def _questions(dumps: Dumps) -> Iterator[tuple[str, _Query]]:
+def _questions(dumps: Dumps) -> Iterator[_Question]:
     yield "runs", {}
     for run, models in dumps.runs.items():
         for name, model in models.items():

@@ -1,0 +1,70 @@
+"""The probe's entry point, and the log of snapshots that it sends back."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from lib_scraping.probe import subjects
+from lib_scraping.probe.wire import mark
+
+
+class Node(NamedTuple):
+    name: str
+    type: str
+    inputs: tuple[str, ...] = ()
+    attrs: tuple[tuple[str, str], ...] = ()
+    shape: str | None = None
+
+
+class Timeline:
+    """Snapshots as lists of numbers in one table of nodes, since a pass leaves most nodes alone."""
+
+    def __init__(self, disable: Sequence[str]) -> None:
+        self.disable = disable
+        self.note = ""
+        self.graphs: list[dict[str, Any]] = []
+        self._nodes: dict[Node, int] = {}
+        self._last: list[int] = []
+        self._disabled: set[str] = set()
+
+    def start(self, nodes: Sequence[Node]) -> None:
+        """Begin the pipeline of another graph."""
+        self._last = self._numbered(nodes)
+        self.graphs.append({"start": self._last, "steps": []})
+
+    def add(self, pass_name: str, nodes: Sequence[Node], *, ran: bool = True) -> None:
+        """The graph after a pass. If no pass is known to have `ran`, only a change is logged."""
+        mark(pass_name)
+        numbers = self._numbered(nodes)
+        changed = numbers != self._last
+        if ran or changed:
+            self.graphs[-1]["steps"].append((pass_name, numbers if changed else None))
+        self._last = numbers
+
+    def is_disabled(self, pass_name: str) -> bool:
+        hits = {pattern for pattern in self.disable if fnmatchcase(pass_name, pattern)}
+        self._disabled |= hits
+        return bool(hits)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "note": self.note,
+            "nodes": list(self._nodes),
+            "graphs": self.graphs,
+            "disabled": sorted(self._disabled),
+        }
+
+    def _numbered(self, nodes: Sequence[Node]) -> list[int]:
+        return [self._nodes.setdefault(node, len(self._nodes)) for node in nodes]
+
+
+def record(
+    module: str, source: Mapping[str, Any], disable: Sequence[str], options: Mapping[str, bool]
+) -> dict[str, object]:
+    """Compile a subject. `source` holds the arguments of `from_file` or of `from_entry`."""
+    subject = (subjects.from_file if "file" in source else subjects.from_entry)(**source)
+    timeline = Timeline(disable)
+    mark("compiling")
+    importlib.import_module(module).compile_subject(subject, timeline, **options)
+    return timeline.as_json()

@@ -1,0 +1,49 @@
+"""jax: XLA's own dump of the module after every HLO pass, for the CPU."""
+
+import functools
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from analyzer.passes.probe import hlo
+from analyzer.passes.probe.timeline import Timeline
+from lib_scraping.probe.subjects import Subject
+
+_DUMP_NAME = re.compile(r"\.(\d+)\.[^.]*\.after_(.+)\.before_.*\.txt$")
+
+
+def compile_subject(subject: Subject, timeline: Timeline) -> None:
+    timeline.note = f"jax {jax.__version__}, XLA for the CPU"
+    static = [at for at, value in enumerate(subject.inputs) if isinstance(value, (bool, int, str))]
+    lowered = jax.jit(lambda *inputs: subject.function(*inputs), static_argnums=static).lower(
+        *subject.inputs
+    )
+    steps = _compile(lowered, [])
+    # XLA takes exact names and ignores wrong ones, so a first compilation finds them. Its file
+    # names have "_" for a space.
+    if disabled := {name for name, _ in steps if timeline.is_disabled(name)}:
+        steps = _compile(lowered, sorted(disabled | {name.replace("_", " ") for name in disabled}))
+    parse = functools.lru_cache(maxsize=1)(hlo.parse)
+    timeline.start(parse(steps[0][1]))
+    for name, text in steps:
+        timeline.add(name, parse(text), ran=name != "pipeline-start")
+
+
+def _compile(lowered: Any, disabled: list[str]) -> list[tuple[str, str]]:
+    """Each pass, with the module's text after it."""
+    with tempfile.TemporaryDirectory() as folder:
+        # ".*" would dump only after the passes that claim to have changed something.
+        options = {"xla_dump_to": folder, "xla_dump_hlo_pass_re": ".+"}
+        if disabled:
+            options["xla_disable_hlo_passes"] = ",".join(disabled)
+        lowered.compile(compiler_options=options)
+        names = ((_DUMP_NAME.search(path.name), path) for path in Path(folder).iterdir())
+        dumps = sorted((int(name[1]), name[2], path) for name, path in names if name)
+        texts: dict[str, str] = {}
+        read = (path.read_text() for _, _, path in dumps)
+        return [
+            (dump[1], texts.setdefault(text, text)) for dump, text in zip(dumps, read, strict=True)
+        ]

@@ -1,0 +1,205 @@
+"""`everycall passes`"""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from analyzer.passes.compilers import COMPILERS
+from everycall.cli import _options
+from everycall.cli._output import console, print_json
+from lib_scraping.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from analyzer.passes.dumps import Dumps, Folder
+
+_dump_dir = click.argument("dump_dir", type=click.Path(file_okay=False, path_type=Path))
+
+
+@click.group()
+def command() -> None:
+    """Record, compare and view what compiler passes do.
+
+    \b
+    Example:
+      everycall passes record model.py:build --compiler torch --run static
+      everycall passes record model.py:build --compiler torch --run dynamic --dynamic
+      everycall passes compare result/passes static dynamic
+      everycall passes view result/passes
+    """
+
+
+@command.command()
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@click.option("--compiler", type=click.Choice(list(COMPILERS), case_sensitive=False), required=True)
+@click.option("--run", metavar="NAME", help="The run's name.  [default: the compiler's]")
+@click.option("--model", metavar="NAME", help="Another name for the model, if there is one target.")
+@click.option("--dynamic", is_flag=True, help="Compile with dynamic shapes.")
+@click.option("--freezing", is_flag=True, help="torch: take the weights as constants.")
+@click.option(
+    "--disable",
+    metavar="PASS",
+    multiple=True,
+    help="Switch off the passes with this name or pattern. Can be repeated.",
+)
+@click.option(
+    "-o",
+    "--dump-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where the dumps go.  [default: passes, in the results folder]",
+)
+@_options.out
+@_options.python
+@_options.processes
+@_options.as_json
+def record(
+    targets: tuple[str, ...],
+    compiler: str,
+    run: str | None,
+    model: str | None,
+    dynamic: bool,
+    freezing: bool,
+    disable: tuple[str, ...],
+    dump_dir: Path | None,
+    out: Path,
+    python: Path | None,
+    processes: int,
+    as_json: bool,
+) -> None:
+    """Compile models, and record what each pass did.
+
+    A TARGET is a catalog entry's name or a pattern, or FILE.py:FUNCTION for a function that takes
+    no arguments and returns (model, inputs).
+
+    \b
+    Example:
+      everycall passes record 'kornia.filters.*' --compiler torch
+      everycall passes record model.py:build --compiler jax --run unfused --disable fusion
+    """
+    import msgspec
+
+    from analyzer.passes import record as recording
+    from analyzer.passes import terminal
+    from lib_scraping.workers import worker_count
+
+    settings = recording.Settings(
+        compiler, run or compiler, dump_dir or out / "passes", dynamic, freezing, disable
+    )
+    jobs = recording.find_jobs(targets, compiler, out)
+    if model:
+        if len(jobs) > 1:
+            raise InputError(f"--model names one model, and there are {len(jobs)}.")
+        jobs = [dataclasses.replace(jobs[0], model=model)]
+    with _progress() as progress:
+        pending = recording.record(
+            jobs, settings, out=out, python=python, processes=worker_count(processes)
+        )
+        outcomes = list(
+            progress.track(pending, len(jobs), description=f"Compiling with {compiler}")
+        )
+    outcomes.sort(key=lambda outcome: outcome.model)
+    if all(outcome.error for outcome in outcomes):
+        raise InputError(f"Nothing was recorded. {outcomes[0].model}: {outcomes[0].error}")
+    for pattern in disable:
+        if not any(pattern in outcome.disabled for outcome in outcomes):
+            _warn(f"--disable {pattern} met no pass that can be switched off.")
+    if as_json:
+        document = {"run": settings.run, "dump_dir": str(settings.dump_dir), "models": outcomes}
+        print_json(msgspec.to_builtins(document))
+    else:
+        console().print(*terminal.recording(outcomes, settings), sep="\n")
+
+
+@command.command()
+@_dump_dir
+@click.argument("run_a")
+@click.argument("run_b")
+@click.option("--attributes", is_flag=True, help="Compare node attributes and shapes too.")
+@_options.as_json
+def compare(dump_dir: Path, run_a: str, run_b: str, attributes: bool, as_json: bool) -> int:
+    """Say how the passes of two runs differ. Exits with 1 if they do.
+
+    \b
+    Example:
+      everycall passes compare result/passes static dynamic
+    """
+    import msgspec
+
+    from analyzer.passes import compare as comparing
+    from analyzer.passes import terminal
+    from analyzer.passes.dumps import Folder
+
+    dumps = _read(Folder(dump_dir), allow_empty=False)
+    comparison = comparing.compare(dumps, run_a, run_b, attributes=attributes)
+    if as_json:
+        print_json(msgspec.to_builtins(comparison))
+    else:
+        console().print(*terminal.comparison(comparison), sep="\n")
+    return int(comparison.differs)
+
+
+@command.command()
+@_dump_dir
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="PORT",
+    help="The port on 127.0.0.1.  [default: any free one]",
+)
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write the viewer as one standalone page, and serve nothing.",
+)
+def view(dump_dir: Path, port: int, html: Path | None) -> None:
+    """Browse and compare dumps, ours or PassViz's, in a browser.
+
+    \b
+    Example:
+      everycall passes view result/passes
+      everycall passes view result/passes --html passes.html
+    """
+    from analyzer.passes import viewer
+    from analyzer.passes.dumps import Folder
+    from analyzer.web.server import serve
+    from lib_scraping.files import replace_files
+
+    folder = Folder(dump_dir)
+    dumps = _read(folder, allow_empty=html is None)
+    if html is None:
+        serve(viewer.routes(folder), port)
+        return
+    with _progress() as progress:
+        page = viewer.standalone(dumps, lambda work: progress.track(work, description="Drawing"))
+    replace_files({html: page.encode()})
+    click.echo(f"Wrote {html}")
+
+
+def _read(folder: "Folder", *, allow_empty: bool) -> "Dumps":
+    dumps = folder.read()
+    for problem in dumps.problems:
+        _warn(f"{problem} It is skipped.")
+    if not dumps.runs and not allow_empty:
+        below = next(folder.path.glob("*/*.json"), None)
+        hint = f"Are they in {below.parent}?" if below else "`everycall passes record` makes them."
+        raise InputError(f"There are no pass dumps in {folder.path}. {hint}")
+    return dumps
+
+
+def _warn(message: str) -> None:
+    from analyzer.passes.terminal import printable
+
+    console(stderr=True).print(printable(f"Warning: {message}"), soft_wrap=True)
+
+
+def _progress() -> "Progress":
+    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = "{task.description}", MofNCompleteColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=console(stderr=True), refresh_per_second=2)
