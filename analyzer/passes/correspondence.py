@@ -97,7 +97,12 @@ class _Pairing:
         for clue in _CLUES:
             for olds, news in self._alike(clue):
                 self._pair_in_order(olds, news)
-        return {was: name for was, name in self.pairs.items() if not self._rewired(was, name)}
+        # Operands first: a node that follows a rewired one is then explained by it.
+        earlier = {name: was for was, name in self.pairs.items()}
+        for name in self.new.order:
+            if name in earlier and self._rewired(earlier[name], name):
+                self.taken.remove(self.pairs.pop(earlier[name]))
+        return self.pairs
 
     def _alike(self, clue: _Clue) -> list[tuple[list[str], list[str]]]:
         """The free nodes of both sides, in groups that share a kind and the clue."""

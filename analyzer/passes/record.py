@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from analyzer.passes.changes import diff
 from analyzer.passes.compilers import COMPILERS
 from analyzer.passes.model import Node, Snapshot
 from analyzer.passes.recorder import Recorder
@@ -67,7 +69,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
 class _Pipeline(msgspec.Struct):
     start: list[int]
-    steps: list[tuple[str, list[int] | None]]
+    steps: list[tuple[str, list[int] | None, bool]]
 
 
 class _Timeline(msgspec.Struct):
@@ -183,17 +185,18 @@ def _store(model: str, timeline: _Timeline, settings: Settings) -> Outcome:
         (name, Node(kind, inputs, dict(attrs), shape))
         for name, kind, inputs, attrs, shape in timeline.nodes
     ]
-    steps, changes = 0, dict[str, int]()
+    steps, changes = 0, Counter[str]()
     for number, graph in enumerate(timeline.graphs, 1):
         name = model if number == 1 else f"{model} (graph {number})"
         before: Snapshot = dict(table[row] for row in graph.start)
         with Recorder(
             settings.dump_dir, run=settings.run, model=name, note=timeline.note
         ) as recorder:
-            for pass_name, rows in graph.steps:
+            for pass_name, rows, ran in graph.steps:
                 after = before if rows is None else dict(table[row] for row in rows)
-                if recorder.record(pass_name, before, after):
-                    changes[pass_name] = changes.get(pass_name, 0) + 1
+                if ran or diff(before, after):
+                    recorder.record(pass_name, before, after)
+                    steps += 1
                 before = after
-        steps += len(graph.steps)
-    return Outcome(model, steps, changes, timeline.disabled)
+        changes.update(change.pass_name for change in recorder.changes)
+    return Outcome(model, steps, dict(changes), timeline.disabled)

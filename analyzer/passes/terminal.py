@@ -4,10 +4,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from analyzer.passes.compare import Comparison, ModelComparison, PassComparison, Step
@@ -16,34 +12,32 @@ if TYPE_CHECKING:
     from analyzer.passes.record import Outcome, Settings
 
 
-def recording(outcomes: Sequence["Outcome"], settings: "Settings") -> Iterator[RenderableType]:
-    """The passes that changed each model, or why it was not recorded."""
+def recording(outcomes: Sequence["Outcome"], settings: "Settings") -> Iterator[Text]:
+    """Lines with the passes that changed each model, or why it was not recorded."""
     for outcome in outcomes:
-        name = printable(outcome.model, "bold")
         if outcome.error:
-            yield name + printable(f" failed: {outcome.error.splitlines()[0]}", "not bold red")
+            yield _heading(outcome.model, f" failed: {outcome.error.splitlines()[0]}", "red")
             continue
         changed = sum(outcome.changes.values())
-        yield name + Text(f": {changed} of {outcome.steps} steps changed the graph", "not bold")
-        if passes := [f"{name} ({n})" if n > 1 else name for name, n in outcome.changes.items()]:
-            yield _indented(printable(", ".join(passes)))
+        yield _heading(outcome.model, f": {changed} of {outcome.steps} steps changed the graph")
+        for name, count in outcome.changes.items():
+            yield printable(f"  {count:4}  {name}")
     recorded = sum(not outcome.error for outcome in outcomes)
     yield printable(f"Recorded {recorded} of {_models(len(outcomes))} as run {settings.run}.")
     yield printable(f"See them with: everycall passes view {shlex.quote(str(settings.dump_dir))}")
 
 
-def comparison(result: Comparison) -> Iterator[RenderableType]:
-    """Each model that differs, and then a line that sums up."""
+def comparison(result: Comparison) -> Iterator[Text]:
+    """Lines for each model that differs, and one that sums up."""
     ref, target = result.ref, result.target
     different = {name: model for name, model in result.models.items() if model.status != "same"}
     for name, model in different.items():
         if model.status == "different":
-            yield printable(name, "bold")
-            yield from map(_indented, _differences(model, ref, target))
+            yield _heading(name)
+            yield from _differences(model, ref, target)
         else:
-            only = target if model.status == "new" else ref
-            yield printable(name, "bold") + printable(f" is only in {only}.", "not bold")
-        yield ""
+            yield _heading(name, f" is only in {target if model.status == 'new' else ref}.")
+        yield Text()
     total = _models(len(result.models))
     if different:
         yield printable(f"{ref} and {target} differ in {len(different)} of {total}.", "yellow")
@@ -56,31 +50,26 @@ def printable(text: str, style: str = "") -> Text:
     return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style)
 
 
-def _differences(model: ModelComparison, ref: str, target: str) -> Iterator[RenderableType]:
+def _differences(model: ModelComparison, ref: str, target: str) -> Iterator[Text]:
     shown = {name: p for name, p in model.passes.items() if p.differing or p.reordered}
+    # Padded by hand: a table would cut or fold a long pass name, which people search logs for.
+    width = max(map(len, ["pass", *shown]))
     if shown:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        table.add_column("Pass", overflow="fold")
-        for heading in (ref, target, "Differing"):
-            table.add_column(printable(heading), justify="right", overflow="fold")
-        table.add_column("")
-        for name, result in shown.items():
-            counts = (result.ref, result.target, result.differing)
-            table.add_row(printable(name), *map(str, counts), _verdict(result))
-        yield table
+        yield printable(f"  {'pass':{width}}  {ref:>4}  {target:>4}  differing", "dim")
+    for name, result in shown.items():
+        counts = f"{result.ref:{max(4, len(ref))}}  {result.target:{max(4, len(target))}}"
+        yield printable(f"  {name:{width}}  {counts}  {result.differing:9}  {_verdict(result)}")
     if parting := model.first_difference:
         yield printable(
-            f"They first part at step {parting.shared + 1}: "
+            f"  They first part at change {parting.shared + 1}: "
             f"{_step(parting.ref)} in {ref}, {_step(parting.target)} in {target}."
         )
     if times := [f"{n} {a}/{b}" for n, (a, b) in model.times_run.items() if n not in shown]:
-        yield printable(f"Ran a different number of times, to the same effect: {', '.join(times)}.")
+        yield printable(f"  Ran more or less often, to the same effect: {', '.join(times)}.")
 
 
 def _verdict(result: PassComparison) -> str:
-    words = {"same": [], "new": ["new"], "missing": ["missing"]}.get(
-        result.status, ["other changes" if result.ref == result.target else "other count"]
-    )
+    words: list[str] = [] if result.status == "same" else [result.status]
     return ", ".join(words + ["reordered"] * result.reordered)
 
 
@@ -92,5 +81,5 @@ def _models(count: int) -> str:
     return f"{count} model{'' if count == 1 else 's'}"
 
 
-def _indented(part: RenderableType) -> Padding:
-    return Padding(part, (0, 0, 0, 2), expand=False)
+def _heading(name: str, rest: str = "", style: str = "") -> Text:
+    return Text.assemble(printable(name, "bold"), printable(rest, style))

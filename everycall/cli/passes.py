@@ -111,7 +111,7 @@ def record(
         document = {"run": settings.run, "dump_dir": str(settings.dump_dir), "models": outcomes}
         print_json(msgspec.to_builtins(document))
     else:
-        console().print(*terminal.recording(outcomes, settings), sep="\n")
+        console().print(*terminal.recording(outcomes, settings), sep="\n", soft_wrap=True)
 
 
 @command.command()
@@ -138,7 +138,7 @@ def compare(dump_dir: Path, run_a: str, run_b: str, attributes: bool, as_json: b
     if as_json:
         print_json(msgspec.to_builtins(comparison))
     else:
-        console().print(*terminal.comparison(comparison), sep="\n")
+        console().print(*terminal.comparison(comparison), sep="\n", soft_wrap=True)
     return int(comparison.differs)
 
 

@@ -56,6 +56,15 @@ def decomposition_steps(
         yield done[1], _folded(nodes, tags)
 
 
+def name_of(target: object) -> str:
+    """What to call an operator, a method or a function."""
+    if isinstance(target, (str, torch._ops.OpOverload)):
+        return str(target)
+    name = getattr(target, "__name__", type(target).__name__)
+    # Many of Inductor's handlers are a closure named `fn`, in a function that says what it is for.
+    return getattr(target, "__qualname__", name).partition(".")[0] if name == "fn" else name
+
+
 def _folded(nodes: Sequence[Node], tags: dict[str, Any]) -> list[Node]:
     # A decomposition takes the name and shape of its last node, which is usually its result.
     last = {tags[node.name]: node.name for node in nodes if tags.get(node.name)}
@@ -90,20 +99,13 @@ def _describe(node: fx.Node, value: object, prefix: str) -> Node:
     attrs = [(name, text) for name, text in attrs if text.strip("_[](), ") or text == "[]"]
     if node.op in ("get_attr", "call_module"):
         attrs.append(("target", node.target))
-    return Node(prefix + node.name, _type(node), tuple(inputs), tuple(attrs), _shape(value))
+    kind = name_of(node.target) if node.op in ("call_function", "call_method") else node.op
+    return Node(prefix + node.name, kind, tuple(inputs), tuple(attrs), _shape(value))
 
 
 class _Operand:
     def __repr__(self) -> str:
         return "_"
-
-
-def _type(node: fx.Node) -> str:
-    if node.op == "call_method" or isinstance(node.target, torch._ops.OpOverload):
-        return str(node.target)
-    if node.op == "call_function":
-        return getattr(node.target, "__name__", type(node.target).__name__)
-    return str(node.op)
 
 
 def _shape(value: object) -> str | None:

@@ -9,12 +9,13 @@ from unittest import mock
 
 import torch
 from torch import fx
+from torch._dynamo.exc import RestartAnalysis
 from torch._inductor import compile_fx, config, freezing, pattern_matcher
 from torch._inductor.fx_passes import pre_grad
 from torch.fx.experimental import proxy_tensor
 from torch.fx.passes.graph_transform_observer import GraphTransformObserver
 
-from analyzer.passes.probe.fx import DECOMPOSED_FROM, Snapshots, decomposition_steps
+from analyzer.passes.probe.fx import DECOMPOSED_FROM, Snapshots, decomposition_steps, name_of
 from analyzer.passes.probe.timeline import Timeline
 from lib_scraping.probe.subjects import Subject
 
@@ -52,8 +53,13 @@ def compile_subject(
     timeline.note = f"torch {torch.__version__}, Inductor"
 
     def backend(module: fx.GraphModule, inputs: list[Any]) -> Any:
-        with _Watcher(timeline).watching(), contextlib.suppress(_PassesDone):
-            compile_fx.compile_fx(copy.deepcopy(module), inputs)
+        try:
+            with _Watcher(timeline).watching(), contextlib.suppress(_PassesDone):
+                compile_fx.compile_fx(copy.deepcopy(module), inputs)
+        except RestartAnalysis:
+            # Dynamo will trace this graph again, with a float specialized.
+            timeline.discard()
+            raise
         # Run eagerly, so that what follows a graph break is compiled too.
         return module.forward
 
@@ -159,8 +165,8 @@ class _Watcher:
         if not self._inside or not self._follows(graph):
             original(entry, match, graph, node)
             return
-        handler = getattr(entry, "handler", None)
-        label = getattr(entry, "pattern_name", None) or getattr(handler, "__name__", node.target)
+        handler = getattr(entry, "handler", node.target)
+        label = getattr(entry, "pattern_name", None) or name_of(handler)
         if not self._timeline.is_disabled(name := f"pattern.{label}"):
             self._step(name, lambda: original(entry, match, graph, node))
 

@@ -33,13 +33,17 @@ class Timeline:
         self._last = self._numbered(nodes)
         self.graphs.append({"start": self._last, "steps": []})
 
+    def discard(self) -> None:
+        """Forget the graph that was started last."""
+        self.graphs.pop()
+
     def add(self, pass_name: str, nodes: Sequence[Node], *, ran: bool = True) -> None:
         """The graph after a pass. If no pass is known to have `ran`, only a change is logged."""
         mark(pass_name)
         numbers = self._numbered(nodes)
         changed = numbers != self._last
         if ran or changed:
-            self.graphs[-1]["steps"].append((pass_name, numbers if changed else None))
+            self.graphs[-1]["steps"].append((pass_name, numbers if changed else None, ran))
         self._last = numbers
 
     def is_disabled(self, pass_name: str) -> bool:

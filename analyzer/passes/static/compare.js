@@ -51,7 +51,7 @@ passes.compare = (() => {
     const did = (side) => `${parting[side]?.pass ?? "the end"} in ${runs[side].name}`;
     const times = Object.entries(result.times_run);
     return [
-      parting && h("div.notice.accent", `They first part at step ${parting.shared + 1}: ${did("ref")}, ${did("target")}.`),
+      parting && h("div.notice.accent", `They first part at change ${parting.shared + 1}: ${did("ref")}, ${did("target")}.`),
       times.length > 0 &&
         h(
           "details.notice",
