@@ -192,7 +192,7 @@ def _compare_passes(
 def _lined_up(
     ref: _Pipeline, target: _Pipeline, left: list[int], right: list[int]
 ) -> tuple[list[int], list[int]]:
-    """Both lists in an order that puts those sharing most names at the same place, then the rest."""
+    """Both lists, with those that share most names at the same places, and then the rest."""
     if len(left) * len(right) <= 1:
         return left, right
     right_names = target.by_name(right)
@@ -234,7 +234,7 @@ def _reordered(ref: _Pipeline, target: _Pipeline) -> set[str]:
 def _parting(ref: _Pipeline, target: _Pipeline) -> Parting | None:
     """The first stretch of one pass that differs. Within a stretch, order does not count."""
     start = 0
-    for left, right in itertools.zip_longest(_stretches(ref), _stretches(target), fillvalue=[]):
+    for left, right in zip([*_stretches(ref), []], [*_stretches(target), []], strict=False):
         common = Counter(left) & Counter(right)
         shared = start + common.total()
         if not common.total() == len(left) == len(right):

@@ -73,6 +73,7 @@ def _accumulate(own: Mapping[str, Hashable], order: Iterable[str], links: _Links
 _Clue = Callable[[_Side], Mapping[str, Hashable]]
 _CLUES: tuple[_Clue, ...] = (
     lambda side: side.place,
+    lambda side: {name: (side.value[name], side.use[name]) for name in side.kinds},
     lambda side: side.value,
     lambda side: side.use,
     lambda side: side.kinds,

@@ -13,7 +13,7 @@ from analyzer.web.layout import Layout, Size, lay_out, text_size
 
 PART_NODES = 1000
 PART_EDGES = 4000
-_LINE_LENGTH = 36
+_LINE_LENGTH = 40
 _SIGNS: dict[Role, str] = {"created": "+ ", "eliminated": "\N{MINUS SIGN} ", "marked": "* "}
 
 
@@ -99,10 +99,12 @@ def _edges(graph: Graph) -> list[tuple[str, str]]:
 
 
 def _drawn(key: str, node: Vertex) -> DrawnNode:
-    attrs = node.details
-    lines = [_SIGNS.get(node.role, "") + (node.type or key), node.name, attrs.get("shape", "")]
-    lines = [_shortened(line) for line in dict.fromkeys(lines) if line not in ("", "{}")]
-    return DrawnNode(node.type or key, node.name, node.role, attrs, lines)
+    """Context is there to say where a change is, so it shows its name. The rest show a shape."""
+    kind, attrs = node.type or key, node.details
+    shape = attrs.get("shape", "").replace("{}", "scalar")  # as PassViz's OpenVINO backend has it
+    below = [node.name, shape] if node.role == "context" else [shape or node.name]
+    lines = [_SIGNS.get(node.role, "") + kind, *(line for line in below if line not in ("", kind))]
+    return DrawnNode(kind, node.name, node.role, attrs, [_shortened(line) for line in lines])
 
 
 def _shortened(line: str) -> str:

@@ -9,7 +9,7 @@ import msgspec
 Role = Literal["created", "eliminated", "marked", "context"]
 
 COLOURS: dict[Role, str] = {"created": "green", "eliminated": "orange"}
-_ROLES: dict[str, Role] = {"": "context"} | {colour: role for role, colour in COLOURS.items()}
+_ROLES: dict[str, Role] = {"": "context", **{colour: role for role, colour in COLOURS.items()}}
 
 
 class Node(msgspec.Struct, frozen=True):

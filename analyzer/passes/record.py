@@ -44,6 +44,10 @@ class Settings:
             if getattr(self, option) and self.compiler not in able:
                 raise InputError(f"--{option} works with {', '.join(able)}, not {self.compiler}.")
 
+    @property
+    def adapter(self) -> str:
+        return f"{_PROBE}.{COMPILERS[self.compiler].module}"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -119,21 +123,41 @@ def record(
     python: Path | None = None,
     processes: int = 1,
 ) -> Iterator[Outcome]:
-    """Record each job, and yield its outcome when it is stored. One that fails costs only itself."""
-    adapter = f"{_PROBE}.{COMPILERS[settings.compiler].module}"
+    """Record each job, and yield its outcome once it is stored. A failure costs only its job."""
     for library in dict.fromkeys(job.library for job in jobs):
         own = [job for job in jobs if job.library == library]
-        folders = [Path(str(job.source["file"])).parent for job in own if "file" in job.source]
-        interpreter = interpreter_for(library, out=out, python=python)
-        with Probe(interpreter, readable=folders, memory=_MEMORY_BYTES) as probe:
-            try:
-                probe.preload(adapter)
-            except InputError as error:
-                raise InputError(
-                    f"{error}. Install {settings.compiler} there, or pass --python."
-                ) from None
-            lane = functools.partial(_lane, probe, adapter, settings)
+        with start_probe(interpreter_for(library, out=out, python=python), settings, own) as probe:
+            lane = functools.partial(_lane, probe, settings)
             yield from in_parallel(own, min(processes, len(own)), lane)
+
+
+def start_probe(python: Path, settings: Settings, jobs: Iterable[Job]) -> Probe:
+    """A probe that has the compiler imported, and can read the jobs' files."""
+    folders = [Path(str(job.source["file"])).parent for job in jobs if "file" in job.source]
+    probe = Probe(python, readable=folders, memory=_MEMORY_BYTES)
+    try:
+        probe.preload(settings.adapter)
+    except InputError as error:
+        probe.close()
+        raise InputError(f"{error}. Install {settings.compiler} there, or pass --python.") from None
+    return probe
+
+
+def record_in(worker: Worker, job: Job, settings: Settings) -> Outcome:
+    """Record one job in a worker, which stays usable unless the compiler has killed it."""
+    request = {
+        "module": settings.adapter,
+        "source": job.source,
+        "disable": settings.disable,
+        "options": {name: True for name in ("dynamic", "freezing") if getattr(settings, name)},
+    }
+    try:
+        answer = worker.call(f"{_PROBE}.timeline:record", request, settings.seconds)
+    except CallError as error:
+        return Outcome(job.model, error=str(error))
+    except DiedError as death:
+        return Outcome(job.model, error=f"the process {death}")
+    return _store(job.model, msgspec.convert(answer, _Timeline), settings)
 
 
 def _file_job(target: str, compiler: str) -> Job:
@@ -151,26 +175,16 @@ def _file_job(target: str, compiler: str) -> Job:
 
 
 @contextlib.contextmanager
-def _lane(probe: Probe, adapter: str, settings: Settings) -> Iterator[Callable[[Job], Outcome]]:
+def _lane(probe: Probe, settings: Settings) -> Iterator[Callable[[Job], Outcome]]:
     """One worker for job after job, since a compiler's first model costs the most."""
-    options = {name: True for name in ("dynamic", "freezing") if getattr(settings, name)}
-    request = {"module": adapter, "disable": settings.disable, "options": options}
-    worker: Worker = probe.worker()
+    worker = probe.worker()
 
     def run(job: Job) -> Outcome:
         nonlocal worker
         if not worker.alive:
             worker.close()
             worker = probe.worker()
-        try:
-            answer = worker.call(
-                f"{_PROBE}.timeline:record", {**request, "source": job.source}, settings.seconds
-            )
-        except CallError as error:
-            return Outcome(job.model, error=str(error))
-        except DiedError as death:
-            return Outcome(job.model, error=f"the compiler {death}")
-        return _store(job.model, msgspec.convert(answer, _Timeline), settings)
+        return record_in(worker, job, settings)
 
     try:
         yield run

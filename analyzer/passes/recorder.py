@@ -27,7 +27,7 @@ class Recorder:
         self.changes: list[Change] = []
 
     def record(self, pass_name: str, before: Snapshot, after: Snapshot) -> bool:
-        """Add one run of a pass, or one match of a pattern. Returns whether it changed the graph."""
+        """Add one run of a pass, or one match of a pattern. Returns whether anything changed."""
         graphs = {} if before is after else diff(before, after)
         pipeline = self._about.pipeline
         if not pipeline:

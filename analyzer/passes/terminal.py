@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from analyzer.passes.compare import Comparison, ModelComparison, PassComparison, Step
+from analyzer.passes.compare import Comparison, ModelComparison, Parting, PassComparison
 
 if TYPE_CHECKING:
     from analyzer.passes.record import Outcome, Settings
@@ -60,10 +60,8 @@ def _differences(model: ModelComparison, ref: str, target: str) -> Iterator[Text
         counts = f"{result.ref:{max(4, len(ref))}}  {result.target:{max(4, len(target))}}"
         yield printable(f"  {name:{width}}  {counts}  {result.differing:9}  {_verdict(result)}")
     if parting := model.first_difference:
-        yield printable(
-            f"  They first part at change {parting.shared + 1}: "
-            f"{_step(parting.ref)} in {ref}, {_step(parting.target)} in {target}."
-        )
+        where = _parting(parting, ref, target)
+        yield printable(f"  They first part at change {parting.shared + 1}: {where}.")
     if times := [f"{n} {a}/{b}" for n, (a, b) in model.times_run.items() if n not in shown]:
         yield printable(f"  Ran more or less often, to the same effect: {', '.join(times)}.")
 
@@ -73,8 +71,13 @@ def _verdict(result: PassComparison) -> str:
     return ", ".join(words + ["reordered"] * result.reordered)
 
 
-def _step(step: Step | None) -> str:
-    return f"{step.pass_name} (#{step.index})" if step else "the end"
+def _parting(parting: Parting, ref: str, target: str) -> str:
+    left, right = (step.pass_name if step else "the end" for step in (parting.ref, parting.target))
+    return (
+        f"{left} made different changes"
+        if left == right
+        else f"{left} in {ref}, {right} in {target}"
+    )
 
 
 def _models(count: int) -> str:

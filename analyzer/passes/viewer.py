@@ -80,11 +80,9 @@ def _graph(dumps: Dumps, query: _Query) -> object:
 def _compare(dumps: Dumps, query: _Query) -> object:
     ref, target = _get(query, "ref"), _get(query, "target")
     comparison = compare(dumps, ref, target, attributes=query.get("attributes") == "1")
+    left, right = dumps.runs[ref], dumps.runs[target]
     rows = [
-        {
-            "model": name,
-            "rows": align(*(dumps.runs[run].get(name, Model()) for run in (ref, target)), result),
-        }
+        {"model": name, "rows": align(left.get(name, Model()), right.get(name, Model()), result)}
         for name, result in comparison.models.items()
     ]
     return {"comparison": comparison, "pipelines": rows}

@@ -35,7 +35,16 @@ def compile_subject(subject: Subject, timeline: Timeline, dynamic: bool = False)
     for node in meta.graph_def.node:
         node.device = "/device:CPU:0"
 
-    timeline.start(_snapshot(meta.graph_def))
+    # Grappler reports no shapes, but a node that keeps its name keeps its value.
+    shapes = {
+        operation.name: ", ".join(_shape(output.shape.as_proto()) for output in operation.outputs)
+        for operation in frozen.graph.get_operations()
+    }
+
+    def snapshot() -> list[Node]:
+        return [_node(node, shapes.get(node.name) or None) for node in meta.graph_def.node]
+
+    timeline.start(snapshot())
     for optimizer in _OPTIMIZERS:
         if not timeline.is_disabled(optimizer):
             settings = tf.compat.v1.ConfigProto()
@@ -44,7 +53,7 @@ def compile_subject(subject: Subject, timeline: Timeline, dynamic: bool = False)
             options.min_graph_nodes = -1
             options.meta_optimizer_iterations = options.ONE
             meta.graph_def.CopyFrom(tf_optimizer.OptimizeGraph(settings, meta))
-            timeline.add(optimizer, _snapshot(meta.graph_def))
+            timeline.add(optimizer, snapshot())
 
 
 def trace(subject: Subject, dynamic: bool) -> Any:
@@ -59,11 +68,7 @@ def trace(subject: Subject, dynamic: bool) -> Any:
     return function.get_concrete_function(*tf.nest.map_structure(spec, subject.inputs))
 
 
-def _snapshot(graph: Any) -> list[Node]:
-    return [_node(node) for node in graph.node]
-
-
-def _node(node: Any) -> Node:
+def _node(node: Any, shape: str | None) -> Node:
     definition = op_def_registry.get(node.op)
     # Grappler writes defaults out and strips them again, which changes nothing.
     defaults = {attr.name: attr.default_value for attr in definition.attr} if definition else {}
@@ -73,8 +78,7 @@ def _node(node: Any) -> Node:
         if not key.startswith("_") and (key not in defaults or value != defaults[key])
     ]
     inputs = tuple(name.lstrip("^").partition(":")[0] for name in node.input)
-    shapes = node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else ()
-    return Node(node.name, node.op, inputs, tuple(attrs), ", ".join(map(_shape, shapes)) or None)
+    return Node(node.name, node.op, inputs, tuple(attrs), shape)
 
 
 def _text(attribute: Any) -> str:

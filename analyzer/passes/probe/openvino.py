@@ -19,7 +19,7 @@ from lib_scraping.probe.subjects import Subject
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 ov = importlib.import_module("openvino")
 
-_DUMP_NAME = re.compile(r"(.*?)_(\d{3,})_(.+)\.xml")
+_DUMP_NAME = re.compile(r".*?_(\d{3,})_(.+)\.xml")
 
 
 def compile_subject(subject: Subject, timeline: Timeline, dynamic: bool = False) -> None:
@@ -32,9 +32,13 @@ def compile_subject(subject: Subject, timeline: Timeline, dynamic: bool = False)
     def build() -> None:
         ov.Core().compile_model(ov.convert_model(model, **options), "CPU")
 
-    last, nodes = b"", []
+    last, nodes, model_name = b"", [], ""
     for name, path in _dumps(build):
         xml = path.read_bytes()
+        # Passes also run on the bodies of loops and fused kernels, which are models of their own.
+        model_name = model_name or openvino_ir.model_name(xml)
+        if openvino_ir.model_name(xml) != model_name:
+            continue
         if xml != last:
             last, nodes = xml, openvino_ir.parse(xml, path.with_suffix(".bin").read_bytes())
         if not timeline.graphs:
@@ -56,7 +60,7 @@ def _dumps(build: Callable[[], None]) -> Iterator[tuple[str, Path]]:
             while not finished:
                 finished = bool(wait([building], timeout=0.05).done)
                 names = (_DUMP_NAME.fullmatch(path.name) for path in Path(folder).iterdir())
-                found = sorted((int(name[2]), name[3], name[0]) for name in names if name)
+                found = sorted((int(name[1]), name[2], name[0]) for name in names if name)
                 # The newest may be half written.
                 for _, name, file in found if finished else found[:-1]:
                     yield name, Path(folder, file)

@@ -1,10 +1,17 @@
 """Reads OpenVINO's IR, an XML file with the weights beside it, into a snapshot."""
 
+import io
 import zlib
 from collections import defaultdict
 from xml.etree import ElementTree
 
 from analyzer.passes.probe.timeline import Node
+
+
+def model_name(xml: bytes) -> str:
+    """The model's name, without reading the rest."""
+    _, net = next(ElementTree.iterparse(io.BytesIO(xml), ["start"]))
+    return str(net.get("name"))
 
 
 def parse(xml: bytes, weights: bytes) -> list[Node]:

@@ -49,9 +49,13 @@ passes.compare = (() => {
     }
     const parting = result.first_difference;
     const did = (side) => `${parting[side]?.pass ?? "the end"} in ${runs[side].name}`;
+    const how = () =>
+      parting.ref?.pass === parting.target?.pass
+        ? `${parting.ref.pass} made different changes`
+        : `${did("ref")}, ${did("target")}`;
     const times = Object.entries(result.times_run);
     return [
-      parting && h("div.notice.accent", `They first part at change ${parting.shared + 1}: ${did("ref")}, ${did("target")}.`),
+      parting && h("div.notice.accent", `They first part at change ${parting.shared + 1}: ${how()}.`),
       times.length > 0 &&
         h(
           "details.notice",
@@ -74,6 +78,20 @@ passes.compare = (() => {
       element.classList.add("row", statusOf(row));
       return element;
     });
+  }
+
+  // Where two sub-graphs of one pass differ in how many nodes of a type they touch.
+  function countChanges(changes) {
+    const lines = ["eliminated", "created"].map((role) => {
+      const [ref, target] = changes.map((change) => new Map(change[role]));
+      const counts = [...new Set([...ref.keys(), ...target.keys()])]
+        .map((type) => [type, ref.get(type) ?? 0, target.get(type) ?? 0])
+        .filter(([, before, after]) => before !== after)
+        .map(([type, before, after]) => `${type} ${before} → ${after}`);
+      return counts.length > 0 && h("div", h("span.muted", `${role}: `), h("span.mono", counts.join(", ")));
+    });
+    const same = "The same operators, with other edges or attributes.";
+    return h("div.notice.bad.delta", lines.some(Boolean) ? lines : same);
   }
 
   async function graphs(open, changeOf, runs, model, state) {
@@ -103,6 +121,7 @@ passes.compare = (() => {
         h("span.grow"),
         passes.typeTabs(distinct, chosen, SAME_GRAPHS),
       ),
+      statusOf(open) === "different" && countChanges(SIDES.map((side) => changeOf(open, side))),
       h("div.pair", await Promise.all(halves)),
     );
   }
@@ -145,11 +164,11 @@ passes.compare = (() => {
         select("Target", others, runs.target, (target) => go({ target })),
         select("Model", models, model, (name) => go({ model: name }), ({ name, status }) => `${name} (${status})`),
         checkbox("Compare attributes", "attributes", state),
-        h("span.muted", `Differences in ${different.length} of ${plural(models.length, "model")}`),
       ],
       content: [
         h(
           "div.side.wide",
+          h("div.bar.muted", `Differences in ${different.length} of ${plural(models.length, "model")}`),
           h("div.findings", summary(model, runs), passTable(model, model.rows, open, runs)),
           h("div.bar", h("strong.grow", "Pipelines"), checkbox("Only unmatched", "only", state)),
           h("div.columns.muted", SIDES.map((side) => h("span.half.clip", runs[side].name))),

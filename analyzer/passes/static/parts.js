@@ -81,12 +81,11 @@ const passes = (() => {
   }
 
   function details(node, close) {
-    const facts = [["name", node.name], ...Object.entries(node.attrs)];
+    const facts = [["name", node.name], ["role", node.role], ...Object.entries(node.attrs)];
     return [
       h(
         "div.title",
         h("h2.grow", node.type),
-        h("span.chip", { class: TONES[node.role] }, node.role),
         h("button.quiet", { onclick: close, "aria-label": "Close" }, "×"),
       ),
       h("dl.facts", facts.map(([name, value]) => [h("dt", name), h("dd", value)])),
@@ -105,7 +104,7 @@ const passes = (() => {
     const drawing = await ask("graph", query);
 
     const key = JSON.stringify([query, state.q, drawing]);
-    if (open.get(slot)?.key !== key) open.set(slot, { key, ...draw(drawing, nodeKey, state.q) });
+    if (open.get(slot)?.key !== key) open.set(slot, { key, ...draw(drawing, nodeKey, state.q, slot ? 1300 : 2800) });
     const { graph, card } = open.get(slot);
     const node = Object.hasOwn(drawing.nodes, state[nodeKey]) && drawing.nodes[state[nodeKey]];
     graph.select(state[nodeKey]);
@@ -124,7 +123,7 @@ const passes = (() => {
     return [operators(change), cut, Object.keys(drawing.nodes).length ? graph.element : empty("This graph is empty.")];
   }
 
-  function draw({ nodes, layout }, nodeKey, query) {
+  function draw({ nodes, layout }, nodeKey, query, widest) {
     const hits = new Set(
       Object.keys(nodes).filter((id) => holds(nodes[id].name, query) || holds(nodes[id].type, query)),
     );
@@ -142,7 +141,7 @@ const passes = (() => {
     });
     // Fitted, a large graph is a smudge: open it at a node that is worth reading.
     const [first = Object.keys(nodes).find((id) => nodes[id].role !== "context") ?? "0"] = hits;
-    if (Math.max(layout.width, layout.height) > 2400) graph.reveal(first);
+    if (layout.width > widest || layout.height > 2000) graph.reveal(first);
 
     const roles = new Set(Object.values(nodes).map((node) => node.role));
     const legend = Object.keys(TONES).filter((role) => roles.has(role) && roles.size > 1);
