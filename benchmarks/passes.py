@@ -19,7 +19,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import networkx  # type: ignore[import-untyped]
+import networkx
 
 from everycall.passes import Graph, Node, Recorder, diff
 
@@ -37,7 +37,7 @@ def fusion(number: int) -> Rewrite:
 
 def folding(last_operator: str) -> Rewrite:
     """250 unconnected pairs of nodes are removed."""
-    before = {}
+    before: dict[str, Node] = {}
     for number, operator in enumerate([*["Reshape"] * 249, last_operator]):
         before |= {f"c{number}": Node("Const"), f"r{number}": Node(operator, [f"c{number}"])}
     return before, {}

@@ -51,10 +51,11 @@ def _around(snapshot: Snapshot, keys: dict[str, str], changed: set[str], role: R
     shown = set(changed)
     edges: dict[str, list[str]] = {}
     for name, node in snapshot.items():
-        for operand in dict.fromkeys(node.inputs):
-            if name in changed or operand in changed:
-                shown.update((name, operand))
-                edges.setdefault(keys[operand], []).append(keys[name])
+        if name in changed or not changed.isdisjoint(node.inputs):
+            for operand in dict.fromkeys(node.inputs):
+                if name in changed or operand in changed:
+                    shown.update((name, operand))
+                    edges.setdefault(keys[operand], []).append(keys[name])
     nodes = {
         keys[name]: Vertex.of(name, node, role if name in changed else "context")
         for name, node in snapshot.items()

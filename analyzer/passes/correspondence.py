@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 
-from analyzer.passes.model import Snapshot
+from analyzer.passes.model import Node, Snapshot
 from analyzer.passes.ordering import topological
 
 # A neighbour, and the position of the operand that joins the two.
@@ -17,12 +17,32 @@ def kept_nodes(before: Snapshot, after: Snapshot) -> dict[str, str]:
     Some compilers keep names and others deal them out anew, so that `add_2` becomes `add_1`.
     Both readings are tried, and the one that needs the smaller change is believed.
     """
-    old, new = _Side(before), _Side(after)
-    same_name = {name: name for name in before if old.kinds[name] == new.kinds.get(name)}
-    by_name = _Pairing(old, new, same_name).complete()
-    if len(by_name) == (Counter(old.kinds.values()) & Counter(new.kinds.values())).total():
+    near = _near_edits(before, after)
+    old, new = _Side(_cropped(before, near)), _Side(_cropped(after, near))
+    same_name = {name: name for name, kind in old.kinds.items() if kind == new.kinds.get(name)}
+    pairs = _Pairing(old, new, same_name).complete()
+    by_name = {name: name for name in before if name not in near} | pairs
+    if len(pairs) == (Counter(old.kinds.values()) & Counter(new.kinds.values())).total():
         return by_name
-    return max(by_name, _Pairing(old, new, {}).complete(), key=len)
+    return max(by_name, _Pairing(_Side(before), _Side(after), {}).complete(), key=len)
+
+
+def _near_edits(before: Snapshot, after: Snapshot) -> set[str]:
+    """The nodes that are not one object in both, and their neighbours: for a match, a handful."""
+    edited = {name for name in {*before, *after} if before.get(name) is not after.get(name)}
+    near = set(edited)
+    for name, node in (*before.items(), *after.items()):
+        if name in edited or not edited.isdisjoint(node.inputs):
+            near.update((name, *node.inputs))
+    return near
+
+
+def _cropped(snapshot: Snapshot, names: set[str]) -> Snapshot:
+    return {
+        name: Node(node.type, [other for other in node.inputs if other in names], node.attrs)
+        for name, node in snapshot.items()
+        if name in names
+    }
 
 
 class _Side:

@@ -29,7 +29,7 @@ Snapshot = Mapping[str, Node]
 """A whole graph at one moment, by node name."""
 
 
-class Vertex(msgspec.Struct, frozen=True):
+class Vertex(msgspec.Struct, frozen=True, gc=False):
     """A node as a dump holds it."""
 
     attrs: dict[str, Any] = {}

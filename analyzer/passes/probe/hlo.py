@@ -75,13 +75,27 @@ def _called(node: Node, computations: dict[str, _Computation]) -> list[str]:
     return [name for name in names if name in computations]
 
 
+def _from_root(computation: _Computation) -> list[Node]:
+    """Operands first, in an order that does not depend on how XLA has scheduled them."""
+    nodes = {node.name: node for node in computation.nodes}
+    ordered: dict[str, Node] = {}
+    pending = list(computation.root)
+    while pending:
+        node = nodes[pending[-1]]
+        if waiting := [name for name in reversed(node.inputs) if name not in ordered]:
+            pending += waiting
+        else:
+            ordered.setdefault(pending.pop(), node)
+    return list(ordered.values())
+
+
 def _attributes(node: Node, computations: dict[str, _Computation]) -> tuple[tuple[str, str], ...]:
     """With the text of each called computation in place of its name, which XLA renumbers."""
 
     def spelled(reference: re.Match[str]) -> str:
         if reference[1] not in computations or node.type in _CONTROL_FLOW:
             return "_"
-        body = computations[reference[1]].nodes
+        body = _from_root(computations[reference[1]])
         numbers = {inner.name: f"v{number}" for number, inner in enumerate(body)}
         lines = []
         for inner in body:

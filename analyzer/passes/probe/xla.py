@@ -29,7 +29,8 @@ def compile_subject(subject: Subject, timeline: Timeline) -> None:
     parse = functools.lru_cache(maxsize=1)(hlo.parse)
     timeline.start(parse(steps[0][1]))
     for name, text in steps:
-        timeline.add(name, parse(text), ran=name != "pipeline-start")
+        ran = name != "pipeline-start"
+        timeline.add(name if ran else "between-pipelines", parse(text), ran=ran)
 
 
 def _compile(lowered: Any, disabled: list[str]) -> list[tuple[str, str]]:
