@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 import msgspec
@@ -104,8 +104,7 @@ class Folder:
 
 def write_model(folder: Path, run: str, name: str, model: Model) -> None:
     """Store a model's dumps, in place of those that were written for this run and model before."""
-    digest = hashlib.sha256(json.dumps([run, name]).encode()).hexdigest()[:10]
-    prefix = re.sub(r"[^\w.-]+", "_", f"dump-{run[:40]}-{name[:80]}-{digest}-", flags=re.ASCII)
+    prefix = _prefix(run, name)
     files = {}
     for change in filter(None, (model.whole, *model.changes)):
         about = model.about if change is model.whole else None
@@ -115,8 +114,20 @@ def write_model(folder: Path, run: str, name: str, model: Model) -> None:
             )
             files[folder / f"{prefix}{change.index}-{kind}.json"] = _encode(dump)
     replace_files(files)
-    for stale in set(folder.glob(f"{prefix}*.json")) - files.keys():
-        stale.unlink(missing_ok=True)
+    remove_model(folder, run, name, keep=files)
+
+
+def remove_model(folder: Path, run: str, name: str, keep: Container[Path] = ()) -> bool:
+    """Delete what `write_model` stored for a run and model, and say whether there was any."""
+    stale = [path for path in folder.glob(f"{_prefix(run, name)}*.json") if path not in keep]
+    for path in stale:
+        path.unlink(missing_ok=True)
+    return bool(stale)
+
+
+def _prefix(run: str, name: str) -> str:
+    digest = hashlib.sha256(json.dumps([run, name]).encode()).hexdigest()[:10]
+    return re.sub(r"[^\w.-]+", "_", f"dump-{run[:40]}-{name[:80]}-{digest}-", flags=re.ASCII)
 
 
 def _encode(dump: _Dump) -> bytes:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import msgspec
 
 from analyzer.passes.changes import diff
 from analyzer.passes.compilers import COMPILERS
+from analyzer.passes.dumps import remove_model
 from analyzer.passes.model import Node, Snapshot
 from analyzer.passes.recorder import Recorder
 from lib_scraping import catalog
@@ -139,7 +141,8 @@ def start_probe(python: Path, settings: Settings, jobs: Iterable[Job]) -> Probe:
         probe.preload(settings.adapter)
     except InputError as error:
         probe.close()
-        raise InputError(f"{error}. Install {settings.compiler} there, or pass --python.") from None
+        cause = str(error).replace(settings.adapter, settings.compiler)
+        raise InputError(f"{cause}. Install {settings.compiler} there, or pass --python.") from None
     return probe
 
 
@@ -194,14 +197,14 @@ def _lane(probe: Probe, settings: Settings) -> Iterator[Callable[[Job], Outcome]
 
 def _store(model: str, timeline: _Timeline, settings: Settings) -> Outcome:
     if not timeline.graphs:
-        return Outcome(model, error="the compiler found no graph in it")
+        return Outcome(model, error="the compiler made no graph of it")
     table = [
         (name, Node(kind, inputs, dict(attrs), shape))
         for name, kind, inputs, attrs, shape in timeline.nodes
     ]
     steps, changes = 0, Counter[str]()
-    for number, graph in enumerate(timeline.graphs, 1):
-        name = model if number == 1 else f"{model} (graph {number})"
+    names = itertools.chain([model], (f"{model} (graph {n})" for n in itertools.count(2)))
+    for graph, name in zip(timeline.graphs, names, strict=False):
         before: Snapshot = dict(table[row] for row in graph.start)
         with Recorder(
             settings.dump_dir, run=settings.run, model=name, note=timeline.note
@@ -213,4 +216,7 @@ def _store(model: str, timeline: _Timeline, settings: Settings) -> Outcome:
                     steps += 1
                 before = after
         changes.update(change.pass_name for change in recorder.changes)
+    # An earlier recording may have broken into more graphs.
+    while remove_model(settings.dump_dir, settings.run, next(names)):
+        pass
     return Outcome(model, steps, dict(changes), timeline.disabled)

@@ -1,6 +1,7 @@
 """Recordings and comparisons, for a terminal."""
 
 import shlex
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ def recording(outcomes: Sequence["Outcome"], settings: "Settings") -> Iterator[T
     """Lines with the passes that changed each model, or why it was not recorded."""
     for outcome in outcomes:
         if outcome.error:
-            yield _heading(outcome.model, f" failed: {outcome.error.splitlines()[0]}", "red")
+            yield _heading(outcome.model, f" failed: {textwrap.shorten(outcome.error, 300)}", "red")
             continue
         changed = sum(outcome.changes.values())
         yield _heading(outcome.model, f": {changed} of {outcome.steps} steps changed the graph")

@@ -15,7 +15,9 @@ passes.browse = (() => {
   function steps(model, state) {
     if (state.idle !== "1" || !model.pipeline) return model.changes;
     const changes = new Map(model.changes.map((change) => [change.index, change]));
-    return model.pipeline.map((pass, at) => changes.get(`${at + 1}`) ?? { pass, index: `${at + 1}` });
+    return model.pipeline.map(
+      (pass, at) => changes.get(`${at + 1}`) ?? { pass, index: `${at + 1}` },
+    );
   }
 
   const name = (text) => h("span.clip.grow", { title: text }, text);
@@ -57,13 +59,17 @@ passes.browse = (() => {
       ),
       h(
         "div.scroll",
-        model.whole && h("nav.list", link(place(model.whole), open === model.whole, name(model.whole.pass))),
+        model.whole &&
+          h("nav.list", link(place(model.whole), open === model.whole, name(model.whole.pass))),
         (grouped ? byPass : inOrder)(shown, open),
         !shown.length && empty(state.q ? "No pass or node matches." : "No pass changed the graph."),
       ),
       h(
         "footer.muted",
-        h("div", `${plural(model.changes.length, "sub-graph")}${ran}; passes with effect: ${passCount}`),
+        h(
+          "div",
+          `${plural(model.changes.length, "sub-graph")}${ran}; passes with effect: ${passCount}`,
+        ),
         h("div", model.note),
       ),
     );
@@ -73,7 +79,11 @@ passes.browse = (() => {
     const at = siblings.indexOf(open);
     const step = (change, text, label) => {
       const onclick = () => ec.state.set(place(change));
-      return h("button", { onclick, disabled: !change, "aria-label": label, "data-focus": label }, text);
+      return h(
+        "button",
+        { onclick, disabled: !change, "aria-label": label, "data-focus": label },
+        text,
+      );
     };
     return h(
       "span.stepper",
@@ -85,7 +95,9 @@ passes.browse = (() => {
 
   async function pane(where, changes, open, state) {
     const found = open.types.filter((type) => hasNode(type, state.q));
-    const type = open.types.find(({ name }) => name === state.type) ?? pick(found.length ? found : open.types, "combined");
+    const type =
+      open.types.find(({ name }) => name === state.type) ??
+      pick(found.length ? found : open.types, "combined");
     const siblings = changes.filter((change) => change.pass === open.pass);
     return h(
       "section.pane",
@@ -117,7 +129,13 @@ passes.browse = (() => {
       where,
       controls: [
         select("Run", runs, run, (name) => go({ run: name })),
-        select("Model", run.models, entry, (name) => go({ model: name }), (item) => `${item.name} (${item.changes})`),
+        select(
+          "Model",
+          run.models,
+          entry,
+          (name) => go({ model: name }),
+          (item) => `${item.name} (${item.changes})`,
+        ),
       ],
       content: [
         sidebar(model, shown, open, state),

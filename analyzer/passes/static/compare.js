@@ -23,7 +23,9 @@ passes.compare = (() => {
     row.pass === state.pass && row.ref === (state.a ?? null) && row.target === (state.b ?? null);
 
   function passTable(result, rows, open, runs) {
-    const shown = Object.entries(result.passes).filter(([, pass]) => pass.differing || pass.reordered);
+    const shown = Object.entries(result.passes).filter(
+      ([, pass]) => pass.differing || pass.reordered,
+    );
     const first = (name) => {
       const own = rows.filter((row) => row.pass === name);
       return own.find((row) => !row.matched) ?? own.find((row) => row.side !== "both") ?? own[0];
@@ -45,7 +47,10 @@ passes.compare = (() => {
   function summary(result, runs) {
     if (result.status === "same") return h("div.notice.good", "No difference in this model.");
     if (result.status !== "different") {
-      return h("div.notice.bad", `Only ${runs[result.status === "new" ? "target" : "ref"].name} has this model.`);
+      return h(
+        "div.notice.bad",
+        `Only ${runs[result.status === "new" ? "target" : "ref"].name} has this model.`,
+      );
     }
     const parting = result.first_difference;
     const did = (side) => `${parting[side]?.pass ?? "the end"} in ${runs[side].name}`;
@@ -55,12 +60,16 @@ passes.compare = (() => {
         : `${did("ref")}, ${did("target")}`;
     const times = Object.entries(result.times_run);
     return [
-      parting && h("div.notice.accent", `They first part at change ${parting.shared + 1}: ${how()}.`),
+      parting &&
+        h("div.notice.accent", `They first part at change ${parting.shared + 1}: ${how()}.`),
       times.length > 0 &&
         h(
           "details.notice",
           h("summary", `Passes that ran a different number of times: ${times.length}`),
-          h("dl.facts", times.map(([name, counts]) => [h("dt", name), h("dd", counts.join(" / "))])),
+          h(
+            "dl.facts",
+            times.map(([name, counts]) => [h("dt", name), h("dd", counts.join(" / "))]),
+          ),
         ),
     ];
   }
@@ -68,7 +77,10 @@ passes.compare = (() => {
   function pipelines(rows, open, changeOf) {
     const half = (row, side) => {
       const shown = row.side === "both" || row.side === side;
-      return h("span.half", shown && [h("span.clip.grow", { title: row.pass }, row.pass), tally(changeOf(row, side))]);
+      return h(
+        "span.half",
+        shown && [h("span.clip.grow", { title: row.pass }, row.pass), tally(changeOf(row, side))],
+      );
     };
     return list(rows, rows.indexOf(open), (row) => {
       const { sign, tone, text } = STATUS[statusOf(row)];
@@ -88,7 +100,10 @@ passes.compare = (() => {
         .map((type) => [type, ref.get(type) ?? 0, target.get(type) ?? 0])
         .filter(([, before, after]) => before !== after)
         .map(([type, before, after]) => `${type} ${before} → ${after}`);
-      return counts.length > 0 && h("div", h("span.muted", `${role}: `), h("span.mono", counts.join(", ")));
+      return (
+        counts.length > 0 &&
+        h("div", h("span.muted", `${role}: `), h("span.mono", counts.join(", ")))
+      );
     });
     const same = "The same operators, with other edges or attributes.";
     return h("div.notice.bad.delta", lines.some(Boolean) ? lines : same);
@@ -146,35 +161,59 @@ passes.compare = (() => {
     const attributes = state.attributes === "1" ? "1" : "0";
     const answer = await ask("compare", { ref: ref.name, target: runs.target.name, attributes });
 
-    const models = answer.pipelines.map(({ model, rows }) => ({ name: model, rows, ...answer.comparison.models[model] }));
+    const models = answer.pipelines.map(({ model, rows }) => ({
+      name: model,
+      rows,
+      ...answer.comparison.models[model],
+    }));
     const different = models.filter((model) => model.status !== "same");
     const model = models.find(({ name }) => name === state.model) ?? different[0] ?? models[0];
     const rows = model.rows.filter((row) => state.only !== "1" || !row.matched);
-    const open = model.rows.find((row) => isAt(row, state)) ?? rows.find((row) => !row.matched) ?? rows[0];
+    const open =
+      model.rows.find((row) => isAt(row, state)) ?? rows.find((row) => !row.matched) ?? rows[0];
     const changeOf = await changeFinder(runs, model.name);
 
     const where = { run: ref.name, target: runs.target.name, model: model.name };
-    const go = (changes) => ec.state.set({ ...where, a: null, b: null, ...SAME_GRAPHS, ...changes });
+    const go = (changes) =>
+      ec.state.set({ ...where, a: null, b: null, ...SAME_GRAPHS, ...changes });
     const swap = () => go({ run: where.target, target: where.run });
     return {
       where,
       controls: [
         select("Reference", index.runs, ref, (run) => go({ run })),
-        h("button.quiet", { onclick: swap, "aria-label": "Swap the runs", "data-focus": "swap" }, "⇄"),
+        h(
+          "button.quiet",
+          { onclick: swap, "aria-label": "Swap the runs", "data-focus": "swap" },
+          "⇄",
+        ),
         select("Target", others, runs.target, (target) => go({ target })),
-        select("Model", models, model, (name) => go({ model: name }), ({ name, status }) => `${name} (${status})`),
+        select(
+          "Model",
+          models,
+          model,
+          (name) => go({ model: name }),
+          ({ name, status }) => `${name} (${status})`,
+        ),
         checkbox("Compare attributes", "attributes", state),
       ],
       content: [
         h(
           "div.side.wide",
-          h("div.bar.muted", `Differences in ${different.length} of ${plural(models.length, "model")}`),
+          h(
+            "div.bar.muted",
+            `Differences in ${different.length} of ${plural(models.length, "model")}`,
+          ),
           h("div.findings", summary(model, runs), passTable(model, model.rows, open, runs)),
           h("div.bar", h("strong.grow", "Pipelines"), checkbox("Only unmatched", "only", state)),
-          h("div.columns.muted", SIDES.map((side) => h("span.half.clip", runs[side].name))),
+          h(
+            "div.columns.muted",
+            SIDES.map((side) => h("span.half.clip", runs[side].name)),
+          ),
           h("div.scroll", pipelines(rows, open, changeOf)),
         ),
-        open ? await graphs(open, changeOf, runs, model.name, state) : empty("No sub-graphs to show."),
+        open
+          ? await graphs(open, changeOf, runs, model.name, state)
+          : empty("No sub-graphs to show."),
       ],
     };
   };

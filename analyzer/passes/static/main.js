@@ -25,7 +25,8 @@
   async function build(state) {
     try {
       index = await ask("runs");
-      if (!index.runs.length) return { content: empty("No dumps yet. New ones appear here as they are written.") };
+      if (!index.runs.length)
+        return { content: empty("No dumps yet. New ones appear here as they are written.") };
       return await (state.page === "compare" ? passes.compare : passes.browse)(index, state);
     } catch (error) {
       return { content: empty(error.message) };
@@ -53,7 +54,14 @@
     main.ariaBusy = null;
     const comparing = state.page === "compare";
     const tab = (page, current, text) =>
-      h("a", { href: `#${new URLSearchParams({ page, ...view.where })}`, "aria-current": current && "page" }, text);
+      h(
+        "a",
+        {
+          href: `#${new URLSearchParams({ page, ...view.where })}`,
+          "aria-current": current && "page",
+        },
+        text,
+      );
     fill(tabs, tab("browse", !comparing, "Browse"), tab("compare", comparing, "Compare"));
     search.hidden = comparing;
     if (document.activeElement !== search) search.value = state.q ?? "";

@@ -3,7 +3,12 @@
 
 const passes = (() => {
   const { h, fill } = ec;
-  const TONES = { created: "good", eliminated: "warn dashed", marked: "violet", context: "context" };
+  const TONES = {
+    created: "good",
+    eliminated: "warn dashed",
+    marked: "violet",
+    context: "context",
+  };
   const LIST_LENGTH = 400;
 
   const keyOf = (route, query) => JSON.stringify([route, Object.entries(query).sort()]);
@@ -13,7 +18,8 @@ const passes = (() => {
   async function ask(route, query = {}) {
     const key = keyOf(route, query);
     if (!answers.has(key)) {
-      if (ec.data) throw new Error("This saved page does not hold that. Use everycall passes view.");
+      if (ec.data)
+        throw new Error("This saved page does not hold that. Use everycall passes view.");
       answers.set(key, await ec.get(`api/${route}`, query));
     }
     return answers.get(key);
@@ -26,24 +32,41 @@ const passes = (() => {
 
   // `data-focus` lets a control keep the focus when the page is drawn anew.
   const link = (changes, current, ...content) =>
-    h("a", { href: ec.state.link(changes), "aria-current": current && "true", "data-focus": JSON.stringify(changes) }, content);
+    h(
+      "a",
+      {
+        href: ec.state.link(changes),
+        "aria-current": current && "true",
+        "data-focus": JSON.stringify(changes),
+      },
+      content,
+    );
 
   function select(label, items, chosen, onChoose, describe = (item) => item.name) {
     const options = items.map((item) =>
       h("option", { value: item.name, selected: item === chosen }, describe(item)),
     );
     const onchange = ({ target }) => onChoose(target.value);
-    return h("label", label, h("select", { onchange, "aria-label": label, "data-focus": label }, options));
+    return h(
+      "label",
+      label,
+      h("select", { onchange, "aria-label": label, "data-focus": label }, options),
+    );
   }
 
   function checkbox(label, key, state) {
     const onchange = ({ target }) => ec.state.set({ [key]: target.checked ? "1" : null });
     const checked = state[key] === "1";
-    return h("label", h("input", { type: "checkbox", checked, onchange, "data-focus": key }), label);
+    return h(
+      "label",
+      h("input", { type: "checkbox", checked, onchange, "data-focus": key }),
+      label,
+    );
   }
 
   const tally = ({ created, eliminated }) => [
-    total(eliminated) > 0 && h("span.chip.warn", { title: "Nodes eliminated" }, `−${total(eliminated)}`),
+    total(eliminated) > 0 &&
+      h("span.chip.warn", { title: "Nodes eliminated" }, `−${total(eliminated)}`),
     total(created) > 0 && h("span.chip.good", { title: "Nodes created" }, `+${total(created)}`),
   ];
 
@@ -74,9 +97,15 @@ const passes = (() => {
       h(
         "div.clip",
         h("span.chip", { class: tone }, label),
-        h("span.mono", counts.map(([type, count]) => (count > 1 ? `${type} ×${count}` : type)).join(", ")),
+        h(
+          "span.mono",
+          counts.map(([type, count]) => (count > 1 ? `${type} ×${count}` : type)).join(", "),
+        ),
       );
-    const lines = [line("warn", "− eliminated", change.eliminated), line("good", "+ created", change.created)];
+    const lines = [
+      line("warn", "− eliminated", change.eliminated),
+      line("good", "+ created", change.created),
+    ];
     return lines.some(Boolean) && h("div.operators", lines);
   }
 
@@ -88,7 +117,10 @@ const passes = (() => {
         h("h2.grow", node.type),
         h("button.quiet", { onclick: close, "aria-label": "Close" }, "×"),
       ),
-      h("dl.facts", facts.map(([name, value]) => [h("dt", name), h("dd", value)])),
+      h(
+        "dl.facts",
+        facts.map(([name, value]) => [h("dt", name), h("dd", value)]),
+      ),
     ];
   }
 
@@ -98,13 +130,23 @@ const passes = (() => {
   const open = new Map();
   async function graphView(slot, where, change, type, state) {
     const [partKey, nodeKey] = [`${slot}part`, `${slot}node`];
-    const found = Math.max(0, type.parts.findIndex((words) => holds(words, state.q)));
+    const found = Math.max(
+      0,
+      type.parts.findIndex((words) => holds(words, state.q)),
+    );
     const part = state[partKey] in type.parts ? Number(state[partKey]) : found;
-    const query = { ...where, pass: change.pass, index: change.index, type: type.name, part: `${part}` };
+    const query = {
+      ...where,
+      pass: change.pass,
+      index: change.index,
+      type: type.name,
+      part: `${part}`,
+    };
     const drawing = await ask("graph", query);
 
     const key = JSON.stringify([query, state.q, drawing]);
-    if (open.get(slot)?.key !== key) open.set(slot, { key, ...draw(drawing, nodeKey, state.q, slot ? 1300 : 2800) });
+    if (open.get(slot)?.key !== key)
+      open.set(slot, { key, ...draw(drawing, nodeKey, state.q, slot ? 1300 : 2800) });
     const { graph, card } = open.get(slot);
     const node = Object.hasOwn(drawing.nodes, state[nodeKey]) && drawing.nodes[state[nodeKey]];
     graph.select(state[nodeKey]);
@@ -113,19 +155,26 @@ const passes = (() => {
 
     const lots = type.parts.map((_, number) => ({ name: `${number}` }));
     const choose = (name) => ec.state.set({ [partKey]: name, [nodeKey]: null });
-    const cut = (lots.length > 1 || drawing.edges_left_out > 0) &&
+    const cut =
+      (lots.length > 1 || drawing.edges_left_out > 0) &&
       h(
         "div.bar.notice",
         `This graph has ${plural(type.nodes, "node")} and is drawn in ${plural(lots.length, "part")}. `,
         `Not drawn here: ${plural(drawing.edges_left_out, "edge")}.`,
         select("Part", lots, lots[part], choose, ({ name }) => `${Number(name) + 1}`),
       );
-    return [operators(change), cut, Object.keys(drawing.nodes).length ? graph.element : empty("This graph is empty.")];
+    return [
+      operators(change),
+      cut,
+      Object.keys(drawing.nodes).length ? graph.element : empty("This graph is empty."),
+    ];
   }
 
   function draw({ nodes, layout }, nodeKey, query, widest) {
     const hits = new Set(
-      Object.keys(nodes).filter((id) => holds(nodes[id].name, query) || holds(nodes[id].type, query)),
+      Object.keys(nodes).filter(
+        (id) => holds(nodes[id].name, query) || holds(nodes[id].type, query),
+      ),
     );
     const graph = ec.graph(layout, {
       node: (id) => ({
@@ -147,7 +196,10 @@ const passes = (() => {
     const legend = Object.keys(TONES).filter((role) => roles.has(role) && roles.size > 1);
     const card = h("aside.card.attributes", { "aria-label": "Node attributes" });
     graph.element.append(
-      h("div.legend", legend.map((role) => h("span", h("i", { class: TONES[role] }), role))),
+      h(
+        "div.legend",
+        legend.map((role) => h("span", h("i", { class: TONES[role] }), role)),
+      ),
       card,
     );
     return { graph, card };
@@ -161,5 +213,19 @@ const passes = (() => {
     );
 
   const forget = () => answers.clear();
-  return { ask, forget, pick, plural, empty, link, select, checkbox, tally, list, holds, graphView, typeTabs };
+  return {
+    ask,
+    forget,
+    pick,
+    plural,
+    empty,
+    link,
+    select,
+    checkbox,
+    tally,
+    list,
+    holds,
+    graphView,
+    typeTabs,
+  };
 })();

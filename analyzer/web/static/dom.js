@@ -16,19 +16,21 @@ window.ec = (() => {
     return element;
   }
 
-  const builder = (create) => (selector, ...children) => {
-    const [tag, ...classes] = selector.split(".");
-    const element = create(tag);
-    const attributes = children[0]?.constructor === Object ? children.shift() : {};
-    for (const [name, value] of Object.entries(attributes)) {
-      if (absent(value)) continue;
-      if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-      else if (name === "style") Object.assign(element.style, value);
-      else element.setAttribute(name, value);
-    }
-    element.classList.add(...classes);
-    return fill(element, children);
-  };
+  const builder =
+    (create) =>
+    (selector, ...children) => {
+      const [tag, ...classes] = selector.split(".");
+      const element = create(tag);
+      const attributes = children[0]?.constructor === Object ? children.shift() : {};
+      for (const [name, value] of Object.entries(attributes)) {
+        if (absent(value)) continue;
+        if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+        else if (name === "style") Object.assign(element.style, value);
+        else element.setAttribute(name, value);
+      }
+      element.classList.add(...classes);
+      return fill(element, children);
+    };
   const h = builder((tag) => document.createElement(tag));
   const svg = builder((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
 
@@ -39,7 +41,15 @@ window.ec = (() => {
     const cell = (column, row) =>
       h("td", { class: column.numeric && "number" }, (column.cell ?? column.value)(row));
     const show = (order) =>
-      fill(body, order.map((row) => h("tr", columns.map((column) => cell(column, row)))));
+      fill(
+        body,
+        order.map((row) =>
+          h(
+            "tr",
+            columns.map((column) => cell(column, row)),
+          ),
+        ),
+      );
     const headings = columns.map((column, index) =>
       h(
         "th",

@@ -21,9 +21,17 @@ ec.graph = (() => {
     const top = (-LINE * (lines.length - 1)) / 2;
     return svg(
       "g.node",
-      { class: classes, transform: `translate(${x} ${y})`, tabindex: 0, role: "button", "data-id": id },
+      {
+        class: classes,
+        transform: `translate(${x} ${y})`,
+        tabindex: 0,
+        role: "button",
+        "data-id": id,
+      },
       svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: 5 }),
-      lines.map((line, row) => svg("text", { y: top + LINE * row, class: row > 0 && "detail" }, line)),
+      lines.map((line, row) =>
+        svg("text", { y: top + LINE * row, class: row > 0 && "detail" }, line),
+      ),
     );
   }
 
@@ -32,7 +40,11 @@ ec.graph = (() => {
     const boxes = new Map(Object.entries(layout.nodes));
     const nodes = [...boxes].map(([id, box]) => drawNode(id, box, node(id)));
     const edges = layout.edges.map(({ source, target, path }) =>
-      svg("path.edge", { d: path, class: edge(source, target).class, "marker-end": `url(#${arrow})` }),
+      svg("path.edge", {
+        d: path,
+        class: edge(source, target).class,
+        "marker-end": `url(#${arrow})`,
+      }),
     );
     const content = svg("g", edges, nodes);
     const marker = svg(

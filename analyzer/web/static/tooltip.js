@@ -15,7 +15,8 @@ ec.tooltip = (() => {
     box.hidden = !content;
     if (!content) return;
     document.body.append(ec.fill(box, content));
-    const place = (at, size, room) => Math.max(0, at + GAP + size > room ? at - GAP - size : at + GAP);
+    const place = (at, size, room) =>
+      Math.max(0, at + GAP + size > room ? at - GAP - size : at + GAP);
     box.style.left = `${place(x, box.offsetWidth, innerWidth)}px`;
     box.style.top = `${place(y, box.offsetHeight, innerHeight)}px`;
   }

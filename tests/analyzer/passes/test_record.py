@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -62,9 +63,9 @@ def compiler(frameworks_python, tmp_path, models):
             worker = stack.enter_context(stack.enter_context(probe).worker())
 
             def record(target, **options):
-                settings = Settings(name, f"{target} {options}", tmp_path, **options)
+                settings = Settings(name, "run", tmp_path, **options)
                 (job,) = find_jobs([target], name, tmp_path)
-                assert record_in(worker, job, settings).error is None
+                assert record_in(worker, replace(job, model="net"), settings).error is None
                 return list(Folder(tmp_path).read().runs[settings.run].values())
 
             return record
@@ -99,12 +100,14 @@ def test_inductor(compiler, models):
     for off in ("pattern._sfdp*", "joint.pass_pattern_0", "decompose.aten._softmax.default"):
         assert fused not in final(*record(f"{ATTENTION}:build", disable=[off]))
 
+    first, second = record(f"{models}:broken_in_two")
+    assert (final(first)["aten.sin.default"], final(second)["aten.cos.default"]) == (1, 1)
+
     (frozen,) = record(f"{models}:conv", freezing=True)
     assert "aten.sqrt.default" in effect(frozen, "freezing.constant_fold", "eliminated")
     assert sum(change.pass_name == "pattern.folded_op" for change in frozen.changes) == 4
-
-    first, second = record(f"{models}:broken_in_two")
-    assert (final(first)["aten.sin.default"], final(second)["aten.cos.default"]) == (1, 1)
+    (reshaped,) = record(f"{models}:conv", dynamic=True)  # Dynamo traces this one twice
+    assert final(reshaped)["aten.convolution.default"] == 1
 
 
 def test_xla(compiler, models):
