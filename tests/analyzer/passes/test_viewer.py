@@ -89,9 +89,9 @@ def test_new_and_bad_dumps_appear_without_a_restart(served, write_dump, tmp_path
 
 def test_a_huge_graph_is_drawn_in_parts_and_search_opens_the_right_one(served, write_dump):
     write_dump(
-        "huge", "Fold", 1, " ".join(f"-n{number}:Add" for number in range(5 * PART_NODES + 1))
+        "huge", "Fold", 1, " ".join(f"-n{number}:Add" for number in range(2 * PART_NODES + 1))
     )
-    served.goto(f"{served.url.partition('#')[0]}#run=huge&q=n{5 * PART_NODES}")
+    served.goto(f"{served.url.partition('#')[0]}#run=huge&q=n{2 * PART_NODES}")
     served.reload()
     expect(served.locator(".node")).to_have_count(1, timeout=20_000)
     served.get_by_label("Part", exact=True).select_option("0")

@@ -33,8 +33,13 @@ def module(name, first, second):
 def test_control_flow_is_part_of_the_graph_and_a_reducer_is_an_attribute():
     nodes = {node.name: node for node in parse(module("adder", A, B))}
     assert {name: node.inputs for name, node in nodes.items()} == {
-        **{"x": (), "zero": (), "called": ("x", "pair"), "total": ("x", "zero")},
-        **{"p": (), "pair": ("p", "p"), "(result)": ("total",)},
+        "x": (),
+        "zero": (),
+        "called": ("x", "pair"),
+        "total": ("x", "zero"),
+        "p": (),
+        "pair": ("p", "p"),
+        "(result)": ("total",),
     }
     assert dict(nodes["called"].attrs)["backend_config"] == '{"a":"}, "}'
     assert dict(nodes["pair"].attrs) == {"shape": "(f32[2]{0}, f32[2]{0})"}
