@@ -38,7 +38,7 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
     objects: dict[int, Any] = {}
     paths: dict[int, list[_Path]] = defaultdict(list)
     for owner, module, members in walk.modules(names):
-        for attribute, member in members:
+        for attribute, member in members.items():
             if _is_callable(member) and _belongs(member, attribute, module, root_of(library)):
                 objects[id(member)] = member
                 paths[id(member)].append(_path(owner, attribute, member, module))

@@ -32,9 +32,11 @@ _FINAL = {
 _OTHERS = {
     "out of memory": r"^MemoryError|can't allocate|unable to allocate|resource_?exhausted",
     "exited": r"^(SystemExit|KeyboardInterrupt)",
-    "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)",
+    "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)"
+    r"|not an existing file",
     "reads outside its folder": r"permission denied",
     SHARED_VALUE: r"must be the same (object|instance|graph)|same graph|is not in the graph"
+    r"|(have|share) the same (?!shape|size|number|rank|len|d?type|dim|batch|device|spatial)"
     r"|does not belong to|not (a )?(member|part) of|have been used in the graph",
 }
 

@@ -45,6 +45,8 @@ class Watch:
         self._roots = {root_of(library), *frameworks.BY_NAME}
         self._copies: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
         self._near: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._settings: dict[str, object] = {}
+        self._module_count = self._library_count = 0
         self._rebase()
 
     def focus(self, module: str) -> None:
@@ -81,7 +83,7 @@ class Watch:
 
     def _rebase(self) -> None:
         self._settings, self._module_count = _settings(), len(sys.modules)
-        if getattr(self, "_library_count", 0) != len(sys.modules):
+        if self._library_count != len(sys.modules):
             for name, module in list(sys.modules.items()):
                 if name not in self._copies and root_of(name) in self._roots and "._" not in name:
                     table = getattr(module, "__dict__", {})
@@ -99,10 +101,12 @@ def _rebound(table: dict[str, Any], copy: dict[str, Any]) -> Iterator[str]:
     for name, was in copy.items():
         now = table.get(name)
         is_setting = type(was) in (bool, int, float, str)
-        differs = (type(now) is not type(was) or now != was) if is_setting else now is not was
+        differs = (
+            (type(now) is not type(was) or repr(now) != repr(was)) if is_setting else now is not was
+        )
         is_lazy = issubclass(type(was), type(sys))
-        if differs and (is_setting or callable(was)) and not is_lazy:
-            if isinstance(name, str) and not _BOOKKEEPING.search(name):
-                yield name
+        matters = isinstance(name, str) and (is_setting or callable(was)) and not is_lazy
+        if differs and matters and not _BOOKKEEPING.search(name):
+            yield name
     copy.clear()
     copy.update(table)

@@ -24,7 +24,7 @@ _NOT_FOR_USERS = re.compile(
     r"tests?|test_.*|.*_tests?|conftest|setup|examples?|benchmarks?|scripts"
 )
 
-Members = list[tuple[str, Any]]
+Members = dict[str, Any]
 
 
 class Walk:
@@ -51,12 +51,13 @@ class Walk:
             whole = names is None and is_within(path, self._library)
             members = self._members(path, module, lazy_too=whole or path in on_the_way)
             yield path, module, members
-            for child in self._children(path, module, dict(members)):
+            for child in self._children(path, module, members):
                 below = f"{path}.{child}"
                 wanted = below in on_the_way
-                if wanted or self._is_public(below, module, dict(members), whole):
-                    if found := self._enter(below, module, must_import=whole or wanted):
-                        pending.append((below, found))
+                if not wanted and not self._is_public(below, module, members, whole):
+                    continue
+                if found := self._enter(below, module, must_import=whole or wanted):
+                    pending.append((below, found))
 
     def _members(self, path: str, module: ModuleType, lazy_too: bool) -> Members:
         mark(path)
@@ -68,15 +69,15 @@ class Walk:
                     names.update(listing())
                 except Exception:
                     continue
-        members = []
+        members = {}
         for name in sorted(n for n in names if isinstance(n, str) and n.isidentifier()):
             if name in present and not name.startswith("_"):
-                members.append((name, present[name]))
+                members[name] = present[name]
             elif not name.startswith("_") and not self._is_fatal(f"{path}.{name}"):
-                members.append((name, attribute_of(module, name)))
+                members[name] = attribute_of(module, name)
         return members
 
-    def _children(self, path: str, module: ModuleType, members: dict[str, Any]) -> list[str]:
+    def _children(self, path: str, module: ModuleType, members: Members) -> list[str]:
         if path.count(".") >= MAX_DEPTH:
             return []
         folders = vars(module).get("__path__") or ()
@@ -90,7 +91,7 @@ class Walk:
             if members.get(name) is None or issubclass(type(members[name]), ModuleType)
         )
 
-    def _is_public(self, path: str, parent: ModuleType, members: Any, whole: bool) -> bool:
+    def _is_public(self, path: str, parent: ModuleType, members: Members, whole: bool) -> bool:
         name = path.rpartition(".")[2]
         if name.startswith("_") or not name.isidentifier() or _IMPLEMENTATION.fullmatch(name):
             return False

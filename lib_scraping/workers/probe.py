@@ -56,7 +56,8 @@ class Probe:
     """A library's interpreter with `preload` imported, from which any thread can fork workers.
 
     Beside the environment's own files, workers can read only `readable`. `variables` are added to
-    an environment that holds none of the user's secrets. A module that cannot be imported raises
+    an environment that holds none of the user's secrets, and `$HOME` in them is the scratch
+    folder. A module that cannot be imported raises
     `InputError`.
     """
 
@@ -158,7 +159,7 @@ class Probe:
                 stdout=subprocess.DEVNULL,
                 stderr=zygote.log,
                 cwd=self._scratch,
-                env={**probe_variables(self._scratch), **self._variables},
+                env=probe_variables(self._scratch, self._variables),
                 pass_fds=tuple(shared.values()),
                 start_new_session=True,  # Ctrl-C is the tool's to handle
             )

@@ -2,6 +2,7 @@
 
 import os
 import site
+from collections.abc import Mapping
 from pathlib import Path
 
 from lib_scraping.probe import frameworks
@@ -12,7 +13,7 @@ _PASSED_ON = (
 )
 
 
-def probe_variables(scratch: Path) -> dict[str, str]:
+def probe_variables(scratch: Path, added: Mapping[str, str]) -> dict[str, str]:
     search_path = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     return {
         **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
@@ -28,4 +29,5 @@ def probe_variables(scratch: Path) -> dict[str, str]:
         "CUDA_VISIBLE_DEVICES": "",
         # Thread pools do not survive a fork, and `-n` is the one way to use more cores.
         **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+        **{name: value.replace("$HOME", str(scratch)) for name, value in added.items()},
     }

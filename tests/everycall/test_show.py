@@ -44,7 +44,7 @@ def test_a_snippet_has_shapes_and_source_and_runs_when_pasted(everycall, folder)
         "from optics import Camera\n"
         "from optics import project\n"
         "\n"
-        "project(np.random.rand(8, 3), Camera(3.0))\n"
+        "project(np.random.rand(8, 3), Camera(0.5))\n"
     )
     subprocess.run([sys.executable, "-c", shown], cwd=folder, check=True)
 
@@ -71,7 +71,8 @@ def test_help_imports_nothing_heavy():
     script = (
         "import sys; from everycall.cli import everycall;"
         "everycall.main(['--help'], standalone_mode=False);"
-        "print(*{'rich', 'msgspec', 'requests', 'werkzeug', 'jinja2'} & {*sys.modules}, file=sys.stderr)"
+        "heavy = {'rich', 'msgspec', 'requests', 'werkzeug', 'jinja2'};"
+        "print(*heavy & {*sys.modules}, file=sys.stderr)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stderr.strip(), "scrape" in done.stdout) == ("", True)

@@ -120,7 +120,9 @@ class Framework:
             items = [first, *[rest] * (shape[0] - 1)] if level is None else [level] * shape[0]
             return self.constant([number(item) for item in items], dtype)
         if level is not None:
-            made = f"{self.prefix}.{'ones' if level else 'zeros'}({shape}"
+            made = (
+                f"{self.prefix}.{'ones' if level else 'zeros'}({shape if shape[1:] else shape[0]}"
+            )
             return f"{made}{self.dtype_argument(dtype)})" + " * 2" * (level == 2)
         if number is bool:
             return f"{self.random(shape, 'float32')} > 0.5"

@@ -19,7 +19,14 @@ class Jax(Framework):
     aliases = {"jnp": "jax.numpy"}
     customary_names = {"lax": "jax.lax", "nn": "flax.linen", "nnx": "flax.nnx"}
     variables = {"JAX_PLATFORMS": "cpu"}
-    search_variables = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1", "JAX_TRACEBACK_FILTERING": "off"}
+    search_variables = {
+        "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
+        "JAX_TRACEBACK_FILTERING": "off",
+        # Compiling is most of a try's cost, and a proof would repeat it for every seed.
+        "JAX_COMPILATION_CACHE_DIR": "$HOME/jax-cache",
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES": "-1",
+    }
     channels_last = True
     tries = 150
     slow_to_start = True

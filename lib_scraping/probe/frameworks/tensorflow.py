@@ -37,7 +37,7 @@ class TensorFlow(Framework):
             Code("tf.keras.layers.LSTM(3)"),
         ],
         r"(^|_)cells?$": [Code("tf.keras.layers.LSTMCell(3)")],
-        r"(^|_|\.)model$": [Code(_MODEL)],
+        r"(^|(?<!^d)_|\.)model$": [Code(_MODEL)],
         r"optimizer$": [Code("tf.keras.optimizers.SGD()")],
         r"dataset$": [Code(_DATASET), Code(f"tf.data.experimental.to_variant({_DATASET})")],
         r"(^|_)operator$": [Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")],

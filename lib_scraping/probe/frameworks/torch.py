@@ -24,7 +24,7 @@ class Torch(Framework):
     special_values = {
         r"(^|_|\.)device(_type)?$": [Code("torch.device('cpu')"), "cpu"],
         r"^generator$|torch\S*generator": [Code("torch.Generator()")],
-        r"(^|_|\.)(module|model|mod|layer|net|network|backbone|encoder|decoder)$": [
+        r"(^|(?<!^d)_|\.)(module|model|mod|layer|net|network|backbone|encoder|decoder)$": [
             Code("torch.nn.Identity()"),
             Code(_LINEAR),
             Code("torch.nn.Conv2d(3, 3, 1)"),
@@ -91,7 +91,7 @@ class Torch(Framework):
                 sides = vars(layer).get("kernel_size")
                 if isinstance(sides, tuple):
                     # A network halves its input several times, and a single layer does not.
-                    side = 32 if self.weight_count(module) > 50_000 else 8
+                    side = 32 if channels <= 4 and self.weight_count(module) > 50_000 else 8
                     return (1, channels, *(max(side, 2 * size) for size in sides))
             if isinstance(features := vars(layer).get("in_features"), int) and features:
                 return (2, features)

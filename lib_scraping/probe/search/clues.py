@@ -7,6 +7,7 @@ import re
 import traceback
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
 from typing import Any
@@ -58,6 +59,8 @@ class Clue:
             {slot: _changeable(outcome.draft[slot], live) for slot, live in outcome.given.items()}
         )
         self.parameters = self.draft.parameters()
+        self.choices: list[str] = []
+        """The strings in the tables and lists that it reads."""
         frames = _frames_of(outcome.error)
         near = [*reversed(frames[-3:]), *reversed(frames[:-3][:3])]
         checks = [_statement_at(frame) for frame in near]
@@ -110,10 +113,11 @@ class Clue:
         return self.draft.change_tensors(lambda t: t.but(**changes), slot and [slot])
 
     def guesses(self, slot: Slot) -> Iterator[Value]:
-        return self.guesser.values(self.parameters[slot])
+        return self._guesser_at(slot[0]).values(self.parameters[slot])
 
     def guess_for(self, name: str) -> Value:
-        return next(self.guesser.values(Parameter(name)))
+        """A value for something that only an error names, such as a key of a dict."""
+        return next(self._guesser_at(self.stage).values(Parameter(name)))
 
     def says(self, pattern: str) -> bool:
         return re.search(pattern, self.lower) is not None
@@ -122,6 +126,9 @@ class Clue:
     def numbers(self) -> list[int]:
         spelled = re.sub(r"\b(two|three|four)\b", lambda word: _SPELLED[word[0]], self.message)
         return [int(number) for number in _NUMBER.findall(spelled)]
+
+    def _guesser_at(self, position: int) -> Guesser:
+        return replace(self.guesser, builds_layer=False) if position else self.guesser
 
     def _blame_in_message(self) -> Counter[Slot]:
         blame: Counter[Slot] = Counter()
@@ -152,9 +159,13 @@ class Clue:
         words = set(re.findall(r"[A-Za-z_]\w*", check))
         local_names = frame.tb_frame.f_locals
         read = [local_names[word] for word in words if word in local_names]
-        fields = attribute_of(local_names.get("self"), "__dict__") or {}
+        fields = dict(attribute_of(local_names.get("self"), "__dict__") or {})
         known = (fields.get(word) for word in re.findall(r"self\.(\w+)", check))
         self.compared += [value for value in known if type(value) is int and 0 < value < 5000]
+        for word in sorted(words):
+            table = local_names.get(word, fields.get(word, frame.tb_frame.f_globals.get(word)))
+            if type(table) in (dict, list, tuple, set, frozenset) and len(table) < 1000:
+                self.choices += sorted(item for item in table if type(item) is str)[:4]
         for slot in self.parameters:
             live = self.given.get(slot)
             is_shared = live is None or isinstance(live, (int, str))  # Python keeps one of each

@@ -201,12 +201,10 @@ def _found_at(path: str) -> Any:
 
 def element_count(expression: ast.expr) -> int:
     """About how many numbers the largest tensor in an expression holds."""
-    lists = (
-        getattr(node, "args", None) or getattr(node, "elts", [])
-        for node in ast.walk(expression)
-        if isinstance(node, (ast.Call, ast.Tuple, ast.List))
-    )
-    sizes = ([getattr(item, "value", None) for item in items] for items in lists)
-    return max(
-        (math.prod(s) for s in sizes if len(s) <= 6 and all(type(n) is int for n in s)), default=0
-    )
+    largest = 0
+    for node in ast.walk(expression):
+        items = node.args if isinstance(node, ast.Call) else getattr(node, "elts", [])
+        sizes = [item.value for item in items if type(getattr(item, "value", None)) is int]
+        if len(sizes) == len(items) <= 6:
+            largest = max(largest, math.prod(sizes))
+    return largest

@@ -65,7 +65,8 @@ class Finder:
         self._seed = zlib.crc32(target.name.encode())
         self._runner = Runner(framework)
         workshop = Workshop(context.index, self._make)
-        self._guesser = Guesser(framework, workshop, last_part(target.name))
+        is_layer = forms.must_be_run(target.thing)
+        self._guesser = Guesser(framework, workshop, last_part(target.name), is_layer)
         is_main = whole and round_ >= ROUNDS and target.kind != "method"
         self._budget = framework.tries * (1.0 if is_main else 0.3)
         if whole and round_ < ROUNDS:
@@ -154,7 +155,9 @@ class Finder:
                 starts.completed(replace(step, callee=usual.callee), usual.signature, self._guesser)
             )
             for example in self._examples
-            if len(draft.steps) == 1 and example.code(self._framework, 1) == outcome.code
+            if usual.callee != ".update"
+            and len(draft.steps) == 1
+            and example.code(self._framework, 1) == outcome.code
             for step in example.steps[1:]
             if step.callee == usual.callee
             or (step.callee and (usual.callee or "").startswith(step.callee))

@@ -57,7 +57,7 @@ def _module_steps(module: Any, guesser: Guesser) -> Iterator[Step]:
     assert framework is not None
     forward, method, leading = framework.module_call(module)
     class_doc = doc_of(type(module))
-    guesser = replace(guesser, input_shape=framework.input_shape(module))
+    guesser = replace(guesser, builds_layer=False, input_shape=framework.input_shape(module))
     signatures = [_with_input_doc(s, class_doc) for s in signatures_of(forward, class_doc)]
     fixed = {f"#{position}": Code(code) for position, code in enumerate(leading)}
     for step in guesser.first_steps(f".{method}" if method else "", signatures):
@@ -77,7 +77,7 @@ def _with_input_doc(signature: Signature, class_doc: str) -> Signature:
 
 def _optimizer_steps(code: str, guesser: Guesser) -> Iterator[Step]:
     """A pair of `init` and `update` is a functional optimizer, which works in `update`."""
-    weights = Tensor((2, 3))
+    weights = Tensor((3,), fill="ones")
     state = Code(f"{code}.init({guesser.framework.spell(weights)})")
     for callee, arguments in (
         (".update", {"updates": weights, "state": state, "params": weights}),

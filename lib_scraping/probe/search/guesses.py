@@ -67,6 +67,7 @@ class Guesser:
     objects: Objects
     subject: str
     """The callable's own name, which may tell the rank of its inputs."""
+    builds_layer: bool = False
     input_shape: Shape | None = None
     """What the weights of a module say that it takes."""
     borrowed: Mapping[str, Value] = field(default_factory=dict)
@@ -128,7 +129,9 @@ class Guesser:
             yield from _special_values(self.framework, text)
 
     def _one_of_each(self, parameter: Parameter) -> Iterator[Value]:
-        for member in _ANYTHING.members:
+        # What a layer is built from is seldom a tensor, and what a function works on mostly is.
+        tensor, integer, *others = _ANYTHING.members
+        for member in (*((integer, tensor) if self.builds_layer else (tensor, integer)), *others):
             yield from itertools.islice(self._of_type(member, parameter), 1)
         yield from quoted_words(parameter.doc)[:4]
 

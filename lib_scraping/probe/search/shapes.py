@@ -30,8 +30,8 @@ _ABOUT_VALUES = re.compile(
 _NUMBER_WORDS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _RANK = re.compile(
     r"\b(\d|one|two|three|four|five)[- ]?(?:d\b|dims?\b|dimension)"
-    r"|\b(?:rank|ndims?|dim\(\)|len\([\w.]+\)|dimensions?)(?: (?:of|at least|must be|should be|is))*"
-    r" ?(?:[!=<>]=?|in|not in)? ?[(\[]?(\d)\b",
+    r"|\b(?:rank|ndims?|dim\(\)|len\([\w.]+\)|dimensions?)"
+    r"(?: (?:of|at least|must be|should be|is))* ?(?:[!=<>]=?|in|not in)? ?[(\[]?(\d)\b",
     re.IGNORECASE,
 )
 _DTYPES = (

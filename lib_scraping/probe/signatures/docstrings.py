@@ -12,7 +12,8 @@ MAX_DOC_LENGTH = 20_000
 
 _ENTRY = re.compile(
     r"(?P<indent> *)(?:[-*] +|:(?P<field>param|type|arg) +(?:\S+ +)?)?[`*\\]*"
-    r"(?P<names>\w+(?:, ?\w+){0,5})[`*]*(?: ?\((?P<type>.{0,200}?)\))?(?P<gap> ?):(?: +(?P<text>.*))?"
+    r"(?P<names>\w+(?:, ?\w+){0,5})[`*]*(?: ?\((?P<type>.{0,200}?)\))?"
+    r"(?P<gap> ?):(?: +(?P<text>.*))?"
 )
 _RESULTS = re.compile(r" *(returns?|yields?|raises|examples?|outputs?):? *", re.IGNORECASE)
 _INPUTS = re.compile(

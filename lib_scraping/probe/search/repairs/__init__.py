@@ -18,6 +18,7 @@ RULES: tuple[Rule, ...] = (
     kinds.fit_callback,
     kinds.add_key,
     kinds.use_listed_choice,
+    kinds.use_stated_value,
     sizes.meet_source_check,
     sizes.use_stated_shape,
     sizes.use_stated_rank,

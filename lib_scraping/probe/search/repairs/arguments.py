@@ -10,7 +10,7 @@ from lib_scraping.probe.signatures.model import Parameter
 
 
 def go_offline(clue: Clue) -> Iterator[Draft]:
-    """ "the sandbox refused urllib.Request": switch off whatever asks for a download."""
+    """Answers "the sandbox refused urllib.Request": switch off whatever asks for a download."""
     if clue.says("sandbox refused|urlerror|no such file"):
         switches = {
             slot: False if re.search("pretrain|download", slot[1]) else None
@@ -21,7 +21,7 @@ def go_offline(clue: Clue) -> Iterator[Draft]:
 
 
 def add_missing(clue: Clue) -> Iterator[Draft]:
-    """ "f() missing 1 required positional argument: 'x'", from behind `*args` or `**kwargs`."""
+    """Answers "f() missing 1 required positional argument: 'x'", from behind `*args`."""
     if not clue.says(r"missing .{0,30}argument|required (keyword )?argument"):
         return
     draft, names = (
@@ -46,7 +46,7 @@ def add_missing(clue: Clue) -> Iterator[Draft]:
 
 
 def drop_unexpected(clue: Clue) -> Iterator[Draft]:
-    """ "got an unexpected keyword argument 'p'", "takes 2 positional arguments but 3 were given"."""
+    """Answers "unexpected keyword argument 'p'", "takes 2 arguments but 3 were given"."""
     if named := re.search(
         r"(?:unexpected keyword|multiple values for) argument '(\w+)'", clue.message
     ):
@@ -59,7 +59,7 @@ def drop_unexpected(clue: Clue) -> Iterator[Draft]:
 
 
 def give_named_option(clue: Clue) -> Iterator[Draft]:
-    """ "At least one of 'min' or 'max' must not be None": pass a parameter that was left out."""
+    """Answers "At least one of 'min' or 'max' must not be None" with an optional parameter."""
     about_none = clue.says(r"none|specif|provid|requir|must be (set|given|passed)")
     named = [slot for slot in clue.omitted if clue.names(slot)]
     unset = [slot for slot in clue.omitted if clue.parameters[slot].default is None]

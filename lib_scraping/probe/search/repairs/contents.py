@@ -28,7 +28,7 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
 
 
 def use_stated_dtype(clue: Clue) -> Iterator[Draft]:
-    """ "expected scalar type Long but found Float", "not implemented for 'Float'"."""
+    """Answers "expected scalar type Long but found Float", "not implemented for 'Float'"."""
     integer = clue.framework.default_integer
     named = shapes.dtypes_in(clue.message, integer)
     if not named and not clue.says("dtype"):
@@ -51,7 +51,7 @@ def use_stated_dtype(clue: Clue) -> Iterator[Draft]:
 
 
 def use_special_tensor(clue: Clue) -> Iterator[Draft]:
-    """ "expected a sparse tensor", "only available for these backends: [QuantizedCPU]"."""
+    """Answers "expected a sparse tensor", "only available for these backends: [QuantizedCPU]"."""
     for pattern, wraps in clue.framework.special_tensors.items():
         for wrap in wraps if clue.says(pattern) else ():
             yield from (clue.retensor(slot, wrap=wrap) for slot, _ in clue.tensors(3))
@@ -59,7 +59,7 @@ def use_special_tensor(clue: Clue) -> Iterator[Draft]:
 
 
 def refill(clue: Clue) -> Iterator[Draft]:
-    """ "the input is not positive-definite", "index 1 is out of bounds", a result of NaN."""
+    """Answers "the input is not positive-definite", "index 1 is out of bounds", a result of NaN."""
     for fill in (fill for pattern, fills in _FILLS if clue.says(pattern) for fill in fills):
         tensors = clue.tensors()
         if fill in ("zeros", "range"):  # these are for indices, if there are any
@@ -76,7 +76,7 @@ def refill(clue: Clue) -> Iterator[Draft]:
 
 
 def move_into_range(clue: Clue) -> Iterator[Draft]:
-    """ "kernel_size must be odd", "p must be between 0 and 1": try numbers near those named."""
+    """Answers "kernel_size must be odd", "p must be between 0 and 1" with nearby numbers."""
     stated = [float(text) for text in re.findall(r"(?<![\w.])-?\d{1,4}(?:\.\d+)?\b", clue.message)][
         :4
     ]

@@ -11,6 +11,7 @@ from lib_scraping.probe.search.guesses import function_of, quoted_words
 from lib_scraping.probe.values import Code, Tensor, Value
 
 _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
+_BARE_LIST = re.compile(r"(?:one of|either|from|are|be|supported)\W+((?:\w+(?:,? or |, ))+\w+)")
 
 
 def _callbacks(clue: Clue) -> list[Slot]:
@@ -19,7 +20,7 @@ def _callbacks(clue: Clue) -> list[Slot]:
 
 
 def fit_callback(clue: Clue) -> Iterator[Draft]:
-    """ "<lambda>() takes 1 positional argument but 2 were given", "'int' object is not callable"."""
+    """Answers "<lambda>() takes 1 positional argument but 2 were given", and "not callable"."""
     if clue.says("not callable|callable|expected a function"):
         for slot in clue.accused[:3]:
             yield clue.draft.set(slot, IDENTITY)
@@ -39,7 +40,7 @@ def fit_callback(clue: Clue) -> Iterator[Draft]:
 
 
 def add_key(clue: Clue) -> Iterator[Draft]:
-    """ "KeyError: 'image'": put that key in a dict argument."""
+    """Answers "KeyError: 'image'": put that key in a dict argument."""
     missing = re.match(r"KeyError: '(\w+)'$", clue.message)
     names = [missing[1]] if missing else quoted_words(clue.message)[:2]
     for slot, name in itertools.product(clue.suspects, names):
@@ -49,32 +50,38 @@ def add_key(clue: Clue) -> Iterator[Draft]:
 
 
 def use_listed_choice(clue: Clue) -> Iterator[Draft]:
-    """ "mode must be one of 'nearest', 'linear'", or the same list in the failing check."""
+    """Answers "mode must be one of 'nearest', 'linear'", or the same list in the failing check."""
+    tests = [line for line in clue.check.splitlines() if re.match(r"\s*((el)?if|assert)\b", line)]
+    compared = re.findall(r"(?:==|!=| in) *([(\[{]?[\"'].*)", "\n".join(tests))
+    words = quoted_words(" ".join(compared)) + clue.choices + quoted_words(clue.message)
+    if listed := _BARE_LIST.search(clue.message):
+        words += re.split(r",? or |, ", listed[1])
+    taken = {slot[1] for slot in clue.parameters}
     texts = [slot for slot in clue.suspects if isinstance(clue.draft[slot], str)]
-    is_choice = clue.says(
-        r"one of|either|must be|should be|unknown|unsupported|invalid|not a valid"
-    )
     slots = [slot for slot in texts if clue.names(slot) or clue.draft[slot] in clue.message]
-    slots = (
-        slots or (texts or [s for s in clue.accused[:1] if clue.says("one of|either")]) * is_choice
-    )
-    compared = "\n".join(
-        line for line in clue.check.splitlines() if re.match(r"\s*(el)?if|\s*assert", line)
-    )
-    listed = re.search(
-        r"(?:one of|either|from|are|be|supported)\W+((?:\w+(?:, | or |, or ))+\w+)", clue.message
-    )
-    words = quoted_words(f"{compared}\n{clue.message}") + (
-        re.split(r",? or |, ", listed[1]) if listed else []
-    )
-    names = {slot[1] for slot in clue.parameters}
+    if not slots and clue.says(r"one of|either|must be|should be|unknown|unsupported|valid"):
+        slots = texts or clue.accused[:1] * bool(compared or clue.says("one of|either"))
     for slot in slots[:2]:
-        fresh = [word for word in words if word not in names and word != clue.draft[slot]]
+        fresh = [word for word in words if word not in taken and word != clue.draft[slot]]
         yield from (clue.draft.set(slot, word) for word in fresh[:5])
+    # `config["mode"] == "fast"`: the choice is for a key of a dict.
+    for key, word in re.findall(r"\[[\"'](\w+)[\"']\] *[=!]= *[\"'](\w+)", clue.check)[:2]:
+        for slot in clue.suspects:
+            if isinstance(known := clue.draft[slot], dict):
+                yield clue.draft.set(slot, {**known, key: word})
+
+
+def use_stated_value(clue: Clue) -> Iterator[Draft]:
+    """Answers "steps must be [8, 16, 32]"."""
+    if stated := re.search(r"(?:must|should) be:? [(\[](\d+(?:, ?\d+)+)[)\]]", clue.message):
+        numbers = [int(number) for number in stated[1].split(",")]
+        for slot in clue.accused[:2]:
+            if isinstance(sequence := clue.draft[slot], (list, tuple)):
+                yield clue.draft.set(slot, type(sequence)(numbers))
 
 
 def use_stated_type(clue: Clue) -> Iterator[Draft]:
-    """ "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
+    """Answers "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
     if not clue.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):
         return
     words = f"{clue.lower} {' '.join(re.findall(r'isinstance.*', clue.check))}".lower()
@@ -123,7 +130,7 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
 
 
 def supply_attribute(clue: Clue) -> Iterator[Draft]:
-    """ "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
+    """Answers "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
     owner = re.search(r"'([\w.]+)' object has no attribute '(\w+)'", clue.message)
     if not owner:
         return

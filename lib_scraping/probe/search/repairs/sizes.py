@@ -49,7 +49,7 @@ def _with_sizes(shape: Shape, sizes: list[tuple[int, int]]) -> Shape:
 
 
 def use_stated_shape(clue: Clue) -> Iterator[Draft]:
-    """ "Input must have shape (*, 3, H, W)", "Expected Bx3x3", `CHECK_SHAPE(x, ["B", "2"])`."""
+    """Answers "must have shape (*, 3, H, W)", "Expected Bx3x3", `CHECK_SHAPE(x, ["B", "2"])`."""
     tensors = clue.tensors()
     ours = {tuple(map(str, tensor.shape)) for _, tensor in tensors}
     checked = " ".join(re.findall(r"(?i)shape.*\[[\"'].*", clue.check))
@@ -64,7 +64,7 @@ def use_stated_shape(clue: Clue) -> Iterator[Draft]:
 
 
 def use_stated_rank(clue: Clue) -> Iterator[Draft]:
-    """ "Expected 4D input", "must be rank 2", "Dimension out of range"."""
+    """Answers "Expected 4D input", "must be rank 2", "Dimension out of range"."""
     tensors, last = clue.tensors(), clue.framework.channels_last
     ranks = shapes.ranks_in(clue.message)[:3]
     if clue.says(
@@ -106,7 +106,7 @@ def _with_size(tensor: Tensor, axis: int, size: int) -> Tensor:
 
 
 def use_stated_length(clue: Clue) -> Iterator[Draft]:
-    """ "strides must have length 4", "not enough values to unpack (expected 3, got 2)"."""
+    """Answers "strides must have length 4", "not enough values to unpack"."""
     if not clue.says(
         r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimensional|out of range|rank"
     ):
@@ -131,7 +131,7 @@ def resized(sequence: Value, length: int) -> Value:
 
 
 def enlarge(clue: Clue) -> Iterator[Draft]:
-    """ "Output size is too small", "Kernel size can't be greater than actual input size"."""
+    """Answers "Output size is too small", "Kernel size can't be greater than input size"."""
     if not clue.says(
         r"too small|can't be greater|(less|smaller|larger) than|negative dim|more than 1|out of range"
     ):
@@ -151,7 +151,7 @@ def _sides_times(shape: Shape, factor: int) -> Shape:
 
 
 def make_square(clue: Clue) -> Iterator[Draft]:
-    """ "A must be batches of square matrices"."""
+    """Answers "A must be batches of square matrices"."""
     if clue.says(r"square|\[\.\.\., ?(\w), ?\1\]"):
         for slot, tensor in clue.tensors(3):
             yield clue.retensor(slot, shape=(*tensor.shape[:-2], *(tensor.shape[-1:] or (3,)) * 2))
@@ -159,7 +159,7 @@ def make_square(clue: Clue) -> Iterator[Draft]:
 
 
 def swap_numbers(clue: Clue) -> Iterator[Draft]:
-    """ "expected 1 channels, but got 3", "(2x3 and 64x10)": put their number in place of ours.
+    """Answers "expected 1 channels, but got 3", "(2x3 and 64x10)" with their number for ours.
 
     The two that disagree tend to stand side by side, near the end of the message.
     """
@@ -207,7 +207,7 @@ def substitute(value: Value, old: int, new: int) -> Value:
 
 
 def match_each_other(clue: Clue) -> Iterator[Draft]:
-    """ "must have the same shape", "size mismatch": give one tensor the shape of another."""
+    """Answers "must have the same shape", "size mismatch": give one tensor the shape of another."""
     if clue.says(r"same|match|broadcast|compatible|equal|consistent"):
         for (_, model), (slot, _) in itertools.permutations(clue.tensors(3), 2):
             yield clue.retensor(slot, shape=model.shape)
