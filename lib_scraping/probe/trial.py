@@ -10,15 +10,13 @@ import inspect
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from lib_scraping.probe import chains, frameworks
+from lib_scraping.probe import chains, frameworks, sandbox
 from lib_scraping.probe.drafts import RECEIVER, Draft, Slot, Step
 from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import resolve, root_of
@@ -115,7 +113,6 @@ class Runner:
         self._scope = {} if scope is None else scope
         self._resolved: set[str] = set()
         self._built: tuple[str, Any, dict[Slot, Any]] | None = None
-        self._folder = Path.cwd()
 
     def run(self, draft: Draft, code: str, seed: int | None) -> Outcome:
         """With no `seed` the generators run on: seeding TensorFlow drops all its kernels."""
@@ -135,7 +132,7 @@ class Runner:
         if refused := audit.stop_recording():
             trace = outcome.error.__traceback__ if outcome.error else None
             outcome.error = RefusedError(*refused[0]).with_traceback(trace)
-        self._sweep()
+        sandbox.sweep()
         return outcome
 
     def evaluate(self, text: str) -> Any:
@@ -186,15 +183,6 @@ class Runner:
         result = callee(*positional, **keywords)
         outcome.is_random = self._framework.random_state() != before
         return result
-
-    def _sweep(self) -> None:
-        """No call may pass because of a file that an earlier one left."""
-        with contextlib.suppress(OSError):
-            for litter in self._folder.iterdir():
-                if litter.is_dir() and not litter.is_symlink():
-                    shutil.rmtree(litter, ignore_errors=True)
-                else:
-                    litter.unlink()
 
 
 def _forced(result: Any) -> Any:

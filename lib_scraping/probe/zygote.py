@@ -7,10 +7,10 @@ import os
 import signal
 import socket
 import sys
-import tempfile
 import threading
 import traceback
 import warnings
+from pathlib import Path
 from typing import Any, NoReturn
 
 from lib_scraping.probe import frameworks, sandbox
@@ -75,9 +75,7 @@ def fork(folder: str, memory: int) -> int:
         os.setpgid(0, 0)
         os.dup2(log, sys.stderr.fileno())
         os.close(log)
-        os.chdir(folder)
-        os.environ["TMPDIR"] = tempfile.tempdir = folder
-        sandbox.enter_worker(memory)
+        sandbox.enter_worker(Path(folder), memory)
         serve(channel, mark_file, _protections)
     finally:
         os._exit(1)

@@ -5,14 +5,19 @@ code, and the list of active protections says so.
 """
 
 import contextlib
+import os
 import resource
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from lib_scraping.probe.sandbox import audit, kernel, landlock, readable, seccomp
 
 MAX_FILE_BYTES = 2 << 30
+
+_worker_folder: Path | None = None
 
 
 def enter(scratch: Path, also_readable: Iterable[Path]) -> list[str]:
@@ -35,8 +40,12 @@ def enter(scratch: Path, also_readable: Iterable[Path]) -> list[str]:
     ]
 
 
-def enter_worker(memory: int) -> None:
+def enter_worker(folder: Path, memory: int) -> None:
     """Keep a freshly forked worker from harming its zygote, its siblings or the machine."""
+    global _worker_folder
+    _worker_folder = folder
+    os.chdir(folder)
+    os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
     kernel.die_with_parent()
     landlock.isolate_signals()
     _limit(resource.RLIMIT_DATA, memory)
@@ -46,6 +55,16 @@ def forbid_processes() -> None:
     """From now on this process can start threads but no other process."""
     audit.forbid_processes()
     seccomp.deny_processes()
+
+
+def sweep() -> None:
+    """Empty this worker's folder, so that no call passes because of an earlier one's files."""
+    with contextlib.suppress(OSError):
+        for litter in _worker_folder.iterdir() if _worker_folder else ():
+            if litter.is_dir() and not litter.is_symlink():
+                shutil.rmtree(litter, ignore_errors=True)
+            else:
+                litter.unlink()
 
 
 def _limit(kind: int, value: int) -> None:

@@ -164,7 +164,7 @@ class Clue:
         self.compared += [value for value in known if type(value) is int and 0 < value < 5000]
         for word in sorted(words):
             table = local_names.get(word, fields.get(word, frame.tb_frame.f_globals.get(word)))
-            if type(table) in (dict, list, tuple, set, frozenset) and len(table) < 1000:
+            if isinstance(table, (dict, list, tuple, set, frozenset)) and len(table) < 1000:
                 self.choices += sorted(item for item in table if type(item) is str)[:4]
         for slot in self.parameters:
             live = self.given.get(slot)

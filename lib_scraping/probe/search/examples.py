@@ -204,7 +204,7 @@ def element_count(expression: ast.expr) -> int:
     largest = 0
     for node in ast.walk(expression):
         items = node.args if isinstance(node, ast.Call) else getattr(node, "elts", [])
-        sizes = [item.value for item in items if type(getattr(item, "value", None)) is int]
+        sizes = [n.value for n in items if isinstance(n, ast.Constant) and type(n.value) is int]
         if len(sizes) == len(items) <= 6:
             largest = max(largest, math.prod(sizes))
     return largest

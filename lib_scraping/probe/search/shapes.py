@@ -101,7 +101,7 @@ def _size_of(symbol: str, position: int, pattern: Pattern) -> int:
         return WIDTH
     if folded == "n" and position == 0 and len(pattern) > 3:
         return 1
-    if folded in ("d", "depth", "in_depth", "d_in") and len(pattern) > 3:
+    if folded in ("d", "depth", "in_depth", "d_in") and len(pattern) > 3 and position < 3:
         return SIDE
     if folded in ("n", "k") and pattern[-1].isdigit():
         return SIDE  # a set of points, of which solvers want several

@@ -77,7 +77,7 @@ def _until_closed(text: str) -> str:
 
 def _parse_arguments(text: str) -> ast.arguments | None:
     text = re.sub(r"<[^<>]*>", "None", text.replace("\\", ""))
-    without_optional = re.sub(r"\[[^:=]*?,[^:]*\]|\[\w+\]", "", text).strip(", ")
+    without_optional = re.sub(r"(?:^|(?<=[ ,])|(?=\[,))\[.*\]", "", text).strip(", ")
     for spelling in (text, without_optional, re.sub(r":[^,=]*", "", without_optional)):
         try:
             definition = ast.parse(f"def f({spelling}): pass").body[0]

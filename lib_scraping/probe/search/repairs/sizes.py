@@ -10,6 +10,8 @@ from lib_scraping.probe.search import shapes
 from lib_scraping.probe.search.clues import Clue
 from lib_scraping.probe.values import Shape, Tensor, Value, map_leaves
 
+_ABOUT_LENGTH = r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimens|rank"
+_TOO_SMALL = r"too small|can't be greater|(less|smaller|larger) than|negative dim|more than 1"
 _ONE_SIZE = re.compile(
     r"(?:shape\[|size\()(-?\d)[\])] *(?:[!=]=|<=?|>=?|(?:not )?in) *[(\[{]?(\d+)"
 )
@@ -107,9 +109,7 @@ def _with_size(tensor: Tensor, axis: int, size: int) -> Tensor:
 
 def use_stated_length(clue: Clue) -> Iterator[Draft]:
     """Answers "strides must have length 4", "not enough values to unpack"."""
-    if not clue.says(
-        r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimensional|out of range|rank"
-    ):
+    if not clue.says(_ABOUT_LENGTH):
         return
     ranks = [len(tensor.shape) for _, tensor in clue.tensors(1)]
     lengths = [n for n in dict.fromkeys([*clue.numbers, *ranks]) if n <= 8][:3]
@@ -132,9 +132,7 @@ def resized(sequence: Value, length: int) -> Value:
 
 def enlarge(clue: Clue) -> Iterator[Draft]:
     """Answers "Output size is too small", "Kernel size can't be greater than input size"."""
-    if not clue.says(
-        r"too small|can't be greater|(less|smaller|larger) than|negative dim|more than 1|out of range"
-    ):
+    if not clue.says(_TOO_SMALL):
         return
     for factor in (4, 8):
         yield clue.draft.change_tensors(lambda t, by=factor: t.but(shape=_sides_times(t.shape, by)))  # type: ignore[misc]

@@ -1,0 +1,235 @@
+"""Each rule, against an error that a real library gives."""
+
+import random
+
+import pytest
+
+from lib_scraping.probe import frameworks
+from lib_scraping.probe.drafts import Draft, Step
+from lib_scraping.probe.index import Index
+from lib_scraping.probe.search.clues import Clue
+from lib_scraping.probe.search.guesses import Guesser
+from lib_scraping.probe.search.mutations import mutations
+from lib_scraping.probe.search.objects import Workshop
+from lib_scraping.probe.search.repairs import RULES, arguments, contents, kinds, sizes
+from lib_scraping.probe.signatures.model import Parameter, Signature
+from lib_scraping.probe.trial import Outcome
+from lib_scraping.probe.values import Code, Tensor
+
+TORCH = frameworks.BY_NAME["torch"]
+X, IMAGE = Tensor((2, 3)), Tensor((1, 3, 8, 8))
+LEFT_OUT = object()
+
+
+def clue_for(message, given, error=None):
+    parameters = (Parameter(name, required=v is not LEFT_OUT) for name, v in given.items())
+    passed = {name: value for name, value in given.items() if value is not LEFT_OUT}
+    draft = Draft((Step("f", Signature(tuple(parameters)), passed),))
+    index = Index(["random.Random"], {}, {}, {}, {"gauss": ["random.Random"]})
+    guesser = Guesser(TORCH, Workshop(index, lambda name: f"{name}()"), "f")
+    outcome = Outcome(draft, "", error or ValueError())
+    outcome.given = {(0, name): v for name, v in passed.items() if not isinstance(v, Code)}
+    return Clue(outcome, message, guesser)
+
+
+CASES = [
+    (
+        arguments.go_offline,
+        "the sandbox refused urllib.Request",
+        {"weights": "DEFAULT", "pretrained": LEFT_OUT},
+        "f(None, pretrained=False)",
+    ),
+    (
+        arguments.add_missing,
+        "TypeError: update_fn() missing 1 required keyword-only argument: 'value_fn'",
+        {},
+        "f(value_fn=lambda x: x.sum())",
+    ),
+    (
+        arguments.drop_unexpected,
+        "TypeError: f() got an unexpected keyword argument 'p'",
+        {"x": 1, "p": 1.0},
+        "f(1)",
+    ),
+    (
+        arguments.give_named_option,
+        "RuntimeError: torch.clamp: At least one of 'min' or 'max' must not be None",
+        {"input": X, "min": LEFT_OUT},
+        "f(torch.rand(2, 3), min=0)",
+    ),
+    (
+        kinds.fit_callback,
+        "TypeError: <lambda>() takes 1 positional argument but 2 were given",
+        {"body": Code("lambda x: x")},
+        "f(lambda x, y: x)",
+    ),
+    (kinds.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
+    (
+        kinds.use_listed_choice,
+        "InvalidArgumentError: Value for attr 'padding' of \"x\" is not in the list of allowed "
+        'values: "SAME", "VALID"',
+        {"padding": "x"},
+        "f('SAME')",
+    ),
+    (
+        kinds.use_stated_value,
+        "ValueError: steps must be [8,16,32]",
+        {"steps": [2]},
+        "f([8, 16, 32])",
+    ),
+    (
+        kinds.use_stated_type,
+        "RuntimeError: set_num_interop_threads expects an int, but got Tensor",
+        {"x": X},
+        "f(2)",
+    ),
+    (
+        kinds.supply_attribute,
+        "AttributeError: 'Tensor' object has no attribute 'gauss'",
+        {"x": X},
+        "f(random.Random())",
+    ),
+    (
+        sizes.use_stated_shape,
+        "ValueError: Input size must have a shape of (*, 4, H, W). Got torch.Size([2, 3])",
+        {"image": X},
+        "f(torch.rand(1, 4, 8, 8))",
+    ),
+    (
+        sizes.use_stated_shape,
+        "ValueError: Input M must be a Bx2x3 tensor. Got torch.Size([2, 3])",
+        {"M": X},
+        "f(torch.rand(1, 2, 3))",
+    ),
+    (
+        sizes.use_stated_rank,
+        "ValueError: expected 5D input (got 2D input)",
+        {"input": X},
+        "f(torch.rand(1, 3, 8, 8, 8))",
+    ),
+    (
+        sizes.use_stated_size,
+        "RuntimeError: grid_sampler(): expected grid to have size 2 in last dimension, but got "
+        "grid with sizes [1, 3, 8, 8]",
+        {"grid": IMAGE},
+        "f(torch.rand(1, 3, 8, 2))",
+    ),
+    (
+        sizes.use_stated_length,
+        "InvalidArgumentError: Length for attr 'strides' of 2 must be at least minimum 5",
+        {"strides": (1, 1)},
+        "f((1, 1, 1, 1, 1))",
+    ),
+    (
+        sizes.enlarge,
+        "RuntimeError: Calculated output size: (256x0x0). Output size is too small",
+        {"x": IMAGE},
+        "f(torch.rand(1, 3, 32, 32))",
+    ),
+    (
+        sizes.make_square,
+        "RuntimeError: linalg.det: A must be batches of square matrices",
+        {"A": X},
+        "f(torch.rand(3, 3))",
+    ),
+    (
+        sizes.swap_numbers,
+        "RuntimeError: mat1 and mat2 shapes cannot be multiplied (2x3 and 64x10)",
+        {"x": X},
+        "f(torch.rand(2, 64))",
+    ),
+    (
+        sizes.match_each_other,
+        "ValueError: pred and target shapes must be the same",
+        {"pred": X, "target": IMAGE},
+        "f(torch.rand(2, 3), torch.rand(2, 3))",
+    ),
+    (
+        contents.use_stated_dtype,
+        "RuntimeError: expected scalar type Long but found Float",
+        {"target": Tensor((2,))},
+        "f(torch.tensor([0, 1]))",
+    ),
+    (
+        contents.use_special_tensor,
+        "RuntimeError: indices expected sparse coordinate tensor layout but got Strided",
+        {"x": X},
+        "f(torch.rand(2, 3).to_sparse())",
+    ),
+    (
+        contents.refill,
+        "_LinAlgError: The factorization could not be completed because the input is not "
+        "positive-definite",
+        {"A": X},
+        "f(torch.eye(3))",
+    ),
+    (
+        contents.move_into_range,
+        "BaseError: Kernel size must be an odd integer bigger than 0. Gotcha 2",
+        {"kernel_size": (2, 2)},
+        "f((3, 3))",
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message", "given", "mended"), CASES, ids=[case[0].__name__ for case in CASES]
+)
+def test_a_rule_answers_its_error_within_a_few_tries(rule, message, given, mended):
+    assert rule in RULES
+    assert mended in [draft.code(TORCH) for draft in rule(clue_for(message, given))][:4]
+
+
+def failing(function, *values):
+    try:
+        function(*values)
+    except Exception as error:
+        return error
+    raise AssertionError("it was meant to fail")
+
+
+def test_a_silent_check_is_read_from_the_source():
+    def project(weights, points):
+        if points.shape[-1] != 7:
+            raise ValueError
+
+    given = {"weights": Tensor((4,)), "points": X}
+    clue = clue_for("ValueError: ", given, failing(project, *given.values()))
+    assert next(sizes.meet_source_check(clue)).code(TORCH) == "f(torch.rand(4), torch.rand(2, 7))"
+
+
+def test_choices_are_read_from_the_table_that_was_indexed():
+    def kernel(kind):
+        kernels = {"cartesian": 1, "polar": 2}
+        return kernels[kind]
+
+    clue = clue_for("KeyError: 'example'", {"kind": "example"}, failing(kernel, "example"))
+    assert next(kinds.use_listed_choice(clue)).code(TORCH) == "f('cartesian')"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_message_breaks_a_rule_or_a_mutation(seed):
+    rng = random.Random(seed)
+    words = " ".join(case[1] for case in CASES).split()
+    values = [
+        X,
+        IMAGE,
+        Tensor(()),
+        [X, X],
+        (),
+        (1, 2),
+        [[0]],
+        {},
+        {"a": X},
+        0,
+        0.5,
+        "a",
+        None,
+        True,
+    ]
+    for _ in range(25):
+        given = dict(zip(("x", "shape", "dim"), rng.sample(values, 3), strict=True))
+        clue = clue_for(" ".join(rng.choices(words, k=25)), given)
+        drafts = [draft for rule in RULES for draft in rule(clue)]
+        for draft in drafts + list(mutations(clue, rng))[:60]:
+            compile(draft.code(TORCH), "", "eval")

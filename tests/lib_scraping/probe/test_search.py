@@ -1,0 +1,97 @@
+"""The whole search, on a small library with known answers."""
+
+import pytest
+
+from tests.packages import Project, code_of
+
+SOURCE = '''
+import dataclasses, enum, random
+from typing import Literal, Protocol
+import numpy as np
+
+class Mode(enum.Enum):
+    FAST = "fast"
+
+class Scaler(Protocol):
+    def scale(self, x): ...
+
+@dataclasses.dataclass
+class Lens:
+    width: int
+    mode: Mode
+
+class Camera:
+    def __init__(self, lens: Lens): self.lens = lens
+
+def documented(x, secret):
+    """
+    >>> x = np.arange(4)
+    >>> key = "open" + "sesame"
+    >>> y = documented(x, key)
+    """
+    assert len(secret) == 10
+    return x
+
+def unified(points, matrix):
+    """
+    Args:
+        points: array of shape (B, N, 5).
+        matrix: array of shape (B, 5, K).
+    """
+    return points @ matrix
+
+def chosen(x: np.ndarray, how: Literal["left", "right"], keepdims: bool):
+    return {"left": x, "right": -x}[how]
+
+def composed(camera: Camera): return camera.lens.mode.value
+def finite(x): return np.arccosh(x)
+def returns_a_function(factor: float): return lambda x: x * factor
+def lucky(x):
+    if np.random.rand() < 0.3 and x.ndim != 4: raise ValueError("expected 4D input")
+    return x
+def lazy():
+    raise RuntimeError("fails once it is asked")
+    yield
+def removed(): raise RuntimeError("This function was removed in 2.0")
+def on_gpu(x): raise RuntimeError("No CUDA GPUs are available")
+def shared(a, b): raise ValueError("a and b must be the same object")
+def needs_more(): import not_installed
+'''
+
+
+@pytest.fixture(scope="module")
+def entries(everycall, tmp_path_factory):
+    return Project(everycall, tmp_path_factory.mktemp("lab"), "lab", {"lab.py": SOURCE}).scrape()
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "source"),
+    [
+        ("documented", "documented(np.arange(4), 'open' + 'sesame')", "docstring"),
+        ("unified", "unified(np.random.rand(1, 8, 5), np.random.rand(1, 5, 3))", "signature"),
+        ("chosen", "chosen(np.random.rand(2, 3), 'left', False)", "signature"),
+        ("composed", "composed(Camera(Lens(8, Mode.FAST)))", "signature"),
+        ("Mode", "Mode('fast')", "signature"),
+        ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
+        ("returns_a_function", "returns_a_function(2.0)(np.random.rand(2, 3))", "signature"),
+        ("lucky", "lucky(np.random.rand(1, 3, 8, 8))", "repair"),
+    ],
+)
+def test_the_call_found(entries, name, code, source):
+    entry = entries[f"lab.{name}"]
+    assert (code_of(entry), entry["calls"][0]["source"]) == (code, source)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("Scaler", "abstract"),
+        ("lazy", "no arguments found"),
+        ("removed", "removed"),
+        ("on_gpu", "needs a GPU"),
+        ("shared", "arguments must share a value"),
+        ("needs_more", "needs another package"),
+    ],
+)
+def test_the_reason_given(entries, name, reason):
+    assert entries[f"lab.{name}"]["reason"] == reason
