@@ -1,0 +1,135 @@
+"""Gathers a step's classified operators into the blocks that the views draw."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from analyzer.traces.intervals import starting_in
+from analyzer.traces.model import Block, Phase, Span
+from analyzer.traces.operators import BACKWARD_PREFIX, MODULE_PREFIX, Kind, Op
+from analyzer.traces.phases import Item, first_sequence
+
+MAX_BLOCKS = 500
+
+
+class _Group(Struct, gc=False):
+    name: str
+    phase: Phase
+    ops: list[Op]
+
+
+def gather(items: Sequence[Item], launches: Sequence[Op], origin: float) -> list[Block]:
+    """Blocks in order of start, each with the device work of the `launches` made during it."""
+    groups: list[_Group] = []
+    layers = _Layers(any(item.op.kind is Kind.MODULE for item in items))
+    for phase, run in groupby(items, lambda item: item.phase or "other"):
+        ops = [item.op for item in run]
+        if phase == "backward" and ops[0].kind is not Kind.FOREIGN:
+            groups += _backward(ops, layers)
+            continue
+        detailed = phase == "forward" or ops[0].kind is Kind.FOREIGN
+        made = list(_detailed(phase, ops, layers.known)) if detailed else [_group(phase, ops)]
+        if phase in ("forward", "loss"):
+            layers.add(made)
+        groups += made
+    return [_block(group, launches, origin) for group in _thinned(groups)]
+
+
+def extent(ops: Sequence[Op], origin: float) -> Span | None:
+    if not ops:
+        return None
+    end = max([op.start - origin + op.duration for op in ops])
+    return Span(min([op.start for op in ops]) - origin, end)
+
+
+class _Layers:
+    """Finds the forward block that made a backward node, by autograd's sequence numbers.
+
+    An operator bears the number that the next node will get, so node N was made by the last block
+    that began with N or less.
+    """
+
+    def __init__(self, known: bool) -> None:
+        self.known = known
+        self._firsts: list[int] = []
+        self._names: list[str] = []
+
+    def add(self, groups: list[_Group]) -> None:
+        for group in groups if self.known else ():
+            numbers = (number for number in map(first_sequence, group.ops) if number is not None)
+            if (first := next(numbers, None)) is not None:
+                self._firsts.append(first)
+                self._names.append(group.name)
+
+    def name(self, node: Op) -> str:
+        sequence = first_sequence(node)
+        index = 0 if sequence is None else bisect_right(self._firsts, sequence)
+        return f"{self._names[index - 1]}.backward" if index else _label(node)
+
+
+def _detailed(phase: Phase, ops: list[Op], by_layer: bool) -> Iterator[_Group]:
+    """A block for each layer and for what lies between two, or else for each repeated operator."""
+
+    def key(op: Op) -> object:
+        return op.kind is Kind.MODULE and id(op) if by_layer else op.name
+
+    return (_group(phase, list(run)) for _, run in groupby(ops, key))
+
+
+def _backward(ops: list[Op], layers: _Layers) -> list[_Group]:
+    """A block for each layer's nodes, with the accumulation of gradients that follows them."""
+    nodes = [index for index, op in enumerate(ops) if op.kind is Kind.BACKWARD]
+    first, last = (nodes[0], nodes[-1]) if nodes else (0, -1)
+    groups: list[_Group] = []
+    for op in ops[first : last + 1]:
+        follows = op.kind is not Kind.BACKWARD or op.name.endswith("AccumulateGrad")
+        name = groups[-1].name if groups and follows else layers.name(op)
+        if not groups or name != groups[-1].name:
+            groups.append(_Group(name, "backward", [] if groups else ops[:first]))
+        groups[-1].ops.append(op)
+    # DDP then waits for each bucket in turn, takes views of it and copies them. The waits are
+    # not computation, so each bucket is a block.
+    buckets: list[list[Op]] = []
+    for op in ops[last + 1 :]:
+        if not buckets or buckets[-1][-1].name != op.name == "aten::as_strided":
+            buckets.append([])
+        buckets[-1].append(op)
+    return groups + [_Group(_label(bucket[-1]), "backward", bucket) for bucket in buckets]
+
+
+def _group(phase: Phase, ops: list[Op]) -> _Group:
+    """Named after its longest operator."""
+    return _Group(_label(max(ops, key=lambda op: op.duration)), phase, ops)
+
+
+def _label(op: Op) -> str:
+    name = op.name.removeprefix(MODULE_PREFIX).removeprefix(BACKWARD_PREFIX)
+    return name.removeprefix("torch.distributed.ddp.reducer::").removeprefix("aten::")
+
+
+def _thinned(groups: list[_Group]) -> Iterator[_Group]:
+    """Join neighbours of one phase until a step has about `MAX_BLOCKS`, which a page can draw."""
+    size = -(-len(groups) // MAX_BLOCKS)
+    for phase, run in groupby(groups, lambda group: group.phase):
+        neighbours = list(run)
+        for index in range(0, len(neighbours), size):
+            joined = neighbours[index : index + size]
+            longest = max(joined, key=lambda group: group.ops[-1].end - group.ops[0].start)
+            name = longest.name + (" and others" if joined[1:] else "")
+            yield _Group(name, phase, [op for group in joined for op in group.ops])
+
+
+def _block(group: _Group, launches: Sequence[Op], origin: float) -> Block:
+    start, last = group.ops[0].start, max(group.ops, key=lambda op: op.end)
+    communication = Kind.COLLECTIVE_KERNEL
+    kernels = [
+        kernel
+        for launch in starting_in(launches, start, last.end)
+        for kernel in launch.children
+        if kernel.kind is not communication
+    ]
+    host = Span(start - origin, last.start - origin + last.duration)
+    busy = sum([kernel.duration for kernel in kernels])
+    return Block(group.name, group.phase, host, extent(kernels, origin), busy)

@@ -1,0 +1,173 @@
+"""Reads Chrome's trace format a piece at a time, so that a large file is never in memory whole.
+
+Each piece is cut where an event seems to begin and decoded in one call, which succeeds only if the
+cut was right and the JSON is sound. Otherwise the piece is repaired, and read event by event.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from analyzer.traces import stream
+from analyzer.traces.repair import repair
+from lib_scraping.errors import InputError
+
+MAX_EVENT_BYTES = 16 << 20
+MAX_HEADER_BYTES = 64 << 20
+_MAX_NESTING = 32
+
+
+class Arguments(Struct, gc=False):
+    """The few of an event's `args` that are used. The rest are skipped without being built."""
+
+    correlation: int | str | None = None
+    sequence: int | None = field(default=None, name="Sequence number")
+    step_num: int | str | None = None
+    name: Raw = Raw()
+    shapes: Raw = field(default=Raw(), name="Input Dims")
+    types: Raw = field(default=Raw(), name="Input type")
+    elements: Raw = field(default=Raw(), name="In msg nelems")
+    dtype: Raw = Raw()
+
+
+class Event(Struct, gc=False):
+    ph: str = ""
+    cat: str | None = None
+    name: str = ""
+    pid: int | str | None = None
+    tid: int | str | None = None
+    ts: float | None = None
+    dur: float | None = None
+    args: Arguments | None = None
+
+
+def _object(depth: int) -> bytes:
+    # An inner object with a "ph" is the next event, so this one was never closed.
+    guard = rb'(?!"ph"\s*:)' if depth else b""
+    inner = b"|" + _object(depth + 1) if depth < _MAX_NESTING else b""
+    return rb'\{(?:[^"{}]++|' + guard + rb'"(?:[^"\\]++|\\.)*+"' + inner + rb")*+\}"
+
+
+_OBJECT = re.compile(_object(0), re.DOTALL)
+_OPENING = re.compile(rb'\A\s*\[(?=\s*[{\]])|"traceEvents"\s*:\s*\[')
+_BETWEEN_EVENTS = re.compile(rb'\}\s*,\s*(?=\{\s*"[a-z_]+"\s*:)')
+_SEPARATOR = re.compile(rb"[\s,]*")
+_RANK = re.compile(rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"rank"\s*:\s*(\d{1,9})')
+
+_EVENTS = msgspec.json.Decoder(list[Event], strict=False)
+_EVENT = msgspec.json.Decoder(Event, strict=False)
+_UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class Reader:
+    """Iterating gives a file's events in batches. `rank` and `warnings` are whole after that.
+
+    A file that is no trace, or is past a limit, raises `InputError`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.rank: int | None = None
+        self._warnings: set[str] = set()
+        self._pieces = stream.pieces(path, self._warnings)
+        self._faults: set[str] = set()
+        self._skipped = 0
+        self._closed = False
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = sorted(self._warnings)
+        if self._faults:
+            warnings.append(f"Invalid JSON was repaired: {', '.join(sorted(self._faults))}.")
+        if self._skipped:
+            warnings.append(f"Events that could not be read were left out: {self._skipped}.")
+        if not self._closed:
+            warnings.append("The file is cut short; the figures cover only the events that it has.")
+        return warnings
+
+    def __iter__(self) -> Iterator[list[Event]]:
+        pending, left_over = bytearray(), 0
+        for piece in chain([self._skip_header()], self._pieces):
+            pending += piece
+            # Waiting for twice as much keeps the time linear when one event spans many pieces.
+            if len(pending) < 2 * left_over:
+                continue
+            end = _last_cut(pending)
+            events, pending[:end] = self._decode(bytes(pending[:end]))
+            yield events
+            left_over = len(pending)
+            if self._closed:
+                break
+            if left_over > MAX_EVENT_BYTES:
+                raise InputError(f"An event is over the limit of {MAX_EVENT_BYTES >> 20} MiB.")
+        else:
+            events, pending[:] = self._decode_each(bytes(pending))
+            yield events
+        self._note_rank(bytes(pending))
+
+    def _skip_header(self) -> bytes:
+        header = bytearray()
+        for piece in self._pieces:
+            searched = max(0, len(header) - 100)
+            header += piece
+            if opening := _OPENING.search(header, searched):
+                self._note_rank(bytes(header[: opening.start()]))
+                return bytes(header[opening.end() :])
+            if len(header) > MAX_HEADER_BYTES:
+                raise InputError(
+                    f'It has no "traceEvents" within the limit of {MAX_HEADER_BYTES >> 20} MiB.'
+                )
+        if self._warnings:
+            raise InputError("Its gzip data is cut short or damaged before the first event.")
+        if not header.strip():
+            raise InputError("It is empty.")
+        raise InputError('It is not a Chrome trace: JSON with a list of "traceEvents".')
+
+    def _note_rank(self, metadata: bytes) -> None:
+        if match := _RANK.search(metadata):
+            self.rank = int(match[1])
+
+    def _decode(self, data: bytes) -> tuple[list[Event], bytes]:
+        try:
+            return _EVENTS.decode(b"[%b]" % data.lstrip(b", \t\r\n")), b""
+        except _UNDECODABLE:
+            return self._decode_each(data)
+
+    def _decode_each(self, data: bytes) -> tuple[list[Event], bytes]:
+        """The whole events, and what follows them: half an event, or the end of the list."""
+        data, faults = repair(data)
+        self._faults |= faults
+        events, position = [], 0
+        while separator := _SEPARATOR.match(data, position):
+            position = separator.end()
+            if data.startswith(b"]", position):
+                self._closed = True
+                break
+            if match := _OBJECT.match(data, position):
+                position = match.end()
+                try:
+                    events.append(_EVENT.decode(match[0]))
+                except _UNDECODABLE:
+                    self._skipped += 1
+            elif match := _next_event(data, position + 1):
+                position = match.start()
+                self._skipped += 1
+            else:
+                break
+        return events, data[position:]
+
+
+def _last_cut(data: bytearray) -> int:
+    """Where the last whole event seems to end."""
+    for reach in (1 << 11, len(data)):
+        if cuts := list(_BETWEEN_EVENTS.finditer(data, max(0, len(data) - reach))):
+            return cuts[-1].start() + 1
+    # So long a stretch without a cut may be what follows the list.
+    return len(data) if len(data) > MAX_EVENT_BYTES else 0
+
+
+def _next_event(data: bytes, position: int) -> re.Match[bytes] | None:
+    return next((found for found in _OBJECT.finditer(data, position) if b'"ph"' in found[0]), None)

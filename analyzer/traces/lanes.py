@@ -1,0 +1,132 @@
+"""A step's computation and communication on one clock, in the shapes of CGS-DNN's routes."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from analyzer.traces.model import Log, Phase, Span, Step
+
+Clock = Literal["host", "device"]
+Document = dict[str, Any]
+
+SCALE = 10
+
+
+class Bar(Struct, eq=False):
+    """A block or a collective. A collective has no phase."""
+
+    name: str
+    span: Span
+    phase: Phase | None
+    details: Document
+    launcher: "Bar | None" = None
+    operation: str = ""
+
+
+class Lanes:
+    """On the device's clock a block lasts as long as its kernels, and one with none is left out.
+
+    That clock is the default wherever there are kernels, because the host may run a whole step
+    ahead of them, and there a collective is only its enqueue.
+    """
+
+    def __init__(self, step: Step, clock: Clock | None = None, *, scaled: bool = True) -> None:
+        self.clocks: list[Clock] = ["host"]
+        if any(block.device for block in step.blocks):
+            self.clocks.insert(0, "device")
+        self.clock = clock if clock in self.clocks else self.clocks[0]
+        on_device = self.clock == "device"
+
+        self.computation: list[Bar] = []
+        nearest: list[Bar | None] = []
+        for block in step.blocks:
+            if span := block.device if on_device else block.host:
+                details = _times(block.host.end - block.host.start, block.device_us)
+                self.computation.append(Bar(block.name, span, block.phase, details))
+            nearest.append(self.computation[-1] if self.computation else None)
+
+        self.communication = [
+            Bar(
+                each.name,
+                (each.device or each.host) if on_device else each.host,
+                None,
+                _times(each.host_us, each.device_us)
+                | {"hidden_ms": _ms(each.hidden_us), "bytes": each.bytes},
+                None if each.launched_by is None else nearest[each.launched_by],
+                each.operation,
+            )
+            for each in step.collectives
+        ]
+
+        spans = [bar.span for bar in (*self.computation, *self.communication)]
+        self._first = min((span.start for span in spans), default=0.0)
+        self.length_us = max((span.end for span in spans), default=0.0) - self._first
+        self._scaled = scaled
+
+    def place(self, span: Span) -> Document:
+        """Times from 0 to 10 over the step, or in ms if not `scaled`, and in ms beside those."""
+        start, end = span.start - self._first, span.end - self._first
+        unit = (self.length_us or 1) / SCALE if self._scaled else 1000
+        return {
+            "start_time": round(start / unit, 9),
+            "end_time": round(end / unit, 9),
+            "dur": round((end - start) / unit, 9),
+            "start_ms": _ms(start),
+            "end_ms": _ms(end),
+            "dur_ms": _ms(end - start),
+        }
+
+    def runtime(self) -> Document:
+        """A step of `/runtime`. What CGS-DNN has no place for is in `other`."""
+        nodes = {bar: self._node(bar) for bar in (*self.computation, *self.communication)}
+        by_phase: dict[Phase | None, list[Bar]] = {}
+        for bar in self.computation:
+            by_phase.setdefault(bar.phase, []).append(bar)
+        backward = {bar: nodes.pop(bar) | {"children": []} for bar in by_phase.get("backward", [])}
+        broadcasts = []
+        for bar in self.communication:
+            if bar.operation == "broadcast":
+                broadcasts.append(nodes.pop(bar))
+            elif bar.launcher in backward:
+                backward[bar.launcher]["children"].append(nodes.pop(bar))
+
+        def longest(phase: Phase) -> Document | None:
+            bars = by_phase.get(phase)
+            return nodes.pop(max(bars, key=lambda b: b.span.end - b.span.start)) if bars else None
+
+        return {
+            "broadcasts": broadcasts,
+            "forward": [nodes.pop(bar) for bar in by_phase.get("forward", [])],
+            "loss": longest("loss"),
+            "backward": list(backward.values()),
+            "optimizer": longest("optimizer"),
+            "other": list(nodes.values()),
+            "clock": self.clock,
+            "clocks": self.clocks,
+        }
+
+    def _node(self, bar: Bar) -> Document:
+        return {"name": bar.name, **self.describe(bar)}
+
+    def describe(self, bar: Bar) -> Document:
+        category = "computation" if bar.phase else "communication"
+        return {"category": category, "phase": bar.phase, **self.place(bar.span), **bar.details}
+
+
+def operations(log: Log) -> Document:
+    """Run, worker, step, and then as `/runtime`, but in milliseconds."""
+    return {
+        run: {
+            worker: {step.name: Lanes(step, scaled=False).runtime() for step in profile.steps}
+            for worker, profile in workers.items()
+        }
+        for run, workers in log.runs.items()
+    }
+
+
+def _times(host_us: float, device_us: float) -> Document:
+    return {"host_ms": _ms(host_us), "device_ms": _ms(device_us)}
+
+
+def _ms(microseconds: float) -> float:
+    return round(microseconds / 1000, 6)

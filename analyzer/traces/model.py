@@ -1,0 +1,127 @@
+"""What is known about a worker once its trace is read. Times are in microseconds."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+Phase = Literal["data", "forward", "loss", "backward", "optimizer", "other"]
+PHASES: tuple[Phase, ...] = ("data", "forward", "loss", "backward", "optimizer")
+
+
+class Span(NamedTuple):
+    """A stretch of time, counted from the start of its step."""
+
+    start: float
+    end: float
+
+
+class Block(Struct, array_like=True, gc=False):
+    """A piece of computation: a layer, an operator, or a few neighbours taken together."""
+
+    name: str
+    phase: Phase
+    host: Span
+    device: Span | None
+    """From the start of the first kernel that it launched to the end of the last."""
+    device_us: float
+
+
+class Collective(Struct, array_like=True, gc=False):
+    """One exchange between ranks, such as `nccl:all_reduce`."""
+
+    name: str
+    host: Span
+    host_us: float
+    device: Span | None
+    device_us: float
+    kernels: int
+    bytes: int | None
+    """The size of this rank's input, if the trace says."""
+    hidden_us: float
+    launched_by: int | None
+    """An index into its step's `blocks`."""
+    bare: bool = False
+    """Seen only as a kernel, as under CUDA graphs: no operator stands for it on the host."""
+
+    @property
+    def operation(self) -> str:
+        """Its name without the backend or the peers, such as `all_reduce`."""
+        return self.name.partition(":")[2].partition(" ")[0].strip("_")
+
+    @property
+    def duration_us(self) -> float:
+        return self.device_us if self.kernels else self.host_us
+
+
+class Call(Struct, gc=False):
+    """A node of an operator tree: all calls of one name from one parent."""
+
+    name: str
+    calls: int
+    host_us: float
+    self_us: float
+    device_us: float
+    children: "list[Call]"
+
+
+class Step(Struct):
+    name: str
+    duration_us: float
+    blocks: list[Block]
+    """In the order in which the host began them."""
+    collectives: list[Collective]
+    communication_us: float
+    """How long at least one collective was under way."""
+    hidden_us: float
+    """The part of `communication_us` during which computation ran too."""
+    threads: list[Call]
+    """An operator tree for each thread."""
+
+    @property
+    def exposed_us(self) -> float:
+        return self.communication_us - self.hidden_us
+
+    def phases_us(self) -> dict[Phase, float]:
+        """The host's time in each phase, with the pauses between that phase's blocks."""
+        totals = dict.fromkeys(PHASES, 0.0)
+        previous, reached = None, 0.0
+        for block in self.blocks:
+            start = reached if block.phase == previous else max(reached, block.host.start)
+            reached = max(reached, block.host.end)
+            if block.phase in totals:
+                totals[block.phase] += reached - start
+            previous = block.phase
+        return totals
+
+    def phases_device_us(self) -> dict[Phase, float]:
+        """The summed time of the kernels and copies that each phase launched, collectives apart."""
+        totals = dict.fromkeys(PHASES, 0.0)
+        for block in self.blocks:
+            if block.phase in totals:
+                totals[block.phase] += block.device_us
+        return totals
+
+
+class Profile(Struct):
+    """One trace file, or all of a worker's."""
+
+    steps: list[Step]
+    rank: int | None
+    marked: bool
+    """Whether the steps are the trace's own. Otherwise they are cut after each optimizer step."""
+    warnings: list[str]
+
+
+class Problem(Struct, frozen=True):
+    """A file that could not be read."""
+
+    file: str
+    error: str
+
+
+class Log(Struct):
+    """Everything under a log folder."""
+
+    runs: dict[str, dict[str, Profile]]
+    """By run, then by worker."""
+    problems: list[Problem]

@@ -1,0 +1,250 @@
+"""Decides which phase of training each of a step's operators belongs to.
+
+Some operators say so by name: autograd's nodes, the optimizer, the data loader. Those are anchors.
+What lies between two anchors is judged by the anchors, by the modules and named ranges around it,
+and last by the operators themselves, so no particular model, loss or optimizer is assumed.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby, takewhile, zip_longest
+
+from msgspec import Struct
+
+from analyzer.traces.intervals import starting_in
+from analyzer.traces.model import Phase
+from analyzer.traces.operators import Kind, Op
+from analyzer.traces.steps import OPTIMIZER_PREFIX, Window
+from analyzer.traces.timeline import by_start
+
+_ANCHORS: dict[str, Phase] = {
+    OPTIMIZER_PREFIX: "optimizer",
+    "Optimizer.zero_grad#": "other",
+    "enumerate(Data": "data",
+}
+_RANGE_WORDS: dict[Phase, str] = {
+    "optimizer": r"optim(izer)?([ _.]?step)?",
+    "backward": r"backward|bwd",
+    "loss": r"loss|criterion|objective",
+    "forward": r"forward|fwd",
+    "data": r"data([ _]?load(er|ing))?",
+}
+_LOSS = re.compile(r"aten::\w*(_loss|cross_entropy|kl_div)\w*|nn\.Module: \w*(Loss|Criterion)\w*")
+# What losses that have no operator of their own are written in. Layers end in other operators.
+_ARITHMETIC = re.compile(
+    r"aten::(sum|mean|r?sub|add|mul|div|neg|pow|square|abs|sqrt|exp|log\w*|clamp\w*|(max|min)(imum)?"
+    r"|(linalg_\w*)?norm|where|gather|broadcast_tensors|cosine_similarity|item|detach"
+    r"|to|view|reshape|(un)?squeeze|select|slice|argmax|eq|softmax)_?|detach"
+)
+_UPDATE = re.compile(r"aten::(_foreach_\w+|_fused_\w+|(add|sub|mul|addcmul|addcdiv|lerp)_)")
+# What `backward()` does outside autograd's nodes: the first gradient, and DDP's last copies.
+_SEED = "aten::ones_like"
+_REDUCER = re.compile(r"aten::as_strided|torch\.distributed\.ddp\.reducer.*|record_param_comms")
+
+
+class Item(Struct, gc=False):
+    """An operator, layer or range that is not looked into further."""
+
+    op: Op
+    phase: Phase | None
+    within: Phase | None = None
+    """What the modules and named ranges around it suggest."""
+
+
+def classify(window: Window) -> list[Item]:
+    """The step's computation in order of start, each item with a phase."""
+    if window.main is None:
+        return []
+    loop = window.roots[window.main]
+    if all(op.kind is Kind.FOREIGN for op in loop):
+        return _foreign(window, loop)
+    # On a GPU autograd has threads of its own, and all that they do is the backward pass.
+    elsewhere = [
+        Item(op, "backward")
+        for thread, roots in window.roots.items()
+        if thread is not window.main and any(op.kind is Kind.BACKWARD for op in roots)
+        for op in roots
+    ]
+    nodes = sorted([*(item.op for item in elsewhere), *_backward_nodes(loop)], key=by_start)
+    items = sorted([*_open(loop, None, nodes), *elsewhere], key=lambda item: item.op.start)
+    items = [item for item in items if item.op.kind is not Kind.COLLECTIVE]
+    has_optimizer = any("optimizer" in (item.phase, item.within) for item in items)
+
+    done, previous = 0, None
+    for undecided, group in groupby(list(items), lambda item: item.phase is None):
+        run = list(group)
+        done += len(run)
+        if not undecided:
+            previous = run[-1].phase
+            continue
+        ahead = (items[index] for index in range(done, len(items)))
+        following = next((item.phase for item in ahead if item.phase not in (None, "other")), None)
+        _judge(run, previous, following, trains=bool(nodes), has_optimizer=has_optimizer)
+    return items
+
+
+def _backward_nodes(ops: Iterable[Op]) -> Iterator[Op]:
+    for op in ops:
+        if op.kind is Kind.BACKWARD:
+            yield op
+        elif op.kind is Kind.SCOPE or op.kind is Kind.MODULE:
+            yield from _backward_nodes(op.children)
+
+
+def _open(
+    ops: Sequence[Op], within: Phase | None, nodes: Sequence[Op], *, layers: bool = False
+) -> Iterator[Item]:
+    """Look into ranges, wrappers and the model itself, down to the model's direct children."""
+    for op, after in zip_longest(ops, ops[1:]):
+        if op.kind is Kind.BACKWARD:
+            yield Item(op, "backward")
+        elif op.kind is not Kind.MODULE and (op.kind is not Kind.SCOPE or op.sequence is not None):
+            # Until torch 2.0, entering a range made a tensor to stand for it.
+            if not (op.name == "aten::zeros" and after and after.kind is Kind.SCOPE):
+                yield Item(op, None, within)
+        elif starting_in(nodes, op.start, op.end):
+            # Its name means little: an optimizer that is given a closure runs the whole step.
+            yield from _open(op.children, within, nodes)
+        elif op.kind is Kind.MODULE:
+            inner = 0 if layers or _is_loss(op.name) else len(list(_modules(op.children)))
+            if inner:
+                yield from _open(op.children, "forward", nodes, layers=inner > 1)
+            else:
+                yield Item(op, None, "loss" if _is_loss(op.name) else "forward")
+        elif anchor := _anchor(op.name):
+            yield Item(op, anchor)
+        else:
+            suggested = _named_phase(op.name) or within or "other"
+            if any(child.kind is not Kind.LAUNCH for child in op.children):
+                yield from _open(op.children, suggested, nodes, layers=layers)
+            else:
+                yield Item(op, None, suggested)
+
+
+def _modules(ops: Iterable[Op]) -> Iterator[Op]:
+    for op in ops:
+        if op.kind is Kind.MODULE:
+            yield op
+        elif op.kind is Kind.SCOPE:
+            yield from _modules(op.children)
+
+
+def _judge(
+    run: list[Item], previous: Phase | None, following: Phase | None, *, trains: bool, has_optimizer: bool
+) -> None:
+    """Give a phase to each of the items between two anchors."""
+    if previous == "backward":
+        run = _take(run, takewhile(lambda item: _REDUCER.fullmatch(item.op.name), run), "backward")
+    if following == "backward" and run and run[-1].op.name == _SEED:
+        run = _take(run, run[-1:], "backward")
+    believed = ("data", "optimizer") if trains else ("data", "optimizer", "backward")
+    named = [item for item in run if item.within in believed]
+    for item in named:
+        item.phase = item.within
+    run = [item for item in run if item.phase is None]
+
+    if following == "data" and any(_is_loss(item.op.name) for item in run):
+        following = "backward"  # The next batch is fetched between the loss and its gradient.
+    in_model = any(item.within == "forward" for item in run)
+    if in_model or not trains:
+        is_forward = in_model or previous != "optimizer"
+    else:
+        is_forward = following == "backward" and any(first_sequence(i.op) is not None for i in run)
+        is_forward |= following == "backward" and previous != "backward"
+    if is_forward:
+        _judge_forward(run, in_model=in_model, differentiated=following == "backward")
+    elif previous == following == "backward":
+        _take(run, run, "backward")
+    else:
+        if previous == "backward" and not has_optimizer:
+            updates = [index for index, item in enumerate(run) if _UPDATE.fullmatch(item.op.name)]
+            run = _take(run, run[: updates[-1] + 1] if updates else [], "optimizer")
+        _take(run, run, "other")
+
+
+def _judge_forward(run: list[Item], *, in_model: bool, differentiated: bool) -> None:
+    """Split a forward pass into what comes before the model, the model, and the loss."""
+    first, last = 0, len(run)
+    if in_model:
+        inside = [index for index, item in enumerate(run) if item.within == "forward"]
+        first, last = inside[0], inside[-1] + 1
+    elif differentiated:
+        last -= len(list(takewhile(_may_be_loss, reversed(run))))
+        # If it is all arithmetic, the last operator is taken to make the scalar.
+        last = last or next((i for i, item in enumerate(run) if _is_loss(item.op.name)), len(run) - 1)
+    in_loss = False
+    for index, item in enumerate(run):
+        named = _is_loss(item.op.name) or (item.within == "loss" and (in_model or index >= last))
+        in_loss = named or (in_loss and bool(_ARITHMETIC.fullmatch(item.op.name)))
+        if in_model and item.within == "other" and not named and not first <= index < last:
+            item.phase = "other"
+        elif in_loss or (differentiated and index >= last):
+            item.phase = "loss"
+        else:
+            item.phase = "forward" if first <= index < last else "other"
+
+
+def _may_be_loss(item: Item) -> bool:
+    name = item.op.name
+    return item.within == "loss" or _is_loss(name) or bool(_ARITHMETIC.fullmatch(name))
+
+
+def _take(run: list[Item], items: Iterable[Item], phase: Phase) -> list[Item]:
+    """Give `items` the phase, and return those of `run` that still have none."""
+    for item in items:
+        item.phase = phase
+    return [item for item in run if item.phase is None]
+
+
+def _foreign(window: Window, loop: list[Op]) -> list[Item]:
+    """Outside torch only the user's own ranges tell phases apart, and any thread may compute."""
+    ranges = list(_named_ranges(loop))
+    items = []
+    for roots in window.roots.values():
+        for op in _unwrapped(roots):
+            around = (outer for outer in ranges if outer.start <= op.start < outer.end)
+            items.append(Item(op, next((_named_phase(outer.name) for outer in around), "other")))
+    return sorted(items, key=lambda item: item.op.start)
+
+
+def _named_ranges(ops: Iterable[Op]) -> Iterator[Op]:
+    for op in ops:
+        yield from [op] if _named_phase(op.name) else _named_ranges(op.children)
+
+
+def _unwrapped(ops: Sequence[Op]) -> Iterator[Op]:
+    for op in ops:
+        wraps = len(op.children) > 1 and len(ops) == 1
+        if _named_phase(op.name):
+            yield op
+        elif wraps or any(_named_ranges(op.children)):
+            yield from _unwrapped(op.children)
+        else:
+            yield op
+
+
+def first_sequence(op: Op) -> int | None:
+    """The first number that autograd gave to the operator or to anything in it."""
+    if op.sequence is not None and op.sequence >= 0:
+        return op.sequence
+    return next((found for found in map(first_sequence, op.children) if found is not None), None)
+
+
+@lru_cache(maxsize=4096)
+def _anchor(name: str) -> Phase | None:
+    return next((phase for prefix, phase in _ANCHORS.items() if name.startswith(prefix)), None)
+
+
+@lru_cache(maxsize=4096)
+def _named_phase(name: str) -> Phase | None:
+    """The phase that a range's name ends in, as in `## forward ##` or `Model.forward`."""
+    for phase, words in _RANGE_WORDS.items():
+        if re.search(rf"(^[\W_]*|[._ /])({words})([ _]pass)?[\W_]*$", name[-200:], re.IGNORECASE):
+            return phase
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _is_loss(name: str) -> bool:
+    return bool(_LOSS.fullmatch(name))

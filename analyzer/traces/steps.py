@@ -1,0 +1,103 @@
+"""Cuts a timeline into training steps."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from analyzer.traces.intervals import starting_in
+from analyzer.traces.operators import Kind, Op
+from analyzer.traces.timeline import Thread, Timeline, by_start
+
+OPTIMIZER_PREFIX = "Optimizer.step#"
+_RANGES = (Kind.SCOPE, Kind.FOREIGN)
+
+
+@dataclass
+class Window:
+    """A step's marker, and the roots that start during it on each thread that has some."""
+
+    marker: Op
+    roots: dict[Thread, list[Op]]
+    main: Thread | None
+    """The thread that runs the training loop."""
+
+
+def split(timeline: Timeline) -> tuple[list[Window], bool]:
+    """The steps in order, and whether the trace marks them itself."""
+    marked = [(marker, thread) for thread in timeline.threads for marker in thread.steps]
+    markers = _outermost(marked) or [(marker, None) for marker in _inferred(timeline)]
+    starts = [marker.start for marker, _ in markers]
+    roots = {
+        thread: sorted(_within_steps(thread.roots, starts), key=by_start)
+        for thread in timeline.threads
+    }
+    windows = []
+    for marker, owner in markers:
+        inside = {
+            thread: list(ops)
+            for thread, all_ops in roots.items()
+            if (ops := starting_in(all_ops, marker.start, marker.end))
+        }
+        windows.append(Window(marker, inside, owner if owner in inside else _busiest(inside)))
+    return windows, bool(marked)
+
+
+def _outermost(marked: list[tuple[Op, Thread]]) -> list[tuple[Op, Thread | None]]:
+    """XLA repeats a step's marker on each device."""
+    kept: list[tuple[Op, Thread | None]] = []
+    ends: dict[str, float] = {}
+    for marker, thread in sorted(marked, key=lambda pair: (pair[0].start, -pair[0].duration)):
+        if marker.start >= ends.get(marker.name, marker.start):
+            kept.append((marker, thread))
+            ends[marker.name] = marker.end
+    return kept
+
+
+def _inferred(timeline: Timeline) -> list[Op]:
+    """A step ends with the last optimizer before the next backward pass, or with the trace."""
+    roots = [op for thread in timeline.threads for op in thread.roots] or timeline.kernels
+    if not roots:
+        return []
+    cuts: list[float] = []
+    differentiated, updated = False, None
+    for op in sorted(_landmarks(roots), key=lambda op: op.end):
+        if op.kind is not Kind.BACKWARD:
+            updated = op.end if differentiated else None
+            continue
+        if updated is not None:
+            cuts.append(updated)
+        differentiated, updated = True, None
+    bounds = [min(op.start for op in roots), *cuts, max(op.end for op in roots)]
+    return [
+        Op(str(number), Kind.STEP, start, end - start)
+        for number, (start, end) in enumerate(pairwise(bounds))
+    ]
+
+
+def _landmarks(ops: Iterable[Op]) -> Iterator[Op]:
+    for op in ops:
+        if op.kind is Kind.BACKWARD or op.name.startswith(OPTIMIZER_PREFIX):
+            yield op
+        if op.kind is Kind.SCOPE:
+            yield from _landmarks(op.children)
+
+
+def _within_steps(ops: Iterable[Op], starts: list[float]) -> Iterator[Op]:
+    """A range that a step starts in, such as one around the whole loop, gives way to its content."""
+    for op in ops:
+        crosses = op.kind in _RANGES and bisect_right(starts, op.start) < bisect_left(starts, op.end)
+        if crosses and op.children and not op.name.startswith(OPTIMIZER_PREFIX):
+            yield from _within_steps(op.children, starts)
+        else:
+            yield op
+
+
+def _busiest(roots: dict[Thread, list[Op]]) -> Thread | None:
+    def weight(thread: Thread) -> tuple[bool, bool, float]:
+        ops = roots[thread]
+        work = sum(op.duration for op in ops if op.kind not in (Kind.COLLECTIVE, Kind.LAUNCH))
+        # Autograd's own threads begin with a backward node.
+        return work > 0, ops[0].kind is not Kind.BACKWARD, work
+
+    return max(roots, key=weight, default=None)
