@@ -32,7 +32,9 @@ def _analyze(path: Path) -> Profile:
         raise InputError(" ".join(["It has no events with a duration.", *reader.warnings]))
     _log.debug("%s: %d threads, %d kernels.", path, len(trace.threads), len(trace.kernels))
     communication = Communication(trace)
-    launches = sorted((op for thread in trace.threads for op in thread.launches), key=timeline.by_start)
+    launches = sorted(
+        (op for thread in trace.threads for op in thread.launches), key=timeline.by_start
+    )
     found = []
     for window in windows:
         marker = window.marker
@@ -53,7 +55,7 @@ def _analyze(path: Path) -> Profile:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """Trees hold no cycles, and the collector would walk their millions of lists again and again."""
+    """Trees hold no cycles, and the collector would walk their many lists again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -12,6 +12,7 @@ from analyzer.traces.operators import BACKWARD_PREFIX, MODULE_PREFIX, Kind, Op
 from analyzer.traces.phases import Item, first_sequence
 
 MAX_BLOCKS = 500
+_OTHERS = " and others"
 
 
 class _Group(Struct, gc=False):
@@ -24,7 +25,8 @@ def gather(items: Sequence[Item], launches: Sequence[Op], origin: float) -> list
     """Blocks in order of start, each with the device work of the `launches` made during it."""
     groups: list[_Group] = []
     layers = _Layers(any(item.op.kind is Kind.MODULE for item in items))
-    for phase, run in groupby(items, lambda item: item.phase or "other"):
+    for decided, run in groupby(items, lambda item: item.phase):
+        phase: Phase = decided or "other"
         ops = [item.op for item in run]
         if phase == "backward" and ops[0].kind is not Kind.FOREIGN:
             groups += _backward(ops, layers)
@@ -75,7 +77,11 @@ def _detailed(phase: Phase, ops: list[Op], by_layer: bool) -> Iterator[_Group]:
     def key(op: Op) -> object:
         return op.kind is Kind.MODULE and id(op) if by_layer else op.name
 
-    return (_group(phase, list(run)) for _, run in groupby(ops, key))
+    for _, run in groupby(ops, key):
+        group = _group(phase, list(run))
+        if any(op.name != group.ops[0].name for op in group.ops):
+            group.name += _OTHERS
+        yield group
 
 
 def _backward(ops: list[Op], layers: _Layers) -> list[_Group]:
@@ -117,7 +123,7 @@ def _thinned(groups: list[_Group]) -> Iterator[_Group]:
         for index in range(0, len(neighbours), size):
             joined = neighbours[index : index + size]
             longest = max(joined, key=lambda group: group.ops[-1].end - group.ops[0].start)
-            name = longest.name + (" and others" if joined[1:] else "")
+            name = longest.name.removesuffix(_OTHERS) + _OTHERS if joined[1:] else longest.name
             yield _Group(name, phase, [op for group in joined for op in group.ops])
 
 

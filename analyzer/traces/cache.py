@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
-import platformdirs
 
 from analyzer.traces.model import Profile
+from lib_scraping.environments.cache import cache_folder
 from lib_scraping.errors import InputError
 from lib_scraping.files import replace_files
 
@@ -57,7 +57,7 @@ def prune() -> None:
 
 
 def _folder() -> Path:
-    return platformdirs.user_cache_path("everycall") / "traces"
+    return cache_folder() / "traces"
 
 
 def _place(path: Path) -> Path:

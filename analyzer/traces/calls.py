@@ -34,7 +34,8 @@ def _fold(ops: Sequence[Op]) -> list[Call]:
         by_name[op.name].append(op)
     calls = []
     for name, same in by_name.items():
-        time, inner = 0.0, []
+        time = 0.0
+        inner: list[Op] = []
         for op in same:
             time += op.duration
             inner += op.children
@@ -43,7 +44,9 @@ def _fold(ops: Sequence[Op]) -> list[Call]:
         elif inner:
             children = _fold(inner)
             inner_us, device_us = _totals(children)
-            calls.append(Call(name, len(same), time, max(0.0, time - inner_us), device_us, children))
+            calls.append(
+                Call(name, len(same), time, max(0.0, time - inner_us), device_us, children)
+            )
         else:
             calls.append(Call(name, len(same), time, time, 0.0, []))
     return calls

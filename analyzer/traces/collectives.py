@@ -1,7 +1,7 @@
 """Links each collective to the computation that launched it and to the time that it really took.
 
 With NCCL the host's operator is only the enqueue, and the work is the kernels launched inside it.
-With gloo the operator is the work, on a thread of its own, and nothing but order ties it to its call.
+With gloo the operator is the work, on a thread of its own, and only order ties it to its call.
 """
 
 import re
@@ -32,7 +32,7 @@ class _Exchange(Struct, gc=False):
 
     @property
     def work(self) -> list[Op]:
-        """What ran while data moved. Empty for NCCL in a trace that has no device events."""
+        """What ran while data moved. Empty for NCCL in a trace without device events."""
         return self.kernels or ([self.op] if self.name.startswith(_HOST_BACKENDS) else [])
 
 
@@ -103,7 +103,9 @@ def _exchanges(thread: Thread) -> Iterator[_Exchange]:
     for launch in thread.launches:
         for kernel in launch.children:
             if kernel.kind is wanted and id(kernel) not in claimed:
-                yield _Exchange(launch, _bare_name(kernel.name), [kernel], kernel.bytes, launch.start)
+                yield _Exchange(
+                    launch, _bare_name(kernel.name), [kernel], kernel.bytes, launch.start
+                )
 
 
 def _collective_kernels(launches: Iterable[Op]) -> list[Op]:

@@ -100,7 +100,9 @@ def _kind(collective: Bar, follower: Bar, reduces: bool) -> str:
 
 def _critical_path(computation: list[Bar], communication: list[Bar], edges: _Edges) -> list[Bar]:
     """From the node that ends last, back through whichever node each one had to wait for."""
-    pauses = [max(0.0, after.span.start - before.span.end) for before, after in pairwise(computation)]
+    pauses = [
+        max(0.0, after.span.start - before.span.end) for before, after in pairwise(computation)
+    ]
     chance = _PAUSES_IN_A_WAIT * median(pauses or [0.0])
     sources = defaultdict(list)
     for source, target in edges:

@@ -31,11 +31,7 @@ class Lanes:
     """
 
     def __init__(self, step: Step, clock: Clock | None = None, *, scaled: bool = True) -> None:
-        self.clocks: list[Clock] = ["host"]
-        if any(block.device for block in step.blocks):
-            self.clocks.insert(0, "device")
-        self.clock = clock if clock in self.clocks else self.clocks[0]
-        on_device = self.clock == "device"
+        on_device = clock != "host" and any(block.device for block in step.blocks)
 
         self.computation: list[Bar] = []
         nearest: list[Bar | None] = []
@@ -82,7 +78,7 @@ class Lanes:
         by_phase: dict[Phase | None, list[Bar]] = {}
         for bar in self.computation:
             by_phase.setdefault(bar.phase, []).append(bar)
-        backward = {bar: nodes.pop(bar) | {"children": []} for bar in by_phase.get("backward", [])}
+        backward: dict[Bar | None, Document] = {bar: nodes.pop(bar) | {"children": []} for bar in by_phase.get("backward", [])}
         broadcasts = []
         for bar in self.communication:
             if bar.operation == "broadcast":
@@ -101,8 +97,6 @@ class Lanes:
             "backward": list(backward.values()),
             "optimizer": longest("optimizer"),
             "other": list(nodes.values()),
-            "clock": self.clock,
-            "clocks": self.clocks,
         }
 
     def _node(self, bar: Bar) -> Document:

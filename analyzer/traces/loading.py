@@ -111,6 +111,16 @@ def _end_to_end(spans: Iterable[tuple[str, Profile]]) -> Profile:
     return joined
 
 
+def report(log: Log) -> None:
+    """Log the files that were left out, and what was mended in the others."""
+    for problem in log.problems:
+        _log.error("%s was left out. %s", problem.file, problem.error)
+    for run, workers in log.runs.items():
+        for profile in workers.values():
+            for warning in profile.warnings:
+                _log.warning("%s/%s", run, warning)
+
+
 def configure_logging() -> None:
     """Log to stderr at the level that the environment names, or else from warnings up."""
     name = os.environ.get(LOG_LEVEL_VARIABLE, "").strip().upper() or "WARNING"

@@ -92,8 +92,7 @@ class Monitor:
     def _read(self) -> None:
         while (file := self._queue.get()) and not self._closed.is_set():
             outcome = _cached_or_read(file.path)
-            for message in [outcome] if isinstance(outcome, str) else outcome.warnings:
-                _log.warning("%s: %s", file.path, message)
+            loading.report(loading.join({file: outcome}))
             with self._lock:
                 self._outcomes[file] = outcome
                 self._waiting.discard(file)

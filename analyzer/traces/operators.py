@@ -87,7 +87,9 @@ def kind_of(category: str, name: str) -> Kind | None:
         return Kind.COLLECTIVE
     if name.startswith("c10d::") or name == "record_param_comms":
         return Kind.DISPATCH
-    if name.startswith(BACKWARD_PREFIX) or (kind is Kind.OPERATOR and _OLD_BACKWARD.fullmatch(name)):
+    if name.startswith(BACKWARD_PREFIX) or (
+        kind is Kind.OPERATOR and _OLD_BACKWARD.fullmatch(name)
+    ):
         return Kind.BACKWARD
     # Until torch 1.12 named ranges had the operators' category, but they have no namespace.
     return Kind.SCOPE if kind is Kind.OPERATOR and "::" not in name else kind

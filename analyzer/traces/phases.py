@@ -131,7 +131,12 @@ def _modules(ops: Iterable[Op]) -> Iterator[Op]:
 
 
 def _judge(
-    run: list[Item], previous: Phase | None, following: Phase | None, *, trains: bool, has_optimizer: bool
+    run: list[Item],
+    previous: Phase | None,
+    following: Phase | None,
+    *,
+    trains: bool,
+    has_optimizer: bool,
 ) -> None:
     """Give a phase to each of the items between two anchors."""
     if previous == "backward":
@@ -172,7 +177,9 @@ def _judge_forward(run: list[Item], *, in_model: bool, differentiated: bool) -> 
     elif differentiated:
         last -= len(list(takewhile(_may_be_loss, reversed(run))))
         # If it is all arithmetic, the last operator is taken to make the scalar.
-        last = last or next((i for i, item in enumerate(run) if _is_loss(item.op.name)), len(run) - 1)
+        last = last or next(
+            (i for i, item in enumerate(run) if _is_loss(item.op.name)), len(run) - 1
+        )
     in_loss = False
     for index, item in enumerate(run):
         named = _is_loss(item.op.name) or (item.within == "loss" and (in_model or index >= last))

@@ -84,9 +84,11 @@ def _landmarks(ops: Iterable[Op]) -> Iterator[Op]:
 
 
 def _within_steps(ops: Iterable[Op], starts: list[float]) -> Iterator[Op]:
-    """A range that a step starts in, such as one around the whole loop, gives way to its content."""
+    """A range in which a step starts, as around the whole loop, gives way to its content."""
     for op in ops:
-        crosses = op.kind in _RANGES and bisect_right(starts, op.start) < bisect_left(starts, op.end)
+        crosses = op.kind in _RANGES and bisect_right(starts, op.start) < bisect_left(
+            starts, op.end
+        )
         if crosses and op.children and not op.name.startswith(OPTIMIZER_PREFIX):
             yield from _within_steps(op.children, starts)
         else:

@@ -52,7 +52,7 @@ def _inflate(file: BinaryIO, warnings: set[str]) -> Iterator[bytes]:
             inflater = isal_zlib.decompressobj(_GZIP_WINDOW)
         try:
             piece = inflater.decompress(data, PIECE_BYTES)
-        except isal_zlib.error:
+        except isal_zlib.error:  # type: ignore[misc]
             piece = data = b""
         if not piece and not data:
             warnings.add("The gzip data is cut short or damaged; what came before that was read.")

@@ -43,8 +43,7 @@ def _run(name: str, run: Document) -> Iterator[str]:
     )
 
     collectives = [
-        [worker, number, kind, str(each["count"]), _ms(each["host_us"])]
-        + [_ms(each["device_us"]) if each["kernels"] else "-", _size(each["bytes"])]
+        [worker, number, kind, str(each["count"]), _ms(each["host_us"]), _ms(each["device_us"]), _size(each["bytes"])]
         for worker, number, step in steps
         for kind, each in (step["collectives"] | step["bare_kernels"]).items()
     ]
@@ -95,7 +94,7 @@ def _plain(text: str) -> str:
 
 
 def _ms(microseconds: float) -> str:
-    return f"{microseconds / 1000:,.3f}"
+    return f"{microseconds / 1000:,.3f}" if microseconds else "-"
 
 
 def _size(count: int | None) -> str:

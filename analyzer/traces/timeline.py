@@ -1,4 +1,4 @@
-"""Turns a file's events into an operator tree for each thread, with kernels under their launches."""
+"""Turns a file's events into a tree for each thread, with kernels under their launches."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -129,7 +129,7 @@ class _Collector:
     def finish(self) -> Timeline:
         self._launched.clear()
         for thread in self._threads.values():
-            # Most calls of the runtime only ask it something. Waits for the device are worth seeing.
+            # Most calls of the runtime only ask it something. Its waits are worth seeing.
             thread.launches = [op for op in thread.launches if op.children or "Sync" in op.name]
             thread.roots = _nest(thread.roots + thread.launches)
             for ops in (thread.steps, thread.launches, thread.communication):

@@ -1,0 +1,1 @@
+"""Runs inside the profiled library's interpreter."""

@@ -1,0 +1,29 @@
+"""Profiles one subject for `analyzer.traces.record`."""
+
+import base64
+import gzip
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from analyzer.traces.probe.profilers import PROFILERS
+from lib_scraping.probe import frameworks, subjects
+
+
+def record(source: dict[str, Any], framework: str | None, steps: int) -> dict[str, str]:
+    """`source` holds the arguments of `subjects.from_file` or of `subjects.from_entry`."""
+    subject = subjects.from_file(**source) if "file" in source else subjects.from_entry(**source)
+    framework = framework or _framework_of(subject)
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        trace = PROFILERS[framework](
+            lambda: subject.function(*subject.inputs), steps, Path(folder).absolute()
+        )
+    return {"framework": framework, "gzip": base64.b64encode(gzip.compress(trace, 6)).decode()}
+
+
+def _framework_of(subject: subjects.Subject) -> str:
+    candidates = [*map(frameworks.of_tensor, subject.inputs), *frameworks.loaded()]
+    for adapter in candidates:
+        if adapter and adapter.name in PROFILERS:
+            return adapter.name
+    raise ValueError(f"it uses none of {', '.join(PROFILERS)}")

@@ -1,0 +1,189 @@
+"""`everycall trace`"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from everycall.cli import _options
+from everycall.cli._output import console, print_json
+from lib_scraping.errors import InputError
+
+_path = click.argument("path", type=click.Path(path_type=Path))
+
+
+@click.group()
+def command() -> None:
+    """Record, summarize and view profiler traces.
+
+    TORCH_PROFILER_LOG_LEVEL sets how much is logged: DEBUG, INFO, WARNING or ERROR.
+
+    \b
+    Example:
+      everycall trace summary log
+      everycall trace view log
+    """
+
+
+@command.command()
+@_path
+@click.option(
+    "--operations",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also write each step's layers and collectives to this file, as JSON.",
+)
+@_options.processes
+@_options.as_json
+def summary(path: Path, operations: Path | None, processes: int, as_json: bool) -> None:
+    """Print each step's phases and collectives, and the slowest rank.
+
+    PATH is a log folder, or any Chrome trace.
+
+    \b
+    Example:
+      everycall trace summary log --operations operations.json
+    """
+    import json
+
+    from analyzer.traces import lanes, loading, terminal
+    from analyzer.traces.discovery import find
+    from analyzer.traces.summary import summarize
+    from lib_scraping.files import replace_files
+
+    if operations and operations.resolve() in (file.path.resolve() for file in find(path)):
+        raise InputError(f"--operations would overwrite the trace {operations}. Name another file.")
+    loading.configure_logging()
+    with _progress("Reading traces") as progress:
+        log = loading.load(path, _count(processes), progress)
+    loading.report(log)
+    if operations:
+        replace_files({operations: json.dumps(lanes.operations(log), indent=2).encode() + b"\n"})
+    if as_json:
+        print_json(summarize(log))
+    else:
+        click.echo(terminal.render(summarize(log)))
+
+
+@command.command()
+@_path
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="The port on 127.0.0.1; by default any free one.",
+)
+def view(path: Path, port: int) -> None:
+    """Serve the timeline, the DAG, the communication table and the operator tree.
+
+    PATH is a log folder, which is rescanned every 10 seconds, or any Chrome trace.
+
+    \b
+    Example:
+      everycall trace view log --port 6007
+    """
+    from analyzer.traces import app, loading
+    from analyzer.traces.discovery import find
+    from analyzer.traces.monitor import Monitor
+    from analyzer.web.server import serve
+
+    loading.configure_logging()
+    if not find(path):
+        click.echo(f"There is no trace under {path} yet; watching for one.", err=True)
+    with Monitor(path) as monitor:
+        serve(app.routes(monitor), port)
+
+
+@command.command()
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--logdir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path("log"),
+    show_default=True,
+    metavar="DIR",
+    help="The log folder, which gets one run a target.",
+)
+@click.option(
+    "--framework",
+    type=click.Choice(["torch", "jax", "tensorflow"], case_sensitive=False),
+    help="Only this framework's profiler; by default that of each call's tensors.",
+)
+@click.option(
+    "--steps",
+    type=click.IntRange(1, 10_000),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="How many calls to profile, after one to warm up.",
+)
+@_options.out
+@_options.python
+@_options.processes
+@_options.as_json
+def record(
+    targets: tuple[str, ...],
+    logdir: Path,
+    framework: str | None,
+    steps: int,
+    out: Path,
+    python: Path | None,
+    processes: int,
+    as_json: bool,
+) -> None:
+    """Profile catalog entries, or a model of your own, on the CPU.
+
+    A TARGET is an entry's name, a pattern, or FILE.py:FUNCTION for a function that takes no
+    arguments and returns (model, inputs).
+
+    \b
+    Example:
+      everycall trace record 'kornia.filters.*blur*'
+      everycall trace record model.py:build --python venv/bin/python
+    """
+    from analyzer.traces.record import plan, run
+
+    jobs = plan(targets, out, framework)
+    done = []
+    with _progress("Recording") as progress:
+        progress(0, len(jobs))
+        for each in run(
+            jobs, logdir, out=out, python=python, steps=steps, processes=_count(processes)
+        ):
+            done.append(each)
+            progress(len(done), len(jobs))
+    failures = [f"{each.name} could not be recorded: {each.error}" for each in done if each.error]
+    if len(failures) == len(done):
+        raise InputError("\n".join(failures))
+    for failure in failures:
+        click.echo(failure, err=True)
+    if as_json:
+        rows = [{**vars(each), "file": each.file and str(each.file)} for each in done]
+        print_json({"recordings": rows})
+    else:
+        click.echo(f"Recorded {len(done) - len(failures)} of {len(done)}. To look at them:")
+        click.echo(f"  everycall trace view {logdir}")
+
+
+def _count(processes: int) -> int:
+    if processes:
+        return processes
+    from lib_scraping.workers import worker_count
+
+    return worker_count(processes)
+
+
+@contextmanager
+def _progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and nothing in a pipe."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
