@@ -1,11 +1,12 @@
 """Reads Chrome's trace format a piece at a time, so that a large file is never in memory whole.
 
 Each piece is cut where an event seems to begin and decoded in one call, which succeeds only if the
-cut was right and the JSON is sound. Otherwise the piece is repaired, and read event by event.
+cut was right and the JSON is sound. Otherwise it is repaired, and at worst read event by event.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -54,7 +55,8 @@ def _object(depth: int) -> bytes:
 
 _OBJECT = re.compile(_object(0), re.DOTALL)
 _OPENING = re.compile(rb'\A\s*\[(?=\s*[{\]])|"traceEvents"\s*:\s*\[')
-_BETWEEN_EVENTS = re.compile(rb'\}\s*,\s*(?=\{\s*"[a-z_]+"\s*:)')
+_START = re.compile(rb'\{\s*"[a-z_]+"\s*:')
+_BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*" + _START.pattern)
 _SEPARATOR = re.compile(rb"[\s,]*")
 _RANK = re.compile(rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"rank"\s*:\s*(\d{1,9})')
 
@@ -104,7 +106,7 @@ class Reader:
             if left_over > MAX_EVENT_BYTES:
                 raise InputError(f"An event is over the limit of {MAX_EVENT_BYTES >> 20} MiB.")
         else:
-            events, pending[:] = self._decode_each(bytes(pending))
+            events, pending[:] = self._decode(bytes(pending))
             yield events
         self._note_rank(bytes(pending))
 
@@ -131,15 +133,17 @@ class Reader:
             self.rank = int(match[1])
 
     def _decode(self, data: bytes) -> tuple[list[Event], bytes]:
-        try:
-            return _EVENTS.decode(b"[%b]" % data.lstrip(b", \t\r\n")), b""
-        except _UNDECODABLE:
-            return self._decode_each(data)
-
-    def _decode_each(self, data: bytes) -> tuple[list[Event], bytes]:
         """The whole events, and what follows them: half an event, or the end of the list."""
+        data = data.lstrip(b", \t\r\n")
+        with suppress(*_UNDECODABLE):
+            return _EVENTS.decode(b"[%b]" % data), b""
         data, faults = repair(data)
         self._faults |= faults
+        with suppress(*_UNDECODABLE):
+            return _EVENTS.decode(b"[%b]" % data), b""
+        return self._decode_each(data)
+
+    def _decode_each(self, data: bytes) -> tuple[list[Event], bytes]:
         events, position = [], 0
         while separator := _SEPARATOR.match(data, position):
             position = separator.end()
@@ -170,4 +174,5 @@ def _last_cut(data: bytearray) -> int:
 
 
 def _next_event(data: bytes, position: int) -> re.Match[bytes] | None:
-    return next((found for found in _OBJECT.finditer(data, position) if b'"ph"' in found[0]), None)
+    objects = (_OBJECT.match(data, brace.start()) for brace in _START.finditer(data, position))
+    return next((found for found in objects if found and b'"ph"' in found[0]), None)

@@ -25,8 +25,10 @@ _SOUND = re.compile(
         )*+""",
     re.VERBOSE,
 )
+# An event's name may itself be JSON, so there the end that Kineto's order of keys gives comes first.
 _FAULT = re.compile(
-    rf"""  :\s*+"(?P<member>.{{0,65536}}?)"{_AFTER_MEMBER}
+    rf"""  (?<="name"):\s*+"(?P<name>(?:(?!"(?:ph|ts|cat|dur|args|name)").){{0,4096}}?)"(?=,\s*"pid":)
+         | :\s*+"(?P<member>.{{0,65536}}?)"{_AFTER_MEMBER}
          | "(?P<item>.{{0,65536}}?)"{_AFTER_KEY_OR_ITEM}
          | (?P<empty>:(?=\s*+[,}}]))
          | (?P<number>[-+]?(?i:infinity|inf|nan(?:\(\w*\))?))
@@ -75,4 +77,4 @@ def _mend(fault: re.Match[str]) -> tuple[str, str]:
         kind = "an unescaped quote"
     else:
         kind = "an unescaped backslash" if "\\" in content else "a control character"
-    return ":" * (group == "member") + json.dumps(content), kind
+    return ":" * (group != "item") + json.dumps(content), kind
