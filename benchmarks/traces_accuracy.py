@@ -21,7 +21,9 @@ Figures = dict[tuple[str, ...], Any]
 
 def reference(path: Path) -> Figures:
     data = path.read_bytes()
-    document = json.loads(gzip.decompress(data) if path.suffix == ".gz" else data, parse_float=Decimal)
+    document = json.loads(
+        gzip.decompress(data) if path.suffix == ".gz" else data, parse_float=Decimal
+    )
     by_category = defaultdict(list)
     for event in document["traceEvents"]:
         if event.get("ph") == "X":
@@ -33,7 +35,9 @@ def reference(path: Path) -> Figures:
             kernel_time[kernel["args"]["correlation"]] += kernel["dur"]
     launches = [
         launch
-        for launch in by_category["cuda_runtime"] + by_category["cuda_driver"] + by_category["runtime"]
+        for launch in by_category["cuda_runtime"]
+        + by_category["cuda_driver"]
+        + by_category["runtime"]
         if launch["args"].get("correlation") in kernel_time
     ]
 
@@ -63,7 +67,9 @@ def ours(path: Path) -> Figures:
     for number, step in worker["steps"].items() if worker["steps_marked"] else ():
         figures[number, "step_us"] = step["step_us"]
         for name, collective in step["collectives"].items():
-            for key in ("count", "host_us", "device_us") if name.startswith(("nccl", "gloo")) else ():
+            for key in (
+                ("count", "host_us", "device_us") if name.startswith(("nccl", "gloo")) else ()
+            ):
                 figures[number, name, key] = collective[key]
     return figures
 

@@ -47,13 +47,11 @@ class Event(Struct, gc=False):
 
 
 def _object(depth: int) -> bytes:
-    # An inner object with a "ph" is the next event, so this one was never closed.
-    guard = rb'(?!"ph"\s*:)' if depth else b""
-    inner = b"|" + _object(depth + 1) if depth < _MAX_NESTING else b""
-    return rb'\{(?:[^"{}]++|' + guard + rb'"(?:[^"\\]++|\\.)*+"' + inner + rb")*+\}"
+    inner = b"|" + _object(depth - 1) if depth else b""
+    return rb'\{(?:[^"{}]++|"(?:[^"\\]++|\\.)*+"' + inner + rb")*+\}"
 
 
-_OBJECT = re.compile(_object(0), re.DOTALL)
+_OBJECT = re.compile(_object(_MAX_NESTING), re.DOTALL)
 _OPENING = re.compile(rb'\A\s*\[(?=\s*[{\]])|"traceEvents"\s*:\s*\[')
 _START = re.compile(rb'\{\s*"[a-z_]+"\s*:')
 _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*" + _START.pattern)
@@ -150,17 +148,20 @@ class Reader:
             if data.startswith(b"]", position):
                 self._closed = True
                 break
-            if match := _OBJECT.match(data, position):
-                position = match.end()
-                try:
+            match = _OBJECT.match(data, position)
+            with suppress(*_UNDECODABLE):
+                if match:
                     events.append(_EVENT.decode(match[0]))
-                except _UNDECODABLE:
-                    self._skipped += 1
-            elif match := _next_event(data, position + 1):
-                position = match.start()
-                self._skipped += 1
+                    position = match.end()
+                    continue
+            # An event that was never closed seems to hold those after it, so look inside it too.
+            if following := _next_event(data, position + 1):
+                position = following.start()
+            elif match:
+                position = match.end()
             else:
                 break
+            self._skipped += 1
         return events, data[position:]
 
 
@@ -175,4 +176,5 @@ def _last_cut(data: bytearray) -> int:
 
 def _next_event(data: bytes, position: int) -> re.Match[bytes] | None:
     objects = (_OBJECT.match(data, brace.start()) for brace in _START.finditer(data, position))
-    return next((found for found in objects if found and b'"ph"' in found[0]), None)
+    events = (found for found in objects if found and b'"ph"' in found[0] and b'"ts"' in found[0])
+    return next(events, None)

@@ -78,7 +78,9 @@ class Lanes:
         by_phase: dict[Phase | None, list[Bar]] = {}
         for bar in self.computation:
             by_phase.setdefault(bar.phase, []).append(bar)
-        backward: dict[Bar | None, Document] = {bar: nodes.pop(bar) | {"children": []} for bar in by_phase.get("backward", [])}
+        backward: dict[Bar | None, Document] = {
+            bar: nodes.pop(bar) | {"children": []} for bar in by_phase.get("backward", [])
+        }
         broadcasts = []
         for bar in self.communication:
             if bar.operation == "broadcast":

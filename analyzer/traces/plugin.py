@@ -18,7 +18,7 @@ class TracesLoader(base_plugin.TBLoader):  # type: ignore[misc]
     def load(self, context: base_plugin.TBContext) -> "TracesPlugin | None":
         """No plugin unless `--logdir` is a local folder, which need not exist yet."""
         logdir = context.logdir or ""
-        if not logdir or "://" in logdir or context.flags.logdir_spec:
+        if not logdir or "://" in logdir:
             return None
         return TracesPlugin(Path(logdir).expanduser())
 

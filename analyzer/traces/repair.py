@@ -13,7 +13,7 @@ _ESCAPE = (
     rf"|\\u[dD][89abAB]{_HEX}{{2}}\\u[dD][c-fC-F]{_HEX}{{2}}"
 )
 _STRING = rf'"(?:[^"\\\x00-\x1f]++|{_ESCAPE})*+"'
-_AFTER_MEMBER = rf"(?=\s*+(?:,\s*+{_STRING}\s*+:|,?\s*+\}}\s*+(?:[,{{}}\]]|\Z)))"
+_AFTER_MEMBER = rf"(?=\s*+(?:,\s*+{_STRING}\s*+:|,\r?\n\s*+\{{|,?\s*+\}}\s*+(?:[,{{}}\]]|\Z)))"
 _AFTER_KEY_OR_ITEM = r"(?=\s*+[:,\]])"
 
 _SOUND = re.compile(

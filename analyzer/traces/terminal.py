@@ -43,7 +43,15 @@ def _run(name: str, run: Document) -> Iterator[str]:
     )
 
     collectives = [
-        [worker, number, kind, str(each["count"]), _ms(each["host_us"]), _ms(each["device_us"]), _size(each["bytes"])]
+        [
+            worker,
+            number,
+            kind,
+            str(each["count"]),
+            _ms(each["host_us"]),
+            _ms(each["device_us"]),
+            _size(each["bytes"]),
+        ]
         for worker, number, step in steps
         for kind, each in (step["collectives"] | step["bare_kernels"]).items()
     ]

@@ -38,7 +38,8 @@ def test_communication_is_hidden_only_while_a_kernel_computes(trace, tmp_path):
 
 
 def test_without_device_events_an_enqueue_is_not_taken_for_communication(trace, tmp_path):
-    trace.gpu_step(1).events[:] = [event for event in trace.events if event["pid"] == 1]
+    trace.gpu_step(1)
+    trace.events = [event for event in trace.events if event["pid"] == 1]
     step = only_step(trace, tmp_path)
     assert step["collectives"]["nccl:all_reduce"]["count"] == 2
     assert step["communication_us"] == 0

@@ -96,7 +96,9 @@ def test_a_trace_of_2021_has_other_categories_and_no_prefix_on_its_nodes(trace, 
 
 def test_a_range_around_the_whole_loop_does_not_swallow_the_steps(trace, tmp_path):
     trace.range("epoch", -5, 5000).gpu_step(1).gpu_step(2, at=2000)
-    assert [order(step) for step in analyze(trace.save(tmp_path / "t.json")).steps] == [TRAINING] * 2
+    assert [order(step) for step in analyze(trace.save(tmp_path / "t.json")).steps] == [
+        TRAINING
+    ] * 2
 
 
 def test_waiting_for_the_next_batch_after_the_model_is_not_the_loss(trace, tmp_path):

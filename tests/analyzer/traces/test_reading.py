@@ -25,8 +25,10 @@ JSON = st.recursive(
     | st.integers()
     | st.floats(allow_nan=False, allow_infinity=False)
     | st.text('ab"\\{}[]:, \né😀'),
-    lambda inner: st.lists(inner, max_size=3)
-    | st.dictionaries(st.sampled_from(["ph", "name", "a", '"', "}"]), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["ph", "name", "a", '"', "}"]), inner, max_size=3)
+    ),
     max_leaves=10,
 )
 

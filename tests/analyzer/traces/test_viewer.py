@@ -12,7 +12,13 @@ from playwright.sync_api import expect
 MARKUP = "<img src=x onerror=alert(1)>"
 SERVERS = {
     "alone": ["everycall", "trace", "view"],
-    "tensorboard": ["tensorboard.main", "--host=127.0.0.1", "--port=0", "--load_fast=false", "--logdir"],
+    "tensorboard": [
+        "tensorboard.main",
+        "--host=127.0.0.1",
+        "--port=0",
+        "--load_fast=false",
+        "--logdir",
+    ],
 }
 
 expect.set_options(timeout=60_000)
