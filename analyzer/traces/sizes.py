@@ -26,7 +26,7 @@ def message_bytes(args: Arguments) -> int | None:
             shapes = [[msgspec.json.decode(args.elements, type=int, strict=False)]]
             dtypes = [msgspec.json.decode(args.dtype, type=str)]
         else:
-            shapes = msgspec.json.decode(args.shapes, type=list[list[int]])
+            shapes = msgspec.json.decode(args.shapes, type=list[list[int]], strict=False)
             dtypes = msgspec.json.decode(args.types, type=list[str])
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
