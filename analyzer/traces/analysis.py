@@ -10,22 +10,23 @@ from pathlib import Path
 from analyzer.traces import blocks, calls, chrome, phases, steps, timeline
 from analyzer.traces.collectives import Communication
 from analyzer.traces.model import Profile, Step
+from analyzer.traces.stream import Progress
 from lib_scraping.errors import InputError
 
 _log = logging.getLogger(__name__)
 
 
-def analyze(path: Path) -> Profile:
+def analyze(path: Path, progress: Progress | None = None) -> Profile:
     """Read one file. An `InputError` says what is wrong with it, without naming it."""
     began = time.perf_counter()
     with _without_collection():
-        profile = _analyze(path)
+        profile = _analyze(path, progress)
     _log.info("Read %s in %.2f s.", path, time.perf_counter() - began)
     return profile
 
 
-def _analyze(path: Path) -> Profile:
-    reader = chrome.Reader(path)
+def _analyze(path: Path, progress: Progress | None) -> Profile:
+    reader = chrome.Reader(path, progress)
     trace = timeline.build(reader)
     windows, marked = steps.split(trace)
     if not windows:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from msgspec import Struct
 
@@ -31,8 +31,11 @@ def gather(items: Sequence[Item], launches: Sequence[Op], origin: float) -> list
         if phase == "backward" and ops[0].kind is not Kind.FOREIGN:
             groups += _backward(ops, layers)
             continue
-        detailed = phase == "forward" or ops[0].kind is Kind.FOREIGN
-        made = list(_detailed(phase, ops, layers.known)) if detailed else [_group(phase, ops)]
+        if phase in ("forward", "other") or ops[0].kind is Kind.FOREIGN:
+            by_name = ops[0].kind is Kind.FOREIGN or (phase == "forward" and not layers.known)
+            made = list(_detailed(phase, ops, by_name=by_name))
+        else:
+            made = [_group(phase, ops)]
         if phase in ("forward", "loss"):
             layers.add(made)
         groups += made
@@ -71,15 +74,18 @@ class _Layers:
         return f"{self._names[index - 1]}.backward" if index else _label(node)
 
 
-def _detailed(phase: Phase, ops: list[Op], by_layer: bool) -> Iterator[_Group]:
-    """A block for each layer and for what lies between two, or else for each repeated operator."""
-
-    def key(op: Op) -> object:
-        return op.kind is Kind.MODULE and id(op) if by_layer else op.name
-
-    for _, run in groupby(ops, key):
-        group = _group(phase, list(run))
-        if any(op.name != group.ops[0].name for op in group.ops):
+def _detailed(phase: Phase, ops: list[Op], *, by_name: bool) -> Iterator[_Group]:
+    """A block for each layer, and for what lies between two or for each repeated operator."""
+    runs = [ops[:1]]
+    for before, op in pairwise(ops):
+        # What follows a call for a collective may first wait for it, which is not computation.
+        waits = before.name.startswith("c10d::")
+        if waits or Kind.MODULE in (before.kind, op.kind) or (by_name and before.name != op.name):
+            runs.append([])
+        runs[-1].append(op)
+    for run in runs:
+        group = _group(phase, run)
+        if any(op.name != run[0].name for op in run):
             group.name += _OTHERS
         yield group
 

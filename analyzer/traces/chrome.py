@@ -69,10 +69,10 @@ class Reader:
     A file that is no trace, or is past a limit, raises `InputError`.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, progress: stream.Progress | None = None) -> None:
         self.rank: int | None = None
         self._warnings: set[str] = set()
-        self._pieces = stream.pieces(path, self._warnings)
+        self._pieces = stream.pieces(path, self._warnings, progress)
         self._faults: set[str] = set()
         self._skipped = 0
         self._closed = False

@@ -32,7 +32,7 @@ class _Exchange(Struct, gc=False):
 
     @property
     def work(self) -> list[Op]:
-        """What ran while data moved. Empty for NCCL in a trace without device events."""
+        """What ran while data moved: nothing, for NCCL without device events."""
         return self.kernels or ([self.op] if self.name.startswith(_HOST_BACKENDS) else [])
 
 
@@ -48,7 +48,7 @@ class Communication:
         _pair_with_calls(self._exchanges, timeline)
 
     def during(self, step: Op, blocks: Sequence[Block]) -> tuple[list[Collective], float, float]:
-        """The collectives that began in a step, the time that any ran, and the hidden part of it."""
+        """The collectives that began in a step, the time that any ran, and its hidden part."""
         exchanges = self._exchanges[
             bisect_left(self._starts, step.start) : bisect_left(self._starts, step.end)
         ]

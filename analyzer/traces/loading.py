@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
@@ -15,6 +15,7 @@ import msgspec
 from analyzer.traces.analysis import analyze
 from analyzer.traces.discovery import TraceFile, find, printable
 from analyzer.traces.model import Log, Problem, Profile
+from analyzer.traces.stream import Progress
 from lib_scraping.errors import InputError
 
 Outcome = Profile | str
@@ -25,9 +26,7 @@ LOG_LEVEL_VARIABLE = "TORCH_PROFILER_LOG_LEVEL"
 _log = logging.getLogger(__name__)
 
 
-def load(
-    path: Path, processes: int = 1, progress: Callable[[int, int], None] = lambda done, total: None
-) -> Log:
+def load(path: Path, processes: int = 1, progress: Progress = lambda share: None) -> Log:
     """Read a log folder or one file. It is an `InputError` only if nothing can be read."""
     files = find(path)
     if not files:
@@ -36,14 +35,19 @@ def load(
             "A trace with another name can be given directly."
         )
     outcomes: dict[TraceFile, Outcome] = {}
-    paths = [file.path for file in files]
+
+    def advance(share: float = 0) -> None:
+        progress((len(outcomes) + share) / len(files))
+
     pool = ThreadPoolExecutor(processes)
     try:
-        progress(0, len(files))
-        results = pool.map(read_apart, paths) if processes > 1 else map(read, paths)
+        paths = [file.path for file in files]
+        results = (
+            pool.map(read_apart, paths) if processes > 1 else (read(p, advance) for p in paths)
+        )
         for file, outcome in zip(files, results, strict=True):
             outcomes[file] = outcome
-            progress(len(outcomes), len(files))
+            advance()
     finally:
         pool.shutdown(cancel_futures=True)
     log = join(outcomes)
@@ -52,9 +56,9 @@ def load(
     return log
 
 
-def read(path: Path) -> Outcome:
+def read(path: Path, progress: Progress | None = None) -> Outcome:
     try:
-        return analyze(path)
+        return analyze(path, progress)
     except InputError as error:
         return str(error)
     except Exception as error:  # One odd file must not hide the others.
@@ -68,15 +72,14 @@ def read(path: Path) -> Outcome:
 def read_apart(path: Path) -> Outcome:
     """Read in a new process, which gives all its memory back and can be killed for lack of it."""
     # -P, as the user's folder may well hold an `analyzer` of its own.
-    child = subprocess.run(
-        [sys.executable, "-P", "-m", "analyzer.traces", path],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        check=False,
-    )
-    if child.returncode:
-        return f"Its reader stopped with code {child.returncode}, perhaps for lack of memory."
-    outcome: Outcome = msgspec.msgpack.decode(child.stdout, type=Outcome)
+    command = [sys.executable, "-P", "-m", "analyzer.traces", os.fspath(path)]
+    try:
+        answer = subprocess.check_output(command, stdin=subprocess.DEVNULL)
+        outcome: Outcome = msgspec.msgpack.decode(answer, type=Outcome)
+    except subprocess.CalledProcessError as error:
+        return f"Its reader stopped with code {error.returncode}, perhaps for lack of memory."
+    except (OSError, msgspec.DecodeError) as error:
+        return f"Its reader could not be run: {error}."
     return outcome
 
 

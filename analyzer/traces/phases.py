@@ -6,6 +6,7 @@ and last by the operators themselves, so no particular model, loss or optimizer 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, takewhile, zip_longest
@@ -72,7 +73,7 @@ def classify(window: Window) -> list[Item]:
     has_optimizer = any("optimizer" in (item.phase, item.within) for item in items)
 
     done, previous = 0, None
-    for undecided, group in groupby(list(items), lambda item: item.phase is None):
+    for undecided, group in groupby(items, lambda item: item.phase is None):
         run = list(group)
         done += len(run)
         if not undecided:
@@ -103,9 +104,12 @@ def _open(
             # Until torch 2.0, entering a range made a tensor to stand for it.
             if not (op.name == "aten::zeros" and after and after.kind is Kind.SCOPE):
                 yield Item(op, None, within)
-        elif starting_in(nodes, op.start, op.end):
-            # Its name means little: an optimizer that is given a closure runs the whole step.
-            yield from _open(op.children, within, nodes)
+        elif held := starting_in(nodes, op.start, op.end):
+            # An optimizer that is given a closure runs the whole step, and only then updates.
+            until = held[-1].end if _anchor(op.name) == "optimizer" else op.end
+            done = bisect_left(op.children, until, key=by_start)
+            yield from _open(op.children[:done], within, nodes)
+            yield from _open(op.children[done:], _anchor(op.name) or within, nodes)
         elif op.kind is Kind.MODULE:
             inner = 0 if layers or _is_loss(op.name) else len(list(_modules(op.children)))
             if inner:
@@ -143,22 +147,22 @@ def _judge(
         run = _take(run, takewhile(lambda item: _REDUCER.fullmatch(item.op.name), run), "backward")
     if following == "backward" and run and run[-1].op.name == _SEED:
         run = _take(run, run[-1:], "backward")
-    believed = ("data", "optimizer") if trains else ("data", "optimizer", "backward")
-    named = [item for item in run if item.within in believed]
-    for item in named:
-        item.phase = item.within
-    run = [item for item in run if item.phase is None]
+    believed: list[Phase] = ["data", "optimizer"] if trains else ["data", "optimizer", "backward"]
+    for phase in believed:
+        run = _take(run, [item for item in run if item.within == phase], phase)
 
     if following == "data" and any(_is_loss(item.op.name) for item in run):
         following = "backward"  # The next batch is fetched between the loss and its gradient.
-    in_model = any(item.within == "forward" for item in run)
-    if in_model or not trains:
-        is_forward = in_model or previous != "optimizer"
+    differentiated = following == "backward"
+    # Without training there is only the model, and under CUDA graphs most of it is in no module.
+    in_model = trains and any(item.within == "forward" for item in run)
+    if differentiated and previous == "backward":
+        # Either gradients are being accumulated, or this is a hook within one backward pass.
+        is_forward = any(first_sequence(item.op) is not None for item in run)
     else:
-        is_forward = following == "backward" and any(first_sequence(i.op) is not None for i in run)
-        is_forward |= following == "backward" and previous != "backward"
-    if is_forward:
-        _judge_forward(run, in_model=in_model, differentiated=following == "backward")
+        is_forward = differentiated or (not trains and previous != "optimizer")
+    if in_model or is_forward:
+        _judge_forward(run, in_model=in_model, differentiated=differentiated)
     elif previous == following == "backward":
         _take(run, run, "backward")
     else:
@@ -182,7 +186,9 @@ def _judge_forward(run: list[Item], *, in_model: bool, differentiated: bool) -> 
         )
     in_loss = False
     for index, item in enumerate(run):
-        named = _is_loss(item.op.name) or (item.within == "loss" and (in_model or index >= last))
+        # A range called "loss" may hold the model too, unless that is known to be elsewhere.
+        in_range = item.within == "loss" and (in_model or not differentiated or index >= last)
+        named = in_range or _is_loss(item.op.name)
         in_loss = named or (in_loss and bool(_ARITHMETIC.fullmatch(item.op.name)))
         if in_model and item.within == "other" and not named and not first <= index < last:
             item.phase = "other"

@@ -45,6 +45,8 @@ class Recording:
 
 def plan(targets: Sequence[str], out: Path, framework: str | None = None) -> list[Job]:
     """A job for each `model.py:function`, and for each call that a name or pattern selects."""
+    if framework and framework not in PROFILERS:
+        raise InputError(f"There is no profiler for {framework}. Choose {', '.join(PROFILERS)}.")
     files = [target for target in targets if re.search(r"\.py(:|$)", target, re.IGNORECASE)]
     patterns = [target for target in targets if target not in files]
     wanted = [framework] if framework else list(PROFILERS)

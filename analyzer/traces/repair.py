@@ -25,9 +25,10 @@ _SOUND = re.compile(
         )*+""",
     re.VERBOSE,
 )
-# An event's name may itself be JSON, so there the end that Kineto's order of keys gives comes first.
+# An event's name may itself be JSON. Kineto always writes "pid" next, which is the surer end.
+_NAME = r'(?:(?!"(?:ph|ts|cat|dur|args|name)").){0,4096}?'
 _FAULT = re.compile(
-    rf"""  (?<="name"):\s*+"(?P<name>(?:(?!"(?:ph|ts|cat|dur|args|name)").){{0,4096}}?)"(?=,\s*"pid":)
+    rf"""  (?<="name"):\s*+"(?P<name>{_NAME})"(?=,\s*"pid":)
          | :\s*+"(?P<member>.{{0,65536}}?)"{_AFTER_MEMBER}
          | "(?P<item>.{{0,65536}}?)"{_AFTER_KEY_OR_ITEM}
          | (?P<empty>:(?=\s*+[,}}]))

@@ -3,13 +3,16 @@
 import codecs
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from isal import isal_zlib
 
 from lib_scraping.errors import InputError
+
+Progress = Callable[[float], None]
+"""Is told the share that is done, from 0 to 1."""
 
 MAX_BYTES = 8 << 30
 # Real traces shrink 10 to 30 times. Small files may do what they like.
@@ -20,16 +23,19 @@ PIECE_BYTES = 1 << 16
 _GZIP_MAGIC, _GZIP_WINDOW = b"\x1f\x8b", 31
 
 
-def pieces(path: Path, warnings: set[str]) -> Iterator[bytes]:
+def pieces(path: Path, warnings: set[str], progress: Progress | None = None) -> Iterator[bytes]:
     """Yield the content in order. Damaged gzip data ends it early, and adds to `warnings`."""
     try:
         if path.exists() and not path.is_file():
             raise InputError("It is not a regular file.")
         with path.open("rb") as file:
-            _check_size(os.fstat(file.fileno()).st_size)
+            _check_size(size := os.fstat(file.fileno()).st_size)
             compressed = file.peek(2).startswith(_GZIP_MAGIC)
             raw = iter(lambda: file.read(PIECE_BYTES), b"")
-            yield from _as_utf8(_inflate(file, warnings) if compressed else raw)
+            for piece in _as_utf8(_inflate(file, warnings) if compressed else raw):
+                yield piece
+                if progress:
+                    progress(file.tell() / (size or 1))
     except OSError as error:
         raise InputError(f"It cannot be read: {error.strerror}.") from None
 

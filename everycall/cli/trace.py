@@ -1,6 +1,8 @@
 """`everycall trace`"""
 
+import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,8 @@ import click
 from everycall.cli import _options
 from everycall.cli._output import console, print_json
 from lib_scraping.errors import InputError
+
+_QUIET_SECONDS = 10
 
 _path = click.argument("path", type=click.Path(path_type=Path))
 
@@ -149,14 +153,16 @@ def record(
     jobs = plan(targets, out, framework)
     done = []
     with _progress("Recording") as progress:
-        progress(0, len(jobs))
         for each in run(
             jobs, logdir, out=out, python=python, steps=steps, processes=_count(processes)
         ):
             done.append(each)
-            progress(len(done), len(jobs))
+            progress(len(done) / len(jobs))
     failures = [f"{each.name} could not be recorded: {each.error}" for each in done if each.error]
-    if len(failures) == len(done):
+    if not python and any("No module named" in failure for failure in failures):
+        failures.append("Name an interpreter that has its imports with --python.")
+    recorded = sum(not each.error for each in done)
+    if not recorded:
         raise InputError("\n".join(failures))
     for failure in failures:
         click.echo(failure, err=True)
@@ -164,11 +170,12 @@ def record(
         rows = [{**vars(each), "file": each.file and str(each.file)} for each in done]
         print_json({"recordings": rows})
     else:
-        click.echo(f"Recorded {len(done) - len(failures)} of {len(done)}. To look at them:")
-        click.echo(f"  everycall trace view {logdir}")
+        click.echo(f"Recorded {recorded} of {len(done)}. To look at them:")
+        click.echo(f"  everycall trace view {shlex.quote(str(logdir))}")
 
 
 def _count(processes: int) -> int:
+    """Importing the workers takes longer than reading a small trace, so only `-n 0` does."""
     if processes:
         return processes
     from lib_scraping.workers import worker_count
@@ -177,13 +184,21 @@ def _count(processes: int) -> int:
 
 
 @contextmanager
-def _progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and nothing in a pipe."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.progress import Progress
+def _progress(title: str) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal. In a pipe, a line now and then, and none if the work is short."""
+    if sys.stderr.isatty():
+        from rich.progress import Progress
 
-    with Progress(console=console(stderr=True), transient=True) as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        with Progress(console=console(stderr=True), transient=True) as bar:
+            task = bar.add_task(title, total=1)
+            yield lambda share: bar.update(task, completed=share)
+        return
+    last = time.monotonic()
+
+    def say(share: float) -> None:
+        nonlocal last
+        if time.monotonic() > last + _QUIET_SECONDS:
+            last = time.monotonic()
+            click.echo(f"{title}: {share:.0%}", err=True)
+
+    yield say

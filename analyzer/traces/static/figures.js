@@ -5,7 +5,13 @@ const traces = {};
 
 traces.figures = (() => {
   const { h } = ec;
-  const TONES = { data: "teal", forward: "accent", loss: "bad", backward: "violet", optimizer: "good" };
+  const TONES = {
+    data: "teal",
+    forward: "accent",
+    loss: "bad",
+    backward: "violet",
+    optimizer: "good",
+  };
   const PHASES = Object.keys(TONES);
 
   // A collective has no phase.

@@ -16,8 +16,15 @@ traces.flow = (() => {
 
   // Columns in order of time: a computation above, and below it at most one collective.
   function columnsOf(nodes, edges) {
-    const launcher = new Map(edges.filter(({ source }) => source.startsWith("comp")).map((edge) => [edge.target, edge.source]));
-    const launched = Map.groupBy(nodes.filter((node) => node.lane === "bottom"), (node) => launcher.get(node.id));
+    const launcher = new Map(
+      edges
+        .filter(({ source }) => source.startsWith("comp"))
+        .map((edge) => [edge.target, edge.source]),
+    );
+    const launched = Map.groupBy(
+      nodes.filter((node) => node.lane === "bottom"),
+      (node) => launcher.get(node.id),
+    );
     const columns = (launched.get(undefined) ?? []).map((bottom) => ({ bottom }));
     for (const top of nodes.filter((node) => node.lane === "top")) {
       const [first, ...rest] = launched.get(top.id) ?? [];
@@ -29,10 +36,19 @@ traces.flow = (() => {
   // Every box has one width and grows with the square root of its duration, so area follows time.
   function sizes(nodes) {
     const longest = nodes.reduce((most, node) => Math.max(most, node.dur), 0) || 1;
-    const text = nodes.reduce((most, node) => Math.max(most, ...lines(node).map((line) => line.length)), 0);
+    const text = nodes.reduce(
+      (most, node) => Math.max(most, ...lines(node).map((line) => line.length)),
+      0,
+    );
     const entries = nodes.map((node) => {
       const share = Math.sqrt(node.dur / longest);
-      return [node.id, { width: 7.3 * text + 12 + EXTRA_WIDTH * share, height: LEAST_HEIGHT + EXTRA_HEIGHT * share }];
+      return [
+        node.id,
+        {
+          width: 7.3 * text + 12 + EXTRA_WIDTH * share,
+          height: LEAST_HEIGHT + EXTRA_HEIGHT * share,
+        },
+      ];
     });
     return Object.fromEntries(entries);
   }
@@ -46,7 +62,8 @@ traces.flow = (() => {
         const height = Math.max(0, ...row.map((column) => boxes[column[lane]?.id]?.height ?? 0));
         row.forEach((column, index) => {
           const slot = (first / across) % 2 ? across - 1 - index : index;
-          if (column[lane]) Object.assign(boxes[column[lane].id], { x: (slot + 0.5) * pitch, y: y + height / 2 });
+          if (column[lane])
+            Object.assign(boxes[column[lane].id], { x: (slot + 0.5) * pitch, y: y + height / 2 });
         });
         y += height && height + GAP;
       }
@@ -60,7 +77,10 @@ traces.flow = (() => {
     const [dx, dy] = sideways ? [Math.sign(to.x - from.x), 0] : [0, Math.sign(to.y - from.y)];
     const lean = sideways ? 0 : Math.sign(to.x - from.x) * 30;
     const [x1, y1] = [from.x + (dx * from.width) / 2 + lean, from.y + (dy * from.height) / 2];
-    const [x2, y2] = [to.x - dx * (to.width / 2 + ARROW) - lean, to.y - dy * (to.height / 2 + ARROW)];
+    const [x2, y2] = [
+      to.x - dx * (to.width / 2 + ARROW) - lean,
+      to.y - dy * (to.height / 2 + ARROW),
+    ];
     const bend = Math.min(60, Math.abs(sideways ? x2 - x1 : y2 - y1) * (lean ? 0.9 : 0.3));
     return `M${x1},${y1}C${x1 + dx * bend},${y1 + dy * bend} ${x2 - dx * bend},${y2 - dy * bend} ${x2},${y2}`;
   }
@@ -72,11 +92,16 @@ traces.flow = (() => {
       return Math.min(room.width / width, room.height / height, 1);
     };
     let across = 1;
-    for (let tried = 2; tried <= Math.min(columns.length, 40); tried++) if (fit(tried) >= fit(across)) across = tried;
+    for (let tried = 2; tried <= Math.min(columns.length, 40); tried++)
+      if (fit(tried) >= fit(across)) across = tried;
     return {
       ...place(columns, boxes, across),
       nodes: boxes,
-      edges: edges.map(({ source, target }) => ({ source, target, path: route(boxes[source], boxes[target]) })),
+      edges: edges.map(({ source, target }) => ({
+        source,
+        target,
+        path: route(boxes[source], boxes[target]),
+      })),
     };
   }
 
@@ -88,7 +113,9 @@ traces.flow = (() => {
     const links = (id) =>
       dag.edges
         .filter((edge) => edge.source === id)
-        .map((edge) => h("div.muted", `→ ${shorten(nodes.get(edge.target).label, 40)} (${edge.kind})`));
+        .map((edge) =>
+          h("div.muted", `→ ${shorten(nodes.get(edge.target).label, 40)} (${edge.kind})`),
+        );
     const graph = ec.graph(layOut(dag, room), {
       node(id) {
         const node = nodes.get(id);
@@ -103,7 +130,9 @@ traces.flow = (() => {
       edge(source, target) {
         const { kind, critical } = edges.get(`${source} ${target}`);
         const communicates = [source, target].some((id) => nodes.get(id).lane === "bottom");
-        return { class: classes(kind, critical && "critical", communicates && !critical && "warn dashed") };
+        return {
+          class: classes(kind, critical && "critical", communicates && !critical && "warn dashed"),
+        };
       },
     });
     graph.element.classList.add("flow");
@@ -113,7 +142,11 @@ traces.flow = (() => {
       h(
         "div.bar",
         legend(dag.nodes.map((node) => node.phase)),
-        h("span.key.critical", "critical path", all > 0 && `, through ${waits} of ${all} communication nodes`),
+        h(
+          "span.key.critical",
+          "critical path",
+          all > 0 && `, through ${waits} of ${all} communication nodes`,
+        ),
         h("span.muted.last", "A larger node takes longer"),
       ),
       graph.element,

@@ -23,7 +23,8 @@ traces.timeline = (() => {
   function bands(computation) {
     const found = [];
     for (const { phase, start_time, start_ms, end_time, end_ms } of computation) {
-      if (found.at(-1)?.phase !== phase) found.push({ name: phase, phase, start_time, start_ms, dur: 0, dur_ms: 0 });
+      if (found.at(-1)?.phase !== phase)
+        found.push({ name: phase, phase, start_time, start_ms, dur: 0, dur_ms: 0 });
       const band = found.at(-1);
       band.dur = Math.max(band.dur, end_time - band.start_time);
       band.dur_ms = Math.max(band.dur_ms, end_ms - band.start_ms);
@@ -54,7 +55,12 @@ traces.timeline = (() => {
       const text = svg("text", { y: y + height / 2 });
       const classes = [tone(node.phase), kind].filter(Boolean).join(" ");
       const label = `${node.name}, ${ms(node.dur_ms)}`;
-      const element = svg("g.slice", { class: classes, tabindex: 0, role: "img", "aria-label": label }, rect, text);
+      const element = svg(
+        "g.slice",
+        { class: classes, tabindex: 0, role: "img", "aria-label": label },
+        rect,
+        text,
+      );
       slices.set(element, { node, rect, text });
       return element;
     }
@@ -126,11 +132,20 @@ traces.timeline = (() => {
       ["Communication", middle + ROW / 2],
     ].map(([name, y]) => h("span", { style: { top: `${y}px` } }, name));
     const height = `${bottom + 46}px`;
-    return h("div.lanes", { style: { height } }, h("div.names", names), h("div.canvas", surface, view.controls));
+    return h(
+      "div.lanes",
+      { style: { height } },
+      h("div.names", names),
+      h("div.canvas", surface, view.controls),
+    );
   }
 
   function table(title, nodes, more) {
-    const name = { title, value: (node) => node.name, cell: (node) => h("span.clip.mono", node.name) };
+    const name = {
+      title,
+      value: (node) => node.name,
+      cell: (node) => h("span.clip.mono", node.name),
+    };
     const columns = [
       name,
       timeColumn("Start, ms", (node) => node.start_ms),
@@ -143,7 +158,15 @@ traces.timeline = (() => {
 
   return (step) => {
     const launched = step.backward.flatMap((node) => node.children);
-    const nodes = [step.broadcasts, step.forward, step.loss, step.backward, launched, step.optimizer, step.other]
+    const nodes = [
+      step.broadcasts,
+      step.forward,
+      step.loss,
+      step.backward,
+      launched,
+      step.optimizer,
+      step.other,
+    ]
       .flat()
       .filter(Boolean)
       .sort((a, b) => a.start_time - b.start_time);
@@ -164,7 +187,12 @@ traces.timeline = (() => {
         communication.length > 0 && h("h3", "Collectives"),
         table("Collective", communication, [
           timeColumn("Hidden", (node) => node.hidden_ms),
-          { title: "Size", numeric: true, value: (node) => node.bytes, cell: (node) => size(node.bytes) },
+          {
+            title: "Size",
+            numeric: true,
+            value: (node) => node.bytes,
+            cell: (node) => size(node.bytes),
+          },
         ]),
         longest.length > 0 && h("h3", "Longest computation"),
         table("Layer or operator", longest, [{ title: "Phase", value: (node) => node.phase }]),

@@ -8,15 +8,30 @@
   // Each view says which choices it depends on, its route, and how to draw the answer.
   const VIEWS = {
     overview: { title: "Overview", uses: ["run"], draw: traces.overview },
-    runtime: { title: "Runtime", uses: ["run", "worker", "step", "clock"], route: "runtime", draw: traces.timeline },
+    runtime: {
+      title: "Runtime",
+      uses: ["run", "worker", "step", "clock"],
+      route: "runtime",
+      draw: traces.timeline,
+    },
     dag: {
       title: "DAG",
       uses: ["run", "worker", "step", "clock"],
       route: "dag",
       draw: (dag) => traces.flow(dag, pane.getBoundingClientRect()),
     },
-    communication: { title: "Communication", uses: [], route: "communication_timing", draw: traces.communication },
-    operators: { title: "Operators", uses: ["run", "worker", "step"], route: "operators", draw: traces.operators },
+    communication: {
+      title: "Communication",
+      uses: [],
+      route: "communication_timing",
+      draw: traces.communication,
+    },
+    operators: {
+      title: "Operators",
+      uses: ["run", "worker", "step"],
+      route: "operators",
+      draw: traces.operators,
+    },
   };
 
   const tabs = h("nav.tabs");
@@ -29,7 +44,11 @@
       return [name, h("label", { hidden: true }, name, select)];
     }),
   );
-  document.body.append(ec.header("traces", tabs, Object.values(choosers), status), notices, h("main", pane));
+  document.body.append(
+    ec.header("traces", tabs, Object.values(choosers), status),
+    notices,
+    h("main", pane),
+  );
 
   let known = { runs: [], problems: [], loading: true, version: null };
   let summary = { key: null };
@@ -41,21 +60,41 @@
     const chosen = options.includes(wanted) ? wanted : options[0];
     const select = choosers[name].lastChild;
     if (String([...select.options].map((option) => option.value)) !== String(options)) {
-      ec.fill(select, options.map((value) => h("option", { value }, value)));
+      ec.fill(
+        select,
+        options.map((value) => h("option", { value }, value)),
+      );
     }
     select.value = chosen;
-    choosers[name].hidden = !view.uses.includes(name) || options.length < (name === "clock" ? 2 : 1);
+    choosers[name].hidden =
+      !view.uses.includes(name) || options.length < (name === "clock" ? 2 : 1);
     return chosen;
   }
 
   function notify(run) {
     const list = (tone, title, items) =>
       items.length > 0 &&
-      h("details.notice", { class: tone, open: items.length < 3 && "" }, h("summary", `${title}: ${items.length}`), h("ul", items.map((item) => h("li", item))));
+      h(
+        "details.notice",
+        { class: tone, open: items.length < 3 && "" },
+        h("summary", `${title}: ${items.length}`),
+        h(
+          "ul",
+          items.map((item) => h("li", item)),
+        ),
+      );
     ec.fill(
       notices,
-      list("bad", "Files that could not be read", known.problems.map(({ file, error }) => `${file}: ${error}`)),
-      list("warn", "Warnings in this run", Object.values(run?.workers ?? {}).flatMap((profile) => profile.warnings)),
+      list(
+        "bad",
+        "Files that could not be read",
+        known.problems.map(({ file, error }) => `${file}: ${error}`),
+      ),
+      list(
+        "warn",
+        "Warnings in this run",
+        Object.values(run?.workers ?? {}).flatMap((profile) => profile.warnings),
+      ),
     );
   }
 
@@ -74,7 +113,11 @@
     ec.fill(
       tabs,
       Object.entries(VIEWS).map(([each, { title }]) =>
-        h("a", { href: ec.state.link({ view: each }), "aria-current": each === name && "page" }, title),
+        h(
+          "a",
+          { href: ec.state.link({ view: each }), "aria-current": each === name && "page" },
+          title,
+        ),
       ),
     );
     // A link to a run that is still being read waits for it.
@@ -82,7 +125,11 @@
     const run = choose("run", known.runs, state.run, view);
     if (run === undefined || awaited) {
       notify(null);
-      return say(known.loading ? "Reading traces…" : "There is no readable trace here yet. The folder is rescanned every 10 seconds.");
+      return say(
+        known.loading
+          ? "Reading traces…"
+          : "There is no readable trace here yet. The folder is rescanned every 10 seconds.",
+      );
     }
 
     const key = `${known.version} ${run}`;
@@ -100,7 +147,9 @@
     const parameters = Object.fromEntries(view.uses.map((choice) => [choice, choices[choice]]));
     const answer = view.route ? await ec.get(view.route, parameters) : figures;
     if (mine !== turn) return;
-    draw(JSON.stringify([name, parameters, answer]), () => view.draw(parameters.step ? answer[step] : answer));
+    draw(JSON.stringify([name, parameters, answer]), () =>
+      view.draw(parameters.step ? answer[step] : answer),
+    );
   }
 
   function refresh() {
@@ -114,7 +163,9 @@
     try {
       const before = known;
       known = await ec.get("runs");
-      status.textContent = known.waiting ? `Reading ${known.waiting} file${known.waiting > 1 ? "s" : ""}…` : "";
+      status.textContent = known.waiting
+        ? `Reading ${known.waiting} file${known.waiting > 1 ? "s" : ""}…`
+        : "";
       if (known.version !== before.version || known.loading !== before.loading) refresh();
     } catch {
       status.textContent = "The server does not answer.";

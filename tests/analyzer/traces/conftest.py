@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[3]
 
 
 class Trace:
-    """Events as Kineto writes them. Times are microseconds from an origin as large as a real one."""
+    """Events as Kineto writes them. Times are microseconds from a real trace's origin."""
 
     ORIGIN = 4458676456914.077
     MAIN, AUTOGRAD = 100, 200

@@ -57,6 +57,7 @@ def test_a_collective_in_a_cuda_graph_is_known_by_its_kernel(trace, tmp_path):
     [
         ([[4, 8]], ["c10::BFloat16"], 64),
         ([[3], [5], []], ["long int", "float", "Scalar"], 44),
+        ([["3"], [5.0]], ["float", "float"], 32),
         ([[3]], ["c10::complex<double>"], 48),
         ([[3]], ["a type of the future"], None),
         ("nonsense", ["float"], None),

@@ -109,6 +109,12 @@ def test_waiting_for_the_next_batch_after_the_model_is_not_the_loss(trace, tmp_p
     assert step.phases_us()["loss"] == pytest.approx(9, abs=0.01)
 
 
+def test_in_inference_a_graph_that_is_replayed_outside_any_module_is_forward(trace, tmp_path):
+    trace.kernel("decode", 0, 10, 500).add("nn.Module: Sampler_0", 20, 30, "python_function")
+    [step] = analyze(trace.save(tmp_path / "t.json")).steps
+    assert step.phases_device_us()["forward"] == 500
+
+
 def test_outside_torch_the_users_own_ranges_name_the_phases(trace, tmp_path):
     trace.add("train", 0, 100, "", args={"step_num": "7"})
     trace.add("forward", 1, 30, "").add("dot", 2, 10, "").add("backward", 40, 50, "")

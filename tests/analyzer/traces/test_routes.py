@@ -90,6 +90,14 @@ def test_the_critical_path_takes_the_exposed_all_reduce_and_not_the_hidden_one(g
     assert into_optimizer == {"to_optimizer": False, "allreduce_to_optimizer": True}
 
 
+def test_a_blocking_collective_between_two_phases_is_on_the_critical_path(trace, tmp_path):
+    trace.range("ProfilerStep#1", 0, 1000).add("aten::mm", 0, 99).node("MmBackward0", 100, 99)
+    trace.add("c10d::allreduce_", 200, 5).range("gloo:all_reduce", 210, 500, tid=9)
+    trace.add("aten::div_", 712, 7).range("Optimizer.step#SGD.step", 720, 50)
+    graph = dag.graph(Lanes(analyze(trace.save(tmp_path / "t.json")).steps[0]))
+    assert all(node["critical"] for node in graph["nodes"])
+
+
 def test_a_real_run_has_every_kind_of_edge_and_no_cycle(gloo_log):
     import networkx
 
