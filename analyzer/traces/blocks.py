@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from msgspec import Struct
@@ -71,19 +72,26 @@ class _Layers:
     def name(self, node: Op) -> str:
         sequence = first_sequence(node)
         index = 0 if sequence is None else bisect_right(self._firsts, sequence)
-        return f"{self._names[index - 1]}.backward" if index else _label(node)
+        return f"{self._names[index - 1]}.backward" if index else _label(node.name)
 
 
 def _detailed(phase: Phase, ops: list[Op], *, by_name: bool) -> Iterator[_Group]:
     """A block for each layer, and for what lies between two or for each repeated operator."""
-    runs = [ops[:1]]
+    runs, module = [ops[:1]], Kind.MODULE
     for before, op in pairwise(ops):
-        # What follows a call for a collective may first wait for it, which is not computation.
-        waits = before.name.startswith("c10d::")
-        if waits or Kind.MODULE in (before.kind, op.kind) or (by_name and before.name != op.name):
-            runs.append([])
-        runs[-1].append(op)
+        if (
+            (by_name and before.name != op.name)
+            or module in (before.kind, op.kind)
+            # What follows a call for a collective may first wait for it, which is not computation.
+            or before.name.startswith("c10d::")
+        ):
+            runs.append([op])
+        else:
+            runs[-1].append(op)
     for run in runs:
+        if by_name:
+            yield _Group(_label(run[0].name), phase, run)
+            continue
         group = _group(phase, run)
         if any(op.name != run[0].name for op in run):
             group.name += _OTHERS
@@ -108,16 +116,17 @@ def _backward(ops: list[Op], layers: _Layers) -> list[_Group]:
         if not buckets or buckets[-1][-1].name != op.name == "aten::as_strided":
             buckets.append([])
         buckets[-1].append(op)
-    return groups + [_Group(_label(bucket[-1]), "backward", bucket) for bucket in buckets]
+    return groups + [_Group(_label(bucket[-1].name), "backward", bucket) for bucket in buckets]
 
 
 def _group(phase: Phase, ops: list[Op]) -> _Group:
     """Named after its longest operator."""
-    return _Group(_label(max(ops, key=lambda op: op.duration)), phase, ops)
+    return _Group(_label(max(ops, key=lambda op: op.duration).name), phase, ops)
 
 
-def _label(op: Op) -> str:
-    name = op.name.removeprefix(MODULE_PREFIX).removeprefix(BACKWARD_PREFIX)
+@lru_cache(maxsize=4096)
+def _label(name: str) -> str:
+    name = name.removeprefix(MODULE_PREFIX).removeprefix(BACKWARD_PREFIX)
     return name.removeprefix("torch.distributed.ddp.reducer::").removeprefix("aten::")
 
 

@@ -52,7 +52,8 @@ def _object(depth: int) -> bytes:
 
 
 _OBJECT = re.compile(_object(_MAX_NESTING), re.DOTALL)
-_OPENING = re.compile(rb'\A\s*\[(?=\s*[{\]])|"traceEvents"\s*:\s*\[')
+_BARE_LIST = re.compile(rb"\s{0,4096}\[(?=\s*[{\]])")
+_NAMED_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 _START = re.compile(rb'\{\s*"[a-z_]+"\s*:')
 _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*" + _START.pattern)
 _SEPARATOR = re.compile(rb"[\s,]*")
@@ -113,7 +114,7 @@ class Reader:
         for piece in self._pieces:
             searched = max(0, len(header) - 100)
             header += piece
-            if opening := _OPENING.search(header, searched):
+            if opening := _BARE_LIST.match(header) or _NAMED_LIST.search(header, searched):
                 self._note_rank(bytes(header[: opening.start()]))
                 return bytes(header[opening.end() :])
             if len(header) > MAX_HEADER_BYTES:

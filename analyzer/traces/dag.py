@@ -71,13 +71,14 @@ def _edges(computation: list[Bar], communication: list[Bar]) -> _Edges:
     last_reductions: dict[Bar, Bar] = {}
     for bar in sorted(communication, key=lambda bar: bar.span.end):
         later = computation[position[bar.launcher] + 1 :] if bar.launcher else computation
-        reduces = bar.launcher is not None and bar.launcher.phase == "backward"
+        in_backward = bar.launcher is not None and bar.launcher.phase == "backward"
+        reduces = in_backward and "reduce" in bar.operation
         if bar.launcher:
             edges[bar.launcher, bar] = "backward_to_allreduce" if reduces else "seq"
         if follower := next((block for block in later if block.span.start >= bar.span.end), None):
             edges[bar, follower] = _kind(bar, follower, reduces)
         optimizer = next((block for block in later if block.phase == "optimizer"), None)
-        if reduces and optimizer and optimizer.span.start >= bar.span.end:
+        if reduces and optimizer:
             last_reductions[optimizer] = bar
     for optimizer, bar in last_reductions.items():
         edges[bar, optimizer] = "allreduce_to_optimizer"

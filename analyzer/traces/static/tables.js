@@ -182,7 +182,12 @@ traces.operators = (threads) => {
   if (!threads.length) return h("p.empty", "Nothing ran in this step.");
   const weight = (call) => Math.max(call.host_us, call.device_us);
   const most = threads.reduce((largest, thread) => Math.max(largest, weight(thread)), 0) || 1;
+  // The way to where most of the time goes starts out open.
   const open = new Set(threads);
+  const heavier = (a, b) => (weight(b) > weight(a) ? b : a);
+  for (let call = threads[0]; call.children.length; call = call.children.reduce(heavier)) {
+    open.add(call);
+  }
   const body = h("tbody");
   const search = h("input", {
     type: "search",

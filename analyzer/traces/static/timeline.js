@@ -112,7 +112,7 @@ traces.timeline = (() => {
       width: SCALE,
       height: 1,
       horizontal: true,
-      margin: 12,
+      margin: 22,
       maxScale: 1e9,
       onChange: draw,
     });

@@ -1,6 +1,7 @@
 import logging
 import time
 
+import networkx
 import pytest
 import requests
 
@@ -99,16 +100,15 @@ def test_a_blocking_collective_between_two_phases_is_on_the_critical_path(trace,
 
 
 def test_a_real_run_has_every_kind_of_edge_and_no_cycle(gloo_log):
-    import networkx
-
-    [file] = (gloo_log / "small_buckets").glob("rank1.*")
-    graph = dag.graph(Lanes(analyze(file).steps[1]))
-    assert {edge["kind"] for edge in graph["edges"]} == {
+    files = (gloo_log / "small_buckets").iterdir()
+    graphs = [dag.graph(Lanes(step)) for file in files for step in analyze(file).steps]
+    assert {edge["kind"] for graph in graphs for edge in graph["edges"]} == {
         *("seq", "bcast_to_first_forward", "backward_to_allreduce"),
         *("allreduce_to_next_backward", "allreduce_to_optimizer", "to_optimizer"),
     }
-    links = [(edge["source"], edge["target"]) for edge in graph["edges"]]
-    assert networkx.is_directed_acyclic_graph(networkx.DiGraph(links))
+    for graph in graphs:
+        links = [(edge["source"], edge["target"]) for edge in graph["edges"]]
+        assert networkx.is_directed_acyclic_graph(networkx.DiGraph(links))
 
 
 def test_files_that_come_change_and_go_are_noticed(new_trace, tmp_path):

@@ -77,9 +77,10 @@ def go_through_every_view(view):
     expect(row.get_by_role("cell").nth(2)).to_contain_text("0.200")
 
     open_tab("Operators")
+    kernel = view.get_by_role("row").filter(has_text="gemm")
+    expect(kernel).to_contain_text("0.100")
     view.get_by_role("button", name=MARKUP).click()
-    view.get_by_role("button", name="cudaLaunchKernel").click()
-    expect(view.get_by_role("row").filter(has_text="gemm")).to_contain_text("0.100")
+    expect(kernel).to_have_count(0)
     view.get_by_role("searchbox").fill("MSE_BACK")
     expect(view.locator("tbody tr")).to_have_count(4)
 
