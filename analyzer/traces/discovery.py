@@ -41,7 +41,7 @@ def natural(name: str) -> list[tuple[int, str]]:
     return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", name)]
 
 
-def printable(path: str | Path) -> str:
+def decoded(path: str | Path) -> str:
     """A file's name as text that can be encoded, whatever bytes it is made of."""
     return os.fsencode(path).decode(errors="replace")
 
@@ -67,4 +67,4 @@ def _describe(file: Path, root: Path) -> TraceFile:
     if folders[-3:-1] == ("plugins", "profile"):
         folders, span = folders[:-3], folders[-1]
     run = "/".join(folders) or root.name or "."
-    return TraceFile(printable(run), printable(worker), span or "", file)
+    return TraceFile(decoded(run), decoded(worker), span or "", file)

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from analyzer.traces.analysis import analyze
-from analyzer.traces.discovery import TraceFile, find, printable
+from analyzer.traces.discovery import TraceFile, decoded, find
 from analyzer.traces.model import Log, Problem, Profile
 from analyzer.traces.stream import Progress
 from lib_scraping.errors import InputError
@@ -91,9 +91,9 @@ def join(outcomes: Mapping[TraceFile, Outcome]) -> Log:
         for file in files:
             outcome = outcomes[file]
             if isinstance(outcome, str):
-                log.problems.append(Problem(printable(file.path), outcome))
+                log.problems.append(Problem(decoded(file.path), outcome))
             else:
-                spans.append((printable(file.path.name), outcome))
+                spans.append((decoded(file.path.name), outcome))
         if spans:
             log.runs.setdefault(run, {})[worker] = _end_to_end(spans)
     return log

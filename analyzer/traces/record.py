@@ -18,6 +18,8 @@ from lib_scraping.files import read_text, replace_files
 from lib_scraping.workers import CallError, DiedError, Probe, in_parallel
 
 STEP_SECONDS = 300
+# A user's model is far larger than any call of a catalog.
+_MEMORY_BYTES = 16 << 30
 
 _IMPORT = re.compile(r"^\s*(?:import|from)\s+(\w+)", re.MULTILINE)
 
@@ -66,7 +68,11 @@ def plan(targets: Sequence[str], out: Path, framework: str | None = None) -> lis
             f"No entry that matches {', '.join(patterns)} has a call on the tensors of "
             f"{' or '.join(wanted)}. `everycall show` prints what they have."
         )
-    return [*(_file_job(target, framework) for target in files), *from_catalogs]
+    from_files: dict[str, Job] = {}
+    for job in (_file_job(target, framework) for target in files):
+        if from_files.setdefault(job.name, job) != job:
+            raise InputError(f"Two models are named {job.name}. Record each with its own -o.")
+    return [*from_files.values(), *from_catalogs]
 
 
 def run(
@@ -87,7 +93,8 @@ def run(
         if library or python:
             interpreter = interpreter_for(library or "", out=out, python=python)
         preload = [library] if library else []
-        with Probe(interpreter, preload, readable=[folder] if folder else []) as probe:
+        readable = [folder] if folder else []
+        with Probe(interpreter, preload, readable=readable, memory=_MEMORY_BYTES) as probe:
             lane = partial(_lane, probe, logdir, steps)
             yield from in_parallel(group, min(processes, len(group)), lane)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from everycall.cli import _options
-from everycall.cli._output import console, print_json
+from everycall.cli._output import console, print_json, printable
 from lib_scraping.errors import InputError
 
 _QUIET_SECONDS = 10
@@ -68,7 +68,7 @@ def summary(path: Path, operations: Path | None, processes: int, as_json: bool) 
     if as_json:
         print_json(summarize(log))
     else:
-        click.echo(terminal.render(summarize(log)))
+        click.echo(printable(terminal.render(summarize(log))))
 
 
 @command.command()
@@ -77,7 +77,8 @@ def summary(path: Path, operations: Path | None, processes: int, as_json: bool) 
     "--port",
     type=click.IntRange(0, 65535),
     default=0,
-    help="The port on 127.0.0.1; by default any free one.",
+    metavar="PORT",
+    help="The port on 127.0.0.1.  [default: any free one]",
 )
 def view(path: Path, port: int) -> None:
     """Serve the timeline, the DAG, the communication table and the operator tree.
@@ -163,9 +164,9 @@ def record(
         failures.append("Name an interpreter that has its imports with --python.")
     recorded = sum(not each.error for each in done)
     if not recorded:
-        raise InputError("\n".join(failures))
+        raise InputError(printable("\n".join(failures)))
     for failure in failures:
-        click.echo(failure, err=True)
+        click.echo(printable(failure), err=True)
     if as_json:
         rows = [{**vars(each), "file": each.file and str(each.file)} for each in done]
         print_json({"recordings": rows})

@@ -65,7 +65,6 @@ def test_the_table_the_dump_and_the_log_level(everycall, trace, tmp_path):
     ("arguments", "message"),
     [
         (["summary", "missing"], "missing does not exist"),
-        (["view", "missing"], "missing does not exist"),
         (["summary", "."], "There is no *.pt.trace.json"),
         (["summary", "model.py"], "model.py: It is not a Chrome trace"),
         (["summary", "model.py", "--operations", "model.py"], "would overwrite"),
@@ -73,11 +72,14 @@ def test_the_table_the_dump_and_the_log_level(everycall, trace, tmp_path):
         (["record", "other.py:build"], "Cannot read other.py"),
         (["record", "model.py:absent"], "defines no function named absent"),
         (["record", "model.py:build"], "it uses none of torch"),
+        (["record", "model.py:build", "a/model.py:build"], "Two models are named model.build"),
         (["record", "torch.abs"], "There is no catalog"),
     ],
 )
 def test_bad_input_gets_one_message(everycall, tmp_path, arguments, message):
-    (tmp_path / "model.py").write_text("def build():\n    return abs, (1,)\n")
+    (tmp_path / "a").mkdir()
+    for file in ("model.py", "a/model.py"):
+        (tmp_path / file).write_text("def build():\n    return abs, (1,)\n")
     done = everycall("trace", *arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr

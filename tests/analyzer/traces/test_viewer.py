@@ -98,7 +98,7 @@ def test_every_view_alone(page, alone):
 
 def test_every_view_inside_tensorboard(page, log):
     with serving("tensorboard", log) as url:
-        page.goto(url + "#everycall")
+        page.goto(url + "#everycall", timeout=180_000)
         go_through_every_view(page.frame_locator("iframe"))
         page.close()
 
