@@ -133,16 +133,25 @@ def _methods(targets: Sequence[_Target]) -> list[_Target]:
     """A method is listed under the class that defines it, or the first public one to inherit it."""
     classes = [target for target in targets if target.kind == "class"]
     public = {id(target.thing) for target in classes}
-    methods: dict[int, _Target] = {}
-    for target in classes:
+    found = []
+    for order, target in enumerate(classes):
         mark(target.name)
         for attribute, raw in _own_methods(target, public):
-            name = f"{target.name}.{attribute}"
-            if (known := methods.get(id(raw))) and known.name.startswith(f"{target.name}."):
-                known.aliases.add(name)
-            elif not known:
-                methods[id(raw)] = _Target(name, raw, set(), is_method=True)
+            found.append((_is_borrowed(raw, target.thing), order, attribute, raw))
+    methods: dict[int, _Target] = {}
+    for _, order, attribute, raw in sorted(found, key=lambda item: item[:3]):
+        owner = classes[order].name
+        if id(raw) not in methods:
+            methods[id(raw)] = _Target(f"{owner}.{attribute}", raw, set(), is_method=True)
+        elif methods[id(raw)].name.startswith(f"{owner}."):
+            methods[id(raw)].aliases.add(f"{owner}.{attribute}")
     return list(methods.values())
+
+
+def _is_borrowed(method: object, cls: type) -> bool:
+    """`torch.FloatTensor` holds copies of `torch.Tensor`'s methods, and does not derive from it."""
+    written_in = text_of(method, "__qualname__").rpartition(".")[0]
+    return all(base.__qualname__ != written_in for base in cls.__mro__)
 
 
 def _own_methods(target: _Target, public: set[int]) -> Iterator[tuple[str, object]]:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from lib_scraping.probe.names import attribute_of, definition_of, last_part, text_of
+from lib_scraping.probe.signatures.annotations import from_annotation, namespace_of
 
 _MAKERS_KEPT = 6
 
@@ -18,11 +19,9 @@ _MAKERS_KEPT = 6
 def build_index(public: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON form of an `Index`, from each public object under its name."""
     classes = {name: thing for name, thing in public.items() if isinstance(thing, type)}
-    by_word = defaultdict(list)
     subclasses: dict[str, list[str]] = defaultdict(list)
     attributes: dict[str, list[str]] = defaultdict(list)
     for name, cls in sorted(classes.items(), key=lambda item: _plainest(item[0])):
-        by_word[cls.__name__].append(definition_of(cls))
         for base in cls.__mro__[1:-1]:
             subclasses[definition_of(base)].append(name)
         fields = vars(cls).get("__annotations__")
@@ -30,8 +29,8 @@ def build_index(public: Mapping[str, Any]) -> dict[str, Any]:
             attributes[str(attribute)].append(name)
     factories: dict[str, list[str]] = defaultdict(list)
     for name in sorted(public.keys() - classes.keys(), key=_plainest):
-        for definition in by_word.get(_returned(public[name]), ()):
-            factories[definition].append(name)
+        if returned := _returned(public[name]):
+            factories[definition_of(returned)].append(name)
     return {
         "names": sorted(public),
         "paths": {definition_of(cls): name for name, cls in classes.items()},
@@ -50,10 +49,13 @@ def _trimmed(table: Mapping[str, list[str]]) -> dict[str, list[str]]:
     return {key: names[:_MAKERS_KEPT] for key, names in table.items()}
 
 
-def _returned(function: object) -> str:
+def _returned(function: object) -> type | None:
+    """The class that a function is annotated to return."""
     annotations = attribute_of(function, "__annotations__")
-    returned = annotations.get("return") if isinstance(annotations, dict) else None
-    return last_part(returned) if isinstance(returned, str) else text_of(returned, "__name__")
+    if not isinstance(annotations, dict) or "return" not in annotations:
+        return None
+    members = from_annotation(annotations["return"], namespace_of(function)).members
+    return members[0].detail if len(members) == 1 and members[0].kind == "instance" else None
 
 
 @dataclass

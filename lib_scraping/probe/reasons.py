@@ -15,7 +15,7 @@ SHARED_VALUE = "arguments must share a value"
 # Errors that other arguments will not mend.
 _FINAL = {
     "removed": r"\b(was|been|is now|is) removed|no longer (supported|available)",
-    "needs a GPU": r"not compiled with|\b(cuda|cudnn|miopen|nccl|rocm|gpus?|tpus?|xpu|mps|mtia)\b"
+    "needs a GPU": r"not (compiled|built|linked) with|accelerator|\b(cuda|cudnn|miopen|nccl|rocm|gpus?|tpus?|xpu|mps|mtia)\b"
     r".{0,40}\b(enabled|available|support|only|required|found|backend)"
     r"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{0,30}"
     r"\b(cuda|gpus?|tpus?|nvidia|accelerator)\b"
@@ -36,7 +36,6 @@ _OTHERS = {
     r"|not an existing file",
     "reads outside its folder": r"permission denied",
     SHARED_VALUE: r"must be the same (object|instance|graph)|same graph|is not in the graph"
-    r"|(have|share) the same (?!shape|size|number|rank|len|d?type|dim|batch|device|spatial)"
     r"|does not belong to|not (a )?(member|part) of|have been used in the graph",
 }
 

@@ -60,7 +60,9 @@ class Framework:
         if isinstance(value, Code):
             return value.text
         if isinstance(value, Tensor):
-            return value.wrap.replace("{}", self.dense(value))
+            dense = self.dense(value)
+            is_sum = not dense.endswith(")") and value.wrap.startswith("{}.")
+            return value.wrap.replace("{}", f"({dense})" if is_sum else dense)
         if isinstance(value, dict):
             return "{" + ", ".join(f"{k!r}: {self.spell(v)}" for k, v in value.items()) + "}"
         if isinstance(value, list):

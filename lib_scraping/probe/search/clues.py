@@ -19,6 +19,7 @@ from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.signatures.model import Parameter
 from lib_scraping.probe.values import Code, Tensor, Value, tensors_of
 
+_APPENDIX = r"\n+(?:Call a|A)rguments received|; NodeDef|\nInvoked with"
 _SPELLED = {"two": "2", "three": "3", "four": "4"}
 _NUMBER = re.compile(r"(?<![A-Za-wyz_#.\d])\d{1,4}(?![\d.]\d|[_\d])")
 
@@ -49,7 +50,7 @@ class Clue:
     def __init__(self, outcome: trial.Outcome, message: str, guesser: Guesser) -> None:
         self.guesser, self.framework = guesser, guesser.framework
         # Frameworks append every argument to the message, which would accuse them all.
-        self.message = re.split(r"\n+(?:Call a|A)rguments received|; NodeDef", message)[0][:900]
+        self.message = re.split(_APPENDIX, message)[0][:900]
         self.lower = self.message.lower()
         self.stage, self.given = outcome.stage, outcome.given
         self.position = position_of(outcome)

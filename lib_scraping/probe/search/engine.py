@@ -26,13 +26,14 @@ from lib_scraping.probe.trial import Outcome
 _TRIES_PER_RULE = 24
 _PATIENCE = 70
 """Tries without a new lead before giving up."""
+_PATIENCE_IF_WRONG_TYPE = 24
 _PATIENCE_IF_FINAL = 10
 _TRIES_FOR_FINITE = 25
 
 # What a new lead adds to its parent's distance. Each try spent on a lead adds 1 to its own.
 _FURTHER, _REPAIRED, _STUMBLED_ON, _SET_BACK, _SEEN_BEFORE = -4, -1, 4, 12, 5
 
-_WRONG_TYPE = re.compile(r"AttributeError|TypeError(?!.*(shape|rank|dimension|dtype|size))", re.S)
+_WRONG_TYPE = re.compile(r"AttributeError|TypeError(?!.{0,150}(shape|rank|dimension|dtype|size))")
 
 
 @dataclass
@@ -110,8 +111,10 @@ class Engine:
         return imperfect
 
     def _patience(self) -> int:
-        is_final = self.failure and reasons.is_final(self.failure.reason)
-        return _PATIENCE_IF_FINAL if is_final else _PATIENCE
+        if self.failure and reasons.is_final(self.failure.reason):
+            return _PATIENCE_IF_FINAL
+        never_got_in = all(_WRONG_TYPE.match(message) for _, message in self._messages)
+        return _PATIENCE_IF_WRONG_TYPE if never_got_in else _PATIENCE
 
     def _follow(self, outcome: Outcome, parent: _Lead, is_repair: bool) -> None:
         self._idle += 1
@@ -127,7 +130,7 @@ class Engine:
             return
         step = _progress(parent.clue, position, message, is_repair)
         distance = parent.distance + step + _SEEN_BEFORE * seen
-        if step < _SET_BACK and not seen:
+        if step < _SET_BACK and not seen and not (parent.clue and _WRONG_TYPE.match(message)):
             self._idle = 0
         self._messages.add((position, gist))
         self._families[family] += 1

@@ -182,6 +182,8 @@ class Finder:
             return None
         if self._heavy and len(draft.steps) > 1 and draft.code(self._framework, 1) != self._heavy:
             return None
+        if not self._target.can_receive(draft, self._framework):
+            return None
         self._tried.add(code)
         self._budget -= 1 + size / 20_000
         if known := self._context.fatal.get(code):

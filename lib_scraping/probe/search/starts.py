@@ -7,6 +7,7 @@ import enum
 import inspect
 import itertools
 import re
+import types
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,14 +15,16 @@ from typing import Any
 
 from lib_scraping.probe import chains, forms, frameworks
 from lib_scraping.probe.drafts import RECEIVER, Draft, Step, bind, draft_of, receiver_step
+from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import attribute_of, last_part, resolve
 from lib_scraping.probe.search import examples
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type
 from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
-from lib_scraping.probe.values import Code, Value
+from lib_scraping.probe.values import Code, Tensor, Value
 
+_STATIC = (classmethod, staticmethod, types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG = 20_000, 300
 _FACTORIES = re.compile(r"identity|default|random|zeros|empty|create|build|from_\w+|make\w*")
 
@@ -42,8 +45,14 @@ class Target:
     @property
     def needs_instance(self) -> bool:
         raw = inspect.getattr_static(resolve(self.owner), last_part(self.name), None)
-        is_static = isinstance(raw, (classmethod, staticmethod)) or inspect.isbuiltin(self.thing)
+        is_static = isinstance(raw, _STATIC)
         return self.kind == "method" and not is_static
+
+    def can_receive(self, draft: Draft, framework: Framework) -> bool:
+        """Rules change any argument, and only some values can stand before a method."""
+        receiver = draft[0, RECEIVER] if self.kind == "method" else Code("")
+        is_tensor = isinstance(receiver, Tensor) and framework.is_tensor_type(self.owner)
+        return is_tensor or (isinstance(receiver, Code) and not receiver.text.startswith("lambda"))
 
     @cached_property
     def signatures(self) -> list[Signature]:

@@ -6,6 +6,7 @@ import ast
 import builtins
 import enum
 import re
+import sys
 import types
 import typing
 from collections.abc import Mapping, Sequence
@@ -19,8 +20,8 @@ _MAX_DEPTH = 6
 
 _NAMES: tuple[tuple[Kind, str], ...] = (
     ("dtype", r"_?dtype(like)?\w*|scalartype"),
-    ("int", r"(sym)?int(eger|egral)?(32|64)?|supportsindex|dimsize|index"),
-    ("float", r"(sym)?float|double|number|real|scalar|pynumber"),
+    ("int", r"(sym)?int(eger|egral)?(32|64)?|supports(index|int)|dimsize|index"),
+    ("float", r"(sym)?float|double|number|real|scalar|pynumber|supportsfloat"),
     ("complex", r"complex"),
     ("bool", r"(sym)?bool(ean)?"),
     ("str", r"str(ing)?|anystr|path(like)?|filelike"),
@@ -78,6 +79,11 @@ def from_annotation(annotation: Any, namespace: Mapping[str, Any], depth: int = 
         return Type()
 
 
+def namespace_of(target: Any) -> Mapping[str, Any]:
+    module = sys.modules.get(text_of(target, "__module__"))
+    return attribute_of(target, "__globals__") or getattr(module, "__dict__", {})
+
+
 class _Reader:
     def __init__(self, namespace: Mapping[str, Any], depth: int) -> None:
         self._namespace, self._depth = namespace, depth
@@ -128,6 +134,8 @@ class _Reader:
     def _look_up(self, name: str) -> Any:
         first, *rest = name.split(".")
         found = self._namespace.get(first, attribute_of(builtins, first))
+        if found is None and rest:  # pybind11 writes full names
+            found = sys.modules.get(first)
         for part in rest:
             found = attribute_of(found, part)
         return found

@@ -76,7 +76,7 @@ def _until_closed(text: str) -> str:
 
 
 def _parse_arguments(text: str) -> ast.arguments | None:
-    text = re.sub(r"<[^<>]*>", "None", text.replace("\\", ""))
+    text = re.sub(r"<[^<>]*>", "None", text.replace("\\", "").replace("::", "."))
     without_optional = re.sub(r"(?:^|(?<=[ ,])|(?=\[,))\[.*\]", "", text).strip(", ")
     for spelling in (text, without_optional, re.sub(r":[^,=]*", "", without_optional)):
         try:

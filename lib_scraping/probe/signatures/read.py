@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import inspect
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 from lib_scraping.probe import frameworks
 from lib_scraping.probe.names import attribute_of, text_of
 from lib_scraping.probe.signatures import docstrings, stubs
-from lib_scraping.probe.signatures.annotations import from_annotation, from_prose
+from lib_scraping.probe.signatures.annotations import from_annotation, from_prose, namespace_of
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type
 
 UNKNOWN = Signature((Parameter("args", "variadic"),), takes_any_keyword=True)
@@ -61,7 +60,7 @@ def _from_ufunc(target: Any) -> list[Signature]:
 def _from_typed_dict(target: Any) -> list[Signature]:
     if not isinstance(target, type) or not hasattr(target, "__required_keys__"):
         return []
-    namespace = _namespace_of(target)
+    namespace = namespace_of(target)
     fields = (
         Parameter(name, "keyword", type=from_annotation(annotation, namespace))
         for name, annotation in target.__annotations__.items()
@@ -83,7 +82,7 @@ def _from_inspect(target: Any) -> list[Signature]:
 def _inspected(target: Any, definer: Any) -> Signature:
     if isinstance(target, type) and inspect.isfunction(target.__init__):  # type: ignore[misc]
         definer = target.__init__  # type: ignore[misc]
-    namespace = _namespace_of(inspect.unwrap(definer)) or _namespace_of(target)
+    namespace = namespace_of(inspect.unwrap(definer)) or namespace_of(target)
     parameters = inspect.signature(target).parameters.values()
     return Signature(
         tuple(
@@ -142,7 +141,7 @@ def without_receiver(signature: Signature) -> Signature:
 def _from_syntax(arguments: ast.arguments, target: Any) -> Signature:
     def parameter(node: ast.arg, kind: Any, required: bool) -> Parameter:
         type_ = (
-            from_annotation(node.annotation, _namespace_of(target)) if node.annotation else Type()
+            from_annotation(node.annotation, namespace_of(target)) if node.annotation else Type()
         )
         return Parameter(node.arg, kind, required, type=type_)
 
@@ -156,11 +155,6 @@ def _from_syntax(arguments: ast.arguments, target: Any) -> Signature:
     for node, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
         found.append(parameter(node, "keyword", default is None))
     return Signature(tuple(found), takes_any_keyword=arguments.kwarg is not None)
-
-
-def _namespace_of(target: Any) -> Mapping[str, Any]:
-    module = sys.modules.get(text_of(target, "__module__"))
-    return attribute_of(target, "__globals__") or getattr(module, "__dict__", {})
 
 
 def _documented(signature: Signature, doc: str) -> Signature:

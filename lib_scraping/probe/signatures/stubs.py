@@ -8,7 +8,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from lib_scraping.probe.names import attribute_of, text_of
+from lib_scraping.probe.names import already_loaded, attribute_of, text_of
 
 
 def definitions(target: object) -> list[ast.arguments]:
@@ -16,6 +16,8 @@ def definitions(target: object) -> list[ast.arguments]:
     owner = attribute_of(target, "__objclass__")
     if isinstance(target, type):
         owner, name = target, "__init__"
+    if owner is None and already_loaded(f"{text_of(target, '__module__')}.{name}") is not target:
+        return []  # a pybind11 method, which does not know its class
     for file in _stub_files(text_of(owner or target, "__module__")):
         if found := _definitions_in(file).get((text_of(owner, "__name__"), name)):
             return [arguments for text in found for arguments in _parse(text)]
