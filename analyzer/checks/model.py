@@ -1,0 +1,96 @@
+"""What `check`, `ops` and `diff` find. Nothing here reads or writes a file."""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Outcome = Literal["matches", "differs", "unsupported", "crashed", "not comparable"]
+FAILURES: tuple[Outcome, ...] = ("differs", "unsupported", "crashed")
+
+ChangeKind = Literal[
+    "removed", "added", "signature", "raises", "no longer raises", "shapes", "values"
+]
+
+
+class Document(Struct, frozen=True, kw_only=True):
+    """What every stored result begins with."""
+
+    file: ClassVar[str]
+    """Its name in the library's result folder."""
+
+    format: int = FORMAT
+    library: str
+    version: str | None = None
+    """That of the library that ran."""
+    environment: str | None = None
+    """A digest of the packages that were installed, and of the library's own code."""
+
+
+class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One call under one backend."""
+
+    name: str
+    framework: str | None
+    backend: str
+    outcome: Outcome
+    cause: str | None = None
+    """Why it does not match, in a few words that many checks share."""
+    detail: str | None = None
+    """The error, or the place and size of the difference."""
+    reproducer: str | None = None
+    """A failure's standalone script, as a path from the library's result folder."""
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILURES
+
+
+class Checks(Document, frozen=True, kw_only=True):
+    file = "checks.json"
+
+    checks: list[Check]
+
+
+class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The operators that one call ran."""
+
+    name: str
+    framework: str | None
+    operators: dict[str, int] = {}
+    """How often each ran."""
+    error: str | None = None
+    """Why the call did not finish."""
+
+
+class Operators(Document, frozen=True, kw_only=True):
+    file = "operators.json"
+
+    usages: list[Usage]
+
+
+class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    kind: ChangeKind
+    summary: str = ""
+    """What changed, in a line."""
+    old: str | None = None
+    new: str | None = None
+    code: str | None = None
+    """The call that shows it, if it is a change of behaviour."""
+
+
+class Diff(Document, frozen=True, kw_only=True):
+    """From `old_version` to `version`."""
+
+    file = "diff.json"
+
+    old_version: str | None = None
+    apis: int
+    """How many APIs of either release were looked at."""
+    replayed: int
+    """How many calls ran in at least one release."""
+    changes: list[Change]
+    not_compared: dict[str, str] = {}
+    """The entries whose values could not be compared, each with why."""

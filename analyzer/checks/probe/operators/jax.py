@@ -1,0 +1,46 @@
+"""jax: primitives such as `dot_general`. Those in the body of a loop count once."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+from jax._src import core
+
+# These only wrap a jaxpr, and leave nothing of their own for a backend to implement.
+_WRAPPERS = {
+    *("jit", "pjit", "closed_call", "core_call", "checkpoint", "remat2", "stage"),
+    *("custom_jvp_call", "custom_vjp_call", "custom_vjp_call_jaxpr"),
+}
+
+
+class _Counting(core.EvalTrace):  # type: ignore[misc]
+    """Under any trace but jax's own, jitted functions leave their fast path and can be seen."""
+
+    def __init__(self, ran: Counter[str]) -> None:
+        super().__init__()
+        self._ran = ran
+
+    def process_primitive(self, primitive: Any, args: Any, params: Any) -> Any:
+        self._count(primitive, params)
+        return super().process_primitive(primitive, args, params)
+
+    def process_custom_jvp_call(self, *args: Any, **params: Any) -> Any:
+        with core.set_current_trace(self):
+            return super().process_custom_jvp_call(*args, **params)
+
+    def process_custom_vjp_call(self, *args: Any, **params: Any) -> Any:
+        with core.set_current_trace(self):
+            return super().process_custom_vjp_call(*args, **params)
+
+    def _count(self, primitive: Any, params: Mapping[str, Any]) -> None:
+        if primitive.name not in _WRAPPERS:
+            self._ran[primitive.name] += 1
+        for jaxpr in core.jaxprs_in_params(params):
+            for equation in jaxpr.eqns:
+                self._count(equation.primitive, equation.params)
+
+
+def counting(ran: Counter[str]) -> AbstractContextManager[object]:
+    trace: AbstractContextManager[object] = core.set_current_trace(_Counting(ran))
+    return trace

@@ -1,0 +1,27 @@
+"""TensorFlow: op types such as `AddV2`."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator
+
+import tensorflow as tf
+from tensorflow.python.framework import op_callbacks
+
+
+@contextlib.contextmanager
+def counting(ran: Counter[str]) -> Iterator[None]:
+    def count(op_type: str | bytes, *_: object, **__: object) -> None:
+        name = tf.compat.as_str(op_type)
+        # A traced function runs as one op, and its own ops were seen when it was traced.
+        if not name.startswith("__"):
+            ran[name] += 1
+
+    # A `tf.function` that an earlier call has traced would show none of its ops.
+    were_eager = tf.config.functions_run_eagerly()
+    tf.config.run_functions_eagerly(True)
+    op_callbacks.add_op_callback(count)
+    try:
+        yield
+    finally:
+        op_callbacks.remove_op_callback(count)
+        tf.config.run_functions_eagerly(were_eager)
