@@ -23,6 +23,7 @@ from lib_scraping.errors import InputError
 CONSTRAINTS = SHIPPED.with_name("constraints.txt")
 
 _COMPLETE = "everycall.complete"
+_DIGITS = 12
 _in_use: list[IO[bytes]] = []
 
 
@@ -39,7 +40,7 @@ class Recipe:
     def folder(self) -> Path:
         pins = CONSTRAINTS.read_text() if self.pinned else ""
         digest = hashlib.sha256(repr((sys.version, [*self.lines], pins, self.exact)).encode())
-        return cache_folder() / "environments" / f"{self.library}-{digest.hexdigest()[:12]}"
+        return cache_folder() / "environments" / f"{self.library}-{digest.hexdigest()[:_DIGITS]}"
 
 
 def cache_folder() -> Path:
@@ -48,8 +49,17 @@ def cache_folder() -> Path:
 
 def cached(library: str = "*") -> list[Path]:
     """The folders of the finished environments."""
-    finished = (cache_folder() / "environments").glob(f"{library}-*/{_COMPLETE}")
+    finished = (cache_folder() / "environments").glob(f"{library}-{'?' * _DIGITS}/{_COMPLETE}")
     return sorted(marker.parent for marker in finished if python_in(marker.parent).exists())
+
+
+def library_of(folder: Path) -> str:
+    return folder.name.rpartition("-")[0]
+
+
+def size(folder: Path) -> int:
+    """In bytes. Files that uv shares between environments count in each."""
+    return sum(Path(at, name).lstat().st_size for at, _, names in os.walk(folder) for name in names)
 
 
 def python_in(folder: Path) -> Path:

@@ -47,7 +47,7 @@ def place(everycall, tmp_path):
         lines = (tmp_path / "result/alpha/requirements.txt").read_text().splitlines()
         return [line for line in lines if line and not line.startswith("#")]
 
-    return SimpleNamespace(folder=tmp_path, wheels=wheels, scrape=scrape, pins=pins)
+    return SimpleNamespace(folder=tmp_path, wheels=wheels, scrape=scrape, pins=pins, env=variables)
 
 
 def test_an_unlisted_library_is_installed_under_pips_settings_and_cached(place):
@@ -102,4 +102,12 @@ def test_a_failed_install_says_why_and_leaves_nothing(place):
     done = place.scrape()
     assert done.returncode == 2
     assert "Cannot install alpha" in done.stderr
+    assert not list(place.folder.glob("cache/environments/alpha-*"))
+
+
+def test_cached_environments_can_be_listed_and_removed(everycall, place):
+    place.scrape()
+    assert everycall("environments", env=place.env).stdout.startswith("alpha ")
+    assert everycall("environments", "--remove", "beta", env=place.env).returncode == 2
+    assert everycall("environments", "--remove", "alpha", "--json", env=place.env).stdout == "[]\n"
     assert not list(place.folder.glob("cache/environments/alpha-*"))

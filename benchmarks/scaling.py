@@ -1,0 +1,48 @@
+"""Time and memory of a scrape of a generated library, and of one ten times its size.
+
+python -m benchmarks.scaling [--size 200]
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import measure
+
+PER_MODULE = 20
+FUNCTION = """
+def f{number}(x: np.ndarray, mode: str):
+    if x.shape[-1] != {size}:
+        raise ValueError("wrong size")
+    if mode not in ("up", "down"):
+        raise ValueError("unknown mode")
+    return x * {number}
+"""
+
+
+def generate(package: Path, size: int) -> None:
+    package.mkdir()
+    (package / "__init__.py").touch()
+    for start in range(0, size, PER_MODULE):
+        numbers = range(start, start + PER_MODULE)
+        functions = "".join(FUNCTION.format(number=n, size=n % 7 + 1) for n in numbers)
+        (package / f"m{start}.py").write_text(f"import numpy as np\n{functions}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=200)
+    small = parser.parse_args().size
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["PYTHONPATH"] = scratch
+        for size in (small, small * 10):
+            generate(Path(scratch, f"made{size}"), size)
+            scrape = [sys.executable, "-m", "everycall", "scrape", f"made{size}"]
+            cost = measure([*scrape, "--out", Path(scratch, "result")])
+            print(f"{cost.output.splitlines()[0]}: {cost}")
+
+
+if __name__ == "__main__":
+    main()
