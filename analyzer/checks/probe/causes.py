@@ -1,0 +1,32 @@
+"""Reduces an error to the few words that it shares with others of its kind."""
+
+import re
+
+_MAX_WORDS = 12
+_MAX_DETAIL = 1200
+
+# Compilers wrap the real error in one of their own, behind a stack or a preamble.
+_WRAPPER = re.compile(r"in user code:|Graph execution error:|backend='\w+' raised:|Exception enc")
+_INNER = re.compile(r"^\s*(?:\x1b\[\d*m)?(\w+(?:Error|Exception|Unsupported)): ", re.MULTILINE)
+_NOISE = re.compile(r"\x1b\[\d*m|\{\{function_node [^}]*\}\} ?|[^\s'\"]*/everycall-\w+/worker-\w+/")
+# Where a sentence ends, or turns from the kind of failure to the values at hand.
+_PARTICULARS = re.compile(r"[.,:;!?](\s|$)|\s[(\[{<=]|\s\S*[\d(\[{<=]")
+
+
+def explain(error: BaseException) -> tuple[str, str]:
+    """An error's cause, and its text from the line that matters."""
+    try:
+        text = _NOISE.sub("", str(error)).strip()
+    except Exception:
+        text = ""
+    kind = type(error).__name__
+    while _WRAPPER.match(text) and (inner := _INNER.search(text)):
+        kind, text = inner[1], text[inner.end() :].strip()
+    words = _PARTICULARS.split(text.partition("\n")[0], maxsplit=1)[0].split()
+    cause = ": ".join(filter(None, (kind, " ".join(words[:_MAX_WORDS]))))
+    detail = ": ".join(filter(None, (kind, text[:_MAX_DETAIL])))
+    return _encodable(cause), _encodable(detail)
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,40 @@
+"""A user's own compiler, as the source of a backend."""
+
+import functools
+import importlib
+import inspect
+import re
+
+from lib_scraping.probe import identity
+
+_SOURCE = """\
+def under_compiler(call, inputs):
+{search}    import {module}
+
+    return {compiled}(*inputs)
+"""
+
+
+def describe(module: str, function: str, folder: str | None) -> dict[str, str]:
+    """The `source` of a backend that calls `module.function` in the way that its parameters ask.
+
+    `folder` holds the module, if it is not installed. `code` is a digest of its code, if so.
+    """
+    compiler = functools.reduce(getattr, function.split("."), importlib.import_module(module))
+    if not callable(compiler):
+        raise TypeError(f"{function} cannot be called")
+    try:
+        parameters = list(inspect.signature(compiler).parameters.values())
+    except ValueError:  # written in C
+        parameters = []
+    first, second, *_ = [*(p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD), None, None]
+    name = f"{module}.{function}"
+    if first and second and re.search(r"^(gm|graph_module)\b|GraphModule", str(first)):
+        compiled = f"torch.compile(call, backend={name}, fullgraph=True)"
+    elif second and (second.default is second.empty or re.search("inputs|args", second.name)):
+        compiled = f"{name}(call, inputs)"
+    else:
+        compiled = f"{name}(call)"
+    search = f"    import sys\n\n    sys.path.append({folder!r})\n" if folder else ""
+    source = _SOURCE.format(search=search, module=module, compiled=compiled)
+    return {"source": source, "code": identity.describe(module)["code"]}

@@ -1,0 +1,159 @@
+"""Writes a catalog's call as a program. A check runs that program, and so does its reproducer."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from analyzer.checks.probe.frameworks import adapter
+from analyzer.checks.probe.values import parts
+from lib_scraping.probe import chains, frameworks
+from lib_scraping.probe.publish import explicit_imports
+from lib_scraping.probe.scope import reader_scope
+from lib_scraping.probe.subjects import seed_everything
+
+_TEMPLATE = '''\
+def seed_with(seed):
+{seeding}
+
+
+def build(seed=1):
+    """The call and its inputs, the same every time. `seed` is for what the call itself draws."""
+{imports}
+    class Call{base}:
+{constructor}        def {method}({parameters}):
+            return {call}
+
+    seed_with(0)
+    call = Call()
+    inputs = {inputs}
+    seed_with(seed)
+    return call, inputs
+'''
+
+
+class Program:
+    """Python source that defines `build()`, and whatever else is added."""
+
+    def __init__(
+        self, framework: str, name: str, kind: str, code: str, imports: Sequence[str]
+    ) -> None:
+        tree = chains.parse(code)
+        if not isinstance(tree, ast.Call):
+            raise ValueError(f"the code of {name} is not a call")
+        setup = explicit_imports(name, kind, tree, list(imports))
+        split = _Split(framework, reader_scope(name, kind, imports), chains.free_names(tree))
+        seed_everything(0)
+        call = split.call(tree, may_have_tensor_receiver=kind == "method")
+
+        own = adapter(framework)
+        seeded = [adapter(f.name) for f in frameworks.loaded() if f.name in (framework, "numpy")]
+        self._imports = {"import random", *(module.IMPORT for module in seeded)}
+        # Bound only inside `build`, a library's `sum` or `random` hides nothing from the rest.
+        local = [line for line in setup if line not in self._imports]
+        held = ["super().__init__()"] * bool(own.BASE) + split.held
+        constructor = _block(["def __init__(self):", _block(held, 1), "\n"], 2)
+        self._definitions = [
+            _TEMPLATE.format(
+                seeding=_block(["random.seed(seed)", *(m.SEED for m in seeded if m.SEED)], 1),
+                imports=_block([*local, ""], 1),
+                base=own.BASE and f"({own.BASE})",
+                constructor=constructor if split.held else "",
+                method=own.METHOD,
+                parameters=", ".join(["self", *split.inputs]),
+                call=ast.unparse(call),
+                inputs=ast.unparse(ast.Tuple(list(split.inputs.values()))),
+            )
+        ]
+
+    def add(self, source: str) -> None:
+        if source not in self._definitions:
+            self._definitions.append(source)
+
+    def copy_in(self, function: Callable[..., Any]) -> None:
+        """Add a function of ours, with the modules and the other functions that it uses."""
+        assert isinstance(function, FunctionType)
+        self.add(_plain_source(function))
+        for name in _global_names(function.__code__):
+            used = function.__globals__.get(name)
+            if isinstance(used, ModuleType) and sys.modules.get(name) is used:
+                self._imports.add(f"import {name}")
+            elif isinstance(used, FunctionType) and used is not function:
+                self.copy_in(used)
+
+    def __str__(self) -> str:
+        blocks = ["\n".join(sorted(self._imports)), *self._definitions]
+        return "\n\n\n".join(block.strip() for block in blocks) + "\n"
+
+
+class _Split:
+    """Divides a chain's last call into tensor inputs, and what is made once and held."""
+
+    def __init__(self, framework: str, scope: dict[str, Any], taken: set[str]) -> None:
+        self._framework, self._scope, self._taken = frameworks.BY_NAME[framework], scope, taken
+        self.inputs: dict[str, ast.expr] = {}
+        self.held: list[str] = []
+
+    def call(self, node: ast.Call, may_have_tensor_receiver: bool) -> ast.Call:
+        callee = node.func
+        if isinstance(callee, ast.Attribute) and not chains.dotted(callee):
+            place = self._argument if may_have_tensor_receiver else self._hold
+            callee = ast.Attribute(place(callee.value), callee.attr)
+        elif not chains.dotted(callee):
+            callee = self._hold(callee)
+        positional = [self._argument(argument) for argument in node.args]
+        keywords = [ast.keyword(k.arg, self._argument(k.value)) for k in node.keywords]
+        return ast.Call(callee, positional, keywords)
+
+    def _argument(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, (ast.List, ast.Tuple)):
+            return type(node)([self._argument(item) for item in node.elts])
+        if isinstance(node, ast.Dict):
+            return ast.Dict(node.keys, [self._argument(item) for item in node.values])
+        if isinstance(node, ast.Lambda) or not any(isinstance(n, ast.Call) for n in ast.walk(node)):
+            return node
+        # An optimizer's state is an input too: tensors in tuples and dicts, and nothing else.
+        value = eval(compile(ast.Expression(node), "<argument>", "eval"), self._scope)
+        inside = {path: part for path, part in parts(value) if part is not None}
+        are_tensors = all(map(self._framework.is_tensor, inside.values()))
+        if not inside or not are_tensors or any("." in path for path in inside):
+            return self._hold(node)
+        name = f"x{len(self.inputs)}"
+        while name in self._taken:
+            name += "_"
+        self.inputs[name] = node
+        return ast.Name(name)
+
+    def _hold(self, node: ast.expr) -> ast.expr:
+        name = f"self.made{len(self.held) or ''}"
+        self.held.append(f"{name} = {ast.unparse(node)}")
+        return chains.parse(name)
+
+
+def _block(lines: Sequence[str], level: int) -> str:
+    return textwrap.indent("\n".join(lines), "    " * level)
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _global_names(constant)
+
+
+@cache
+def _plain_source(function: FunctionType) -> str:
+    """Without annotations, which would need imports of their own."""
+    tree = ast.parse(inspect.getsource(function))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(tree)

@@ -1,0 +1,157 @@
+"""Takes a result apart into leaves of plain data, and finds where two results differ."""
+
+from __future__ import annotations
+
+import cmath
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from analyzer.checks.probe.frameworks import adapter
+from lib_scraping.probe import frameworks
+
+Tolerance = tuple[float, float]
+"""Relative and absolute."""
+
+# Wide enough for a compiler that fuses or reorders sums, at a few hundred roundings.
+TOLERANCES: dict[str, Tolerance] = {
+    "bfloat16": (3e-2, 1e-2),
+    "float16": (5e-3, 1e-3),
+    "float32": (1e-4, 1e-5),
+    "complex64": (1e-4, 1e-5),
+    "float64": (1e-7, 1e-9),
+    "complex128": (1e-7, 1e-9),
+}
+_MAX_DEPTH = 12
+
+
+class Leaf(NamedTuple):
+    """A tensor, or any other value that holds no further ones."""
+
+    path: str
+    """What reaches it from the result, as Python: `[0].boxes`."""
+    type: str
+    """A tensor's dtype, or the name of another value's class."""
+    shape: Sequence[int | None] | None
+    """None unless it is a tensor."""
+    elements: Sequence[Any]
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.shape is not None or self.type in ("bool", "int", "float", "complex")
+
+    def __str__(self) -> str:
+        if self.shape is None:
+            return self.type
+        return f"{self.type}[{', '.join('?' if n is None else str(n) for n in self.shape)}]"
+
+
+class Difference(NamedTuple):
+    aspect: Literal["structure", "shape", "dtype", "values"]
+    detail: str
+    paths: tuple[str, str]
+    """The place in the expected result, and in the actual one."""
+    tolerance: Tolerance = (0, 0)
+
+
+def parts(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Each value inside nested sequences, mappings and dataclasses, with its path."""
+    if depth > _MAX_DEPTH or frameworks.of_tensor(value):
+        yield path, value
+        return
+    if isinstance(value, (list, tuple)):
+        inside = [(f"[{position}]", item) for position, item in enumerate(value)]
+    elif isinstance(value, Mapping) and all(type(key) in (str, int) for key in value):
+        inside = [(f"[{key!r}]", item) for key, item in value.items()]
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        inside = [(f".{f.name}", getattr(value, f.name, None)) for f in dataclasses.fields(value)]
+    else:
+        yield path, value
+        return
+    for step, item in inside:
+        yield from parts(item, path + step, depth + 1)
+
+
+def leaves(result: Any) -> list[Leaf]:
+    return [_leaf(path, value) for path, value in parts(result)]
+
+
+def _leaf(path: str, value: Any) -> Leaf:
+    if framework := frameworks.of_tensor(value):
+        shape, dtype = framework.describe(value)
+        return Leaf(path, dtype, shape, adapter(framework.name).elements(value))
+    is_plain = type(value) in (bool, int, float, complex, str, bytes)
+    return Leaf(path, type(value).__name__, None, [value] if is_plain else [])
+
+
+def is_close(expected: Any, actual: Any, rtol: float, atol: float) -> bool:
+    if not isinstance(expected, (float, complex)) or not isinstance(actual, (int, float, complex)):
+        return bool(expected == actual)
+    both_nan = cmath.isnan(expected) and cmath.isnan(actual)
+    return both_nan or cmath.isclose(expected, actual, rel_tol=rtol, abs_tol=atol)
+
+
+def tolerance_for(
+    involved: Sequence[Leaf], rtol: float | None = None, atol: float | None = None
+) -> Tolerance:
+    """That of the least precise dtype among a call's inputs and outputs, unless overridden."""
+    known = (TOLERANCES[leaf.type] for leaf in involved if leaf.type in TOLERANCES)
+    relative, absolute = max(known, default=TOLERANCES["float64"])
+    return relative if rtol is None else rtol, absolute if atol is None else atol
+
+
+def compare(
+    expected: Sequence[Leaf], actual: Sequence[Leaf], tolerance: Tolerance, *, exact_form: bool
+) -> Difference | None:
+    """The first difference of form, else of values. NaN equals NaN.
+
+    Without `exact_form`, a backend may nest its outputs differently and make tensors of numbers.
+    """
+    by_path = {leaf.path: leaf for leaf in actual}
+    unmatched = by_path.keys() ^ {leaf.path for leaf in expected}
+    if unmatched and (exact_form or len(expected) != len(actual)):
+        path = min(unmatched)
+        detail = f"result{path} is {'new' if path in by_path else 'missing'}"
+        return Difference("structure", detail, (path, path))
+    paired = actual if unmatched else [by_path[leaf.path] for leaf in expected]
+    pairs = list(zip(expected, paired, strict=True))
+    forms = (_form_difference(*pair, exact_form) for pair in pairs)
+    values = (_value_difference(*pair, tolerance) for pair in pairs)
+    return next(filter(None, forms), None) or next(filter(None, values), None)
+
+
+def _form_difference(expected: Leaf, actual: Leaf, exact: bool) -> Difference | None:
+    detail = f"result{expected.path}: {expected} became {actual}"
+    paths = (expected.path, actual.path)
+    if list(expected.shape or ()) != list(actual.shape or ()):
+        return Difference("shape", detail, paths)
+    are_tensors = expected.shape is not None and actual.shape is not None
+    if str(expected) != str(actual) and (exact or are_tensors):
+        return Difference("dtype", detail, paths)
+    return None
+
+
+def _value_difference(expected: Leaf, actual: Leaf, tolerance: Tolerance) -> Difference | None:
+    if expected.elements == actual.elements:
+        return None
+    count, paths = len(expected.elements), (expected.path, actual.path)
+    if count != len(actual.elements):  # sparse or ragged
+        detail = f"result{expected.path}: {count} elements became {len(actual.elements)}"
+        return Difference("values", detail, paths, tolerance)
+    pairs = zip(expected.elements, actual.elements, strict=True)
+    far = [pair for pair in pairs if not is_close(*pair, *tolerance)]
+    if not far:
+        return None
+    was, now = (f"{x:.6g}" if type(x) is float else f"{x!r:.80}" for x in max(far, key=_distance))
+    share = f"{len(far):,} of {count:,} elements differ, at worst " * (count > 1)
+    detail = f"result{expected.path}: {share}{was} became {now}"
+    return Difference("values", detail, paths, tolerance)
+
+
+def _distance(pair: tuple[Any, Any]) -> float:
+    try:
+        distance: float = abs(pair[0] - pair[1])
+    except TypeError:
+        return 0
+    return math.inf if math.isnan(distance) else distance
