@@ -3,12 +3,14 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from analyzer.checks import reproducers, stored
 from analyzer.checks.backends import WARM_UPS, Backend, choose_backends
+from analyzer.checks.baseline import Baseline, Verdict
 from analyzer.checks.jobs import Job
 from analyzer.checks.model import Check, Checks
 from analyzer.checks.probe.trial import UNDER_BACKEND
@@ -28,6 +30,8 @@ class CheckSettings(Settings):
     under: Sequence[str] = ()
     rtol: float | None = None
     atol: float | None = None
+    baseline: Path | None = None
+    update_baseline: bool = False
 
 
 class _Finding(msgspec.Struct, frozen=True):
@@ -35,8 +39,9 @@ class _Finding(msgspec.Struct, frozen=True):
     script: str | None = None
 
 
-def check(settings: CheckSettings, observer: Observer) -> Checks:
+def check(settings: CheckSettings, observer: Observer) -> Verdict:
     """The chosen calls' checks. The stored ones keep those of other calls and backends too."""
+    baseline = _read_baseline(settings)
     with Session("check", settings, observer) as session:
         backends = choose_backends(settings.under, session.frameworks)
         runtime = session.start([f"{_PROBE}.trial"], _VARIABLES | _search_path(backends))
@@ -54,7 +59,21 @@ def check(settings: CheckSettings, observer: Observer) -> Checks:
         scripts = {f.check: f.script for f in findings if f.script}
         reproducers.write(scripts, everything, session.folder)
         stored.save(everything, session.folder)
-        return Checks(**session.header(runtime), checks=checks)
+        run = Checks(**session.header(runtime), checks=checks)
+        names = {entry.name for entry in session.catalog.verified}
+        if settings.baseline and settings.update_baseline:
+            baseline.update(baseline.judge(run, names), settings.baseline)
+            baseline = Baseline.read(settings.baseline)
+        return baseline.judge(run, names)
+
+
+def _read_baseline(settings: CheckSettings) -> Baseline:
+    path = settings.baseline
+    if settings.update_baseline and not path:
+        raise InputError("--update-baseline needs --baseline FILE.")
+    if path and not path.exists() and not settings.update_baseline:
+        raise InputError(f"There is no baseline {path}. Add --update-baseline to write one.")
+    return Baseline.read(path) if path and path.exists() else Baseline()
 
 
 def _search_path(backends: Sequence[Backend]) -> dict[str, str]:

@@ -10,8 +10,9 @@ Outcome = Literal["matches", "differs", "unsupported", "crashed", "not comparabl
 FAILURES: tuple[Outcome, ...] = ("differs", "unsupported", "crashed")
 
 ChangeKind = Literal[
-    "removed", "added", "signature", "raises", "no longer raises", "shapes", "values"
+    "removed", "raises", "shapes", "values", "signature", "no longer raises", "added"
 ]
+"""Those that are likeliest to break a caller come first."""
 
 
 class Document(Struct, frozen=True, kw_only=True):
@@ -58,6 +59,7 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     name: str
     framework: str | None
+    code: str = ""
     operators: dict[str, int] = {}
     """How often each ran."""
     error: str | None = None
@@ -78,7 +80,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     old: str | None = None
     new: str | None = None
     code: str | None = None
-    """The call that shows it, if it is a change of behaviour."""
+    """A program that shows it, if it is a change of behaviour."""
 
 
 class Diff(Document, frozen=True, kw_only=True):
@@ -90,7 +92,7 @@ class Diff(Document, frozen=True, kw_only=True):
     apis: int
     """How many APIs of either release were looked at."""
     replayed: int
-    """How many calls ran in at least one release."""
+    """How many calls were run in both."""
     changes: list[Change]
     not_compared: dict[str, str] = {}
     """The entries whose values could not be compared, each with why."""

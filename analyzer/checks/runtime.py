@@ -39,6 +39,8 @@ class Runtime:
             self.probe.close()
             raise
         self.version: str | None = identity["version"]
+        self.frameworks: list[str] = identity["frameworks"]
+        """Those that the library seems to use."""
         self.environment = digest(packages, identity["code"])
 
     def __enter__(self) -> Self:

@@ -73,6 +73,10 @@ class Runner:
     def library(self) -> str:
         return self.folder.name
 
+    @property
+    def seconds_left(self) -> float | None:
+        return self._deadline and max(self._deadline - time.monotonic(), 1e-3)
+
     def header(self, runtime: Runtime) -> dict[str, Any]:
         """The fields that every `Document` has."""
         version, environment = runtime.version, runtime.environment

@@ -1,30 +1,42 @@
 """Records the operators that each of a catalog's calls runs."""
 
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
 from analyzer.checks import stored
 from analyzer.checks.jobs import Job
 from analyzer.checks.model import Operators, Usage
 from analyzer.checks.runtime import Seat
 from analyzer.checks.session import Observer, Session, Settings
+from lib_scraping.catalog import Entry
 from lib_scraping.workers import CallError, DiedError
 
 
 def record_operators(settings: Settings, observer: Observer) -> Operators:
-    """The chosen calls' operators. The stored ones keep those of the other calls too."""
+    """The chosen calls' operators. A call that is stored for this environment is not run again."""
     with Session("ops", settings, observer) as session:
         runtime = session.start()
-        usages = session.run(session.jobs, _measure, Usage, [runtime])
         earlier = session.earlier(Operators, runtime)
-        others = {entry.name for entry in session.catalog.verified} - {u.name for u in usages}
-        kept = [usage for usage in earlier.usages if usage.name in others] if earlier else []
-        everything = sorted(kept + usages, key=lambda usage: usage.name)
-        stored.save(Operators(**session.header(runtime), usages=everything), session.folder)
-        return Operators(**session.header(runtime), usages=usages)
+        known = {(u.name, u.code): u for u in earlier.usages if not u.error} if earlier else {}
+        pending = [job for job in session.jobs if (job.name, job.call.code) not in known]
+        known |= {(u.name, u.code): u for u in session.run(pending, _measure, Usage, [runtime])}
+
+        def of(entries: Iterable[Entry]) -> Operators:
+            keys = ((entry.name, call.code) for entry in entries for call in entry.calls)
+            return Operators(
+                **session.header(runtime), usages=[known[k] for k in keys if k in known]
+            )
+
+        stored.save(of(session.catalog.verified), session.folder)
+        return of(session.entries)
 
 
 def _measure(job: Job, seat: Seat) -> Usage:
+    usage = Usage(name=job.name, framework=job.framework, code=job.call.code)
     try:
         function = "analyzer.checks.probe.usage:measure"
         operators = seat.call(function, source=job.source, framework=job.framework)
     except (CallError, DiedError) as error:
-        return Usage(name=job.name, framework=job.framework, error=str(error))
-    return Usage(name=job.name, framework=job.framework, operators=operators)
+        return replace(usage, error=str(error))
+    return replace(usage, operators=operators)

@@ -1,7 +1,8 @@
-"""The flags and the progress display of the commands that replay a catalog's calls."""
+"""The flags, progress and layout that the commands which replay a catalog's calls share."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -57,3 +58,28 @@ def progress() -> Iterator["Observer"]:
 
     with contextlib.closing(Meter()) as meter:
         yield Shown()
+
+
+def as_data(findings: object) -> object:
+    import msgspec
+
+    return msgspec.to_builtins(findings)
+
+
+def title(library: str, version: str | None) -> str:
+    return f"{library} {version}" if version else library
+
+
+def table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    """Lines with a name on the left, and counts aligned on the right."""
+    cells = [heading, *([str(row[0]), *(f"{count:,}" for count in row[1:])] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+    ]
+
+
+def counted(label: str, counts: Counter[Any]) -> list[str]:
+    """A paragraph that lists the counts, or nothing if there are none."""
+    listed = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
+    return ["", f"{label}: {listed}"] if counts else []

@@ -10,9 +10,10 @@ from lib_scraping.probe import frameworks
 _M_PERTURB = -6
 
 
-def generators() -> list[object]:
+def generators() -> dict[str, object]:
     """Something that changes when a global random generator is drawn from, where it can be seen."""
-    return [hash(random.getstate()[1]), *(f.random_state() for f in frameworks.loaded())]
+    states = {f.name: f.random_state() for f in frameworks.loaded()}
+    return {"random": hash(random.getstate()[1]), **states}
 
 
 @contextlib.contextmanager

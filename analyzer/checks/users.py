@@ -1,0 +1,43 @@
+"""The APIs that a user's scripts reach, by their static call graphs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from analyzer.callgraph import queries
+from analyzer.callgraph.build import build
+from analyzer.callgraph.settings import Settings
+from analyzer.callgraph.targets import find_target
+from analyzer.checks.surface import Api
+from lib_scraping.catalog import Entry
+from lib_scraping.probe.names import root_of
+
+
+def check_script(script: Path) -> None:
+    """Raises `InputError` if it cannot be analyzed, before any environment is built for it."""
+    find_target(Settings(ext=script))
+
+
+def used_by(
+    scripts: Iterable[Path],
+    entries: Sequence[Entry],
+    apis: Mapping[str, Api],
+    python: Path,
+    library: str,
+) -> list[Entry]:
+    """The entries that any script calls or names, itself or through the library's own code."""
+    reached = {name for script in scripts for name in _reached(script, python, root_of(library))}
+
+    def is_used(entry: Entry) -> bool:
+        paths = [path for path in (entry.name, *entry.aliases) if path in apis]
+        names = {*paths, *(apis[path].definition for path in paths)}
+        return any(name in reached or f"{name}.__init__" in reached for name in names)
+
+    return list(filter(is_used, entries))
+
+
+def _reached(script: Path, python: Path, package: str) -> set[str]:
+    graph = build(Settings(ext=script, python=python, include_modules=(package,)))
+    own = [node.name for node in graph.nodes.values() if node.module in graph.modules]
+    called = queries.distances(own, queries.neighbours(graph))
+    # A class without an `__init__` of its own, or a function that is passed on, is only named.
+    return {*called, *(used for user, used in graph.uses if user in called)}

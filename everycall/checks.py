@@ -1,0 +1,77 @@
+"""What `everycall check`, `ops` and `diff` do, from Python.
+
+    from everycall import checks
+
+    verdict = checks.check("optax", "*adam*", under=["jit", "vmap"])
+    for failure in verdict.new_failures:
+        print(failure.name, failure.cause, failure.reproducer)
+
+Each function returns what its command's `--json` prints, as objects. The options are the
+command's flags, such as `out`, `python` and `time_limit`; `-n` is `processes`. Bad input raises
+`InputError`, and a run that must be resumed raises `StoppedError`.
+"""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from analyzer.checks import check as _check
+from analyzer.checks import diff as _diff
+from analyzer.checks.baseline import Verdict
+from analyzer.checks.model import Change, Check, Diff
+from analyzer.checks.ranking import Ranking, rank
+from analyzer.checks.session import Observer, Settings
+from analyzer.checks.usage import record_operators
+
+__all__ = ["Change", "Check", "Diff", "Observer", "Ranking", "Verdict", "check", "diff", "ops"]
+
+_PATHS = ("out", "python", "old_python", "new_python", "baseline")
+
+
+def check(
+    library: str,
+    *patterns: str,
+    under: str | Collection[str] = (),
+    observer: Observer | None = None,
+    **options: Any,
+) -> Verdict:
+    """Run a catalog's calls eagerly and under backends, and compare the results."""
+    backends = [under] if isinstance(under, str) else list(under)
+    settings = _check.CheckSettings(library=library, under=backends, **_fields(patterns, options))
+    return _check.check(settings, observer or Observer())
+
+
+def ops(
+    library: str,
+    *patterns: str,
+    supported: Collection[str] = (),
+    observer: Observer | None = None,
+    **options: Any,
+) -> Ranking:
+    """Rank the operators that a catalog's calls run. `supported` holds operator names."""
+    settings = Settings(library=library, **_fields(patterns, options))
+    return rank(record_operators(settings, observer or Observer()), supported)
+
+
+def diff(
+    old: str | os.PathLike[str],
+    new: str | os.PathLike[str],
+    *patterns: str,
+    used_by: Collection[str | os.PathLike[str]] = (),
+    observer: Observer | None = None,
+    **options: Any,
+) -> Diff:
+    """Compare two releases, each a result folder or a requirement such as `kornia==0.8.1`."""
+    settings = _diff.DiffSettings(
+        old=os.fspath(old),
+        new=os.fspath(new),
+        used_by=[Path(script) for script in used_by],
+        **_fields(patterns, options),
+    )
+    return _diff.diff(settings, observer or Observer())
+
+
+def _fields(patterns: tuple[str, ...], options: dict[str, Any]) -> dict[str, Any]:
+    paths = {name: Path(options[name]) for name in _PATHS if options.get(name) is not None}
+    return {**options, **paths, "patterns": patterns}

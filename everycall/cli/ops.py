@@ -1,0 +1,80 @@
+"""`everycall ops`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from everycall.cli import _options, _replay
+from everycall.cli._output import print_json, printable
+
+if TYPE_CHECKING:
+    from analyzer.checks.ranking import Ranking
+
+
+@click.command()
+@click.argument("library")
+@click.option(
+    "--supported",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The operators that your backend has, such as aten::add, dot_general or AddV2.",
+)
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="How many rows to print; 0 means all.",
+)
+@_replay.settings
+@_options.as_json
+def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> None:
+    """Rank the operators that LIBRARY needs, and say which to implement next.
+
+    \b
+    Example:
+      everycall ops kornia
+      everycall ops kornia 'kornia.filters.*' --supported my_backend.txt
+    """
+    from analyzer.checks.ranking import rank, read_supported
+    from analyzer.checks.session import Settings
+    from analyzer.checks.usage import record_operators
+
+    names = read_supported(supported) if supported else []
+    with _replay.progress() as observer:
+        ranking = rank(record_operators(Settings(**options), observer), names)
+        if names and ranking.operators and not any(o.supported for o in ranking.operators):
+            example = ranking.operators[0].name
+            observer.note(f"Warning: {supported} names none of these operators, such as {example}.")
+    if as_json:
+        print_json(_replay.as_data(ranking))
+    else:
+        click.echo(printable("\n".join(_lines(ranking, top or None, bool(supported)))))
+
+
+def _lines(ranking: "Ranking", top: int | None, has_backend: bool) -> list[str]:
+    title = _replay.title(ranking.library, ranking.version)
+    lines = [f"{title}: {ranking.apis:,} APIs need {len(ranking.operators):,} operators"]
+    if has_backend and ranking.apis:
+        have = sum(operator.supported for operator in ranking.operators)
+        share = f"{ranking.ready:,} APIs ({ranking.ready / ranking.apis:.0%})"
+        lines.append(f"The backend has {have:,} of them, and can run {share}")
+    elif ranking.apis:
+        rows = [[o.name, o.apis, o.calls] for o in ranking.operators[:top]]
+        lines += ["", *_replay.table(["most needed", "APIs", "calls"], rows)]
+    if ranking.plan:
+        need = {operator.name: operator.apis for operator in ranking.operators}
+        rows = [
+            [s.operator, need[s.operator], len(s.unblocks), s.ready] for s in ranking.plan[:top]
+        ]
+        heading = ["implement next", "needed by", "unblocks", "can then run"]
+        lines += ["", *_replay.table(heading, rows)]
+        if more := len(ranking.plan) - len(rows):
+            lines.append(f"and {more:,} more, which --top 0 prints")
+    if ranking.failed:
+        lines += ["", f"Left out, because their calls failed: {len(ranking.failed):,}"]
+        errors = list(ranking.failed.items())[:top]
+        lines += [f"  {name}  {error.splitlines()[0][:120]}" for name, error in errors]
+    return lines
