@@ -10,7 +10,7 @@ NEARBY = 0.01
 
 
 def slope_by_differences(height: Any, at: float = 0.0) -> float | None:
-    """The slope of a function at a point, or None if it has a kink, a jump or a steep bend there."""
+    """The slope of a function at a point, or None at a kink, a jump or a steep bend."""
     step = 1e-3
     heights = [float(height(at + n * step)) for n in (-2, -1, 0, 1, 2)]
     slopes = [(heights[n + 1] - heights[n]) / step for n in range(4)]

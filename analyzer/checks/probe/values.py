@@ -55,9 +55,9 @@ class Difference(NamedTuple):
     tolerance: Tolerance = (0, 0)
 
 
-def parts(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+def parts(value: Any, path: str = "", around: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
     """Each value inside nested sequences, mappings and dataclasses, with its path."""
-    if depth > _MAX_DEPTH or frameworks.of_tensor(value):
+    if id(value) in around or len(around) > _MAX_DEPTH or frameworks.of_tensor(value):
         yield path, value
         return
     if isinstance(value, (list, tuple)):
@@ -70,7 +70,7 @@ def parts(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any
         yield path, value
         return
     for step, item in inside:
-        yield from parts(item, path + step, depth + 1)
+        yield from parts(item, path + step, (*around, id(value)))
 
 
 def leaves(result: Any) -> list[Leaf]:

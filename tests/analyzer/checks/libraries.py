@@ -1,0 +1,60 @@
+"""Tiny real libraries, each with a catalog whose calls the test chooses."""
+
+import json
+import os
+import re
+import subprocess
+
+from lib_scraping.catalog import Call, Catalog, Entry, save
+from tests.packages import write_package
+
+
+class Library:
+    def __init__(self, everycall, folder, python, name, framework, source, calls):
+        self.everycall, self.folder, self.python, self.name = everycall, folder, python, name
+        self.source = write_package(folder / "source", {f"{name}/__init__.py": source})
+        self.out = folder / "result"
+        self.results = self.out / name
+        entries = [self._entry(code, framework) for code in calls]
+        save(Catalog(library=name, entries={e.name: e for e in entries}), "", self.results)
+
+    def _entry(self, code, framework):
+        target = re.match(r"\w+", code)[0]
+        imports = (self.name, *filter(None, [framework]))
+        call = Call(framework if "()" not in code[-2:] else None, code, imports)
+        kind = "class" if target[0].isupper() else "function"
+        return Entry(name=f"{self.name}.{target}", kind=kind, status="verified", calls=(call,))
+
+    def run(self, command, *more):
+        arguments = [command, self.name, *more, "--python", self.python, "--out", self.out]
+        variables = {"PYTHONPATH": str(self.source), "EVERYCALL_TRACEBACK": "1"}
+        return self.everycall(*arguments, cwd=self.folder, env=variables)
+
+    def json(self, command, *more):
+        done = self.run(command, *more, "--json")
+        assert done.returncode in (0, 1), done.stderr
+        return json.loads(done.stdout)
+
+    def checks(self, *more):
+        """By the function's name and the backend."""
+        found = self.json("check", *more)["checks"]
+        return {(check["name"].rpartition(".")[2], check["backend"]): check for check in found}
+
+    def reproduce(self, check):
+        """Run a failure's script as a user would, with nothing of everycall's in reach."""
+        return subprocess.run(
+            [self.python, self.results / check["reproducer"]],
+            cwd=self.results,
+            env={**os.environ, "PYTHONPATH": str(self.source)},
+            capture_output=True,
+            text=True,
+        )
+
+
+def outcomes(checks, backend):
+    """Each function's outcome under a backend, or the cause if it is not comparable."""
+    return {
+        name: check["cause"] if check["outcome"] == "not comparable" else check["outcome"]
+        for (name, own), check in checks.items()
+        if own == backend
+    }

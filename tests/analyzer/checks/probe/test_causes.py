@@ -1,0 +1,30 @@
+import pytest
+
+from analyzer.checks.probe.causes import explain
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "Could not guard on data-dependent expression Eq(u0, 1) (unhinted: Eq(u0, 1)).",
+            "RuntimeError: Could not guard on data-dependent expression",
+        ),
+        (
+            "Attempted boolean conversion of traced array with shape bool[].\nThe error occurred",
+            "RuntimeError: Attempted boolean conversion of traced array with shape",
+        ),
+        (
+            'in user code:\n\n    File "a.py", line 3, in f  *\n        return x.numpy()\n\n'
+            "    AttributeError: 'SymbolicTensor' object has no attribute 'numpy'\n",
+            "AttributeError: 'SymbolicTensor' object has no attribute 'numpy'",
+        ),
+        (
+            "backend='inductor' raised:\nLoweringException: no lowering: aten.foo.default",
+            "LoweringException: no lowering",
+        ),
+        ("", "RuntimeError"),
+    ],
+)
+def test_a_cause_leaves_out_wrappers_and_particulars(text, cause):
+    assert explain(RuntimeError(text))[0] == cause

@@ -1,0 +1,198 @@
+"""The command, with compilers of a user's own. NumPy keeps these tests quick."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.analyzer.checks.libraries import outcomes
+from tests.packages import write_package
+
+SOURCE = """
+    import dataclasses, os, random
+    import numpy as np
+
+    @dataclasses.dataclass
+    class Pair:
+        low: np.ndarray
+        high: np.ndarray
+
+    def double(x): return x * 2
+    def sum(xs, scale=1): return (xs[0] + xs[1]) * scale
+    def bounds(x): return {"pair": Pair(x.min(0), x.max(0)), "count": len(x), "unit": "m"}
+    def invalid(x): return np.log(-x)
+    def in_place(x): x += 1; return x
+    def noise(x): return x + np.random.rand(*x.shape)
+    def rare(x): return x + (random.random() < 1e-9)
+    def unseeded(x): return x + np.random.default_rng().random()
+    def garbage(x): return np.empty(5000, np.int64)
+    def greeting(): return "hello"
+    def broken(x): raise KeyError("gone")
+"""
+X = "np.random.rand(2, 3)"
+STEADY = ["double", "sum", "bounds", "invalid", "in_place"]
+RANDOM = ["noise", "unseeded", "garbage"]
+CALLS = [
+    *(f"{name}({X})" for name in [*STEADY, *RANDOM, "rare", "broken"] if name != "sum"),
+    f"sum([{X}, {X}], scale=2)",
+    "greeting()",
+]
+COMPILERS = """
+    import os, time
+    import numpy as np
+
+    def identity(call): return call
+    def off(call, inputs): return lambda *xs: call(*(x * 1.001 for x in xs))
+    def rounding(call): return lambda *xs: call(*(x * (1 + 1e-12) for x in xs))
+    def narrow(call): return lambda *xs: call(*xs).astype("float32")
+    def flat(call): return lambda *xs: call(*xs).ravel()
+    def twice(call): return lambda *xs: [call(*xs)] * 2
+    def refuse(call): raise NotImplementedError("no kernel for <b>%s</b>\\x1b\\nimport os" % id(call))
+    def abort(call): os.abort()
+    def hang(call): time.sleep(60)
+    def nosy(call): return open(os.path.join(os.path.dirname(__file__), ".env")) and call
+
+    used = []
+    def once(call):
+        used.append(call)
+        assert len(used) == 1
+        return call
+"""
+
+
+def library_with_compilers(make_library):
+    library = make_library("arrays", "numpy", SOURCE, CALLS)
+    write_package(library.folder, {"mine.py": COMPILERS, ".env": "KEY=1"})
+    return library
+
+
+@pytest.fixture
+def library(make_library):
+    return library_with_compilers(make_library)
+
+
+@pytest.fixture(scope="module")
+def checked(make_library):
+    library = library_with_compilers(make_library)
+    return library, library.checks("--under", "mine:identity,mine:off", "--under", "mine:rounding")
+
+
+@pytest.mark.parametrize("backend", ["mine:identity", "mine:rounding"])
+def test_a_faithful_backend_shows_no_difference(checked, backend):
+    found = outcomes(checked[1], backend)
+    assert {found[name] for name in STEADY} == {"matches"}
+    assert not {"differs", "unsupported", "crashed"} & set(found.values())
+
+
+def test_a_wrong_backend_is_caught(checked):
+    found = outcomes(checked[1], "mine:off")
+    differing = {name for name, outcome in found.items() if outcome == "differs"}
+    assert differing == set(STEADY) - {"invalid"}
+    assert checked[1]["bounds", "mine:off"]["detail"].startswith("result['pair'].low: 3 of 3")
+
+
+def test_what_cannot_be_compared_raises_no_alarm(checked):
+    found = outcomes(checked[1], "mine:off")
+    assert {found[name] for name in [*RANDOM, "rare"]} == {"random"}
+    assert (found["greeting"], found["broken"]) == ("no tensors", "fails eagerly")
+
+
+def test_each_kind_of_failure_has_a_script_that_shows_it_and_passes_once_it_is_mended(library):
+    expected = {
+        "off": ("differs", "values", "AssertionError"),
+        "narrow": ("differs", "dtype", "float32"),
+        "flat": ("differs", "shape", "((2, 3), (6,))"),
+        "twice": ("differs", "structure", "list"),
+        "refuse": ("unsupported", "NotImplementedError: no kernel for", "no kernel"),
+        "abort": ("crashed", "crashed", ""),
+    }
+    checks = library.checks("sum", "--under", ",".join(f"mine:{name}" for name in expected))
+    for name, (outcome, cause, printed) in expected.items():
+        check = checks["sum", f"mine:{name}"]
+        assert (check["outcome"], check["cause"]) == (outcome, cause)
+        done = library.reproduce(check)
+        assert done.returncode != 0 and "The eager call works" in done.stdout
+        assert printed in done.stderr
+    write_package(library.folder, {"mine.py": "def off(call, inputs): return call"})
+    assert library.reproduce(checks["sum", "mine:off"]).returncode == 0
+
+
+def test_a_hang_costs_only_its_own_check(library):
+    checks = library.checks("double", "--under", "mine:hang,mine.py:identity", "--try-limit", "1")
+    assert checks["double", "mine:hang"]["cause"] == "hung"
+    assert checks["double", "mine.py:identity"]["outcome"] == "matches"
+
+
+def test_a_failure_that_an_earlier_call_caused_is_not_reported(library):
+    assert set(
+        outcomes(library.checks("double", "sum", "--under", "mine:once"), "mine:once").values()
+    ) == {"matches"}
+
+
+def test_a_compiler_cannot_read_the_secrets_beside_it(library):
+    assert (
+        "Permission"
+        in library.checks("double", "--under", "mine:nosy")["double", "mine:nosy"]["detail"]
+    )
+
+
+def test_the_tolerance_can_be_widened(library):
+    assert library.run("check", "double", "--under", "mine:off", "--rtol", "0.01").returncode == 0
+
+
+def test_a_part_run_adds_to_the_stored_results_and_drops_mended_scripts(library):
+    script = library.checks("double", "sum", "--under", "mine:off")["sum", "mine:off"]["reproducer"]
+    library.checks("sum", "--under", "mine:off", "--rtol", "1")
+    stored = json.loads((library.results / "checks.json").read_text())
+    assert [(check["name"], check["outcome"]) for check in stored["checks"]] == [
+        ("arrays.double", "differs"),
+        ("arrays.sum", "matches"),
+    ]
+    assert (library.results / stored["checks"][0]["reproducer"]).exists()
+    assert not (library.results / script).exists()
+
+
+def test_a_stopped_run_resumes_to_the_same_results(library, checked):
+    stopped = library.run("check", "--under", "mine:off", "--time-limit", "0.001")
+    assert stopped.returncode == 3 and "again to resume" in stopped.stderr
+    with (library.results / "check.journal.jsonl").open("a") as journal:
+        journal.write('\n["cut sho')
+    resumed = library.run("check", "--under", "mine:off", "-n", "2", "--json")
+    assert "1 of 12 are done" in resumed.stderr
+    whole = [check for check in checked[1].values() if check["backend"] == "mine:off"]
+    assert json.loads(resumed.stdout)["checks"] == whole
+    assert not (library.results / "check.journal.jsonl").exists()
+
+
+def test_only_failures_outside_the_baseline_fail(library):
+    arguments = ["--under", "mine:off", "--baseline", "known.txt"]
+    assert library.run("check", "double", *arguments, "--update-baseline").returncode == 0
+    done = library.run("check", "double", "sum", *arguments, "--junit", "checks.xml")
+    assert done.returncode == 1 and "1 new, 1 known" in done.stdout
+    totals = ElementTree.parse(library.folder / "checks.xml").getroot().attrib
+    assert totals == {"tests": "2", "failures": "1", "errors": "0", "skipped": "1"}
+    mended = library.run("check", "double", *arguments, "--rtol", "1", "--markdown", "-")
+    assert mended.returncode == 0 and "- line 2: `arrays.double mine:off differs`" in mended.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--under", "dinamo"], "did you mean dynamo?"),
+        (["--under", "jit"], "jit is a backend of jax"),
+        ([], "no framework that has a built-in backend"),
+        (["--under", "mine:absent"], "has no attribute 'absent'"),
+        (["--under", "nowhere:f"], "No module named 'nowhere'"),
+        (["--under", "mine:f()"], "is not module:function"),
+        (["doubel"], "Did you mean arrays.double"),
+        (["--baseline", "absent.txt"], "--update-baseline to write one"),
+    ],
+)
+def test_bad_input_gets_one_message(checked, arguments, message):
+    done = checked[0].run("check", *arguments)
+    assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_missing_catalog_says_how_to_make_one(everycall, checked):
+    done = everycall("check", "optax", "--out", checked[0].out)
+    assert done.returncode == 2 and "only of arrays. `everycall scrape optax`" in done.stderr

@@ -1,0 +1,148 @@
+import json
+
+import pytest
+
+from everycall import checks
+from lib_scraping.catalog import Call, Catalog, Entry, save
+from tests.packages import write_package, write_wheel
+
+BOTH = """
+    import os, random
+
+    def same(x): return [x, __file__, object()]
+    def rounded(x): return x + {epsilon}
+    def dice(x): return random.random() + {epsilon} * 1e12
+    def entropy(x): return os.urandom(8)
+    def broken(x): raise ValueError
+    def outer(x): return 0 * scale(x)
+"""
+OLD = """
+    def scale(x): return x * 2.0
+    def pair(x): return x, x
+    def strict(x): return x
+    def lenient(x): raise ValueError("no")
+    def fatal(x): return x
+    def resize(x: int, size=1, mode="a"): return x
+    def typed(x: int): return x
+    def gone(x): return x
+    legacy = scale
+
+    class Old:
+        def method(self): pass
+"""
+NEW = """
+    def scale(x): return x * 2.5
+    def pair(x): return x, x, x
+    def strict(x): raise TypeError("x must be a list")
+    def lenient(x): return x
+    def fatal(x): os.abort()
+    def resize(x, size=2, *, antialias=False): return x
+    def typed(x: "int | float"): return x
+    def fresh(x): return x
+"""
+CALLED = "same rounded dice entropy broken outer scale pair strict lenient fatal resize gone"
+
+
+@pytest.fixture(scope="module")
+def releases(tmp_path_factory):
+    """Wheels of two releases, and a result folder that is frozen at each."""
+    folder = tmp_path_factory.mktemp("releases")
+    for version, source, epsilon in (("1.0", OLD, 0), ("2.0", NEW, 1e-12)):
+        write_wheel(folder / "wheels", "tiny", version, BOTH.format(epsilon=epsilon) + source)
+        entries = {
+            f"tiny.{name}": Entry(
+                kind="function", status="verified", calls=(Call(None, f"{name}(1.0)", ("tiny",)),)
+            )
+            for name in CALLED.split()
+        }
+        catalog = Catalog(library="tiny", version=version, entries=entries)
+        save(catalog, f"tiny=={version}\n", folder / version / "tiny")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def variables(releases):
+    found = {"EVERYCALL_CACHE": releases / "cache", "PIP_FIND_LINKS": releases / "wheels"}
+    return {name: str(path) for name, path in found.items()} | {"PIP_NO_INDEX": "1"}
+
+
+@pytest.fixture(scope="module")
+def diff(everycall, releases, variables):
+    return lambda *more: everycall(
+        "diff", *more, cwd=releases, env=variables | {"EVERYCALL_TRACEBACK": "1"}
+    )
+
+
+def changes(done):
+    assert done.returncode == 1, done.stderr
+    found = json.loads(done.stdout)["changes"]
+    return {(c["name"].removeprefix("tiny."), c["kind"]): c.get("summary", "") for c in found}
+
+
+def test_every_kind_of_change_is_found_and_noise_is_not(diff, releases):
+    done = diff("1.0", "2.0/tiny", "--json")
+    assert changes(done) == {
+        ("Old", "removed"): "",
+        ("gone", "removed"): "",
+        ("legacy", "removed"): "still available as tiny.scale",
+        ("fatal", "raises"): "the process crashed (Aborted)",
+        ("strict", "raises"): "TypeError: x must be a list",
+        ("pair", "shapes"): "result[2] is new",
+        ("scale", "values"): "result: 2 became 2.5",
+        ("resize", "signature"): "mode removed; default of size: 1 became 2; antialias added",
+        ("lenient", "no longer raises"): "ValueError: no",
+        ("fresh", "added"): "",
+    }
+    stored = json.loads((releases / "result" / "tiny" / "diff.json").read_text())
+    assert (stored["format"], stored["old_version"], stored["version"]) == (1, "1.0", "2.0")
+    reasons = {"tiny.broken": "fails in both", "tiny.dice": "random", "tiny.entropy": "random"}
+    assert stored["not_compared"] == reasons
+
+
+def test_a_release_does_not_differ_from_itself_in_another_installation(diff):
+    done = diff("1.0", "tiny==1.0")
+    assert (
+        done.returncode == 0 and "13 calls replayed" in done.stdout and "No changes" in done.stdout
+    )
+
+
+def test_releases_without_a_catalog_are_scraped(diff):
+    done = diff("tiny==1.0", "tiny==2.0", "scale", "strict", "--out", "empty", "--json")
+    assert changes(done).keys() == {
+        ("scale", "values"),
+        ("strict", "raises"),
+        ("legacy", "removed"),
+    }
+
+
+def test_used_by_keeps_what_a_script_reaches_even_through_the_library(
+    releases, variables, monkeypatch
+):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    script = "import tiny\nfrom tiny import gone as g\n\ng(tiny.outer(1))\ntiny.Old()\n"
+    write_package(releases, {"train.py": script})
+    found = checks.diff(
+        releases / "1.0", releases / "2.0", used_by=[releases / "train.py"], out=releases / "own"
+    )
+    assert {change.name for change in found.changes} == {
+        "tiny.gone",
+        "tiny.Old",
+        "tiny.scale",
+        "tiny.legacy",
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tiny", "2.0"], "neither a result folder nor a release"),
+        (["other==1", "2.0"], "different libraries"),
+        (["wheels", "2.0"], "There is no catalog in wheels"),
+        (["1.0", "2.0", "--used-by", "absent.py"], "absent.py is not a file"),
+        (["tiny==9", "2.0"], "Cannot install tiny"),
+    ],
+)
+def test_bad_input_gets_one_message(diff, arguments, message):
+    done = diff(*arguments)
+    assert done.returncode == 2 and message in done.stderr
