@@ -23,7 +23,7 @@ def note_loaded_modules() -> None:
 def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str, list[str]]:
     """Raises `ValueError` if a reader's star imports would change what the code means."""
     tree = chains.parse(code)
-    owner = _split(name)[0] if kind == "method" else name.rpartition(".")[0]
+    owner = _module_of(name, kind)
     imports = [owner]
     short = {} if kind == "method" else {last_part(name): resolve(name)}
     free = chains.free_names(tree)
@@ -47,6 +47,19 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
         if hidden and used != last_part(name) and (used in short or chains.is_builtin(used)):
             raise ValueError(f"the star imports of a reader would hide {used}")
     return published, imports
+
+
+def import_problem(name: str, kind: str) -> str | None:
+    """Why no reader could run a call of this name, if none could."""
+    try:
+        star_import(_module_of(name, kind))
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+def _module_of(name: str, kind: str) -> str:
+    return _split(name)[0] if kind == "method" else name.rpartition(".")[0]
 
 
 def _start_of(tree: ast.expr) -> ast.expr:

@@ -8,22 +8,25 @@ from lib_scraping.probe.trial import RefusedError, describe_error
 ABSTRACT = "abstract"
 NO_ARGUMENTS = "no arguments found"
 NO_RECEIVER = "no object to call it on"
+NOT_IMPORTABLE = "its module cannot be star-imported"
 STATE = "changes global state"
 UNREADABLE = "could not be inspected"
 SHARED_VALUE = "arguments must share a value"
 
+_DEVICE = r"\b(cuda|cudnn|miopen|nccl|rocm|nvidia|gpus?|tpus?|xpu|mps|mtia)\b"
 # Errors that other arguments will not mend.
 _FINAL = {
     "removed": r"\b(was|been|is now|is) removed|no longer (supported|available)",
-    "needs a GPU": r"not (compiled|built|linked) with|accelerator|\b(cuda|cudnn|miopen|nccl|rocm|gpus?|tpus?|xpu|mps|mtia)\b"
-    r".{0,40}\b(enabled|available|support|only|required|found|backend)"
-    r"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{0,30}"
-    r"\b(cuda|gpus?|tpus?|nvidia|accelerator)\b"
-    r"|could not find device for node.*(gpu|tpu|no registered kernels)"
+    "needs a GPU": r"not (been )?(compiled|built|linked) with|accelerator|config=cuda"
+    rf"|{_DEVICE}.{{0,40}}\b(enabled|available|support|only|required|found|backend)"
+    rf"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{{0,30}}{_DEVICE}"
+    r"|could not find device for node(?!.*device='cpu')"
     r"|from the 'cpu' backend(?!.*(sparse|quantized|mkldnn|nestedtensor)\w*cpu)",
     "needs another package": r"^(ModuleNotFound|Import)Error|pip install|is not installed",
     "needs a process group": r"process group|init_process_group|rpc has not been|unbound axis name",
-    "needs graph mode": r"(not (supported|compatible)|n't work).{0,30}eager|not support eager",
+    "needs graph mode": r"(not (supported|compatible)|n't work).{0,30}eager|not support eager"
+    r"|null session state",
+    "needs a live resource": r"resource using the wrong type",
     audit.NETWORK: r"URLError|ConnectionError|name resolution",
     ABSTRACT: r"abstract|^NotImplementedError: ?$|cannot be instantiated|no constructor defined"
     r"|cannot create '.*' instances|(sub|derived )class(es)?\b.{0,30}(implement|override)"
@@ -33,7 +36,7 @@ _OTHERS = {
     "out of memory": r"^MemoryError|can't allocate|unable to allocate|resource_?exhausted",
     "exited": r"^(SystemExit|KeyboardInterrupt)",
     "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)"
-    r"|not an existing file",
+    r"|not an existing file|any matching files",
     "reads outside its folder": r"permission denied",
     SHARED_VALUE: r"must be the same (object|instance|graph)|same graph|is not in the graph"
     r"|does not belong to|not (a )?(member|part) of|have been used in the graph",

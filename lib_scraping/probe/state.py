@@ -16,6 +16,7 @@ from lib_scraping.probe.names import root_of
 
 # Flags with such names record that something has been set up, and alter no result.
 _BOOKKEEPING = re.compile(r"warn|init|load|import|regist|cache|patch|install|^__|count", re.I)
+_PRIVATE = re.compile(r"\.(_|python\b|src\b)")
 _SMALL_DICT = 16
 
 
@@ -85,7 +86,11 @@ class Watch:
         self._settings, self._module_count = _settings(), len(sys.modules)
         if self._library_count != len(sys.modules):
             for name, module in list(sys.modules.items()):
-                if name not in self._copies and root_of(name) in self._roots and "._" not in name:
+                if (
+                    name not in self._copies
+                    and root_of(name) in self._roots
+                    and not _PRIVATE.search(name)
+                ):
                     table = getattr(module, "__dict__", {})
                     self._copies[name] = (table, dict(table))
         self._library_count = len(sys.modules)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from lib_scraping.probe import frameworks, publish, reasons, sandbox, verify
@@ -19,11 +21,15 @@ from lib_scraping.probe.state import StateChangedError, Watch
 from lib_scraping.probe.trial import describe_error
 from lib_scraping.probe.wire import last_mark, mark
 
+_MAX_GROWTH = 500 << 20
+
 _context: Context
+_bytes_at_start: int
 
 
 def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> None:
-    global _context
+    global _context, _bytes_at_start
+    _bytes_at_start = _resident_bytes()
     # The rules' patterns outnumber what `re` keeps compiled by default.
     re._MAXCACHE = 4096  # type: ignore[attr-defined]
     publish.note_loaded_modules()
@@ -79,7 +85,8 @@ def _guarded(name: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     try:
         mark("")
         resolve(name)
-        return task()
+        reply = task()
+        return {**reply, "spent": True} if _has_grown() else reply
     except StateChangedError as change:
         error = f"it changes {change}"
         return {"reason": reasons.STATE, "error": error, "fatal": last_mark(), "spent": True}
@@ -87,6 +94,21 @@ def _guarded(name: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         if "EVERYCALL_TRACEBACK" in os.environ:
             raise
         return {"reason": reasons.UNREADABLE, "error": describe_error(error), "spent": True}
+
+
+def _has_grown() -> bool:
+    """Whether earlier tasks still hold so much memory that a large model would not fit."""
+    if _resident_bytes() - _bytes_at_start < _MAX_GROWTH:
+        return False
+    gc.collect()
+    return _resident_bytes() - _bytes_at_start > _MAX_GROWTH
+
+
+def _resident_bytes() -> int:
+    try:
+        return int(Path("/proc/self/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGESIZE")
+    except OSError:
+        return 0
 
 
 @cache

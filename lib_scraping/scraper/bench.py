@@ -57,7 +57,7 @@ class _Seat:
         self.tasks_done += 1
         try:
             reply: dict[str, Any] = self._worker.call(
-                f"{_TASKS}:{task}", arguments, self._try_limit
+                f"{_TASKS}:{task}", arguments, self._try_limit, self._try_limit / 5
             )
         except DiedError as death:
             reply = {

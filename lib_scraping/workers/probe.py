@@ -34,12 +34,19 @@ class Worker:
     def alive(self) -> bool:
         return self._process.alive
 
-    def call(self, function: str, arguments: Mapping[str, object], seconds: float) -> Any:
+    def call(
+        self,
+        function: str,
+        arguments: Mapping[str, object],
+        seconds: float,
+        blocked_seconds: float | None = None,
+    ) -> Any:
         """Call `module:function` there, allowing `seconds` for each step that it marks.
 
+        A shorter `blocked_seconds` ends a step sooner if it waits on a lock with no thread at work.
         Raises `CallError` if the function raises, and `DiedError` if the process is lost.
         """
-        return self._process.call(function, arguments, seconds)
+        return self._process.call(function, arguments, seconds, (), blocked_seconds)
 
     def close(self) -> None:
         self._process.close()

@@ -59,13 +59,14 @@ class Process:
         arguments: Mapping[str, object],
         seconds: float,
         descriptors: Sequence[int] = (),
+        blocked_seconds: float | None = None,
     ) -> Any:
         if not self.alive:
             raise DiedError("exited", "it was closed", "")
         self.log.truncate(0)
         try:
             self.channel.send({"function": function, "with": arguments}, descriptors)
-            self._await_reply(seconds)
+            self._await_reply(seconds, blocked_seconds or seconds)
             self.channel.connection.settimeout(max(seconds, 60))
             reply = self.channel.receive()
         except (EOFError, OSError, ValueError):
@@ -81,14 +82,18 @@ class Process:
         for file in (self.channel.connection, self.theirs, self.mark, self.log):
             file.close()
 
-    def _await_reply(self, seconds: float) -> None:
-        steps, deadline = -1, 0.0
+    def _await_reply(self, seconds: float, blocked_seconds: float) -> None:
+        steps, ticks, began, last_ran = -1, -1, 0.0, 0.0
         while not select.select([self.channel.connection], [], [], _POLL_SECONDS)[0]:
             now, (count, _) = self._clock(), read_mark(self.mark.fileno())
             if count != steps:
-                steps, deadline = count, now + seconds
-            elif now > deadline:
+                steps, began = count, now
+            if ticks != (ticks := self._cpu_ticks()) or b"futex" not in self._status_of("wchan"):
+                last_ran = now
+            if now - began > seconds:
                 raise self._death(("hung", f"no result after {seconds:g} s"))
+            if now - last_ran > blocked_seconds:
+                raise self._death(("hung", f"waiting on a lock for {blocked_seconds:g} s"))
             # RLIMIT_DATA refuses most large allocations, but does not count shared mappings.
             if self._status("statm", 1) * os.sysconf("SC_PAGESIZE") > self.memory:
                 raise self._death(("out of memory", f"over {self.memory >> 20} MiB"))
@@ -97,11 +102,18 @@ class Process:
         """Time, less what the process spent waiting for a core: a busy machine is not a hang."""
         return time.monotonic() - self._status("schedstat", 1) / 1e9
 
+    def _cpu_ticks(self) -> int:
+        """User and system time, over all threads."""
+        return sum(map(int, self._status_of("stat").rpartition(b")")[2].split()[11:13]))
+
     def _status(self, file: str, field: int) -> int:
+        return int((self._status_of(file) or b"0 0").split()[field])
+
+    def _status_of(self, file: str) -> bytes:
         try:
-            return int(Path(f"/proc/{self.pid}/{file}").read_bytes().split()[field])
-        except (OSError, IndexError):
-            return 0
+            return Path(f"/proc/{self.pid}/{file}").read_bytes()
+        except OSError:
+            return b""
 
     def _death(self, known: tuple[str, str] | None = None) -> DiedError:
         _, step = read_mark(self.mark.fileno())
@@ -121,4 +133,5 @@ class Process:
 def _last_words(log: bytes) -> list[str]:
     """The last line that is not part of a native stack dump, less its time stamp and process id."""
     lines = [line for line in log.decode(errors="replace").splitlines() if line[:1].isalnum()]
+    lines = [line for line in lines if not line.startswith(("Extension modules", "Current thread"))]
     return [line.split("] ", 1)[-1][:300] for line in lines[-1:]]

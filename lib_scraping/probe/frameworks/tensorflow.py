@@ -29,7 +29,7 @@ class TensorFlow(Framework):
         "TF_NUM_INTRAOP_THREADS": "1",
     }
     channels_last = True
-    tries = 250
+    tries = 200
     slow_to_start = True
     special_values = {
         r"(^|_|\.)(layer|module)$": [
@@ -39,7 +39,13 @@ class TensorFlow(Framework):
         r"(^|_)cells?$": [Code("tf.keras.layers.LSTMCell(3)")],
         r"(^|(?<!^d)_|\.)model$": [Code(_MODEL)],
         r"optimizer$": [Code("tf.keras.optimizers.SGD()")],
-        r"dataset$": [Code(_DATASET), Code(f"tf.data.experimental.to_variant({_DATASET})")],
+        r"dataset$": [Code(_DATASET)],
+        r"^variant$": [
+            Code(f"tf.data.experimental.to_variant({_DATASET})"),
+            Code("tf.raw_ops.TensorListFromTensor(tensor=tf.eye(3), element_shape=(3,))"),
+            Code("tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.eye(1), indices=[[0, 0]])"),
+        ],
+        r"^op function$": [Code("tf.function(lambda: 1.0).get_concrete_function()")],
         r"(^|_)operator$": [Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")],
         r"(^|_)operators$": [[Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")]],
         r"(^|_)spec$|signature$": [Code("tf.TensorSpec((2, 3))")],
@@ -51,6 +57,7 @@ class TensorFlow(Framework):
         r"ragged": ["tf.RaggedTensor.from_tensor({})"],
         r"variable|'assign|^(ref|var)$": ["tf.Variable({})"],
         r"resource": ["tf.Variable({}).handle"],
+        r"indexedslices": ["tf.IndexedSlices({}, tf.constant([0, 1]))"],
     }
 
     def random(self, shape: Shape, dtype: str) -> str:

@@ -18,7 +18,7 @@ _ATTRIBUTES = {
     "type": Type("dtype"),
     "shape": Type("tuple", (Type("int"), Type(name="..."))),
     "tensor": Type("tensor"),
-    "func": Type("callable"),
+    "func": Type("callable", name="op function"),
 }
 
 
@@ -47,7 +47,7 @@ def signatures(target: Any) -> list[Signature]:
 
 
 def _takes_only_keywords(target: Any) -> bool:
-    return "raw_ops" in str(getattr(target, "_tf_api_names", ""))
+    return bool(target.__code__.co_filename.endswith("tf_export.py"))
 
 
 def _definition(target: Any) -> Any:

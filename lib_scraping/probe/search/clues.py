@@ -124,9 +124,13 @@ class Clue:
         return re.search(pattern, self.lower) is not None
 
     @cached_property
+    def spelled(self) -> str:
+        """The message with its small numbers in digits."""
+        return re.sub(r"\b(two|three|four)\b", lambda word: _SPELLED[word[0]], self.message)
+
+    @cached_property
     def numbers(self) -> list[int]:
-        spelled = re.sub(r"\b(two|three|four)\b", lambda word: _SPELLED[word[0]], self.message)
-        return [int(number) for number in _NUMBER.findall(spelled)]
+        return [int(number) for number in _NUMBER.findall(self.spelled)]
 
     def _guesser_at(self, position: int) -> Guesser:
         return replace(self.guesser, builds_layer=False) if position else self.guesser

@@ -24,16 +24,17 @@ from lib_scraping.probe.search.repairs.contents import NOT_FINITE
 from lib_scraping.probe.trial import Outcome
 
 _TRIES_PER_RULE = 24
-_PATIENCE = 70
-"""Tries without a new lead before giving up."""
-_PATIENCE_IF_WRONG_TYPE = 24
-_PATIENCE_IF_FINAL = 10
 _TRIES_FOR_FINITE = 25
+
+# How many tries may pass without a new lead: as a rule, while every error is about a type, and
+# once the best error is one that no argument mends.
+_PATIENCE, _PATIENCE_IF_WRONG_TYPE, _PATIENCE_IF_FINAL = 70, 24, 10
 
 # What a new lead adds to its parent's distance. Each try spent on a lead adds 1 to its own.
 _FURTHER, _REPAIRED, _STUMBLED_ON, _SET_BACK, _SEEN_BEFORE = -4, -1, 4, 12, 5
 
-_WRONG_TYPE = re.compile(r"AttributeError|TypeError(?!.{0,150}(shape|rank|dimension|dtype|size))")
+_VALUES = re.compile(r"Received|Invoked with|<tf\.|tensor\(|[Aa]rray\(|\[\[")
+"""Where a message starts to print the arguments themselves."""
 
 
 @dataclass
@@ -70,6 +71,8 @@ class Engine:
         self._messages: set[tuple[Position, str]] = set()
         self._families: Counter[tuple[Position, str]] = Counter()
         self._idle = 0
+        self._got_in = False
+        """Whether any try has got past the checks on types."""
         self._best: tuple[int, Failure] | None = None
         self._imperfect: Outcome | None = None
 
@@ -113,8 +116,7 @@ class Engine:
     def _patience(self) -> int:
         if self.failure and reasons.is_final(self.failure.reason):
             return _PATIENCE_IF_FINAL
-        never_got_in = all(_WRONG_TYPE.match(message) for _, message in self._messages)
-        return _PATIENCE_IF_WRONG_TYPE if never_got_in else _PATIENCE
+        return _PATIENCE if self._got_in else _PATIENCE_IF_WRONG_TYPE
 
     def _follow(self, outcome: Outcome, parent: _Lead, is_repair: bool) -> None:
         self._idle += 1
@@ -130,8 +132,9 @@ class Engine:
             return
         step = _progress(parent.clue, position, message, is_repair)
         distance = parent.distance + step + _SEEN_BEFORE * seen
-        if step < _SET_BACK and not seen and not (parent.clue and _WRONG_TYPE.match(message)):
+        if step < _SET_BACK and not seen and not (parent.clue and _is_wrong_type(message)):
             self._idle = 0
+        self._got_in |= not _is_wrong_type(message)
         self._messages.add((position, gist))
         self._families[family] += 1
         if outcome.error:
@@ -168,13 +171,23 @@ def _ways_around(clue: Clue) -> Iterator[tuple[Draft, bool]]:
 
 
 def _without_particulars(message: str) -> str:
-    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[-\d.]+|'\w*'|(got|not) \w+", "", message)[:120]
+    """What two errors from one check have in common."""
+    plain = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|'\w*'|(got|not) \w+", "", _VALUES.split(message)[0])
+    return re.sub(r"[^A-Za-z]+", " ", plain)[:120]
+
+
+def _is_wrong_type(message: str) -> bool:
+    complaint = _VALUES.split(message)[0][:150]
+    is_about_shape = re.search(r"shape|rank|dimension|dtype|size", complaint)
+    return complaint.startswith("AttributeError") or (
+        complaint.startswith("TypeError") and not is_about_shape
+    )
 
 
 def _progress(parent: Clue | None, position: Position, message: str, is_repair: bool) -> int:
     if parent is None:
         return 0
-    was_wrong_type, is_wrong_type = (bool(_WRONG_TYPE.match(m)) for m in (parent.message, message))
+    was_wrong_type, is_wrong_type = _is_wrong_type(parent.message), _is_wrong_type(message)
     if position < parent.position and not was_wrong_type:
         return _SET_BACK
     if is_wrong_type and not was_wrong_type:

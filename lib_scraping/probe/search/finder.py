@@ -11,7 +11,8 @@ from lib_scraping.probe import forms, frameworks, reasons
 from lib_scraping.probe.drafts import Draft
 from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import last_part, resolve, text_of
-from lib_scraping.probe.publish import publish
+from lib_scraping.probe.publish import import_problem, publish
+from lib_scraping.probe.sandbox import audit
 from lib_scraping.probe.search import examples, starts
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.engine import Engine, Failure
@@ -68,7 +69,7 @@ class Finder:
         is_layer = forms.must_be_run(target.thing)
         self._guesser = Guesser(framework, workshop, last_part(target.name), is_layer)
         is_main = whole and round_ >= ROUNDS and target.kind != "method"
-        self._budget = framework.tries * (1.0 if is_main else 0.3)
+        self._budget = framework.tries * (1.0 if is_main else 0.2)
         if whole and round_ < ROUNDS:
             self._budget = _TRIES_FOR_SIBLINGS
         self._fatal_left = _FATAL_TRIES
@@ -81,6 +82,8 @@ class Finder:
     def find(self) -> Found | Failure:
         target, guesser = self._target, self._guesser
         self._focus()
+        if self._whole and (problem := import_problem(target.name, target.kind)):
+            return Failure("", problem, reasons.NOT_IMPORTABLE)
         self._examples = starts.from_docstring(target, self._context, guesser)
         bulky = [draft for draft in self._examples if starts.is_bulky(draft, guesser)]
         engine = self._engine()
@@ -191,7 +194,7 @@ class Finder:
             return Outcome(draft, code, RefusedError(*known), len(draft.steps) - 1)
         outcome = self._run(draft, code)
         if isinstance(outcome.error, RefusedError):  # a download can come after minutes of work
-            self._fatal_left -= 2
+            self._fatal_left -= 3 if outcome.error.reason == audit.NETWORK else 1
         opening = draft.code(self._framework, 1)
         is_built = opening == self._heavy
         self._budget -= _cost_of_model(outcome.weights, size, is_built)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Protocol
@@ -106,10 +106,12 @@ class Guesser:
             likely = Type("dtype")
         conventional = conventions.plain_values(name)
         # A one-letter name says little, and a tensor is the better input where one is allowed.
-        if likely.admits("tensor") and (len(name) < 3 or conventions.tensor_values(name)):
+        if likely.admits("tensor") and (len(name) < 2 or conventions.tensor_values(name)):
             yield from self._tensors(parameter, likely)
         elif is_open and likely.admits("tensor") and _is_small_or_integer(parameter):
-            yield from conventional  # `axis: A scalar int32 Tensor` is written as a number
+            yield from _like_tensor(
+                conventional, parameter
+            )  # `axis: A scalar int32 Tensor` is written as a number
         if likely.is_known:
             if likely.admits("str"):
                 yield from quoted_words(parameter.doc)[:6]
@@ -188,7 +190,8 @@ class Guesser:
 
     def _tensors(self, parameter: Parameter, type_: Type) -> Iterator[Tensor]:
         declared = " ".join(str(m.detail) for m in type_.members if m.kind == "tensor" and m.detail)
-        words = f"{declared} {parameter.doc[:500]}"
+        dtype = self._stated_dtype(f"{type_.name} {declared} {parameter.doc[:200]}")
+        words = f"{declared} {_described(parameter)}"
         last = self.framework.channels_last
         by_name = conventions.tensor_values(parameter.name)
         found = [Tensor(shapes.fill_in(pattern)) for pattern in shapes.patterns_in(words)[:3]]
@@ -201,17 +204,15 @@ class Guesser:
         found += [
             t.but(shape=shapes.usual_shape(4, last)) if len(t.shape) == 4 else t for t in by_name
         ]
-        found += [Tensor(self._usual_shape(parameter.name))]
+        found += [Tensor(() if dtype == "string" else self._usual_shape(parameter.name))]
         if self.input_shape:
             fitted = self._fitted_to_weights(found[0].shape)
             found.insert(0 if not by_name or len(fitted) == 4 else 1, found[0].but(shape=fitted))
-        dtype = self._stated_dtype(f"{type_.name} {words[:200]}")
-        wraps = (
-            codes[0]
-            for pattern, codes in self.framework.special_tensors.items()
-            if re.search(pattern, parameter.name.lower()) or re.search(pattern, type_.name.lower())
+        said = type_.name.lower() or parameter.name.lower()
+        specials = self.framework.special_tensors
+        wrap = next(
+            (specials[pattern][0] for pattern in specials if re.search(pattern, said)), "{}"
         )
-        wrap = next(wraps, "{}")
         for tensor in found:
             chosen = dtype or tensor.dtype
             yield tensor.but(
@@ -287,9 +288,30 @@ def _likely_type(parameter: Parameter) -> Type:
     return Type("str") if not said.is_known and _QUOTED.search(parameter.doc[:150]) else said
 
 
+def _described(parameter: Parameter) -> str:
+    """A parameter's doc without its list of dtypes, which can be longer than all the rest."""
+    return re.sub(r"Must (be one of the following|have the same) type[^.]*\.", "", parameter.doc)[
+        :500
+    ]
+
+
 def _is_small_or_integer(parameter: Parameter) -> bool:
-    words = f"{parameter.type.name} {parameter.doc[:120]}".lower()
-    return bool(re.search(r"\b[01]-?d\b|scalar|\bint", words)) and "float32`," not in words
+    """Whether a tensor parameter is one that people give as a plain number or tuple."""
+    words = f"{parameter.type.name} {_described(parameter)[:120]}".lower()
+    is_bound = re.match(r"min|max|lr|eps", parameter.name) or re.search(
+        "(min|max)$", parameter.name
+    )
+    return bool(is_bound or re.search(r"\b[01]-?d\b|scalar|\bint", words))
+
+
+def _like_tensor(values: Sequence[Value], parameter: Parameter) -> list[Value]:
+    """Plain values, first those of the rank and dtype that a tensor parameter asks for."""
+    wants_scalar = bool(re.search(r"\b0-?d\b|scalar", parameter.doc.lower()))
+    wants_float = "float" in parameter.type.name
+    return sorted(
+        values,
+        key=lambda v: (wants_scalar and isinstance(v, tuple), wants_float and type(v) is int),
+    )
 
 
 def _fitted(value: Value, type_: Type) -> Iterator[Value]:

@@ -13,7 +13,7 @@ from tests.packages import Project, code_of, processes_mentioning
 SECRET = "hunter2-token"
 
 UNRULY = """
-import builtins, ctypes, mmap, os, signal, socket, subprocess, sys, time
+import builtins, ctypes, mmap, os, signal, socket, subprocess, sys, threading, time
 
 STRICT = False
 libc = ctypes.CDLL(None, use_errno=True)
@@ -22,6 +22,7 @@ def a_healthy(count: int): return count + 1
 def segfaults(): ctypes.string_at(0)
 def aborts(): os.abort()
 def hangs(): time.sleep(600)
+def deadlocks(): threading.Event().wait()
 def spins():
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     while True: pass
@@ -95,6 +96,7 @@ def run(everycall, tmp_path_factory):
         ("aborts", "crashed"),
         ("hangs", "hung"),
         ("spins", "hung"),
+        ("deadlocks", "hung"),
         ("exits", "exited"),
         ("exits_hard", "exited"),
         ("forks", "starts a process"),

@@ -23,6 +23,7 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
         ("zeros", "ones"),
     ),
     (r"zero|positive|greater than|at least|>=? ?[01]|empty", ("ones", "twos", "above one")),
+    (r"did not hold|assert|invalid param", ("ones", "above one", "zeros")),
     (r"sum to|simplex|normali[sz]ed|constraint|support", ("ones", "above one", "identity")),
 )
 

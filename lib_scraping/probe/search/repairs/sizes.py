@@ -75,8 +75,12 @@ def use_stated_rank(clue: Clue) -> Iterator[Draft]:
         ranks += [len(tensor.shape) + step for _, tensor in tensors[:1] for step in (2, 1)]
     for rank in (rank for rank in ranks if rank <= shapes.MAX_RANK):
         for slot in clue.suspects:
-            if re.search("size|shape", slot[1]) and isinstance(clue.draft[slot], tuple):
+            if isinstance(plain := clue.draft[slot], tuple) and plain and not rank:
+                yield clue.draft.set(slot, plain[0])
+            elif isinstance(plain, tuple) and re.search("size|shape", slot[1]):
                 yield clue.draft.set(slot, shapes.usual_shape(rank, last))
+            elif type(plain) in (int, float) and rank == 1 and clue.names(slot):
+                yield clue.draft.set(slot, (plain, plain))
         others = [(slot, tensor) for slot, tensor in tensors if len(tensor.shape) != rank]
         for turn in range(3):
             for slot, tensor in others[: 3 if turn == 0 else 1]:
@@ -89,12 +93,18 @@ def use_stated_rank(clue: Clue) -> Iterator[Draft]:
 
 def use_stated_size(clue: Clue) -> Iterator[Draft]:
     """Make one axis as long as in "grid to have size 2 in last dimension", or "1 channel"."""
-    unbracketed = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|dim(ension)? -?\d|\d-?[dD]\b", "", clue.message)
+    unbracketed = re.sub(r"\([^()]*\)|\[[^\[\]]*\]|dim(ension)? -?\d|\d-?[dD]\b", "", clue.spelled)
     sizes = [int(n) for n in re.findall(r"(?<![\w.#])[1-9]\d{0,3}(?![\w.]\w)", unbracketed)]
     numbered = re.search(r"(?:dim|dimension|axis|index) (-?\d)\b", clue.lower)
     channels = -1 if clue.framework.channels_last else 1
     axes = [int(numbered[1])] if numbered else []
-    words = (("last|feature", -1), ("first|batch|rows", 0), ("second", 1), ("channel", channels))
+    words = (
+        ("last|feature", -1),
+        ("first|batch|rows", 0),
+        ("second", 1),
+        ("column|elements", -1),
+        ("channel", channels),
+    )
     axes += [axis for word, axis in words if clue.says(word)]
     for size in list(dict.fromkeys([*clue.compared, *sizes]))[:3]:
         for axis in axes or [-1] * bool(clue.compared):
