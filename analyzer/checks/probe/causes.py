@@ -2,15 +2,16 @@
 
 import re
 
-_MAX_WORDS = 12
+_MIN_WORDS, _MAX_WORDS = 3, 12
 _MAX_DETAIL = 1200
 
 # Compilers wrap the real error in one of their own, behind a stack or a preamble.
 _WRAPPER = re.compile(r"in user code:|Graph execution error:|backend='\w+' raised:|Exception enc")
 _INNER = re.compile(r"^\s*(?:\x1b\[\d*m)?(\w+(?:Error|Exception|Unsupported)): ", re.MULTILINE)
 _NOISE = re.compile(r"\x1b\[\d*m|\{\{function_node [^}]*\}\} ?|[^\s'\"]*/everycall-\w+/worker-\w+/")
-# Where a sentence ends, or turns from the kind of failure to the values at hand.
-_PARTICULARS = re.compile(r"[.,:;!?](\s|$)|\s[(\[{<=]|\s\S*[\d(\[{<=]")
+_ADVICE = re.compile(r"^Consider .*?\. (?=[A-Z])")
+_END_OF_CLAUSE = re.compile(r"[.,:;!?](\s|$)|\n")
+_PARTICULAR = re.compile(r"[\d(\[{<=]")
 
 
 def explain(error: BaseException) -> tuple[str, str]:
@@ -22,10 +23,22 @@ def explain(error: BaseException) -> tuple[str, str]:
     kind = type(error).__name__
     while _WRAPPER.match(text) and (inner := _INNER.search(text)):
         kind, text = inner[1], text[inner.end() :].strip()
-    words = _PARTICULARS.split(text.partition("\n")[0], maxsplit=1)[0].split()
-    cause = ": ".join(filter(None, (kind, " ".join(words[:_MAX_WORDS]))))
+    cause = ": ".join(filter(None, (kind, _gist(text))))
     detail = ": ".join(filter(None, (kind, text[:_MAX_DETAIL])))
     return _encodable(cause), _encodable(detail)
+
+
+def _gist(text: str) -> str:
+    """The first clause, up to where it turns from the kind of failure to the values at hand."""
+    words: list[str] = []
+    for word in _END_OF_CLAUSE.split(_ADVICE.sub("", text), maxsplit=1)[0].split()[:_MAX_WORDS]:
+        if not _PARTICULAR.search(word):
+            words.append(word)
+        elif len(words) < _MIN_WORDS:
+            words.append("...")
+        else:
+            break
+    return " ".join(words)
 
 
 def _encodable(text: str) -> str:

@@ -14,7 +14,7 @@ def slope_by_differences(height: Any, at: float = 0.0) -> float | None:
     step = 1e-3
     heights = [float(height(at + n * step)) for n in (-2, -1, 0, 1, 2)]
     slopes = [(heights[n + 1] - heights[n]) / step for n in range(4)]
-    is_finite = all(map(math.isfinite, slopes))
-    if not is_finite or not math.isclose(min(slopes), max(slopes), rel_tol=2e-2, abs_tol=1e-2):
-        return None
-    return sum(slopes) / 4
+    mean = sum(slopes) / 4
+    # Along a smooth curve, the slopes of such short steps lie on a line.
+    bends = [abs(slopes[n] - 2 * slopes[n + 1] + slopes[n + 2]) for n in range(2)]
+    return mean if math.isfinite(mean) and max(bends) < 1e-2 * max(1, abs(mean)) else None

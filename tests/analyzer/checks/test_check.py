@@ -47,7 +47,7 @@ COMPILERS = """
     def narrow(call): return lambda *xs: call(*xs).astype("float32")
     def flat(call): return lambda *xs: call(*xs).ravel()
     def twice(call): return lambda *xs: [call(*xs)] * 2
-    def refuse(call): raise NotImplementedError("no kernel for <b>%s</b>\\x1b\\nimport os" % id(call))
+    def refuse(call): raise NotImplementedError("no kernel for <b>\\x00\\rraise SystemExit")
     def abort(call): os.abort()
     def hang(call): time.sleep(60)
     def nosy(call): return open(os.path.join(os.path.dirname(__file__), ".env")) and call
@@ -158,7 +158,7 @@ def test_a_stopped_run_resumes_to_the_same_results(library, checked):
     with (library.results / "check.journal.jsonl").open("a") as journal:
         journal.write('\n["cut sho')
     resumed = library.run("check", "--under", "mine:off", "-n", "2", "--json")
-    assert "1 of 12 are done" in resumed.stderr
+    assert "1 of 11 are done" in resumed.stderr
     whole = [check for check in checked[1].values() if check["backend"] == "mine:off"]
     assert json.loads(resumed.stdout)["checks"] == whole
     assert not (library.results / "check.journal.jsonl").exists()

@@ -23,6 +23,14 @@ from analyzer.checks.probe.causes import explain
             "backend='inductor' raised:\nLoweringException: no lowering: aten.foo.default",
             "LoweringException: no lowering",
         ),
+        (
+            "Consider annotating your code using torch._check*(). Could not guard on u0 > 1",
+            "RuntimeError: Could not guard on",
+        ),
+        (
+            "function <unknown> traced for jit returned a value of type <class 'function'> at",
+            "RuntimeError: function ... traced for jit returned a value of type",
+        ),
         ("", "RuntimeError"),
     ],
 )
