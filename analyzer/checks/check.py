@@ -44,7 +44,8 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
     baseline = _read_baseline(settings)
     with Session("check", settings, observer) as session:
         backends = choose_backends(settings.under, session.frameworks)
-        runtime = session.start([f"{_PROBE}.trial"], _VARIABLES | _search_path(backends))
+        adapters = [f"{_PROBE}.frameworks.{name}" for name in session.frameworks]
+        runtime = session.start([f"{_PROBE}.trial", *adapters], _VARIABLES | _search_path(backends))
         checker = _Checker(settings, backends)
         checker.prepare(runtime, session.frameworks)
         jobs = [job for job in session.jobs if any(b.takes(job.framework) for b in backends)]

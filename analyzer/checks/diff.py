@@ -78,7 +78,7 @@ def _open(runner: Runner, release: Release, side: str, python: Path | None) -> R
         python = interpreter_for(runner.library, out=runner.settings.out, python=given)
     else:
         python = release.install(side, runner.observer.note)
-    runtime = runner.open(python)
+    runtime = runner.open(python, ["analyzer.checks.probe.release"])
     if runtime.version and not release.admits(runtime.version):
         runner.observer.note(f"Warning: {python} has version {runtime.version}, not {release}.")
     for framework in runtime.frameworks:
