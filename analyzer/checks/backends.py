@@ -47,8 +47,8 @@ def choose_backends(names: Iterable[str], frameworks: Collection[str]) -> list[B
     suitable = [BUILT_IN[framework] for framework in frameworks if framework in BUILT_IN]
     backends = [_backend(name) for name in wanted or [names[0] for names in suitable]]
     choices = ", ".join(dict.fromkeys(name for names in suitable for name in names))
-    hint = f"{choices and f'Choose from {choices}, or name'}" or "Name"
-    hint += " a compiler of your own as module:function."
+    own = "a compiler of your own as module:function"
+    hint = f"Choose from {choices}, or name {own}." if choices else f"Name {own}."
     if not backends:
         raise InputError(f"These calls use no framework that has a built-in backend. {hint}")
     for backend in backends:
@@ -68,6 +68,7 @@ def _backend(name: str) -> Backend:
     place, colon, function = name.rpartition(":")
     if not colon:
         return Backend(name.lower())
+    folder: Path | None
     if place.endswith(".py"):
         file = Path(place).expanduser()
         if not file.is_file():

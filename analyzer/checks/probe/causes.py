@@ -11,7 +11,7 @@ _INNER = re.compile(r"^\s*(?:\x1b\[\d*m)?(\w+(?:Error|Exception|Unsupported)): "
 _NOISE = re.compile(r"\x1b\[\d*m|\{\{function_node [^}]*\}\} ?|[^\s'\"]*/everycall-\w+/worker-\w+/")
 _ADVICE = re.compile(r"^Consider .*?\. (?=[A-Z])")
 _END_OF_CLAUSE = re.compile(r"[.,:;!?](\s|$)|\n")
-_PARTICULAR = re.compile(r"[\d(\[{<=]")
+_PARTICULAR = re.compile(r"[\d(\[{<=>]")
 
 
 def explain(error: BaseException) -> tuple[str, str]:
@@ -34,10 +34,10 @@ def _gist(text: str) -> str:
     for word in _END_OF_CLAUSE.split(_ADVICE.sub("", text), maxsplit=1)[0].split()[:_MAX_WORDS]:
         if not _PARTICULAR.search(word):
             words.append(word)
-        elif len(words) < _MIN_WORDS:
-            words.append("...")
-        else:
+        elif len(words) >= _MIN_WORDS:
             break
+        elif words[-1:] != ["..."]:
+            words.append("...")
     return " ".join(words)
 
 

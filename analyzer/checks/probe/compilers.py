@@ -32,7 +32,8 @@ def describe(module: str, function: str, folder: str | None) -> dict[str, str]:
     if first and second and re.search(r"^(gm|graph_module)\b|GraphModule", str(first)):
         compiled = f"torch.compile(call, backend={name}, fullgraph=True)"
     elif second and (second.default is second.empty or re.search("inputs|args", second.name)):
-        compiled = f"{name}(call, inputs)"
+        # Examples of its own, since tracing a call that works in place would change them.
+        compiled = f"{name}(call, build()[1])"
     else:
         compiled = f"{name}(call)"
     search = f"    import sys\n\n    sys.path.append({folder!r})\n" if folder else ""

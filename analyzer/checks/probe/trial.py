@@ -83,9 +83,10 @@ class _Trial:
     def judge(self, rtol: float | None, atol: float | None) -> Verdict:
         self._module = _imported(str(self._program))
         inputs, expected, drew = _eagerly(self._first_run)
+        fresh = _eagerly(self._module.build)
         mark(UNDER_BACKEND)
         try:
-            actual = _numbers(getattr(self._module, self._under)(*self._module.build()))
+            result = getattr(self._module, self._under)(*fresh)
         except (Exception, SystemExit) as error:
             cause, detail = explain(error)
             if isinstance(error, MemoryError) or "the sandbox refused" in detail:
@@ -94,6 +95,7 @@ class _Trial:
             return {**failure, "script": self.script()}
 
         mark("comparing")
+        actual = _numbers(result)
         tolerance = values.tolerance_for([*inputs, *expected], rtol, atol)
         if self._is_gradient:
             difference = None if drew else self._gradient_difference(actual[0].elements[0])
@@ -147,7 +149,7 @@ class _Trial:
                 return _numbers(call(*inputs))
 
         for seed in range(2, 2 + reruns):
-            again = _eagerly(lambda: rerun(seed))  # noqa: B023
+            again = _eagerly(rerun, seed)
             if values.compare(expected, again, tolerance, exact_form=True):
                 raise _NotComparable("random")
 
@@ -191,10 +193,10 @@ class _Trial:
         return [*lines, f"assert {want} == {got}, ({want}, {got})"]
 
 
-def _eagerly(step: Callable[[], Any]) -> Any:
+def _eagerly(step: Callable[..., Any], *arguments: object) -> Any:
     mark("running eagerly")
     try:
-        return step()
+        return step(*arguments)
     except _NotComparable:
         raise
     except (Exception, SystemExit) as error:

@@ -43,6 +43,7 @@ COMPILERS = """
 
     def identity(call): return call
     def off(call, inputs): return lambda *xs: call(*(x * 1.001 for x in xs))
+    def tracing(call, inputs): call(*inputs); return call
     def rounding(call): return lambda *xs: call(*(x * (1 + 1e-12) for x in xs))
     def narrow(call): return lambda *xs: call(*xs).astype("float32")
     def flat(call): return lambda *xs: call(*xs).ravel()
@@ -74,10 +75,12 @@ def library(make_library):
 @pytest.fixture(scope="module")
 def checked(make_library):
     library = library_with_compilers(make_library)
-    return library, library.checks("--under", "mine:identity,mine:off", "--under", "mine:rounding")
+    return library, library.checks(
+        "--under", "mine:identity,mine:off", "--under", "mine:rounding,mine:tracing"
+    )
 
 
-@pytest.mark.parametrize("backend", ["mine:identity", "mine:rounding"])
+@pytest.mark.parametrize("backend", ["mine:identity", "mine:rounding", "mine:tracing"])
 def test_a_faithful_backend_shows_no_difference(checked, backend):
     found = outcomes(checked[1], backend)
     assert {found[name] for name in STEADY} == {"matches"}

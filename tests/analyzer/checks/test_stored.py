@@ -16,9 +16,6 @@ def test_results_that_cannot_be_read_say_why(tmp_path, text, message):
 
 
 def test_two_runs_of_one_task_cannot_share_a_folder_but_two_tasks_can(tmp_path):
-    with owning(tmp_path, "check"), owning(tmp_path, "ops"):
-        with (
-            pytest.raises(InputError, match="Another `everycall check`"),
-            owning(tmp_path, "check"),
-        ):
-            pass
+    refused = pytest.raises(InputError, match="Another `everycall check`")
+    with owning(tmp_path, "check"), owning(tmp_path, "ops"), refused, owning(tmp_path, "check"):
+        pass
