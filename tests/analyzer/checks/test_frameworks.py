@@ -13,7 +13,7 @@ TORCH = """
         def __init__(self):
             super().__init__()
             self.layers = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.BatchNorm1d(3))
-        def forward(self, x): return self.layers(x).sin()
+        def forward(self, x): return self.layers(x).sin() * torch.tensor(2.0)
 
     class _WrongBackward(torch.autograd.Function):
         @staticmethod
@@ -78,7 +78,7 @@ def test_torch(make_library):
     assert "AssertionError" in library.reproduce(checks["triple", "grad"]).stderr
     ran = operators(library, "Net")
     assert ran["aten.addmm.default"] == ran["aten.sin.default"] == 1
-    assert not {"aten.rand.default", "aten.uniform_.default"} & ran.keys()
+    assert not {"aten.rand.default", "aten.uniform_.default", "aten.lift_fresh.default"} & ran.keys()
 
 
 def test_jax(make_library):

@@ -5,6 +5,9 @@ from typing import Any
 
 from torch.utils._python_dispatch import TorchDispatchMode
 
+# These only tell tracers and profilers something, and leave nothing for a backend to implement.
+_MARKERS = ("aten.lift_fresh.", "profiler.", "prim.")
+
 
 class _Counting(TorchDispatchMode):  # type: ignore[misc]
     supports_higher_order_operators = True
@@ -19,7 +22,8 @@ class _Counting(TorchDispatchMode):  # type: ignore[misc]
         return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        self._ran[str(func)] += 1
+        if not str(func).startswith(_MARKERS):
+            self._ran[str(func)] += 1
         return func(*args, **(kwargs or {}))
 
 
