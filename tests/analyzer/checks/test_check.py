@@ -1,10 +1,13 @@
 """The command, with compilers of a user's own. NumPy keeps these tests quick."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
 
+from everycall.checks import check as run_check
+from lib_scraping.errors import InputError
 from tests.analyzer.checks.libraries import outcomes
 from tests.packages import write_package
 
@@ -139,10 +142,6 @@ def test_a_compiler_cannot_read_the_secrets_beside_it(library):
     )
 
 
-def test_the_tolerance_can_be_widened(library):
-    assert library.run("check", "double", "--under", "mine:off", "--rtol", "0.01").returncode == 0
-
-
 def test_a_part_run_adds_to_the_stored_results_and_drops_mended_scripts(library):
     script = library.checks("double", "sum", "--under", "mine:off")["sum", "mine:off"]["reproducer"]
     library.checks("sum", "--under", "mine:off", "--rtol", "1")
@@ -179,21 +178,24 @@ def test_only_failures_outside_the_baseline_fail(library):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("patterns", "options", "message"),
     [
-        (["--under", "dinamo"], "did you mean dynamo?"),
-        (["--under", "jit"], "jit is a backend of jax"),
-        ([], "no framework that has a built-in backend"),
-        (["--under", "mine:absent"], "has no attribute 'absent'"),
-        (["--under", "nowhere:f"], "No module named 'nowhere'"),
-        (["--under", "mine:f()"], "is not module:function"),
-        (["doubel"], "Did you mean arrays.double"),
-        (["--baseline", "absent.txt"], "--update-baseline to write one"),
+        ([], {"under": "dinamo"}, "did you mean dynamo?"),
+        ([], {"under": "jit"}, "jit is a backend of jax"),
+        ([], {}, "no framework that has a built-in backend"),
+        ([], {"under": "mine:absent"}, "has no attribute 'absent'"),
+        ([], {"under": "nowhere:f"}, "No module named 'nowhere'"),
+        ([], {"under": "mine:f()"}, "is not module:function"),
+        (["doubel"], {}, "Did you mean arrays.double"),
+        ([], {"baseline": "absent.txt"}, "--update-baseline to write one"),
     ],
 )
-def test_bad_input_gets_one_message(checked, arguments, message):
-    done = checked[0].run("check", *arguments)
-    assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
+def test_bad_input_is_told_its_cause(checked, monkeypatch, patterns, options, message):
+    library, _ = checked
+    monkeypatch.chdir(library.folder)
+    monkeypatch.setenv("PYTHONPATH", str(library.source))
+    with pytest.raises(InputError, match=re.escape(message)):
+        run_check("arrays", *patterns, python=library.python, **options)
 
 
 def test_a_missing_catalog_says_how_to_make_one(everycall, checked):

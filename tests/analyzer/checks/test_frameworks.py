@@ -1,8 +1,11 @@
 """The built-in backends and the operator recorders, on the real frameworks.
 
-Each framework has one test, so that it is imported as seldom as can be.
+Importing one costs seconds, so each has one test, and only torch's goes through the commands.
 """
 
+from analyzer.checks.jobs import jobs_of
+from analyzer.checks.runtime import Runtime, Seat
+from lib_scraping.catalog import load
 from tests.analyzer.checks.libraries import outcomes
 from tests.packages import write_package
 
@@ -55,8 +58,27 @@ TENSORFLOW = """
 """
 
 
-def operators(library, *patterns):
-    return {op["name"]: op["calls"] for op in library.json("ops", *patterns)["operators"]}
+def in_one_worker(library, framework, backends):
+    """The checks and the operators of each of a library's calls."""
+    catalog = load(library.results)
+    jobs = {job.name.rpartition(".")[2]: job for job in jobs_of(catalog, catalog.verified)}
+    runtime = Runtime(
+        library.python, library.name, [framework], {"PYTHONPATH": str(library.source)}
+    )
+    with runtime, Seat(runtime.probe, 120) as seat:
+
+        def call(function, name, **more):
+            source = jobs[name].source
+            return seat.call(
+                f"analyzer.checks.probe.{function}", source=source, framework=framework, **more
+            )
+
+        checks = {
+            (name, backend): call("trial:check", name, backend=backend, definition=None)
+            for name in jobs
+            for backend in backends
+        }
+        return checks, {name: call("usage:measure", name) for name in jobs}
 
 
 def test_torch(make_library):
@@ -76,16 +98,18 @@ def test_torch(make_library):
         "ties": "not smooth at these inputs",
     }
     assert "AssertionError" in library.reproduce(checks["triple", "grad"]).stderr
-    ran = operators(library, "Net")
+    ran = {op["name"]: op["calls"] for op in library.json("ops", "Net")["operators"]}
     assert ran["aten.addmm.default"] == ran["aten.sin.default"] == 1
-    assert not {"aten.rand.default", "aten.uniform_.default", "aten.lift_fresh.default"} & ran.keys()
+    assert (
+        not {"aten.rand.default", "aten.uniform_.default", "aten.lift_fresh.default"} & ran.keys()
+    )
 
 
 def test_jax(make_library):
     x = "jnp.array(np.random.rand(2, 3))"
     calls = [f"update({x}, init({x}))", *(f"{name}({x})" for name in ("branch", "root", "looped"))]
     library = make_library("jaxy", "jax", JAX, calls)
-    checks = library.checks("--under", "jit,vmap,grad")
+    checks, ran = in_one_worker(library, "jax", ["jit", "vmap", "grad"])
 
     matching = dict.fromkeys(["update", "branch", "root", "looped"], "matches")
     assert (
@@ -93,19 +117,19 @@ def test_jax(make_library):
     )
     assert outcomes(checks, "grad") == matching | {"root": "differs"}
     assert "the slope is nan" in checks["root", "grad"]["detail"]
-    assert "TracerBoolConversionError" in library.reproduce(checks["branch", "jit"]).stderr
-    ran = operators(library, "looped")
-    assert ran["scan"] == ran["max"] == 1 and "jit" not in ran
+    assert checks["branch", "jit"]["cause"].startswith("TracerBoolConversionError")
+    assert ran["looped"]["scan"] == ran["looped"]["max"] == 1 and "jit" not in ran["looped"]
+    assert ran["update"]["tanh"] == 1  # though its jitted code was compiled and cached before
 
 
 def test_tensorflow(make_library):
     names = ("branch", "escape", "dropout", "text")
     calls = [f"{name}(tf.random.uniform((4, 3)))" for name in names]
     library = make_library("flowy", "tensorflow", TENSORFLOW, calls)
-    checks = library.checks("--under", "function,xla")
+    checks, ran = in_one_worker(library, "tensorflow", ["function", "xla"])
 
     traced = {"branch": "matches", "escape": "unsupported", "dropout": "random", "text": "matches"}
     assert outcomes(checks, "function") == traced
     assert outcomes(checks, "xla") == traced | {"text": "unsupported"}
     assert checks["escape", "function"]["cause"].startswith("AttributeError: 'SymbolicTensor'")
-    assert {"AddV2", "Greater", "Sum"} <= operators(library, "branch").keys()
+    assert {"AddV2", "Greater", "Sum"} <= ran["branch"].keys()
