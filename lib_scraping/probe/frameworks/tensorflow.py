@@ -36,6 +36,7 @@ class TensorFlow(Framework):
             Code("tf.keras.layers.Dense(3)"),
             Code("tf.keras.layers.LSTM(3)"),
         ],
+        r"^layers$": [[Code("tf.keras.layers.Dense(3)")]],
         r"(^|_)cells?$": [Code("tf.keras.layers.LSTMCell(3)")],
         r"(^|(?<!^d)_|\.)model$": [Code(_MODEL)],
         r"optimizer$": [Code("tf.keras.optimizers.SGD()")],

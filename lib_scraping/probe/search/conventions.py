@@ -87,7 +87,7 @@ _TENSORS: tuple[tuple[str, Sequence[Tensor]], ...] = (
     (r"count|step", [Tensor((), INTEGER, "ones")]),
     (r"\w*lengths?|\w*_lens?|counts", [Tensor((2,), INTEGER, "twos")]),
     (r"\w*(index|indices|ids|idxs?|pivots)|offsets", _INDICES),
-    (r"(\w+_)?(mask|cond|condition|pred|where)", [Tensor(_PAIR, "bool"), Tensor(_PAIR)]),
+    (r"(\w+_)?(mask|cond|condition|where)", [Tensor(_PAIR, "bool"), Tensor(_PAIR)]),
     (r"(\w+_)?(labels?|targets?)", [Tensor(_PAIR), *_INDICES]),
     (r"(\w+_)?(bias|mean|var|variance|std|gamma|beta|offset)|b_[ih]h|vec\w*", [Tensor((WIDTH,))]),
     (r"(\w+_)?(points?|k?pts|keypoints|coords)_?\w?", [Tensor((1, SIDE, n)) for n in (2, 3)]),

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.probe.drafts import Draft, Slot
+from lib_scraping.probe.drafts import RECEIVER, Draft, Slot
 from lib_scraping.probe.search.clues import Clue
 from lib_scraping.probe.search.conventions import IDENTITY
 from lib_scraping.probe.search.guesses import function_of, quoted_words
@@ -136,5 +136,7 @@ def supply_attribute(clue: Clue) -> Iterator[Draft]:
         return
     kind = owner[1].rpartition(".")[2]
     for slot in [slot for slot in clue.suspects if clue.given_types.get(slot) == kind][:2]:
+        if clue.draft.steps[0].callee is None:  # a method's `other` is one of its own kind
+            yield clue.draft.set(slot, clue.draft[0, RECEIVER])
         for value in itertools.islice(clue.guesser.objects.having(owner[2]), 2):
             yield clue.draft.set(slot, value)
