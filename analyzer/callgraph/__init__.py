@@ -1,0 +1,1 @@
+"""Static call graphs of libraries and scripts, made without running the code that is read."""

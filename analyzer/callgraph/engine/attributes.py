@@ -1,0 +1,205 @@
+"""Reading and writing attributes, with the properties, descriptors and hooks that this runs."""
+
+from collections.abc import Iterator
+
+from analyzer.callgraph.engine import calls, classes, hints, names
+from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.values import (
+    ASSIGNED,
+    CALLABLES,
+    DATA,
+    NOTHING,
+    Arguments,
+    Class,
+    Constant,
+    Container,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Method,
+    Module,
+    NativeMethod,
+    Super,
+    TypeOf,
+    Value,
+    Values,
+    objects,
+)
+from analyzer.callgraph.sources import Reach
+
+_LONGEST_EXTERNAL_NAME = 6
+# Bases that add no methods, so that an unknown attribute cannot be theirs.
+_MARKERS = ("builtins.object", "typing.Generic", "typing.Protocol", "abc.ABC")
+
+
+def load(at: Activation, owners: Values, name: str) -> Values:
+    if len(owners) == 1:
+        (owner,) = owners
+        return _load(at, owner, name)
+    return NOTHING.union(*[_load(at, owner, name) for owner in owners])
+
+
+def _load(at: Activation, owner: Value, name: str) -> Values:
+    if type(owner) is Instance:
+        return _of_instance(at, owner, name)
+    if type(owner) is Module:
+        found = names.member(at, owner, name)
+        at.uses.add(found)
+        return found
+    if type(owner) is Class or type(owner) is TypeOf:
+        return _of_class(at, owner, name)
+    if type(owner) is Container or type(owner) is Descriptor:
+        return frozenset({at.program.intern(NativeMethod, owner, name)})
+    if type(owner) is Super:
+        found = _members(at, owner.receiver, name, owner.after, through_class=False)
+        return found or frozenset({at.program.intern(NativeMethod, owner, name)})
+    if type(owner) is External and owner.name.count(".") < _LONGEST_EXTERNAL_NAME:
+        return at.program.external(f"{owner.name}.{name}")
+    if type(owner) is Function:
+        if name in ("__call__", "__wrapped__", "__func__"):
+            return frozenset({owner})
+        return owner.parent.variables[owner.code, name].read(at)
+    return DATA if type(owner) is Constant else NOTHING
+
+
+def _of_instance(at: Activation, receiver: Instance, name: str) -> Values:
+    if name == "__class__":
+        return type_of(at, receiver)
+    if name == "__dict__":
+        return DATA
+    if classes.owner(receiver.cls, "__getattribute__"):
+        calls.special(at, receiver, "__getattribute__")
+    members = _members(at, receiver, name, None, through_class=False)
+    assigned = classes.field(at, receiver, name)
+    found = members | assigned if members and assigned else members or assigned
+    if receiver.own is None and (declared := classes.field_hint(receiver.cls, name)):
+        found = found | hints.admitted(at, declared[0].scope.module, declared[1])
+    if classes.owner(receiver.cls, name) is not None:
+        return found
+    if classes.owner(receiver.cls, "__getattr__") and _may_be_missing(receiver, assigned, members):
+        supplied = calls.special(at, receiver, "__getattr__")
+        return found or supplied or NOTHING
+    return found or _inherited_from_outside(at, receiver.cls, name)
+
+
+def _may_be_missing(receiver: Instance, assigned: Values, members: Values) -> bool:
+    """Whether ordinary lookup may fail, so that `__getattr__` is asked.
+
+    A class with both hooks usually keeps some of what is assigned out of `__dict__`, as
+    `torch.nn.Module` does with parameters and modules. Plain data is assumed to stay there.
+    """
+    if not assigned:
+        return not any(type(member) is Method for member in members)
+    has_hook = classes.owner(receiver.cls, "__setattr__") is not None
+    return has_hook and any(type(value) is Instance for value in assigned)
+
+
+def _inherited_from_outside(at: Activation, cls: Class, name: str) -> Values:
+    base = next((each for each in cls.foreign_bases if each not in _MARKERS), None)
+    return at.program.external(f"{base}.{name}") if base and not at.program.importing else NOTHING
+
+
+def _of_class(at: Activation, owner: Class | TypeOf, name: str) -> Values:
+    receiver = owner.instance
+    found = _members(at, receiver, name, None, through_class=True)
+    if found or classes.owner(receiver.cls, name):
+        return found
+    if name == "__new__":
+        return at.program.external("builtins.object.__new__")
+    if name[:2] == "__":
+        return DATA
+    metaclass = receiver.cls.metaclass
+    return (
+        classes.field(at, receiver, name)
+        or (_of_instance(at, metaclass.instance, name) if metaclass else NOTHING)
+        or _inherited_from_outside(at, receiver.cls, name)
+    )
+
+
+def type_of(at: Activation, instance: Instance) -> Values:
+    return frozenset({instance.cls if instance.is_exact else at.program.intern(TypeOf, instance)})
+
+
+def candidates(
+    at: Activation, receiver: Instance, name: str, after: Class | None = None
+) -> Iterator[tuple[Value, bool]]:
+    """Each class member that a lookup may find, and whether it is a subclass's override."""
+    declared, overriders = classes.suppliers(at, receiver, name, after)
+    if declared is not None:
+        for member in declared.scope.variables[name].read(at):
+            yield member, False
+    for cls in overriders:
+        assert type(cls) is Class
+        if name not in cls.code.body.locals:
+            for value in hints.admitted(at, cls.scope.module, cls.code.hints[name]):
+                yield value, True
+        for member in cls.scope.variables[name].read(at):
+            yield member, True
+
+
+def _members(
+    at: Activation, receiver: Instance, name: str, after: Class | None, *, through_class: bool
+) -> Values:
+    found: set[Value] = set()
+    has_method = False
+    for member, is_override in candidates(at, receiver, name, after):
+        if type(member) is Function:
+            has_method = True
+        elif type(member) is Descriptor:
+            if member.kind in ("static", "class"):
+                has_method = True
+            elif through_class:
+                found.add(member)
+            elif member.kind == "getter":
+                getters, kind = member.wrapped.read(at), "override" if is_override else "implicit"
+                found |= calls.call(at, name, getters, Arguments([frozenset({receiver})]), kind)
+        elif type(member) is Instance and classes.owner(member.cls, "__get__"):
+            got = calls.special(at, member, "__get__", frozenset({receiver}))
+            found |= got or {member}
+        else:
+            found.add(member)
+    if has_method:
+        found.add(at.program.intern(Method, receiver, name, after, through_class))
+    return frozenset(found)
+
+
+def store(at: Activation, owners: Values, name: str, values: Values) -> None:
+    for owner in owners:
+        if type(owner) is Instance:
+            calls.special(at, owner, "__setattr__")
+            store_directly(at, owner, name, values)
+        elif type(owner) is Class or type(owner) is TypeOf:
+            _store_on_class(owner.instance.cls, name, objects(values))
+        elif type(owner) is Module and owner.reach is Reach.WHOLE:
+            owner.top.variables[name].add(objects(values))
+        elif type(owner) is Function:
+            owner.parent.variables[owner.code, name].add(objects(values))
+
+
+def store_directly(at: Activation, receiver: Instance, name: str, values: Values) -> None:
+    """An assignment as `object.__setattr__` makes it."""
+    values, is_intercepted = objects(values), False
+    for member, is_override in candidates(at, receiver, name):
+        if type(member) is Descriptor and member.kind == "setter":
+            arguments = Arguments([frozenset({receiver}), values])
+            kind = "override" if is_override else "implicit"
+            calls.call(at, name, member.wrapped.read(at), arguments, kind)
+            is_intercepted |= not is_override
+        elif type(member) is Instance and classes.owner(member.cls, "__set__"):
+            calls.special(at, member, "__set__", frozenset({receiver}), values)
+    if not is_intercepted:
+        # Even data is noted: that a field is assigned at all decides whether `__getattr__` runs.
+        classes.assign_field(receiver.cls, name, values or ASSIGNED)
+        if receiver.own is not None and name in receiver.own:
+            receiver.own[name].add(values)
+
+
+def _store_on_class(cls: Class, name: str, values: Values) -> None:
+    members = cls.code.body.locals
+    if name not in members and any(type(value) in CALLABLES for value in values):
+        classes.add_member(cls, name)
+    if name in members:
+        cls.scope.variables[name].add(values)
+    else:
+        classes.assign_field(cls, name, values or ASSIGNED)

@@ -1,0 +1,349 @@
+"""Calls: who runs, what they are given, and what comes back."""
+
+from collections.abc import Hashable
+
+from analyzer.callgraph.engine import attributes, classes, containers, hints, ir, natives
+from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.values import (
+    ASSIGNED,
+    CALLABLES,
+    DATA,
+    NOTHING,
+    Arguments,
+    Cells,
+    Class,
+    Container,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Method,
+    NativeMethod,
+    Partial,
+    TypeOf,
+    Value,
+    Values,
+    callables,
+    objects,
+)
+from analyzer.callgraph.model import EdgeKind
+from analyzer.callgraph.sources import Reach
+
+#: With more overrides than this, as of `forward`, each gets its edge but no values are passed:
+#: every layer's result would seem to come out of every other layer.
+_WIDE_DISPATCH = 12
+#: A decorator is analyzed anew for each use, and so are this many levels of its helpers.
+_MOST_COPIES = 3
+_PARAMETER_LIMIT = 100
+_CLASS_RECEIVERS = ("__new__", "__init_subclass__", "__class_getitem__")
+
+
+def call(
+    at: Activation, site: Hashable, callees: Values, arguments: Arguments, kind: EdgeKind = "call"
+) -> Values:
+    """Record a call of each callee. `site` tells apart what different calls allocate."""
+    results = [_call(at, site, callee, arguments, kind) for callee in callees]
+    return results[0] if len(results) == 1 else NOTHING.union(*results)
+
+
+def _call(at: Activation, site: Hashable, callee: Value, arguments: Arguments, kind: EdgeKind) -> Values:
+    if type(callee) is Function:
+        return _invoke(at, site, callee, arguments, kind)
+    if type(callee) is Method:
+        return _dispatch(at, site, callee, arguments, kind) or NOTHING
+    if type(callee) is External:
+        return natives.call(at, site, callee, arguments)
+    if type(callee) is NativeMethod:
+        return natives.call_method(at, site, callee, arguments)
+    if type(callee) is Class or type(callee) is TypeOf:
+        return _construct(at, site, callee, arguments, kind)
+    # What follows can hold itself, and so must not be entered twice.
+    if callee in at.program.unwrapping:
+        return NOTHING
+    at.program.unwrapping.add(callee)
+    try:
+        if type(callee) is Instance:
+            method = at.program.intern(Method, callee, "__call__", None, False)
+            return _dispatch(at, site, method, arguments, "implicit") or NOTHING
+        if type(callee) is Partial:
+            return call(at, site, callee.callees.read(at), _completed(at, callee, arguments), kind)
+        if type(callee) is Descriptor:
+            return call(at, site, callee.wrapped.read(at), arguments, kind)
+        return NOTHING
+    finally:
+        at.program.unwrapping.discard(callee)
+
+
+def _completed(at: Activation, partial: Partial, arguments: Arguments) -> Arguments:
+    given = {key: cell.read(at) for key, cell in partial.arguments.items()}
+    first = [values for key, values in given.items() if isinstance(key, int)]
+    keywords = {key: values for key, values in given.items() if isinstance(key, str)}
+    return Arguments(first + arguments.positional, keywords | arguments.keywords, arguments.rest)
+
+
+def special(at: Activation, receiver: Instance, name: str, *operands: Values) -> Values | None:
+    """Call a method as syntax does. None if the receiver's class has no such method."""
+    cls = receiver.cls
+    if classes.owner(cls, name) is None:
+        if receiver.is_exact or not cls.overriders[name].read(at):
+            return None
+    method = at.program.intern(Method, receiver, name, None, False)
+    return _dispatch(at, name, method, Arguments(list(operands)), "implicit")
+
+
+def _dispatch(
+    at: Activation, site: Hashable, method: Method, arguments: Arguments, kind: EdgeKind
+) -> Values | None:
+    receiver = method.receiver
+    members = list(attributes.candidates(at, receiver, method.name, method.after))
+    if not members:
+        return None
+    is_wide = len(members) > _WIDE_DISPATCH
+    results = []
+    for member, is_override in members:
+        given = Arguments([]) if is_wide and is_override else arguments
+        targets: Values = frozenset({member})
+        if type(member) is Descriptor:
+            if member.kind not in ("static", "class"):
+                continue
+            targets = member.wrapped.read(at)
+            if member.kind == "class":
+                given = given.after(attributes.type_of(at, receiver))
+        elif type(member) is not Function:
+            if kind == "call" or type(member) not in (Partial, Instance):
+                continue  # reading the attribute gave this value itself
+        elif member.code.is_abstract and len(members) > 1 and not receiver.is_exact:
+            results.append(_declared_result(at, member))
+            continue
+        elif not method.through_class and method.name != "__new__":
+            given = given.after(frozenset({receiver}))
+        if is_wide and is_override and type(member) is Function:
+            _enter(at, member, "override")
+        else:
+            results.append(call(at, site, targets, given, "override" if is_override else kind))
+    return NOTHING.union(*results)
+
+
+def _construct(
+    at: Activation, site: Hashable, callee: Class | TypeOf, arguments: Arguments, kind: EdgeKind
+) -> Values:
+    made, intern = callee.instance, at.program.intern
+    cls = made.cls
+    if cls.metaclass is not None:
+        special(at, cls.metaclass.instance, "__call__")
+    creator = intern(Method, made, "__new__", None, True)
+    created = _dispatch(at, site, creator, arguments.after(frozenset({callee})), "implicit")
+    if classes.is_record(cls):
+        made = _fill_record(at, site, made, arguments)
+        special(at, made, "__post_init__")
+    else:
+        _dispatch(at, site, intern(Method, made, "__init__", None, False), arguments, kind)
+    others = (each for each in created or () if type(each) is Instance and each.cls not in cls.mro)
+    return frozenset({made, *others})
+
+
+def _fill_record(at: Activation, site: Hashable, made: Instance, arguments: Arguments) -> Instance:
+    cls = made.cls
+    given = dict(zip(classes.record_fields(cls), arguments.positional, strict=False))
+    given |= arguments.keywords
+    for name, values in given.items():
+        classes.assign_field(cls, name, objects(values) or ASSIGNED)
+    if not callables(arguments.everything()):
+        return made
+    # A record of functions, such as an optimizer's (init, update), is told apart from its like.
+    made = at.once((site, cls), lambda: Instance(cls, made.is_exact, Cells()))
+    assert made.own is not None
+    for name, values in given.items():
+        made.own[name].add(objects(values))
+    return made
+
+
+def _enter(at: Activation, function: Function, kind: EdgeKind) -> None:
+    """A call that passes nothing on."""
+    at.record(function.code, kind)
+    if function.parent.module.reach is Reach.FOLLOWED and at.depth < at.program.max_depth:
+        activation = activation_of(function)
+        if _approach(at, activation) or not activation.runs:
+            activation.schedule()
+
+
+def _invoke(
+    at: Activation, site: Hashable, function: Function, arguments: Arguments, kind: EdgeKind
+) -> Values:
+    code = function.code
+    at.record(code, kind)
+    result = _declared_result(at, function)
+    if _is_entered(at, function, arguments, kind):
+        activation = _context(at, site, function, arguments)
+        given = _match(activation, arguments)
+        is_changed = _pass(at, activation, given) | _approach(at, activation)
+        if not activation.runs:
+            at.program.start(activation)
+        elif is_changed:
+            activation.schedule()
+        function.is_called = True
+        if not is_described(at, function.parent, code.hints.get("return")):
+            result = result | activation.result.read(at)
+            result = result.union(*[given.get(name, NOTHING) for name in code.body.relayed])
+    elif not result and code.kind == "function" and (wrapped := callables(arguments.everything())):
+        # A function that is not followed, but makes closures, is taken to wrap what it is given.
+        return wrapped if code.body.has_closures else NOTHING
+    return _for_receiver(function, result, arguments.at(0))
+
+
+def _declared_result(at: Activation, function: Function) -> Values:
+    hint = function.code.hints.get("return")
+    if hint is None:
+        return NOTHING
+    cls = function.parent.cls
+    is_like_self = hint.name.endswith("Self") or hint == function.code.hints.get("self")
+    if cls is not None and is_like_self:
+        return frozenset({cls.receiver})
+    return hints.admitted(at, function.parent.module, hint)
+
+
+def is_described(at: Activation, scope: Activation, hint: ir.Hint | None) -> bool:
+    """Whether an annotation makes it needless to follow the values that it describes."""
+    if hint is None:
+        return False
+    values, is_complete = hints.meaning(at, scope.module, hint)
+    # `-> Module` says less than the code does, `-> Tensor` does not.
+    return is_complete and not any(
+        type(value) is Instance and len(value.cls.heirs) > _WIDE_DISPATCH * 4 for value in values
+    )
+
+
+def _for_receiver(function: Function, result: Values, first: Values) -> Values:
+    """The result, with the method's idea of `self` replaced by the caller's."""
+    cls = function.parent.cls
+    if cls is None or cls.receiver not in result:
+        return result
+    actual = [each.instance if isinstance(each, (Class, TypeOf)) else each for each in first]
+    instances = [each for each in actual if type(each) is Instance and cls in each.cls.mro]
+    return (result - {cls.receiver}).union(instances or [cls.any_instance])
+
+
+def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: EdgeKind) -> bool:
+    reach = function.parent.module.reach
+    if reach is Reach.WHOLE:
+        return True
+    if at.depth >= at.program.max_depth or at.module.reach is not Reach.WHOLE and not at.function:
+        return False
+    if reach is Reach.FOLLOWED:
+        return True
+    # An inherited method may call back: this is how `module(x)` leads to the user's `forward`.
+    cls = function.parent.cls
+    return cls is not None and kind != "override" and any(
+        type(each) is Instance
+        and (each.cls.scope.module.reach is not Reach.OUTLINE or each is each.cls.receiver)
+        for each in arguments.at(0)
+    )
+
+
+def _approach(at: Activation, activation: Activation) -> bool:
+    """Note the way by which a function was reached. True if it is the shortest yet."""
+    if activation.module.reach is Reach.WHOLE or 0 < activation.depth <= at.depth + 1:
+        return False
+    activation.depth = at.depth + 1
+    return True
+
+
+def activation_of(function: Function) -> Activation:
+    if function.activation is None:
+        function.activation = _activate(function)
+    return function.activation
+
+
+def _activate(function: Function) -> Activation:
+    parent = function.parent
+    activation = Activation(parent.program, function.code, parent.module, parent)
+    activation.function, activation.copies = function, parent.copies
+    return activation
+
+
+def _context(at: Activation, site: Hashable, function: Function, arguments: Arguments) -> Activation:
+    """A function that wraps others gets a context for each call, so that wrappers do not mix."""
+    is_decorator = type(site) is ir.Call and site.is_decorator
+    may_wrap = is_decorator or (at.copies and at.function is not None) or function.code.body.has_closures
+    copies = max(at.copies, function.parent.copies)
+    if not may_wrap or copies >= _MOST_COPIES:
+        return activation_of(function)
+    if (site, function) not in at.made:
+        if not any(type(value) in CALLABLES for value in arguments.everything()):
+            return activation_of(function)
+        if not (is_decorator or function.code.body.returns_value):
+            return activation_of(function)
+        at.made[site, function] = made = _activate(function)
+        made.copies = copies + 1
+    activation = at.made[site, function]
+    assert isinstance(activation, Activation)
+    return activation
+
+
+def _match(activation: Activation, arguments: Arguments) -> dict[str, Values]:
+    """Arguments by parameter. Those for `*args` and `**kwargs` go straight into their containers."""
+    code = activation.code
+    given = dict(zip(code.positional, arguments.positional, strict=False))
+    if code.star:
+        extra = containers.new(activation, code.star)
+        for index, values in enumerate(arguments.positional[len(code.positional) :]):
+            containers.fill(extra, index, objects(values))
+        containers.fill(extra, None, arguments.rest)
+    for name, values in arguments.keywords.items():
+        if name in code.parameters:
+            given[name] = values
+        elif code.double_star:
+            mapping = containers.new(activation, code.double_star, is_mapping=True)
+            containers.fill(mapping, name, objects(values))
+    if arguments.rest:
+        given |= {name: arguments.rest for name in code.positional if name not in given}
+    return given
+
+
+def _pass(at: Activation, activation: Activation, given: dict[str, Values]) -> bool:
+    """Add arguments to a function's parameters. True if any is new."""
+    code, known = activation.code, activation.arguments
+    receiver = code.positional[0] if code.kind == "method" and code.positional else None
+    is_changed = False
+    for name, values in given.items():
+        if name in code.body.keys:
+            values = values or DATA
+        elif not values:
+            continue
+        elif name == receiver and "staticmethod" not in code.decorators:
+            values = frozenset([each for each in values if type(each) is Function])
+        elif is_described(at, activation, code.hints.get(name)):
+            continue
+        else:
+            values = objects(values)
+        before = known.get(name, NOTHING)
+        if len(before) < _PARAMETER_LIMIT and not values <= before:
+            known[name], is_changed = before | values, True
+    return is_changed
+
+
+def parameters(at: Activation) -> dict[str, Values]:
+    """The variables with which a function starts."""
+    code, function = at.code, at.function
+    assert function is not None
+    # Callers that are not in the source may pass any key.
+    is_open = not at.arguments or at.program.sources.library is not None
+    scope = {}
+    for name in code.parameters:
+        values = at.arguments.get(name, NOTHING)
+        if name in code.hints and not (values and name in code.body.keys):
+            values = values | hints.admitted(at, at.module, code.hints[name])
+        if function.defaults and name in function.defaults:
+            values = values | function.defaults[name].read(at)
+        scope[name] = values | DATA if is_open and name in code.body.keys else values
+    cls = function.parent.cls
+    if cls is not None and code.positional and "staticmethod" not in code.decorators:
+        takes_class = "classmethod" in code.decorators or code.name.endswith(_CLASS_RECEIVERS)
+        first = attributes.type_of(at, cls.receiver) if takes_class else frozenset({cls.receiver})
+        scope[code.positional[0]] = at.arguments.get(code.positional[0]) or first
+    for star, is_mapping in ((code.star, False), (code.double_star, True)):
+        if star:
+            extra: Container = containers.new(at, star, is_mapping=is_mapping)
+            containers.fill(extra, None, objects(hints.admitted(at, at.module, code.hints.get(star))))
+            scope[star] = frozenset({extra})
+    return scope

@@ -1,0 +1,140 @@
+"""The class hierarchy: method resolution order, overrides, and the fields of instances."""
+
+from analyzer.callgraph.engine import ir
+from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.values import NOTHING, Class, External, Instance, Values
+
+#: Each class remembers its whole ancestry, so a generated chain must not go on for ever.
+_LONGEST_MRO = 100
+
+
+def inherit(cls: Class, bases: list[Values], metaclasses: Values) -> None:
+    """Place a class in the hierarchy, or move it if more has been learned about its bases."""
+    known = [base for values in bases for base in sorted(values) if type(base) is Class]
+    parents = tuple(dict.fromkeys(base for base in known if cls not in base.mro))
+    foreign = [base.name for values in bases for base in values if type(base) is External]
+    cls.foreign_bases = tuple(foreign) + tuple(name for b in parents for name in b.foreign_bases)
+    own = (each for each in metaclasses if type(each) is Class)
+    cls.metaclass = next(own, None) or next((b.metaclass for b in parents if b.metaclass), None)
+    if parents != cls.bases:
+        cls.bases = parents
+        for base in parents:
+            base.heirs.append(cls)
+        _link(cls)
+
+
+def add_member(cls: Class, name: str) -> None:
+    """Give a class a member that is assigned to it from outside its body."""
+    cls.code.body.locals.add(name)
+    _link(cls)
+
+
+def _link(cls: Class) -> None:
+    cls.mro = (cls, *_merge([list(base.mro) for base in cls.bases] + [list(cls.bases)]))
+    cls.mro = cls.mro[:_LONGEST_MRO]
+    cls.owners.clear()
+    cls.shape.wake()
+    for ancestor in cls.mro[1:]:
+        if len(cls.bases) > 1:
+            ancestor.mixed.add(frozenset({cls}))
+        for supplier in cls.mro if len(cls.bases) > 1 else (cls,):
+            if supplier not in ancestor.mro:
+                _reveal(cls, supplier, ancestor)
+    for heir in cls.heirs:
+        if cls in heir.bases:
+            _link(heir)
+
+
+def _reveal(cls: Class, supplier: Class, ancestor: Class) -> None:
+    """Tell an ancestor of `cls` about the members and fields that `supplier` gives to `cls`."""
+    source = frozenset({supplier})
+    for name in _declared(supplier):
+        if supplier is cls or owner(cls, name) in (supplier, None):
+            ancestor.overriders[name].add(source, limit=float("inf"))
+    if ancestor not in supplier.seen_by:
+        supplier.seen_by[ancestor] = None
+        for field, cell in supplier.fields.items():
+            ancestor.fields_below[field].add(cell.values)
+
+
+def _declared(cls: Class) -> list[str]:
+    return sorted(cls.code.body.locals.union(cls.code.hints))
+
+
+def _merge(orders: list[list[Class]]) -> list[Class]:
+    """C3 linearization, which takes the first candidate where Python would refuse the class."""
+    merged: list[Class] = []
+    while orders := [order for order in orders if order]:
+        heads = (order[0] for order in orders)
+        head = next((h for h in heads if not any(h in o[1:] for o in orders)), orders[0][0])
+        merged.append(head)
+        orders = [[each for each in order if each is not head] for order in orders]
+    return merged
+
+
+def owner(cls: Class, name: str) -> Class | None:
+    """The first class in the MRO whose body binds the name."""
+    if name not in cls.owners:
+        cls.owners[name] = _first(cls.mro, name)
+    return cls.owners[name]
+
+
+def _first(order: tuple[Class, ...], name: str) -> Class | None:
+    return next((each for each in order if name in each.code.body.locals), None)
+
+
+def suppliers(at: Activation, receiver: Instance, name: str, after: Class | None) -> tuple[Class | None, Values]:
+    """The class that supplies a member, and those that supply it in subclasses instead."""
+    cls = receiver.cls
+    cls.shape.readers[at] = None
+    if after is None:
+        return owner(cls, name), NOTHING if receiver.is_exact else cls.overriders[name].read(at)
+    declared = _first(after.mro[1:], name)
+    # With several bases, what follows a class in the MRO depends on the subclass.
+    mixed = (each for each in after.mixed.read(at) if type(each) is Class and after in each.mro)
+    others = {_first(each.mro[each.mro.index(after) + 1 :], name) for each in mixed}
+    return declared, frozenset([each for each in others if each and each is not declared])
+
+
+def assign_field(cls: Class, name: str, values: Values) -> None:
+    cell = cls.fields[name]
+    if not values <= cell.values:
+        cell.add(values)
+        for ancestor in cls.seen_by:
+            ancestor.fields_below[name].add(values)
+
+
+def field(at: Activation, receiver: Instance, name: str) -> Values:
+    """What has been assigned to an attribute, of the instance or from outside to its class."""
+    if receiver.own is not None and name in receiver.own:
+        return receiver.own[name].read(at)
+    found = NOTHING if receiver.is_exact else receiver.cls.fields_below[name].read(at)
+    for cls in receiver.cls.mro:
+        if values := cls.fields[name].read(at):
+            found = found | values if found else values
+    return found
+
+
+def field_hint(cls: Class, name: str) -> tuple[Class, ir.Hint] | None:
+    return next(((each, each.code.hints[name]) for each in cls.mro if name in each.code.hints), None)
+
+
+def record_fields(cls: Class) -> list[str]:
+    """The parameters of a generated `__init__`, as of a dataclass or a named tuple."""
+    names = (
+        name
+        for each in reversed(cls.mro)
+        for name, hint in each.code.hints.items()
+        if not hint.name.endswith(("ClassVar", "KW_ONLY"))
+    )
+    return list(dict.fromkeys(names))
+
+
+def is_record(cls: Class) -> bool:
+    """Whether the constructor is made from the annotated fields."""
+    for each in cls.mro:
+        if "__init__" in each.code.body.locals:
+            return False
+        if "dataclass" in each.code.decorators:
+            return True
+    return any(each.code.hints for each in cls.mro)

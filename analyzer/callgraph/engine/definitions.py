@@ -1,0 +1,81 @@
+"""What `def`, `class`, a decorator and `import` make."""
+
+from analyzer.callgraph.engine import calls, classes, ir
+from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.values import (
+    Arguments,
+    Cells,
+    Class,
+    Descriptor,
+    Function,
+    Instance,
+    Method,
+    Partial,
+    Value,
+    Values,
+)
+from analyzer.callgraph.sources import Reach
+
+_STAND_INS = (Function, Class, Descriptor, Partial, Method)
+
+
+def function(at: Activation, code: ir.Code, defaults: dict[str, Values]) -> Values:
+    if code not in at.made:
+        at.program.homes[code] = at.module
+        if at.module.reach is Reach.WHOLE:
+            at.program.defined.append(at.once(code, lambda: Function(code, at)))
+    made = at.once(code, lambda: Function(code, at))
+    if defaults:
+        made.defaults = made.defaults or Cells()
+        for name, values in defaults.items():
+            made.defaults[name].add(values)
+    return frozenset({made})
+
+
+def class_(at: Activation, code: ir.Code, bases: list[Values], metaclasses: Values) -> Values:
+    program = at.program
+    if code not in at.made:
+        program.homes[code] = at.module
+        cls = at.made[code] = Class(code)
+        cls.scope = Activation(program, code, at.module, at)
+        cls.scope.cls, cls.scope.copies, cls.scope.depth = cls, at.copies, at.depth
+    cls = at.once(code, lambda: Class(code))
+    classes.inherit(cls, bases, metaclasses)
+    program.run(cls.scope)
+    made = frozenset({cls})
+    if at.module.reach is Reach.WHOLE:
+        at.line = code.line
+        hooks = [program.intern(Method, cls.instance, "__init_subclass__", cls, True)]
+        if cls.metaclass is not None:
+            factory = cls.metaclass.instance
+            hooks += [program.intern(Method, factory, each, None, True) for each in ("__new__", "__init__")]
+        calls.call(at, code, frozenset(hooks), Arguments([made]), "implicit")
+    return made
+
+
+def decorated(original: Values, decorators: Values, result: Values) -> Values:
+    """What a decorated name holds. Where the result cannot be followed, it is the original."""
+    if any(type(each) is Class for each in original):
+        # A class decorator nearly always returns the class, if by ways too dynamic to follow.
+        return frozenset([each for each in result if type(each) is Function]) or original
+    kept = frozenset([each for each in result if _can_stand_in(each)])
+    return kept or original
+
+
+def _can_stand_in(value: Value) -> bool:
+    if type(value) is Instance:
+        return value.is_exact and value.cls.scope.module.reach is not Reach.OUTLINE
+    return type(value) in _STAND_INS
+
+
+def load_if_whole(at: Activation, node: ir.Import) -> None:
+    """Run the user's own modules when they are imported, even if nothing in them is used."""
+    sources = at.program.sources
+    if sources.library is not None:
+        return  # they are all loaded anyway, and loading them here would make import cycles
+    parts = [*node.module.split("."), *filter(None, [node.name])]
+    for end in range(1, len(parts) + 1):
+        source = sources.find(".".join(parts[:end]))
+        if source is None or sources.reach(source) is not Reach.WHOLE:
+            return
+        at.program.load(source.name)

@@ -1,0 +1,233 @@
+"""Lowering expressions. `lowering` adds statements and scopes."""
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
+
+from analyzer.callgraph.engine import ir
+from analyzer.callgraph.engine.annotations import dotted, read_hint
+from analyzer.callgraph.engine.values import DATA, NOTHING, Constant
+
+PLAIN = ir.Literal(DATA)
+EMPTY = ir.Literal(NOTHING)
+
+_LONGEST_KEY = 64
+_ARITHMETIC = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.MatMult: "matmul", ast.Div: "truediv",
+    ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow", ast.LShift: "lshift",
+    ast.RShift: "rshift", ast.BitOr: "or", ast.BitXor: "xor", ast.BitAnd: "and",
+}  # fmt: skip
+_Methods = dict[type, tuple[tuple[str, ...], str | None]]
+_BINARY: _Methods = {
+    **{op: ((f"__{name}__",), f"__r{name}__") for op, name in _ARITHMETIC.items()},
+    ast.Eq: (("__eq__",), "__eq__"),
+    ast.NotEq: (("__ne__", "__eq__"), "__ne__"),
+    ast.Lt: (("__lt__",), "__gt__"),
+    ast.LtE: (("__le__",), "__ge__"),
+    ast.Gt: (("__gt__",), "__lt__"),
+    ast.GtE: (("__ge__",), "__le__"),
+}
+IN_PLACE: _Methods = {
+    op: ((f"__i{name}__", f"__{name}__"), f"__r{name}__") for op, name in _ARITHMETIC.items()
+}
+_UNARY: dict[type, str] = {ast.USub: "__neg__", ast.UAdd: "__pos__", ast.Invert: "__invert__"}
+_CONVERSIONS = {ord("r"): ("__repr__",), ord("s"): ("__str__", "__repr__")}
+_TAKE_A_NAME = frozenset({"getattr", "setattr", "hasattr"})
+_TAKE_A_KEY = frozenset({"get", "pop", "setdefault"})
+
+
+class Expressions(ABC):
+    _lowerers: ClassVar[dict[type, Callable[[Any, Any], ir.Node]]] = {}
+
+    def __init__(self, constants: dict[object, ir.Literal], private_prefix: str) -> None:
+        self.body = ir.Body()
+        self.names: dict[str, ir.Name | ir.Outer] = {}
+        self.constants = constants
+        self.private_prefix = private_prefix
+
+    def lower(self, node: ast.AST | None) -> ir.Node:
+        kind = type(node)
+        if kind not in self._lowerers:
+            self._lowerers[kind] = getattr(type(self), f"_{kind.__name__}", Expressions._other)
+        return self._lowerers[kind](self, node)
+
+    def each(self, nodes: Iterable[ast.AST | None]) -> ir.Block:
+        return tuple([self.lower(node) for node in nodes])
+
+    def effects(self, nodes: Iterable[ir.Node], result: ir.Node = PLAIN) -> ir.Node:
+        """`result`, after those of `nodes` that could call something."""
+        kept = tuple([node for node in nodes if type(node) not in (ir.Literal, ir.Name)])
+        return ir.Either((result,), kept) if kept else result
+
+    def test(self, node: ast.expr) -> ir.Node:
+        """An expression whose truth is asked for."""
+        if isinstance(node, ast.BoolOp):
+            return self.effects(map(self.test, node.values))
+        if isinstance(node, (ast.Name, ast.Attribute)):
+            return ir.Operator(("__bool__", "__len__"), None, self.lower(node), None, node.lineno)
+        return self.lower(node)
+
+    def mangled(self, name: str) -> str:
+        is_private = name[:2] == "__" and name[-2:] != "__"
+        return self.private_prefix + name if is_private else name
+
+    def variable(self, name: str) -> ir.Name | ir.Outer:
+        if name not in self.names:
+            self.names[name] = ir.Name(self.mangled(name))
+        return self.names[name]
+
+    @abstractmethod
+    def bind(self, name: str) -> ir.Node:
+        """The target for an assignment to a variable."""
+
+    def _other(self, _: ast.AST | None) -> ir.Node:
+        return EMPTY
+
+    def _Constant(self, node: ast.Constant) -> ir.Node:
+        value = node.value
+        if type(value) is int or (type(value) is str and len(value) <= _LONGEST_KEY):
+            return self._constant(value)
+        return EMPTY if value is None else PLAIN
+
+    def _constant(self, value: str | int) -> ir.Literal:
+        if value not in self.constants:
+            self.constants[value] = ir.Literal(frozenset({Constant(value)}))
+        return self.constants[value]
+
+    def _Name(self, node: ast.Name) -> ir.Node:
+        return self.bind(node.id) if type(node.ctx) is ast.Store else self.variable(node.id)
+
+    def _Attribute(self, node: ast.Attribute) -> ir.Node:
+        line = node.end_lineno or node.lineno
+        return ir.Attribute(self.lower(node.value), self.mangled(node.attr), line)
+
+    def _Subscript(self, node: ast.Subscript) -> ir.Node:
+        self._note_key(node.slice)
+        return ir.Subscript(self.lower(node.value), self.lower(node.slice), node.lineno)
+
+    def _note_key(self, node: ast.expr) -> None:
+        if isinstance(node, ast.Name):
+            self.body.keys.add(node.id)
+
+    def _Slice(self, node: ast.Slice) -> ir.Node:
+        parts = (node.lower, node.upper, node.step)
+        numbers = [part and _integer(part) for part in parts]
+        is_known = numbers.count(None) == parts.count(None) and numbers[2] != 0
+        return ir.Slice(self.each(filter(None, parts)), slice(*numbers) if is_known else None)
+
+    def _Starred(self, node: ast.Starred) -> ir.Node:
+        return ir.Starred(self.lower(node.value))
+
+    def _Call(self, node: ast.Call) -> ir.Node:
+        callee, arguments = self.lower(node.func), self.each(node.args)
+        line = callee.line if isinstance(callee, ir.Attribute) else node.lineno
+        if isinstance(callee, (ir.Name, ir.Attribute)) and node.args:
+            if callee.name in _TAKE_A_KEY:
+                self._note_key(node.args[0])
+            elif callee.name in _TAKE_A_NAME and len(node.args) > 1:
+                self._note_key(node.args[1])
+            elif len(node.args) == 2 and dotted(node.func) in ("cast", "typing.cast"):
+                return ir.Either((ir.Typed(read_hint(node.args[0])), arguments[1]))
+        keywords = tuple([(each.arg, self.lower(each.value)) for each in node.keywords])
+        return ir.Call(callee, arguments, keywords, line)
+
+    def _BinOp(self, node: ast.BinOp) -> ir.Node:
+        left, right = self.lower(node.left), self.lower(node.right)
+        if isinstance(node.left, ast.Constant) and isinstance(node.left.value, str):
+            return self.effects([right], _starting_with(node.left.value.partition("%")[0]))
+        return ir.Operator(*_BINARY[type(node.op)], left, right, node.lineno)
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> ir.Node:
+        if isinstance(node.op, ast.Not):
+            return self.effects([self.test(node.operand)])
+        if (number := _integer(node)) is not None:
+            return self._constant(number)
+        methods = (_UNARY[type(node.op)],)
+        return ir.Operator(methods, None, self.lower(node.operand), None, node.lineno)
+
+    def _Compare(self, node: ast.Compare) -> ir.Node:
+        operands = self.each([node.left, *node.comparators])
+        steps: list[ir.Node] = []
+        for op, left, right in zip(node.ops, operands, operands[1:], strict=False):
+            if isinstance(op, (ast.In, ast.NotIn)):
+                methods = ("__contains__", "__iter__")
+                steps.append(self.effects([ir.Operator(methods, None, right, left, node.lineno)]))
+            elif isinstance(op, (ast.Is, ast.IsNot)):
+                steps.append(self.effects([left, right]))
+            else:
+                steps.append(ir.Operator(*_BINARY[type(op)], left, right, node.lineno))
+        return steps[0] if len(steps) == 1 else ir.Either(tuple(steps))
+
+    def _BoolOp(self, node: ast.BoolOp) -> ir.Node:
+        return ir.Either(self.each(node.values))
+
+    def _IfExp(self, node: ast.IfExp) -> ir.Node:
+        return ir.Either(self.each([node.body, node.orelse]), (self.test(node.test),))
+
+    def _NamedExpr(self, node: ast.NamedExpr) -> ir.Node:
+        return ir.Assign((self.lower(node.target),), self.lower(node.value))
+
+    def _Await(self, node: ast.Await) -> ir.Node:
+        awaited = self.lower(node.value)
+        if isinstance(awaited, ir.Call):
+            return awaited
+        return ir.Either((awaited,), (ir.Operator(("__await__",), None, awaited, None, node.lineno),))
+
+    def _Yield(self, node: ast.Yield) -> ir.Node:
+        self.body.is_generator = True
+        return ir.Yield(self.lower(node.value))
+
+    def _YieldFrom(self, node: ast.YieldFrom) -> ir.Node:
+        self.body.is_generator = True
+        return ir.Yield(ir.Next(self.lower(node.value), node.lineno))
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> ir.Node:
+        first = node.values[0] if node.values else None
+        start = first.value if isinstance(first, ast.Constant) else ""
+        fields = (part for part in node.values if isinstance(part, ast.FormattedValue))
+        return self.effects(self.each(fields), _starting_with(str(start)))
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> ir.Node:
+        methods = _CONVERSIONS.get(node.conversion, ("__format__", "__str__", "__repr__"))
+        text = ir.Operator(methods, None, self.lower(node.value), None, node.value.lineno)
+        return self.effects([self.lower(node.format_spec)], text)
+
+    def _List(self, node: ast.List | ast.Tuple | ast.Set) -> ir.Node:
+        return ir.Display(self.each(node.elts), isinstance(node, ast.Tuple), node.lineno)
+
+    _Tuple = _Set = _List
+
+    def _Dict(self, node: ast.Dict) -> ir.Node:
+        pairs = zip(node.keys, node.values, strict=True)
+        return ir.Dictionary(tuple([(key and self.lower(key), self.lower(v)) for key, v in pairs]))
+
+    def _ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> ir.Node:
+        steps: list[ir.Node] = []
+        variables: set[str] = set()
+        for loop in node.generators:
+            element = ir.Next(self.lower(loop.iter), loop.iter.lineno, bool(loop.is_async))
+            # The loop's variables are not the function's, so their binding is noted elsewhere.
+            outer, self.body.locals = self.body.locals, variables
+            steps.append(ir.Assign((self.lower(loop.target),), element))
+            self.body.locals = outer
+            steps.extend(map(self.test, loop.ifs))
+        key, value = (node.key, node.value) if isinstance(node, ast.DictComp) else (None, node.elt)
+        return ir.Comprehension(
+            tuple(steps), tuple(sorted(variables)), key and self.lower(key), self.lower(value)
+        )
+
+    _SetComp = _GeneratorExp = _DictComp = _ListComp
+
+
+def _integer(node: ast.expr) -> int | None:
+    match node:
+        case ast.Constant(value=int(number)):
+            return number
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
+            return -number
+    return None
+
+
+def _starting_with(prefix: str) -> ir.Literal:
+    return ir.Literal(frozenset({Constant(prefix=prefix)})) if prefix.isidentifier() else PLAIN

@@ -1,0 +1,99 @@
+"""What a name means: in enclosing scopes, in a module, or through an import."""
+
+import builtins
+
+from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.values import DATA, NOTHING, Link, Module, Value, Values
+
+_BUILTINS = frozenset(vars(builtins)) - {"__name__", "__doc__"}
+
+_Seen = tuple[tuple[Module, str], ...]
+
+
+def binder(at: Activation, name: str) -> Activation | None:
+    """The enclosing function that has this variable."""
+    scope = at.parent
+    while scope is not None and scope.code.kind != "module":
+        if scope.cls is None and name in scope.code.body.locals:
+            return scope
+        scope = scope.parent
+    return None
+
+
+def free(at: Activation, name: str) -> Values:
+    """A name that is not a local variable."""
+    scope = binder(at, name)
+    return global_or_builtin(at, at.module, name) if scope is None else scope.variables[name].read(at)
+
+
+def global_or_builtin(at: Activation, module: Module, name: str) -> Values:
+    found = _global(at, module, name, ())
+    if found is not None:
+        return found
+    if name in _BUILTINS:
+        return at.program.external(f"builtins.{name}")
+    return DATA if name[:2] == "__" else module.top.variables[name].read(at)
+
+
+def member(at: Activation, module: Module, name: str, seen: _Seen = ()) -> Values:
+    """An attribute of a module. One that cannot be found keeps its name, as an external."""
+    found = _global(at, module, name, seen)
+    if found:
+        return found
+    dotted = f"{module.source.name}.{name}"
+    if module.source.folders and (submodule := at.program.load(dotted)):
+        return frozenset({submodule})
+    if found is not None and module.source.file and not module.top.runs:
+        return at.program.external(dotted)
+    return module.top.variables[name].read(at) or (
+        NOTHING if found is not None or at.program.importing else at.program.external(dotted)
+    )
+
+
+def imported(at: Activation, module_name: str, name: str | None, seen: _Seen = ()) -> Values:
+    module = at.program.load(module_name)
+    if module is not None:
+        return frozenset({module}) if name is None else member(at, module, name, seen)
+    module_name = module_name.replace("typing_extensions", "typing")
+    return at.program.external(f"{module_name}.{name}" if name else module_name)
+
+
+def followed(at: Activation, values: Values, seen: _Seen = ()) -> Values:
+    """The values with each import replaced by what it imports."""
+    for value in values:
+        if type(value) is Link:
+            break
+    else:
+        return values
+    if len(values) == 1:
+        return imported(at, value.module, value.name, seen)
+    found: set[Value] = set()
+    for value in values:
+        found.update(imported(at, value.module, value.name, seen) if type(value) is Link else [value])
+    return frozenset(found)
+
+
+def _global(at: Activation, module: Module, name: str, seen: _Seen) -> Values | None:
+    """None if the module does not bind the name."""
+    if (module, name) in seen:
+        return None
+    top = module.top
+    if name in top.code.body.locals:
+        if name in module.pending:
+            at.program.bind(module, name)
+        if top.scope is not None and name in top.scope and at.cls is not None:
+            # A class body runs once, at this point of the module.
+            return followed(at, top.scope[name], ((module, name), *seen))
+        values = top.variables[name].read(at)
+        if top.scope is not None:
+            values = values | top.scope.get(name, NOTHING)
+        return followed(at, values, ((module, name), *seen))
+    for star in reversed(module.stars):
+        origin = at.program.load(star)
+        if origin and (name[0] != "_" if origin.exported is None else name in origin.exported):
+            found = _global(at, origin, name, ((module, name), *seen))
+            if found is not None:
+                return found
+            if origin.exported is not None:
+                return member(at, origin, name, ((module, name), *seen))
+    return None
