@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import enum
+import importlib.util
 import os
 import sys
 import warnings
@@ -134,32 +135,39 @@ def matches(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(f"{name}.", f"{pattern}.*") for pattern in patterns)
 
 
-def read_module(file: Path, with_stub: bool) -> ast.Module:
-    """A module's syntax tree, with the annotations of the stub beside it if that is asked for."""
-    tree, stub = _parse(file), file.with_suffix(".pyi")
-    if with_stub and stub != file and stub.exists():
+def read_module(file: Path) -> ast.Module:
+    """A module's syntax tree, with the annotations of the stub beside it."""
+    tree, stub = parse(read_source(file)), file.with_suffix(".pyi")
+    if stub != file and stub.exists():
         with contextlib.suppress(UnreadableError):
-            _copy_annotations(_parse(stub).body, tree.body)
+            _copy_annotations(parse(read_source(stub)).body, tree.body)
     return tree
 
 
-def _parse(file: Path) -> ast.Module:
-    """A file's syntax tree, in its declared encoding or else in the one it was saved in."""
+def read_source(file: Path) -> str:
+    """A file's text, in the encoding that it declares or else in the one that it was saved in."""
+    if not file.is_file():
+        raise UnreadableError("not a regular file")
     try:
-        if not file.is_file():
-            raise UnreadableError("not a regular file")
         data = read_bytes(file, MAX_TEXT_BYTES)
+    except InputError as error:
+        raise UnreadableError(str(error)) from None
+    if b"\0" not in data[:4]:
+        with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
+            return importlib.util.decode_source(data)
+    return decode(data)
+
+
+def parse(text: str) -> ast.Module:
+    try:
         with warnings.catch_warnings(action="ignore"):
-            try:
-                return ast.parse(data)
-            except (SyntaxError, ValueError):
-                return ast.parse(decode(data))
+            return ast.parse(text)
     except SyntaxError as error:
         where = f" on line {error.lineno}" if error.lineno else ""
         raise UnreadableError(f"syntax error{where}: {error.msg}") from None
     except (RecursionError, MemoryError):
         raise UnreadableError("nested too deeply") from None
-    except (InputError, ValueError) as error:
+    except ValueError as error:
         raise UnreadableError(str(error)) from None
 
 

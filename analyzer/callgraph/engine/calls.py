@@ -263,15 +263,14 @@ def _activate(function: Function) -> Activation:
 
 def _context(at: Activation, site: Hashable, function: Function, arguments: Arguments) -> Activation:
     """A function that wraps others gets a context for each call, so that wrappers do not mix."""
+    body, copies = function.code.body, max(at.copies, function.parent.copies)
+    is_in_copy = at.function is not None and at is not at.function.activation
     is_decorator = type(site) is ir.Call and site.is_decorator
-    may_wrap = is_decorator or (at.copies and at.function is not None) or function.code.body.has_closures
-    copies = max(at.copies, function.parent.copies)
+    may_wrap = is_decorator or body.returns_closure or (is_in_copy and body.has_closures)
     if not may_wrap or copies >= _MOST_COPIES:
         return activation_of(function)
     if (site, function) not in at.made:
         if not any(type(value) in CALLABLES for value in arguments.everything()):
-            return activation_of(function)
-        if not (is_decorator or function.code.body.returns_value):
             return activation_of(function)
         at.made[site, function] = made = _activate(function)
         made.copies = copies + 1

@@ -64,6 +64,9 @@ def _room_to_work() -> Iterator[None]:
     finally:
         sys.setrecursionlimit(limit)
         if was_collecting:
+            # This ages all that was made, so that the next allocation starts no collection.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()
 
 

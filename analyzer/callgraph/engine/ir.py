@@ -41,7 +41,7 @@ class Body:
     #: Parameters that are returned as they came, so that each caller gets back only its own.
     relayed: set[str] = field(default_factory=set)
     is_generator: bool = False
-    returns_value: bool = False
+    returns_closure: bool = False
     has_closures: bool = False
 
 

@@ -20,6 +20,7 @@ _DESCRIPTORS = frozenset({"property", "cached_property", "staticmethod", "classm
 class Unit:
     """What the scopes of one module share."""
 
+    name: str
     package: str
     is_whole: bool
     stars: list[str] = field(default_factory=list)
@@ -28,11 +29,12 @@ class Unit:
     constants: dict[object, ir.Literal] = field(default_factory=dict)
 
 
-def lower_module(tree: ast.Module, name: str, unit: Unit) -> ir.Code:
-    scope = _Scope(unit, name, "module", "")
-    code = ir.Code(name, "module", 1, scope.finish(tree.body))
-    unit.exported = _exported(tree) if "__all__" in code.body.locals else None
-    return code
+def lower_module(tree: ast.Module, unit: Unit) -> ir.Body:
+    """A module's statements, or some of them."""
+    body = _Scope(unit, unit.name, "module", "").finish(tree.body)
+    if "__all__" in body.locals or unit.exported is not None:
+        unit.exported = _exported(tree, unit.exported)
+    return body
 
 
 class _Scope(Expressions):
@@ -41,14 +43,15 @@ class _Scope(Expressions):
         self.unit, self.name, self.kind = unit, name, kind
         self.fields: dict[str, ir.Hint] = {}
         self.returns: list[ir.Return] = []
+        self.functions: set[str] = set()
         self.lambdas = 0
 
     def finish(self, statements: Sequence[ast.stmt], parameters: Sequence[str] = ()) -> ir.Body:
         body = self.body
         body.statements = self.block(statements)
-        body.returns_value = any(node.value is not EMPTY for node in self.returns)
         for node in self.returns:
             name = node.value.name if isinstance(node.value, ir.Name) else None
+            body.returns_closure |= name in self.functions or type(node.value) is ir.DefineFunction
             if name in parameters and name not in body.locals:
                 body.relayed.add(name)
                 node.value = EMPTY
@@ -76,6 +79,7 @@ class _Scope(Expressions):
     # Definitions
 
     def _FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ir.Node:
+        self.functions.add(node.name)
         defined = self._function(node, node.name, node.body)
         defined.code.decorators = _decorator_names(node)
         defined.code.is_abstract = "abstractmethod" in defined.code.decorators or _refuses(node)
@@ -354,9 +358,8 @@ def _refuses(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     return False
 
 
-def _exported(tree: ast.Module) -> frozenset[str] | None:
+def _exported(tree: ast.Module, found: frozenset[str] | None) -> frozenset[str] | None:
     """`__all__`, if it is one literal list that is never touched again."""
-    found = None
     for node in tree.body:
         match node:
             case (

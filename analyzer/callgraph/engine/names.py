@@ -79,8 +79,8 @@ def _global(at: Activation, module: Module, name: str, seen: _Seen) -> Values | 
         return None
     top = module.top
     if name in top.code.body.locals:
-        if name in module.pending:
-            at.program.bind(module, name)
+        if module.outline and name in module.outline.pending:
+            at.program.bind(module, module.outline, name)
         if top.scope is not None and name in top.scope and at.cls is not None:
             # A class body runs once, at this point of the module.
             return followed(at, top.scope[name], ((module, name), *seen))
@@ -88,12 +88,12 @@ def _global(at: Activation, module: Module, name: str, seen: _Seen) -> Values | 
         if top.scope is not None:
             values = values | top.scope.get(name, NOTHING)
         return followed(at, values, ((module, name), *seen))
-    for star in reversed(module.stars):
+    for star in reversed(module.unit.stars):
         origin = at.program.load(star)
-        if origin and (name[0] != "_" if origin.exported is None else name in origin.exported):
+        if origin and (name[0] != "_" if origin.unit.exported is None else name in origin.unit.exported):
             found = _global(at, origin, name, ((module, name), *seen))
             if found is not None:
                 return found
-            if origin.exported is not None:
+            if origin.unit.exported is not None:
                 return member(at, origin, name, ((module, name), *seen))
     return None

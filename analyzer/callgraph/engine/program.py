@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TypeVar, cast
 
 from analyzer.callgraph.engine import ir
 from analyzer.callgraph.engine.lowering import Unit, lower_module
+from analyzer.callgraph.engine.outline import Outline
 from analyzer.callgraph.engine.values import (
     Cell,
     Cells,
@@ -20,7 +21,7 @@ from analyzer.callgraph.engine.values import (
     Values,
 )
 from analyzer.callgraph.model import EdgeKind, Problem
-from analyzer.callgraph.sources import Reach, Source, Sources, UnreadableError, read_module
+from analyzer.callgraph.sources import Reach, Source, Sources, UnreadableError, read_module, read_source
 
 V = TypeVar("V", bound=Value)
 
@@ -98,7 +99,7 @@ class Program:
         #: Functions of whole modules, which are analyzed even if nothing calls them.
         self.defined: deque[Function] = deque()
         self.homes: dict[ir.Code, Module] = {}
-        self.problems: dict[Problem, None] = {}
+        self.problems: set[Problem] = set()
         self.hints: dict[tuple[Module, ir.Hint], tuple[Values, bool]] = {}
         self.unwrapping: set[Value] = set()
         self.stack_depth = 0
@@ -127,30 +128,25 @@ class Program:
 
     def _open(self, source: Source) -> None:
         module = self.modules[source.name] = Module(source, self.sources.reach(source))
-        package = source.name if source.folders else source.name.rpartition(".")[0]
-        unit = Unit(package, module.reach is Reach.WHOLE)
         code = ir.Code(source.name, "module", 1, ir.Body())
-        try:
-            if source.file:
-                code = lower_module(read_module(source.file, unit.is_whole), source.name, unit)
-        except UnreadableError as error:
-            self._report(source.file, str(error))
-        except RecursionError:
-            self._report(source.file, "nested too deeply")
-        module.top = Activation(self, code, module)
-        module.stars, module.exported = unit.stars, unit.exported
-        self.homes[code] = module
-        if unit.is_whole:
-            self.run(module.top)
+        module.top, self.homes[code] = Activation(self, code, module), module
+        package = source.name if source.folders else source.name.rpartition(".")[0]
+        module.unit = Unit(source.name, package, module.reach is Reach.WHOLE)
+        if source.file is None:
             return
-        for statement in _assignments(code.body.statements):
-            for name in _bound(statement.targets):
-                module.pending.setdefault(name, []).append(statement)
+        with self._reporting(module):
+            if module.reach is Reach.WHOLE:
+                code.lowered = lower_module(read_module(source.file), module.unit)
+                self.run(module.top)
+            else:
+                module.outline = Outline(read_source(source.file), module.unit)
+                code.body.locals = module.outline.names
 
-    def bind(self, module: Module, name: str) -> None:
+    def bind(self, module: Module, outline: Outline, name: str) -> None:
         """Run just the statements that give one name of a module its value."""
-        body = ir.Body(tuple(module.pending.pop(name)), module.top.code.body.locals)
-        self.run(Activation(self, ir.Code(module.source.name, "module", 1, body), module))
+        with self._reporting(module):
+            body = ir.Body(outline.take(name), outline.names)
+            self.run(Activation(self, ir.Code(module.source.name, "module", 1, body), module))
 
     def start(self, activation: Activation) -> None:
         """Run a body for the first time: now, if there is room on the stack."""
@@ -168,38 +164,22 @@ class Program:
         activation.runs += 1
         self.stack_depth += 1
         self.importing += is_import
-        try:
+        with self._reporting(activation.module):
             self.interpret(activation)
-        except RecursionError:
-            self._report(activation.module.source.file, "nested too deeply")
-        finally:
-            activation.scope = None
-            self.stack_depth -= 1
-            self.importing -= is_import
+        activation.scope = None
+        self.stack_depth -= 1
+        self.importing -= is_import
 
     def settle(self) -> None:
         while self.queue:
             if (activation := self.queue.popleft()).is_queued:
                 self.run(activation)
 
-    def _report(self, file: Path | None, reason: str) -> None:
-        self.problems[Problem(str(file), reason)] = None
-
-
-def _assignments(block: ir.Block) -> Iterator[ir.Assign]:
-    """The assignments of a block, those of a fallback before those that it stands in for."""
-    for node in block:
-        if isinstance(node, ir.Assign):
-            yield node
-        elif isinstance(node, (ir.Branch, ir.Try)):
-            blocks = node.blocks if isinstance(node, ir.Branch) else (node.body, *node.handlers)
-            for inner in reversed(blocks):
-                yield from _assignments(inner)
-
-
-def _bound(targets: ir.Block) -> Iterator[str]:
-    for target in targets:
-        if isinstance(target, ir.Name):
-            yield target.name
-        elif isinstance(target, ir.Display):
-            yield from _bound(target.items)
+    @contextmanager
+    def _reporting(self, module: Module) -> Iterator[None]:
+        """What cannot be read costs only the file that it is in."""
+        try:
+            yield
+        except (UnreadableError, RecursionError) as error:
+            reason = "nested too deeply" if isinstance(error, RecursionError) else str(error)
+            self.problems.add(Problem(str(module.source.file), reason))

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Self
 
 if TYPE_CHECKING:
-    from analyzer.callgraph.engine.ir import Code, Hint, Node
+    from analyzer.callgraph.engine.ir import Code, Hint
+    from analyzer.callgraph.engine.lowering import Unit
+    from analyzer.callgraph.engine.outline import Outline
     from analyzer.callgraph.engine.program import Activation
     from analyzer.callgraph.sources import Reach, Source
 
@@ -99,10 +101,9 @@ class Module(Value):
     source: Source
     reach: Reach
     top: Activation = field(init=False)
-    stars: list[str] = field(default_factory=list)
-    exported: frozenset[str] | None = None
-    #: For a module that is not read whole: the statements that bind each name not yet asked for.
-    pending: dict[str, list[Node]] = field(default_factory=dict)
+    unit: Unit = field(init=False)
+    #: Set for a module that is not read whole.
+    outline: Outline | None = None
 
 
 @dataclass(eq=False, repr=False)

@@ -1,0 +1,134 @@
+"""Cutting a module's text into top-level statements, so that only those in use are parsed.
+
+A library names a few things each from a hundred large modules of its dependencies. Parsing those
+whole would take several times as long as analyzing the library.
+"""
+
+import keyword
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from analyzer.callgraph.engine import ir
+from analyzer.callgraph.engine.lowering import Unit, lower_module
+from analyzer.callgraph.sources import UnreadableError, parse
+
+# Strings and comments are matched only to be passed over. The pattern ends where a statement starts.
+_UP_TO_STATEMENT = re.compile(
+    r'''(?:
+        [^"'\#\n\\]++
+      | """(?:[^"\\]++|\\.|"(?!""))*+"""
+      | \'\'\'(?:[^'\\]++|\\.|'(?!\'\'))*+\'\'\'
+      | "(?:[^"\\\n]++|\\.)*+"
+      | '(?:[^'\\\n]++|\\.)*+'
+      | \#[^\n]*+
+      | \\.
+      | \n(?![\w@])
+      | \n(?=(?:else|elif|except|finally)\b)
+      | ["'\\]
+    )*+\n?''',
+    re.DOTALL | re.VERBOSE,
+)
+_DEFINITION = re.compile(r"(?:async\s+def|def|class)\s+(\w+)")
+_ASSIGNMENT = re.compile(r"(\w+)\s*(?::|=(?!\s*\w+\s*=))")
+_CALL = re.compile(r"([\w.]+)\(")
+
+
+class Piece(NamedTuple):
+    """Top-level statements. `name` is all that they bind, or None if only parsing can tell."""
+
+    name: str | None
+    line: int
+    text: str
+
+    @property
+    def source(self) -> str:
+        """The text on the lines where it stood."""
+        return "\n" * (self.line - 1) + self.text
+
+
+class Outline:
+    """The names that a module binds, and on request the statements that bind one."""
+
+    def __init__(self, text: str, unit: Unit) -> None:
+        self._text, self._unit = text, unit
+        #: For each name that has not been taken yet, its statements in order.
+        self.pending: dict[str, list[Piece | ir.Assign]] = {}
+        try:
+            self.pending = self._index(pieces(text))
+        except UnreadableError:
+            self.pending = self._index([Piece(None, 1, text)])
+        self.names = set(self.pending)
+
+    def take(self, name: str) -> ir.Block:
+        try:
+            return tuple(each for part in self.pending.pop(name) for each in self._lowered(part))
+        except UnreadableError:
+            whole = self._index([Piece(None, 1, self._text)])
+            self.pending = {each: whole.get(each, []) for each in (name, *self.pending)}
+            return self.take(name)
+
+    def _index(self, parts: list[Piece]) -> dict[str, list[Piece | ir.Assign]]:
+        index: dict[str, list[Piece | ir.Assign]] = {}
+        for piece in parts:
+            if piece.name is not None:
+                index.setdefault(piece.name, []).append(piece)
+                continue
+            for statement in self._lowered(piece):
+                for name in _bound(statement.targets):
+                    index.setdefault(name, []).append(statement)
+        return index
+
+    def _lowered(self, part: Piece | ir.Assign) -> Iterator[ir.Assign]:
+        if isinstance(part, ir.Assign):
+            return iter([part])
+        return _assignments(lower_module(parse(part.source), self._unit).statements)
+
+
+def pieces(text: str) -> list[Piece]:
+    """The statements that may bind a name, in order.
+
+    A line in brackets that is not indented is mistaken for a statement. Neither piece then parses.
+    """
+    found: list[Piece] = []
+    line, decorators, follows_unnamed = 1, "", False
+    for statement in _UP_TO_STATEMENT.findall(text):
+        if statement.startswith("@"):
+            decorators += statement
+            continue
+        name, statement, decorators = _bound_name(statement), decorators + statement, ""
+        if name is None and follows_unnamed:
+            found[-1] = found[-1]._replace(text=found[-1].text + statement)
+        elif name != "":
+            found.append(Piece(name, line, statement))
+        line, follows_unnamed = line + statement.count("\n"), name is None
+    return found
+
+
+def _bound_name(statement: str) -> str | None:
+    """An empty name stands for a bare call, which binds nothing."""
+    if found := _DEFINITION.match(statement):
+        return found[1]
+    found = _ASSIGNMENT.match(statement) or _CALL.match(statement)
+    if not found or keyword.iskeyword(found[1]) or found[1].startswith("__all__"):
+        return None
+    return found[1] if found.re is _ASSIGNMENT else ""
+
+
+def _assignments(block: ir.Block) -> Iterator[ir.Assign]:
+    """The assignments of a block. Those of a fallback come first, and so are overwritten."""
+    for node in block:
+        if isinstance(node, ir.Assign):
+            yield node
+        elif isinstance(node, (ir.Branch, ir.Try)):
+            blocks = node.blocks if isinstance(node, ir.Branch) else (node.body, *node.handlers)
+            for inner in reversed(blocks):
+                yield from _assignments(inner)
+
+
+def _bound(targets: ir.Block) -> Iterator[str]:
+    for target in targets:
+        if isinstance(target, ir.Name):
+            yield target.name
+        elif isinstance(target, ir.Display):
+            yield from _bound(target.items)
