@@ -69,7 +69,7 @@ def _of_instance(at: Activation, receiver: Instance, name: str) -> Values:
     if name == "__dict__":
         return DATA
     if classes.owner(receiver.cls, "__getattribute__"):
-        calls.special(at, receiver, "__getattribute__")
+        calls.trigger(at, receiver, "__getattribute__")
     members = _members(at, receiver, name, None, through_class=False)
     assigned = classes.field(at, receiver, name)
     found = members | assigned if members and assigned else members or assigned
@@ -78,8 +78,9 @@ def _of_instance(at: Activation, receiver: Instance, name: str) -> Values:
     if classes.owner(receiver.cls, name) is not None:
         return found
     if classes.owner(receiver.cls, "__getattr__") and _may_be_missing(receiver, assigned, members):
-        supplied = calls.special(at, receiver, "__getattr__")
-        return found or supplied or NOTHING
+        if not objects(found):
+            return calls.special(at, receiver, "__getattr__") or found
+        calls.trigger(at, receiver, "__getattr__")
     return found or _inherited_from_outside(at, receiver.cls, name)
 
 
@@ -107,6 +108,8 @@ def _of_class(at: Activation, owner: Class | TypeOf, name: str) -> Values:
         return found
     if name == "__new__":
         return at.program.external("builtins.object.__new__")
+    if name == "__subclasses__":
+        return frozenset({at.program.intern(NativeMethod, owner, name)})
     if name[:2] == "__":
         return DATA
     metaclass = receiver.cls.metaclass
@@ -167,7 +170,7 @@ def _members(
 def store(at: Activation, owners: Values, name: str, values: Values) -> None:
     for owner in owners:
         if type(owner) is Instance:
-            calls.special(at, owner, "__setattr__")
+            calls.trigger(at, owner, "__setattr__")
             store_directly(at, owner, name, values)
         elif type(owner) is Class or type(owner) is TypeOf:
             _store_on_class(owner.instance.cls, name, objects(values))

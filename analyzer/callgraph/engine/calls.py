@@ -34,7 +34,6 @@ from analyzer.callgraph.sources import Reach
 _WIDE_DISPATCH = 12
 #: A decorator is analyzed anew for each use, and so are this many levels of its helpers.
 _MOST_COPIES = 3
-_PARAMETER_LIMIT = 100
 _CLASS_RECEIVERS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
@@ -56,7 +55,9 @@ def _call(at: Activation, site: Hashable, callee: Value, arguments: Arguments, k
     if type(callee) is NativeMethod:
         return natives.call_method(at, site, callee, arguments)
     if type(callee) is Class or type(callee) is TypeOf:
-        return _construct(at, site, callee, arguments, kind)
+        if metaclass := callee.instance.cls.metaclass:
+            trigger(at, metaclass.instance, "__call__")
+        return construct(at, site, callee, arguments, kind)
     # What follows can hold itself, and so must not be entered twice.
     if callee in at.program.unwrapping:
         return NOTHING
@@ -89,6 +90,15 @@ def special(at: Activation, receiver: Instance, name: str, *operands: Values) ->
             return None
     method = at.program.intern(Method, receiver, name, None, False)
     return _dispatch(at, name, method, Arguments(list(operands)), "implicit")
+
+
+def trigger(at: Activation, receiver: Instance, name: str) -> None:
+    """Call a hook whose arguments and result are of no interest."""
+    for member, is_override in attributes.candidates(at, receiver, name):
+        if type(member) is Function and member.code.receiver:
+            _enter(at, member, "override" if is_override else "implicit")
+        elif type(member) is Function:  # a decorator's wrapper, which must be told its receiver
+            _invoke(at, name, member, Arguments([frozenset({receiver})]), "implicit")
 
 
 def _dispatch(
@@ -124,13 +134,11 @@ def _dispatch(
     return NOTHING.union(*results)
 
 
-def _construct(
+def construct(
     at: Activation, site: Hashable, callee: Class | TypeOf, arguments: Arguments, kind: EdgeKind
 ) -> Values:
     made, intern = callee.instance, at.program.intern
     cls = made.cls
-    if cls.metaclass is not None:
-        special(at, cls.metaclass.instance, "__call__")
     creator = intern(Method, made, "__new__", None, True)
     created = _dispatch(at, site, creator, arguments.after(frozenset({callee})), "implicit")
     if classes.is_record(cls):
@@ -176,12 +184,13 @@ def _invoke(
     if _is_entered(at, function, arguments, kind):
         activation = _context(at, site, function, arguments)
         given = _match(activation, arguments)
-        is_changed = _pass(at, activation, given) | _approach(at, activation)
+        _pass(at, activation, given)
+        is_nearer = _approach(at, activation)
+        function.is_called = True
         if not activation.runs:
             at.program.start(activation)
-        elif is_changed:
+        elif is_nearer:
             activation.schedule()
-        function.is_called = True
         if not is_described(at, function.parent, code.hints.get("return")):
             result = result | activation.result.read(at)
             result = result.union(*[given.get(name, NOTHING) for name in code.body.relayed])
@@ -299,26 +308,21 @@ def _match(activation: Activation, arguments: Arguments) -> dict[str, Values]:
     return given
 
 
-def _pass(at: Activation, activation: Activation, given: dict[str, Values]) -> bool:
-    """Add arguments to a function's parameters. True if any is new."""
-    code, known = activation.code, activation.arguments
-    receiver = code.positional[0] if code.kind == "method" and code.positional else None
-    is_changed = False
+def _pass(at: Activation, activation: Activation, given: dict[str, Values]) -> None:
+    code = activation.code
+    keys = code.body.keys
     for name, values in given.items():
-        if name in code.body.keys:
+        if name in keys:
             values = values or DATA
-        elif not values:
+        elif not (values := objects(values)):
             continue
-        elif name == receiver and "staticmethod" not in code.decorators:
+        elif name == code.receiver:
+            # `self` is always any instance of the class, but a decorator may be defined in one.
             values = frozenset([each for each in values if type(each) is Function])
         elif is_described(at, activation, code.hints.get(name)):
             continue
-        else:
-            values = objects(values)
-        before = known.get(name, NOTHING)
-        if len(before) < _PARAMETER_LIMIT and not values <= before:
-            known[name], is_changed = before | values, True
-    return is_changed
+        if values:
+            activation.arguments[name].add(values)
 
 
 def parameters(at: Activation) -> dict[str, Values]:
@@ -326,23 +330,31 @@ def parameters(at: Activation) -> dict[str, Values]:
     code, function = at.code, at.function
     assert function is not None
     # Callers that are not in the source may pass any key.
-    is_open = not at.arguments or at.program.sources.library is not None
+    is_open = not function.is_called or at.program.sources.library is not None
     scope = {}
     for name in code.parameters:
-        values = at.arguments.get(name, NOTHING)
+        values = at.arguments[name].read(at)
         if name in code.hints and not (values and name in code.body.keys):
             values = values | hints.admitted(at, at.module, code.hints[name])
         if function.defaults and name in function.defaults:
             values = values | function.defaults[name].read(at)
         scope[name] = values | DATA if is_open and name in code.body.keys else values
-    cls = function.parent.cls
-    if cls is not None and code.positional and "staticmethod" not in code.decorators:
-        takes_class = "classmethod" in code.decorators or code.name.endswith(_CLASS_RECEIVERS)
-        first = attributes.type_of(at, cls.receiver) if takes_class else frozenset({cls.receiver})
-        scope[code.positional[0]] = at.arguments.get(code.positional[0]) or first
+    if code.receiver and function.parent.cls:
+        scope[code.receiver] = at.arguments[code.receiver].values or _receivers(at, function.parent.cls)
     for star, is_mapping in ((code.star, False), (code.double_star, True)):
         if star:
             extra: Container = containers.new(at, star, is_mapping=is_mapping)
             containers.fill(extra, None, objects(hints.admitted(at, at.module, code.hints.get(star))))
             scope[star] = frozenset({extra})
     return scope
+
+
+def _receivers(at: Activation, cls: Class) -> Values:
+    if "classmethod" in at.code.decorators or at.code.name.endswith(_CLASS_RECEIVERS):
+        return attributes.type_of(at, cls.receiver)
+    return classes_made_by(at, cls) or frozenset({cls.receiver})
+
+
+def classes_made_by(at: Activation, metaclass: Class) -> Values:
+    users = metaclass.users.read(at)
+    return NOTHING.union(*[attributes.type_of(at, each.any_instance) for each in users if type(each) is Class])

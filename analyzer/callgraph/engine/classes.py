@@ -2,10 +2,11 @@
 
 from analyzer.callgraph.engine import ir
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import NOTHING, Class, External, Instance, Values
+from analyzer.callgraph.engine.values import ASSIGNED, NOTHING, Class, External, Instance, Values
 
 #: Each class remembers its whole ancestry, so a generated chain must not go on for ever.
 _LONGEST_MRO = 100
+_MOST_ALTERNATIVES = 24
 
 
 def inherit(cls: Class, bases: list[Values], metaclasses: Values) -> None:
@@ -14,8 +15,10 @@ def inherit(cls: Class, bases: list[Values], metaclasses: Values) -> None:
     parents = tuple(dict.fromkeys(base for base in known if cls not in base.mro))
     foreign = [base.name for values in bases for base in values if type(base) is External]
     cls.foreign_bases = tuple(foreign) + tuple(name for b in parents for name in b.foreign_bases)
-    own = (each for each in metaclasses if type(each) is Class)
-    cls.metaclass = next(own, None) or next((b.metaclass for b in parents if b.metaclass), None)
+    own = next((each for each in metaclasses if type(each) is Class), None)
+    cls.metaclass = own or next((base.metaclass for base in parents if base.metaclass), None)
+    for metaclass in own.mro if own else ():
+        metaclass.users.insist(cls)
     if parents != cls.bases:
         cls.bases = parents
         for base in parents:
@@ -36,7 +39,7 @@ def _link(cls: Class) -> None:
     cls.shape.wake()
     for ancestor in cls.mro[1:]:
         if len(cls.bases) > 1:
-            ancestor.mixed.add(frozenset({cls}))
+            ancestor.mixed.insist(cls)
         for supplier in cls.mro if len(cls.bases) > 1 else (cls,):
             if supplier not in ancestor.mro:
                 _reveal(cls, supplier, ancestor)
@@ -47,10 +50,9 @@ def _link(cls: Class) -> None:
 
 def _reveal(cls: Class, supplier: Class, ancestor: Class) -> None:
     """Tell an ancestor of `cls` about the members and fields that `supplier` gives to `cls`."""
-    source = frozenset({supplier})
     for name in _declared(supplier):
         if supplier is cls or owner(cls, name) in (supplier, None):
-            ancestor.overriders[name].add(source, limit=float("inf"))
+            ancestor.overriders[name].insist(supplier)
     if ancestor not in supplier.seen_by:
         supplier.seen_by[ancestor] = None
         for field, cell in supplier.fields.items():
@@ -112,7 +114,9 @@ def field(at: Activation, receiver: Instance, name: str) -> Values:
     for cls in receiver.cls.mro:
         if values := cls.fields[name].read(at):
             found = found | values if found else values
-    return found
+    # Every function that any record of this class holds is not an answer to "which one is this?".
+    is_vague = len(found) > _MOST_ALTERNATIVES and receiver is receiver.cls.any_instance
+    return ASSIGNED if is_vague and is_record(receiver.cls) else found
 
 
 def field_hint(cls: Class, name: str) -> tuple[Class, ir.Hint] | None:

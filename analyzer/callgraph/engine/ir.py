@@ -60,6 +60,8 @@ class Code:
     #: Of parameters and "return", or of a class's fields in their order.
     hints: dict[str, Hint] = field(default_factory=dict)
     decorators: tuple[str, ...] = ()
+    #: The parameter that is `self` or `cls`.
+    receiver: str | None = None
     is_abstract: bool = False
 
     @property

@@ -83,6 +83,8 @@ class _Scope(Expressions):
         defined = self._function(node, node.name, node.body)
         defined.code.decorators = _decorator_names(node)
         defined.code.is_abstract = "abstractmethod" in defined.code.decorators or _refuses(node)
+        if self.kind == "class" and "staticmethod" not in defined.code.decorators:
+            defined.code.receiver = next(iter(defined.code.positional), None)
         if node.returns:
             defined.code.hints["return"] = read_hint(node.returns)
         return self._decorated(node, defined)

@@ -74,7 +74,12 @@ def call_method(at: Activation, site: Hashable, method: NativeMethod, arguments:
         if name == "setter":
             return _descriptor(at, site, "setter", arguments.at(0)) | {receiver}
         return frozenset({receiver})
+    if isinstance(receiver, (Class, TypeOf)):  # __subclasses__
+        return containers.holding(at, site, attributes.type_of(at, receiver.instance.cls.any_instance))
     assert type(receiver) is Super
+    if name == "__call__":
+        made = calls.classes_made_by(at, receiver.after)
+        return _construct(_Call(at, site, name, arguments.after(made)))
     if name == "__new__":
         return frozenset({receiver.receiver})
     if name == "__setattr__":
@@ -124,6 +129,13 @@ def _type(use: _Call) -> Values:
     return NOTHING.union(*[attributes.type_of(use.at, v) for v in _instances(use.arguments.at(0))])
 
 
+@_models("type.__call__")
+def _construct(use: _Call) -> Values:
+    given = Arguments(use.arguments.positional[1:], use.arguments.keywords)
+    made = (each for each in use.arguments.at(0) if isinstance(each, (Class, TypeOf)))
+    return NOTHING.union(*[calls.construct(use.at, use.site, cls, given, "call") for cls in made])
+
+
 @_models("object.__new__")
 def _new(use: _Call) -> Values:
     return frozenset({v.instance for v in use.arguments.at(0) if isinstance(v, (Class, TypeOf))})
@@ -136,7 +148,7 @@ def _check_class(use: _Call) -> Values:
     tuples = (containers.everything(use.at, each) for each in given if type(each) is Container)
     for cls in given.union(*tuples):
         if type(cls) is Class and cls.metaclass:
-            calls.special(use.at, cls.metaclass.instance, hook)
+            calls.trigger(use.at, cls.metaclass.instance, hook)
     return DATA
 
 
@@ -149,7 +161,7 @@ def _get_attribute(use: _Call) -> Values:
         names += sorted({n for each in owners for n in _listing(each) if n.startswith(prefixes)})
     if not names:
         for instance in _instances(owners):
-            calls.special(at, instance, "__getattr__")
+            calls.trigger(at, instance, "__getattr__")
     found = use.arguments.at(2).union(*[attributes.load(at, owners, name) for name in names])
     return found if use.name == "getattr" else DATA
 
@@ -167,7 +179,7 @@ def _listing(owner: Value) -> list[str]:
 def _set_attribute(use: _Call) -> Values:
     owners = use.arguments.at(0)
     for instance in _instances(owners):
-        calls.special(use.at, instance, "__setattr__")
+        calls.trigger(use.at, instance, "__setattr__")
     for name in _names(use.arguments.at(1)):
         attributes.store(use.at, owners, name, use.arguments.at(2))
     return NOTHING

@@ -45,7 +45,7 @@ class Activation:
         self.function: Function | None = None
         #: For the body of a class, that class.
         self.cls: Class | None = None
-        self.arguments: dict[str, Values] = {}
+        self.arguments = Cells()
         self.result = Cell()
         #: The variables that others can see: globals, class members, or what closures capture.
         self.variables = Cells()

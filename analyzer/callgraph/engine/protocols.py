@@ -167,7 +167,7 @@ def enter(at: Activation, managers: Values, *, is_async: bool) -> Values:
     for manager in managers:
         if type(manager) is Instance:
             found.update(calls.special(at, manager, opening) or ())
-            calls.special(at, manager, closing)
+            calls.trigger(at, manager, closing)
         elif type(manager) is Container:  # a generator under `contextlib.contextmanager`
             found |= containers.everything(at, manager)
         elif type(manager) is External:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from analyzer.callgraph.engine.program import Activation
     from analyzer.callgraph.sources import Reach, Source
 
-#: A cell this full takes no more. What is lost is little, and the analysis stays near linear.
-CELL_LIMIT = 200
+#: How many functions and classes one cell may hold, and how many other objects.
+_MOST_CALLABLES, _MOST_OBJECTS = 150, 12
 
 DescriptorKind = Literal["static", "class", "getter", "setter"]
 
@@ -33,21 +33,41 @@ NOTHING: Values = frozenset()
 
 
 class Cell:
-    """A set of values that only grows, and has its readers run again when it does."""
+    """A set of values that has its readers run again when it changes.
 
-    __slots__ = ("readers", "values")
+    A variable that meets too many unrelated objects, as in a generic `flatten(x)`, tells nothing
+    about any one call and would spread them everywhere. It is *crowded*: it keeps only their
+    common base class, if they have one, and takes no more.
+    """
 
-    def __init__(self, values: Values = NOTHING) -> None:
-        self.values = values
+    __slots__ = ("is_crowded", "readers", "values")
+
+    def __init__(self) -> None:
+        self.values = NOTHING
         self.readers: dict[Activation, None] = {}
+        self.is_crowded = False
 
     def read(self, at: Activation) -> Values:
         self.readers[at] = None
         return self.values
 
-    def add(self, values: Values, limit: float = CELL_LIMIT) -> None:
-        if len(self.values) < limit and not values <= self.values:
-            self.values = self.values | values if self.values else values
+    def add(self, values: Values) -> None:
+        known = self.values
+        if values <= known or len(known) >= _MOST_CALLABLES:
+            return
+        if self.is_crowded and (values := _behaviour(values)) <= known:
+            return
+        self.values = values = known | values if known else values
+        if len(values) > _MOST_OBJECTS and not self.is_crowded:
+            kept = _behaviour(values)
+            if len(values) - len(kept) > _MOST_OBJECTS:
+                self.values, self.is_crowded = kept | _common_base(values - kept), True
+        self.wake()
+
+    def insist(self, value: Value) -> None:
+        """Add a value however many there are."""
+        if value not in self.values:
+            self.values |= {value}
             self.wake()
 
     def wake(self) -> None:
@@ -159,6 +179,8 @@ class Class(Value):
     seen_by: dict[Class, None] = field(default_factory=dict)
     #: The subclasses that have several bases.
     mixed: Cell = field(default_factory=Cell)
+    #: For a metaclass, the classes that name it.
+    users: Cell = field(default_factory=Cell)
     heirs: list[Class] = field(default_factory=list)
     owners: dict[str, Class | None] = field(default_factory=dict)
 
@@ -237,6 +259,25 @@ CALLABLES = frozenset({Function, Method, Class, Partial})
 
 def callables(values: Values) -> Values:
     return frozenset([value for value in values if type(value) in CALLABLES])
+
+
+def _behaviour(values: Values) -> Values:
+    """The values that say which code runs: callables, records of them, and names."""
+    return frozenset(
+        [
+            each
+            for each in values
+            if type(each) in CALLABLES
+            or type(each) in (Constant, Link, Descriptor)
+            or (type(each) is Instance and each.own is not None)
+        ]
+    )
+
+
+def _common_base(values: Values) -> Values:
+    orders = [each.cls.mro for each in sorted(values) if type(each) is Instance]
+    shared = (cls for cls in orders[0] if all(cls in order for order in orders)) if orders else ()
+    return frozenset([cls.any_instance for cls in shared][:1])
 
 
 @dataclass(slots=True)
