@@ -1,10 +1,12 @@
 """Reading annotations into `Hint`s, which `hints` later gives a meaning."""
 
 import ast
+import functools
 
 from analyzer.callgraph.engine.ir import Hint
 
 ANY = Hint("Any")
+_named = functools.cache(Hint)
 
 
 def dotted(node: ast.expr) -> str:
@@ -17,8 +19,10 @@ def dotted(node: ast.expr) -> str:
 
 def read_hint(node: ast.expr) -> Hint:
     match node:
-        case ast.Name() | ast.Attribute():
-            return Hint(dotted(node) or ANY.name)
+        case ast.Name():
+            return _named(node.id)
+        case ast.Attribute():
+            return _named(dotted(node) or ANY.name)
         case ast.Subscript(value=generic, slice=inner):
             name = dotted(generic) or ANY.name
             if name.rpartition(".")[2] == "Literal":

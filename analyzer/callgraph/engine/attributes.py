@@ -6,7 +6,6 @@ from analyzer.callgraph.engine import calls, classes, hints, names
 from analyzer.callgraph.engine.program import Activation
 from analyzer.callgraph.engine.values import (
     ASSIGNED,
-    CALLABLES,
     DATA,
     NOTHING,
     Arguments,
@@ -24,6 +23,7 @@ from analyzer.callgraph.engine.values import (
     TypeOf,
     Value,
     Values,
+    callables,
     objects,
 )
 from analyzer.callgraph.sources import Reach
@@ -172,12 +172,27 @@ def store(at: Activation, owners: Values, name: str, values: Values) -> None:
         if type(owner) is Instance:
             calls.trigger(at, owner, "__setattr__")
             store_directly(at, owner, name, values)
-        elif type(owner) is Class or type(owner) is TypeOf:
-            _store_on_class(owner.instance.cls, name, objects(values))
-        elif type(owner) is Module and owner.reach is Reach.WHOLE:
-            owner.top.variables[name].add(objects(values))
         elif type(owner) is Function:
-            owner.parent.variables[owner.code, name].add(objects(values))
+            if len(owners) == 1:
+                owner.parent.variables[owner.code, name].add(objects(values))
+        elif type(owner) is Class or type(owner) is TypeOf:
+            cls = owner.instance.cls
+            if classes.owner(cls, name) is None and not callables(values):
+                classes.assign_field(cls, name, objects(values) or ASSIGNED)
+            elif type(owner) is Class and _is_lasting(at, owners, classes.owner(cls, name)):
+                classes.add_member(cls, name, objects(values))
+        elif type(owner) is Module and owner.reach is Reach.WHOLE:
+            if _is_lasting(at, owners, owner.top.variables[name].values):
+                owner.top.variables[name].add(objects(values))
+
+
+def _is_lasting(at: Activation, owners: Values, replaced: object) -> bool:
+    """Whether to believe a patch of a class or module.
+
+    When a function of a library replaces something, it is as a rule for a while, to trace or test.
+    """
+    is_library = at.program.sources.library is not None
+    return len(owners) == 1 and not (replaced and at.function and is_library)
 
 
 def store_directly(at: Activation, receiver: Instance, name: str, values: Values) -> None:
@@ -196,13 +211,3 @@ def store_directly(at: Activation, receiver: Instance, name: str, values: Values
         classes.assign_field(receiver.cls, name, values or ASSIGNED)
         if receiver.own is not None and name in receiver.own:
             receiver.own[name].add(values)
-
-
-def _store_on_class(cls: Class, name: str, values: Values) -> None:
-    members = cls.code.body.locals
-    if name not in members and any(type(value) in CALLABLES for value in values):
-        classes.add_member(cls, name)
-    if name in members:
-        cls.scope.variables[name].add(values)
-    else:
-        classes.assign_field(cls, name, values or ASSIGNED)

@@ -6,7 +6,6 @@ from analyzer.callgraph.engine import attributes, classes, containers, hints, ir
 from analyzer.callgraph.engine.program import Activation
 from analyzer.callgraph.engine.values import (
     ASSIGNED,
-    CALLABLES,
     DATA,
     NOTHING,
     Arguments,
@@ -18,6 +17,7 @@ from analyzer.callgraph.engine.values import (
     Function,
     Instance,
     Method,
+    Module,
     NativeMethod,
     Partial,
     TypeOf,
@@ -29,7 +29,7 @@ from analyzer.callgraph.engine.values import (
 from analyzer.callgraph.model import EdgeKind
 from analyzer.callgraph.sources import Reach
 
-#: With more overrides than this, as of `forward`, each gets its edge but no values are passed:
+#: With more callees than this, as of `self.forward()`, each gets its edge but no values are passed:
 #: every layer's result would seem to come out of every other layer.
 _WIDE_DISPATCH = 12
 #: A decorator is analyzed anew for each use, and so are this many levels of its helpers.
@@ -41,8 +41,19 @@ def call(
     at: Activation, site: Hashable, callees: Values, arguments: Arguments, kind: EdgeKind = "call"
 ) -> Values:
     """Record a call of each callee. `site` tells apart what different calls allocate."""
-    results = [_call(at, site, callee, arguments, kind) for callee in callees]
-    return results[0] if len(results) == 1 else NOTHING.union(*results)
+    if len(callees) == 1:
+        (callee,) = callees
+        return _call(at, site, callee, arguments, kind)
+    if len(callees) <= _WIDE_DISPATCH:
+        return NOTHING.union(*[_call(at, site, callee, arguments, kind) for callee in callees])
+    made = NOTHING
+    for callee in callees:
+        if type(callee) is Function:
+            _enter(at, callee, kind)
+        else:
+            result = _call(at, site, callee, Arguments([]), kind)
+            made = made | result if type(callee) is Class else made
+    return made
 
 
 def _call(at: Activation, site: Hashable, callee: Value, arguments: Arguments, kind: EdgeKind) -> Values:
@@ -111,6 +122,10 @@ def _dispatch(
     is_wide = len(members) > _WIDE_DISPATCH
     results = []
     for member, is_override in members:
+        if is_wide and is_override and type(member) is Function:
+            if not member.code.is_abstract:
+                _enter(at, member, "override")
+            continue
         given = Arguments([]) if is_wide and is_override else arguments
         targets: Values = frozenset({member})
         if type(member) is Descriptor:
@@ -127,10 +142,7 @@ def _dispatch(
             continue
         elif not method.through_class and method.name != "__new__":
             given = given.after(frozenset({receiver}))
-        if is_wide and is_override and type(member) is Function:
-            _enter(at, member, "override")
-        else:
-            results.append(call(at, site, targets, given, "override" if is_override else kind))
+        results.append(call(at, site, targets, given, "override" if is_override else kind))
     return NOTHING.union(*results)
 
 
@@ -191,7 +203,7 @@ def _invoke(
             at.program.start(activation)
         elif is_nearer:
             activation.schedule()
-        if not is_described(at, function.parent, code.hints.get("return")):
+        if not _is_described(at, function.parent.module, code.hints.get("return")):
             result = result | activation.result.read(at)
             result = result.union(*[given.get(name, NOTHING) for name in code.body.relayed])
     elif not result and code.kind == "function" and (wrapped := callables(arguments.everything())):
@@ -211,15 +223,9 @@ def _declared_result(at: Activation, function: Function) -> Values:
     return hints.admitted(at, function.parent.module, hint)
 
 
-def is_described(at: Activation, scope: Activation, hint: ir.Hint | None) -> bool:
+def _is_described(at: Activation, module: Module, hint: ir.Hint | None) -> bool:
     """Whether an annotation makes it needless to follow the values that it describes."""
-    if hint is None:
-        return False
-    values, is_complete = hints.meaning(at, scope.module, hint)
-    # `-> Module` says less than the code does, `-> Tensor` does not.
-    return is_complete and not any(
-        type(value) is Instance and len(value.cls.heirs) > _WIDE_DISPATCH * 4 for value in values
-    )
+    return hint is not None and hints.meaning(at, module, hint)[1]
 
 
 def _for_receiver(function: Function, result: Values, first: Values) -> Values:
@@ -279,7 +285,7 @@ def _context(at: Activation, site: Hashable, function: Function, arguments: Argu
     if not may_wrap or copies >= _MOST_COPIES:
         return activation_of(function)
     if (site, function) not in at.made:
-        if not any(type(value) in CALLABLES for value in arguments.everything()):
+        if not 0 < len(callables(arguments.everything())) <= _WIDE_DISPATCH:
             return activation_of(function)
         at.made[site, function] = made = _activate(function)
         made.copies = copies + 1
@@ -319,7 +325,7 @@ def _pass(at: Activation, activation: Activation, given: dict[str, Values]) -> N
         elif name == code.receiver:
             # `self` is always any instance of the class, but a decorator may be defined in one.
             values = frozenset([each for each in values if type(each) is Function])
-        elif is_described(at, activation, code.hints.get(name)):
+        elif _is_described(at, activation.module, code.hints.get(name)):
             continue
         if values:
             activation.arguments[name].add(values)

@@ -2,7 +2,7 @@
 
 from analyzer.callgraph.engine import ir
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import ASSIGNED, NOTHING, Class, External, Instance, Values
+from analyzer.callgraph.engine.values import ASSIGNED, NOTHING, Cell, Class, External, Instance, Values
 
 #: Each class remembers its whole ancestry, so a generated chain must not go on for ever.
 _LONGEST_MRO = 100
@@ -21,15 +21,19 @@ def inherit(cls: Class, bases: list[Values], metaclasses: Values) -> None:
         metaclass.users.insist(cls)
     if parents != cls.bases:
         cls.bases = parents
-        for base in parents:
-            base.heirs.append(cls)
         _link(cls)
 
 
-def add_member(cls: Class, name: str) -> None:
+def add_member(cls: Class, name: str, values: Values) -> None:
     """Give a class a member that is assigned to it from outside its body."""
-    cls.code.body.locals.add(name)
-    _link(cls)
+    cls.scope.variables[name].add(values)
+    if name not in cls.code.body.locals:
+        cls.code.body.locals.add(name)
+        for ancestor in cls.mro[1:]:
+            ancestor.overriders[name].insist(cls)
+        for each in (cls, *cls.descendants):
+            each.owners.pop(name, None)
+            each.shape.wake()
 
 
 def _link(cls: Class) -> None:
@@ -37,15 +41,16 @@ def _link(cls: Class) -> None:
     cls.mro = cls.mro[:_LONGEST_MRO]
     cls.owners.clear()
     cls.shape.wake()
+    cls.fields.clear()
     for ancestor in cls.mro[1:]:
+        ancestor.descendants[cls] = None
         if len(cls.bases) > 1:
             ancestor.mixed.insist(cls)
         for supplier in cls.mro if len(cls.bases) > 1 else (cls,):
             if supplier not in ancestor.mro:
                 _reveal(cls, supplier, ancestor)
-    for heir in cls.heirs:
-        if cls in heir.bases:
-            _link(heir)
+    for heir in [each for each in cls.descendants if cls in each.bases]:
+        _link(heir)
 
 
 def _reveal(cls: Class, supplier: Class, ancestor: Class) -> None:
@@ -55,8 +60,8 @@ def _reveal(cls: Class, supplier: Class, ancestor: Class) -> None:
             ancestor.overriders[name].insist(supplier)
     if ancestor not in supplier.seen_by:
         supplier.seen_by[ancestor] = None
-        for field, cell in supplier.fields.items():
-            ancestor.fields_below[field].add(cell.values)
+        for key, cell in supplier.assigned.items():
+            ancestor.fields_below[key].add(cell.values)
 
 
 def _declared(cls: Class) -> list[str]:
@@ -99,28 +104,40 @@ def suppliers(at: Activation, receiver: Instance, name: str, after: Class | None
 
 
 def assign_field(cls: Class, name: str, values: Values) -> None:
-    cell = cls.fields[name]
-    if not values <= cell.values:
-        cell.add(values)
+    cell = cls.assigned[name]
+    before = cell.values
+    cell.add(values)
+    if cell.values is not before:
         for ancestor in cls.seen_by:
-            ancestor.fields_below[name].add(values)
+            ancestor.fields_below[name].add(cell.values)
+        for each in (cls, *cls.descendants):
+            if name in each.fields:
+                each.fields[name].add(cell.values)
 
 
 def field(at: Activation, receiver: Instance, name: str) -> Values:
     """What has been assigned to an attribute, of the instance or from outside to its class."""
+    cls = receiver.cls
     if receiver.own is not None and name in receiver.own:
         return receiver.own[name].read(at)
-    found = NOTHING if receiver.is_exact else receiver.cls.fields_below[name].read(at)
-    for cls in receiver.cls.mro:
-        if values := cls.fields[name].read(at):
-            found = found | values if found else values
+    if (cell := cls.fields.get(name)) is None:
+        cell = cls.fields[name] = Cell()
+        for each in cls.mro:
+            if name in each.assigned:
+                cell.add(each.assigned[name].values)
+    found = cell.read(at)
+    if not receiver.is_exact and (below := cls.fields_below[name].read(at)):
+        found = found | below
     # Every function that any record of this class holds is not an answer to "which one is this?".
     is_vague = len(found) > _MOST_ALTERNATIVES and receiver is receiver.cls.any_instance
     return ASSIGNED if is_vague and is_record(receiver.cls) else found
 
 
 def field_hint(cls: Class, name: str) -> tuple[Class, ir.Hint] | None:
-    return next(((each, each.code.hints[name]) for each in cls.mro if name in each.code.hints), None)
+    for each in cls.mro:
+        if name in each.code.hints:
+            return each, each.code.hints[name]
+    return None
 
 
 def record_fields(cls: Class) -> list[str]:

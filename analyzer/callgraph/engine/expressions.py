@@ -38,7 +38,13 @@ _TAKE_A_KEY = frozenset({"get", "pop", "setdefault"})
 
 
 class Expressions(ABC):
-    _lowerers: ClassVar[dict[type, Callable[[Any, Any], ir.Node]]] = {}
+    """Each kind of syntax is lowered by the method that bears its name."""
+
+    lowerers: ClassVar[dict[type, Callable[[Any, Any], ir.Node]]]
+
+    def __init_subclass__(cls) -> None:
+        kinds = (type(None), *ast.stmt.__subclasses__(), *ast.expr.__subclasses__())
+        cls.lowerers = {kind: getattr(cls, f"_{kind.__name__}", cls._other) for kind in kinds}
 
     def __init__(self, constants: dict[object, ir.Literal], private_prefix: str) -> None:
         self.body = ir.Body()
@@ -47,13 +53,11 @@ class Expressions(ABC):
         self.private_prefix = private_prefix
 
     def lower(self, node: ast.AST | None) -> ir.Node:
-        kind = type(node)
-        if kind not in self._lowerers:
-            self._lowerers[kind] = getattr(type(self), f"_{kind.__name__}", Expressions._other)
-        return self._lowerers[kind](self, node)
+        return self.lowerers[type(node)](self, node)
 
     def each(self, nodes: Iterable[ast.AST | None]) -> ir.Block:
-        return tuple([self.lower(node) for node in nodes])
+        lowerers = self.lowerers
+        return tuple([lowerers[type(node)](self, node) for node in nodes])
 
     def effects(self, nodes: Iterable[ir.Node], result: ir.Node = PLAIN) -> ir.Node:
         """`result`, after those of `nodes` that could call something."""
@@ -69,8 +73,7 @@ class Expressions(ABC):
         return self.lower(node)
 
     def mangled(self, name: str) -> str:
-        is_private = name[:2] == "__" and name[-2:] != "__"
-        return self.private_prefix + name if is_private else name
+        return self.private_prefix + name if name[:2] == "__" != name[-2:] else name
 
     def variable(self, name: str) -> ir.Name | ir.Outer:
         if name not in self.names:
@@ -96,7 +99,9 @@ class Expressions(ABC):
         return self.constants[value]
 
     def _Name(self, node: ast.Name) -> ir.Node:
-        return self.bind(node.id) if type(node.ctx) is ast.Store else self.variable(node.id)
+        if type(node.ctx) is ast.Store:
+            return self.bind(node.id)
+        return self.names.get(node.id) or self.variable(node.id)
 
     def _Attribute(self, node: ast.Attribute) -> ir.Node:
         line = node.end_lineno or node.lineno
@@ -129,7 +134,7 @@ class Expressions(ABC):
                 self._note_key(node.args[1])
             elif len(node.args) == 2 and dotted(node.func) in ("cast", "typing.cast"):
                 return ir.Either((ir.Typed(read_hint(node.args[0])), arguments[1]))
-        keywords = tuple([(each.arg, self.lower(each.value)) for each in node.keywords])
+        keywords = tuple([(k.arg, self.lower(k.value)) for k in node.keywords]) if node.keywords else ()
         return ir.Call(callee, arguments, keywords, line)
 
     def _BinOp(self, node: ast.BinOp) -> ir.Node:

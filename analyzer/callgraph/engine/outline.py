@@ -4,6 +4,7 @@ A library names a few things each from a hundred large modules of its dependenci
 whole would take several times as long as analyzing the library.
 """
 
+import ast
 import keyword
 import re
 from collections.abc import Iterator
@@ -41,10 +42,11 @@ class Piece(NamedTuple):
     line: int
     text: str
 
-    @property
-    def source(self) -> str:
-        """The text on the lines where it stood."""
-        return "\n" * (self.line - 1) + self.text
+    def parsed(self) -> ast.Module:
+        """The syntax tree, numbered by the lines where the text stood."""
+        if self.line > len(self.text):
+            return ast.increment_lineno(parse(self.text), self.line - 1)
+        return parse("\n" * (self.line - 1) + self.text)
 
 
 class Outline:
@@ -72,6 +74,8 @@ class Outline:
         index: dict[str, list[Piece | ir.Assign]] = {}
         for piece in parts:
             if piece.name is not None:
+                if piece.text.startswith(("@", "def ")):  # It replaces its overloads.
+                    index.pop(piece.name, None)
                 index.setdefault(piece.name, []).append(piece)
                 continue
             for statement in self._lowered(piece):
@@ -82,7 +86,7 @@ class Outline:
     def _lowered(self, part: Piece | ir.Assign) -> Iterator[ir.Assign]:
         if isinstance(part, ir.Assign):
             return iter([part])
-        return _assignments(lower_module(parse(part.source), self._unit).statements)
+        return _assignments(lower_module(part.parsed(), self._unit).statements)
 
 
 def pieces(text: str) -> list[Piece]:

@@ -27,6 +27,8 @@ V = TypeVar("V", bound=Value)
 
 #: A callee runs at once, so that its caller need not run twice, unless this many are under way.
 _DEEPEST_STACK = 40
+#: Nearly every body is settled after three runs. This bounds the time that the others take.
+_MOST_RUNS = 16
 
 
 class Activation:
@@ -70,7 +72,7 @@ class Activation:
     def schedule(self) -> None:
         if not self.is_queued:
             self.is_queued = True
-            self.program.queue.append(self)
+            self.program.queues[min(self.runs, _MOST_RUNS)].append(self)
 
     def once(self, key: Hashable, make: Callable[[], V]) -> V:
         if key not in self.made:
@@ -95,7 +97,8 @@ class Program:
         self.max_depth, self.with_attributes = max_depth, with_attributes
         self.modules: dict[str, Module | None] = {}
         self.activations: list[Activation] = []
-        self.queue: deque[Activation] = deque()
+        #: Bodies to run, by how often they have run. The restless wait until the rest are calm.
+        self.queues: list[deque[Activation]] = [deque() for _ in range(_MOST_RUNS + 1)]
         #: Functions of whole modules, which are analyzed even if nothing calls them.
         self.defined: deque[Function] = deque()
         self.homes: dict[ir.Code, Module] = {}
@@ -171,8 +174,8 @@ class Program:
         self.importing -= is_import
 
     def settle(self) -> None:
-        while self.queue:
-            if (activation := self.queue.popleft()).is_queued:
+        while queue := next(filter(None, self.queues[:_MOST_RUNS]), None):
+            if (activation := queue.popleft()).is_queued:
                 self.run(activation)
 
     @contextmanager

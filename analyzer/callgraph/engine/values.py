@@ -170,8 +170,10 @@ class Class(Value):
     metaclass: Class | None = None
     #: Wakes its readers when the bases change.
     shape: Cell = field(default_factory=Cell)
-    #: What is assigned to attributes of this class's instances, and of its subclasses' instances.
-    fields: Cells = field(default_factory=Cells)
+    #: What is assigned to attributes of this class's instances.
+    assigned: Cells = field(default_factory=Cells)
+    #: The same with what its bases assign, for the names that are read; and what subclasses assign.
+    fields: dict[str, Cell] = field(default_factory=dict)
     fields_below: Cells = field(default_factory=Cells)
     #: The classes that supply a member in some subclass, in place of this class's own.
     overriders: Cells = field(default_factory=Cells)
@@ -181,7 +183,7 @@ class Class(Value):
     mixed: Cell = field(default_factory=Cell)
     #: For a metaclass, the classes that name it.
     users: Cell = field(default_factory=Cell)
-    heirs: list[Class] = field(default_factory=list)
+    descendants: dict[Class, None] = field(default_factory=dict)
     owners: dict[str, Class | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
