@@ -11,7 +11,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
+from analyzer.callgraph.model import is_within
 from lib_scraping.errors import InputError
 from lib_scraping.files import MAX_TEXT_BYTES, decode, read_bytes
 
@@ -40,20 +42,38 @@ class Source:
     root: Path | None = None  # the entry of the search path that it was found under
 
 
+class Patterns(NamedTuple):
+    """Modules, chosen by shell-style patterns for their names or for their files and folders."""
+
+    modules: Sequence[str] = ()
+    paths: Sequence[str] = ()
+
+    def cover(self, source: Source) -> bool:
+        if matches(source.name, self.modules):
+            return True
+        path = str(source.file or source.folders[0])
+        # Folders above the root do not count: `tests` must not skip a project kept in ~/tests.
+        inside = path.removeprefix(str(source.root))
+        return any(
+            fnmatchcase(f"{inside}/", f"*/{pattern.strip('/')}/*")
+            or ("/" in pattern and f"{path}/".startswith(f"{Path(pattern).resolve()}/"))
+            for pattern in self.paths
+        )
+
+
 @dataclass
 class Sources:
     """The modules on a search path, and how far the analysis goes into each.
 
-    Modules within `library` or under the root `home` are read whole, and those that match `follow`
-    as far as they are reached. `skip_modules` and `skip_paths` overrule both.
+    Modules within `library` or under the root `home` are read whole, and those in `follow` as far
+    as they are reached. `skip` overrules both.
     """
 
     roots: Sequence[Path]
     library: str | None = None
     home: Path | None = None
-    follow: Sequence[str] = ()
-    skip_modules: Sequence[str] = ()
-    skip_paths: Sequence[str] = ()
+    follow: Patterns = field(default_factory=Patterns)
+    skip: Patterns = field(default_factory=Patterns)
     _found: dict[str, Source | None] = field(default_factory=dict)
     _listings: dict[Path, frozenset[str]] = field(default_factory=dict)
 
@@ -73,29 +93,22 @@ class Sources:
         if self.reach(source) is not Reach.WHOLE or folders & above:
             return
         yield source
-        entries = (entry for folder in source.folders for entry in self._listing(folder))
-        for stem in sorted({entry.partition(".")[0] for entry in entries}):
-            is_module = stem.replace("-", "_").isidentifier() or stem[:1].isdigit()
-            if is_module and stem not in ("__init__", "__pycache__"):
-                child = self.find(f"{source.name}.{stem}")
-                yield from self.walk(child, above | folders) if child else ()
+        for stem in self.children(source):
+            if child := self.find(f"{source.name}.{stem}"):
+                yield from self.walk(child, above | folders)
+
+    def children(self, package: Source) -> list[str]:
+        """The names in a package's folders that could be modules."""
+        entries = (entry for folder in package.folders for entry in self._listing(folder))
+        stems = {entry.partition(".")[0] for entry in entries}
+        return sorted(stems - {"", "__init__", "__pycache__"})
 
     def reach(self, source: Source) -> Reach:
-        if matches(source.name, self.skip_modules) or self._has_skipped_path(source):
+        if self.skip.cover(source):
             return Reach.OUTLINE
-        if matches(source.name, [self.library]) if self.library else source.root == self.home:
+        if is_within(source.name, self.library) if self.library else source.root == self.home:
             return Reach.WHOLE
-        return Reach.FOLLOWED if matches(source.name, self.follow) else Reach.OUTLINE
-
-    def _has_skipped_path(self, source: Source) -> bool:
-        path = source.file or source.folders[0]
-        # Folders above the root do not count: `tests` must not skip a project kept in ~/tests.
-        inside = f"/{path.relative_to(source.root or path.parent).as_posix()}/"
-        return any(
-            fnmatchcase(inside, f"*/{pattern.strip('/')}/*")
-            or path.is_relative_to(Path(pattern).resolve())
-            for pattern in self.skip_paths
-        )
+        return Reach.FOLLOWED if self.follow.cover(source) else Reach.OUTLINE
 
     def _search(self, name: str) -> Source | None:
         parent_name, _, stem = name.rpartition(".")

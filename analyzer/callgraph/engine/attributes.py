@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analyzer.callgraph.engine import calls, classes, hints, names
-from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.program import Activation, Use
 from analyzer.callgraph.engine.values import (
     ASSIGNED,
     DATA,
@@ -125,10 +125,10 @@ def type_of(at: Activation, instance: Instance) -> Values:
 
 
 def candidates(
-    at: Activation, receiver: Instance, name: str, after: Class | None = None
+    at: Activation, receiver: Instance, name: str, use: Use, after: Class | None = None
 ) -> Iterator[tuple[Value, bool]]:
     """Each class member that a lookup may find, and whether it is a subclass's override."""
-    declared, overriders = classes.suppliers(at, receiver, name, after)
+    declared, overriders = classes.suppliers(at, receiver, name, after, use)
     if declared is not None:
         for member in declared.scope.variables[name].read(at):
             yield member, False
@@ -146,7 +146,7 @@ def _members(
 ) -> Values:
     found: set[Value] = set()
     has_method = False
-    for member, is_override in candidates(at, receiver, name, after):
+    for member, is_override in candidates(at, receiver, name, "getter", after):
         if type(member) is Function:
             has_method = True
         elif type(member) is Descriptor:
@@ -162,7 +162,7 @@ def _members(
             found |= got or {member}
         else:
             found.add(member)
-    if has_method:
+    if has_method or (not found and classes.is_widely_overridden(receiver, name)):
         found.add(at.program.intern(Method, receiver, name, after, through_class))
     return frozenset(found)
 
@@ -198,7 +198,7 @@ def _is_lasting(at: Activation, owners: Values, replaced: object) -> bool:
 def store_directly(at: Activation, receiver: Instance, name: str, values: Values) -> None:
     """An assignment as `object.__setattr__` makes it."""
     values, is_intercepted = objects(values), False
-    for member, is_override in candidates(at, receiver, name):
+    for member, is_override in candidates(at, receiver, name, "setter"):
         if type(member) is Descriptor and member.kind == "setter":
             arguments = Arguments([frozenset({receiver}), values])
             kind = "override" if is_override else "implicit"

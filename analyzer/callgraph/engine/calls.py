@@ -29,9 +29,6 @@ from analyzer.callgraph.engine.values import (
 from analyzer.callgraph.model import EdgeKind
 from analyzer.callgraph.sources import Reach
 
-#: With more callees than this, as of `self.forward()`, each gets its edge but no values are passed:
-#: every layer's result would seem to come out of every other layer.
-_WIDE_DISPATCH = 12
 #: A decorator is analyzed anew for each use, and so are this many levels of its helpers.
 _MOST_COPIES = 3
 _CLASS_RECEIVERS = ("__new__", "__init_subclass__", "__class_getitem__")
@@ -44,12 +41,12 @@ def call(
     if len(callees) == 1:
         (callee,) = callees
         return _call(at, site, callee, arguments, kind)
-    if len(callees) <= _WIDE_DISPATCH:
+    if len(callees) <= classes.MOST_CALLEES:
         return NOTHING.union(*[_call(at, site, callee, arguments, kind) for callee in callees])
     made = NOTHING
     for callee in callees:
         if type(callee) is Function:
-            _enter(at, callee, kind)
+            enter(at, callee, kind)
         else:
             result = _call(at, site, callee, Arguments([]), kind)
             made = made | result if type(callee) is Class else made
@@ -97,7 +94,7 @@ def special(at: Activation, receiver: Instance, name: str, *operands: Values) ->
     """Call a method as syntax does. None if the receiver's class has no such method."""
     cls = receiver.cls
     if classes.owner(cls, name) is None:
-        if receiver.is_exact or not cls.overriders[name].read(at):
+        if receiver.is_exact or not (cls.overriders[name].values or cls.overriders[name].read(at)):
             return None
     method = at.program.intern(Method, receiver, name, None, False)
     return _dispatch(at, name, method, Arguments(list(operands)), "implicit")
@@ -105,9 +102,9 @@ def special(at: Activation, receiver: Instance, name: str, *operands: Values) ->
 
 def trigger(at: Activation, receiver: Instance, name: str) -> None:
     """Call a hook whose arguments and result are of no interest."""
-    for member, is_override in attributes.candidates(at, receiver, name):
+    for member, is_override in attributes.candidates(at, receiver, name, "call"):
         if type(member) is Function and member.code.receiver:
-            _enter(at, member, "override" if is_override else "implicit")
+            enter(at, member, "override" if is_override else "implicit")
         elif type(member) is Function:  # a decorator's wrapper, which must be told its receiver
             _invoke(at, name, member, Arguments([frozenset({receiver})]), "implicit")
 
@@ -116,17 +113,13 @@ def _dispatch(
     at: Activation, site: Hashable, method: Method, arguments: Arguments, kind: EdgeKind
 ) -> Values | None:
     receiver = method.receiver
-    members = list(attributes.candidates(at, receiver, method.name, method.after))
+    members = list(attributes.candidates(at, receiver, method.name, "call", method.after))
     if not members:
         return None
-    is_wide = len(members) > _WIDE_DISPATCH
+    is_overridden = len(members) > 1 or classes.is_widely_overridden(receiver, method.name)
     results = []
     for member, is_override in members:
-        if is_wide and is_override and type(member) is Function:
-            if not member.code.is_abstract:
-                _enter(at, member, "override")
-            continue
-        given = Arguments([]) if is_wide and is_override else arguments
+        given = arguments
         targets: Values = frozenset({member})
         if type(member) is Descriptor:
             if member.kind not in ("static", "class"):
@@ -137,7 +130,7 @@ def _dispatch(
         elif type(member) is not Function:
             if kind == "call" or type(member) not in (Partial, Instance):
                 continue  # reading the attribute gave this value itself
-        elif member.code.is_abstract and len(members) > 1 and not receiver.is_exact:
+        elif member.code.is_abstract and is_overridden and not receiver.is_exact:
             results.append(_declared_result(at, member))
             continue
         elif not method.through_class and method.name != "__new__":
@@ -178,7 +171,7 @@ def _fill_record(at: Activation, site: Hashable, made: Instance, arguments: Argu
     return made
 
 
-def _enter(at: Activation, function: Function, kind: EdgeKind) -> None:
+def enter(at: Activation, function: Function, kind: EdgeKind) -> None:
     """A call that passes nothing on."""
     at.record(function.code, kind)
     if function.parent.module.reach is Reach.FOLLOWED and at.depth < at.program.max_depth:
@@ -285,7 +278,7 @@ def _context(at: Activation, site: Hashable, function: Function, arguments: Argu
     if not may_wrap or copies >= _MOST_COPIES:
         return activation_of(function)
     if (site, function) not in at.made:
-        if not 0 < len(callables(arguments.everything())) <= _WIDE_DISPATCH:
+        if not 0 < len(callables(arguments.everything())) <= classes.MOST_CALLEES:
             return activation_of(function)
         at.made[site, function] = made = _activate(function)
         made.copies = copies + 1

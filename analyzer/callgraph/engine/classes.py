@@ -1,11 +1,15 @@
 """The class hierarchy: method resolution order, overrides, and the fields of instances."""
 
+from collections.abc import Iterator
+
 from analyzer.callgraph.engine import ir
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import ASSIGNED, NOTHING, Cell, Class, External, Instance, Values
+from analyzer.callgraph.engine.program import Activation, Use, WideUse
+from analyzer.callgraph.engine.values import ASSIGNED, NOTHING, Cell, Class, Descriptor, External, Function, Instance, Values
 
 #: Each class remembers its whole ancestry, so a generated chain must not go on for ever.
 _LONGEST_MRO = 100
+#: Values pass between a call site and its callees only if they are no more than this.
+MOST_CALLEES = 12
 _MOST_ALTERNATIVES = 24
 
 
@@ -90,17 +94,45 @@ def _first(order: tuple[Class, ...], name: str) -> Class | None:
     return next((each for each in order if name in each.code.body.locals), None)
 
 
-def suppliers(at: Activation, receiver: Instance, name: str, after: Class | None) -> tuple[Class | None, Values]:
-    """The class that supplies a member, and those that supply it in subclasses instead."""
+def suppliers(
+    at: Activation, receiver: Instance, name: str, after: Class | None, use: Use
+) -> tuple[Class | None, Values]:
+    """The class that supplies a member, and those that supply it in subclasses instead.
+
+    When those are many, as for `forward`, the use is only noted, and becomes edges at the end.
+    No values pass: every layer's result would seem to come out of every other layer.
+    """
     cls = receiver.cls
     cls.shape.readers[at] = None
     if after is None:
-        return owner(cls, name), NOTHING if receiver.is_exact else cls.overriders[name].read(at)
+        if receiver.is_exact:
+            return owner(cls, name), NOTHING
+        overriders = cls.overriders[name]
+        if len(overriders.values) <= MOST_CALLEES:
+            return owner(cls, name), overriders.read(at)
+        at.wide_uses.add(WideUse(cls, name, use, at.line))
+        return owner(cls, name), NOTHING
     declared = _first(after.mro[1:], name)
     # With several bases, what follows a class in the MRO depends on the subclass.
     mixed = (each for each in after.mixed.read(at) if type(each) is Class and after in each.mro)
     others = {_first(each.mro[each.mro.index(after) + 1 :], name) for each in mixed}
     return declared, frozenset([each for each in others if each and each is not declared])
+
+
+def overrides(wide: WideUse) -> Iterator[Function]:
+    """The functions of subclasses that a use of a member may run."""
+    for cls in wide.cls.overriders[wide.name].values:
+        assert type(cls) is Class
+        for member in cls.scope.variables[wide.name].values:
+            functions = frozenset({member}) if wide.use == "call" else NOTHING
+            if type(member) is Descriptor:
+                use = "call" if member.kind in ("static", "class") else member.kind
+                functions = member.wrapped.values if use == wide.use else NOTHING
+            yield from (f for f in functions if type(f) is Function and not f.code.is_abstract)
+
+
+def is_widely_overridden(receiver: Instance, name: str) -> bool:
+    return not receiver.is_exact and len(receiver.cls.overriders[name].values) > MOST_CALLEES
 
 
 def assign_field(cls: Class, name: str, values: Values) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from analyzer.callgraph.engine import calls, ir
+from analyzer.callgraph.engine import calls, classes, ir
 from analyzer.callgraph.engine.evaluator import interpret
 from analyzer.callgraph.engine.program import Activation, Program
 from analyzer.callgraph.engine.values import NOTHING, Class, External, Function
@@ -35,9 +35,11 @@ def analyze(
         for done, source in enumerate(start):
             progress("Reading modules", done, len(start))
             program.load(source.name)
-        program.settle()
-        while program.defined:
+        while program.defined or program.next_queue():
             _run_uncalled(program, progress)
+            if not program.defined:
+                program.settle()
+                _enter_overrides(program)
         return _graph(name, program)
 
 
@@ -49,8 +51,14 @@ def _run_uncalled(program: Program, progress: Progress) -> None:
         progress("Following calls", done, len(functions))
         if not function.is_called:
             program.run(calls.activation_of(function))
-    if not program.defined:
-        program.settle()
+
+
+def _enter_overrides(program: Program) -> None:
+    for at in list(program.activations):
+        for wide in sorted(at.wide_uses):
+            at.line = wide.line
+            for function in classes.overrides(wide):
+                calls.enter(at, function, "override")
 
 
 @contextmanager

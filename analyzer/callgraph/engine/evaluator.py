@@ -61,6 +61,7 @@ class _Evaluator:
     def run(self) -> None:
         at = self.at
         at.edges, at.uses, at.unresolved, at.attributes = {}, set(), [], []
+        at.wide_uses = set()
         at.scope = self.scope
         if at.function is not None:
             for name, values in calls.parameters(at).items():

@@ -81,13 +81,11 @@ def _global(at: Activation, module: Module, name: str, seen: _Seen) -> Values | 
     if name in top.code.body.locals:
         if module.outline and name in module.outline.pending:
             at.program.bind(module, module.outline, name)
-        if top.scope is not None and name in top.scope and at.cls is not None:
-            # A class body runs once, at this point of the module.
-            return followed(at, top.scope[name], ((module, name), *seen))
-        values = top.variables[name].read(at)
-        if top.scope is not None:
-            values = values | top.scope.get(name, NOTHING)
-        return followed(at, values, ((module, name), *seen))
+        if top.scope is not None and name in top.scope:
+            if at.cls is not None:  # A class body runs once, at this point of the module.
+                return followed(at, top.scope[name], ((module, name), *seen))
+            top.variables[name].add(top.scope[name])
+        return followed(at, top.variables[name].read(at), ((module, name), *seen))
     for star in reversed(module.unit.stars):
         origin = at.program.load(star)
         if origin and (name[0] != "_" if origin.unit.exported is None else name in origin.unit.exported):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar, cast
+from typing import Literal, NamedTuple, TypeVar, cast
 
 from analyzer.callgraph.engine import ir
 from analyzer.callgraph.engine.lowering import Unit, lower_module
@@ -28,7 +28,19 @@ V = TypeVar("V", bound=Value)
 #: A callee runs at once, so that its caller need not run twice, unless this many are under way.
 _DEEPEST_STACK = 40
 #: Nearly every body is settled after three runs. This bounds the time that the others take.
-_MOST_RUNS = 16
+_MOST_RUNS = 12
+
+
+Use = Literal["call", "getter", "setter"]
+
+
+class WideUse(NamedTuple):
+    """A use of a member that many subclasses override."""
+
+    cls: Class
+    name: str
+    use: Use
+    line: int
 
 
 class Activation:
@@ -37,7 +49,7 @@ class Activation:
     __slots__ = (
         "arguments", "attributes", "cls", "code", "copies", "depth", "edges", "function",
         "is_queued", "line", "made", "module", "parent", "program", "result", "runs", "scope",
-        "unresolved", "uses", "variables",
+        "unresolved", "uses", "variables", "wide_uses",
     )  # fmt: skip
 
     def __init__(
@@ -64,6 +76,7 @@ class Activation:
         self.line = code.line
         # The findings of the last run. It saw the most, so it supersedes the earlier ones.
         self.edges: dict[tuple[ir.Code | External, int], EdgeKind] = {}
+        self.wide_uses: set[WideUse] = set()
         self.uses: set[Values] = set()
         self.unresolved: list[ir.Call] = []
         self.attributes: list[str] = []
@@ -72,7 +85,9 @@ class Activation:
     def schedule(self) -> None:
         if not self.is_queued:
             self.is_queued = True
-            self.program.queues[min(self.runs, _MOST_RUNS)].append(self)
+            # A module is long, and reads what many others write: it waits for them.
+            turn = self.runs + (_MOST_RUNS // 2 if self is self.module.top else 0)
+            self.program.queues[min(turn, _MOST_RUNS)].append(self)
 
     def once(self, key: Hashable, make: Callable[[], V]) -> V:
         if key not in self.made:
@@ -167,14 +182,19 @@ class Program:
         activation.runs += 1
         self.stack_depth += 1
         self.importing += is_import
-        with self._reporting(activation.module):
+        try:
             self.interpret(activation)
+        except RecursionError:
+            self.problems.add(Problem(str(activation.module.source.file), "nested too deeply"))
         activation.scope = None
         self.stack_depth -= 1
         self.importing -= is_import
 
+    def next_queue(self) -> deque[Activation] | None:
+        return next(filter(None, self.queues[:_MOST_RUNS]), None)
+
     def settle(self) -> None:
-        while queue := next(filter(None, self.queues[:_MOST_RUNS]), None):
+        while queue := self.next_queue():
             if (activation := queue.popleft()).is_queued:
                 self.run(activation)
 

@@ -1,0 +1,69 @@
+"""From settings to a graph: find the source, run an engine, add levels, and apply the filters."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from analyzer.callgraph import queries
+from analyzer.callgraph.engine.collect import Progress, analyze
+from analyzer.callgraph.levels import with_levels
+from analyzer.callgraph.model import CallGraph
+from analyzer.callgraph.settings import Settings
+from analyzer.callgraph.targets import Target, find_target
+
+
+def build(settings: Settings, progress: Progress = lambda *_: None) -> CallGraph:
+    """The graph that the settings describe. Levels are those of the graph before any filter."""
+    target = find_target(settings)
+    graph = with_levels(_run_engine(target, settings, progress))
+    if settings.used_by:
+        graph = _without_unused(graph, settings, progress)
+    if settings.function:
+        graph = queries.reached(graph, settings.function)
+    if settings.namespace:
+        graph = queries.within(graph, settings.namespace)
+    return graph
+
+
+def _run_engine(target: Target, settings: Settings, progress: Progress) -> CallGraph:
+    def own_engine(max_depth: int) -> CallGraph:
+        return analyze(
+            target.name,
+            target.sources,
+            target.start,
+            max_depth=max_depth,
+            with_attributes=bool(settings.ext or settings.attributes),
+            progress=progress,
+        )
+
+    if settings.engine == "everycall":
+        return own_engine(settings.max_depth)
+    from analyzer.callgraph import pyan
+
+    if settings.lib:
+        return pyan.analyze(target.name, target.start)
+    # pyan3 follows no imports, so it has to be told which modules a script uses.
+    imported = map(target.sources.find, sorted(own_engine(0).modules))
+    return pyan.analyze(target.name, list(filter(None, imported)))
+
+
+def _without_unused(graph: CallGraph, settings: Settings, progress: Progress) -> CallGraph:
+    """Of the level at the cut-off, keep what the scripts and libraries in `used_by` reach."""
+    used: set[str] = set()
+    for user in settings.used_by:
+        is_script = Path(user).is_file() or user.endswith(".py")
+        theirs = replace(
+            settings,
+            lib=None if is_script else user,
+            ext=Path(user) if is_script else None,
+            include_modules=(*settings.include_modules, *_packages(graph)),
+            engine="everycall",
+        )
+        used.update(_run_engine(find_target(theirs), theirs, progress).nodes)
+    level = settings.max_level or Settings().max_level
+    kept = {name for name, node in graph.nodes.items() if node.level != level or name in used}
+    return queries.restricted(graph, kept)
+
+
+def _packages(graph: CallGraph) -> list[str]:
+    return [name for name in graph.modules if name.rpartition(".")[0] not in graph.modules]

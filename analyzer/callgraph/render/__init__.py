@@ -1,0 +1,1 @@
+"""A graph as text, files and a page."""

@@ -1,0 +1,26 @@
+"""A graph as one HTML file."""
+
+from pathlib import Path
+
+from analyzer.callgraph.model import CallGraph
+from analyzer.callgraph.render.drawing import overview
+from analyzer.web.pages import Page
+
+_FILES = tuple(Path(__file__).with_name(name) for name in ("callgraph.css", "callgraph.js"))
+
+
+def to_html(graph: CallGraph) -> str:
+    """Edges name their ends by number, which keeps the page of a large library small."""
+    number = {name: index for index, name in enumerate(graph.nodes)}
+    layout, labels = overview(graph)
+    data = {
+        "name": graph.name,
+        "nodes": [(n.name, n.kind, n.module, n.line, n.level) for n in graph.nodes.values()],
+        "edges": [(number[e.caller], number[e.callee], e.line, e.kind) for e in graph.edges],
+        "unresolved": [(number[u.caller], u.line, u.expression) for u in graph.unresolved],
+        "files": {node.module: node.file for node in graph.nodes.values() if node.file},
+        "own": sorted(graph.modules),
+        "problems": graph.problems,
+        "overview": {"layout": layout, "labels": labels},
+    }
+    return Page(f"{graph.name} call graph", _FILES).standalone(data)
