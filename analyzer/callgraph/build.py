@@ -15,7 +15,9 @@ from analyzer.callgraph.targets import Target, find_target
 def build(settings: Settings, progress: Progress = lambda *_: None) -> CallGraph:
     """The graph that the settings describe. Levels are those of the graph before any filter."""
     target = find_target(settings)
-    graph = with_levels(_run_engine(target, settings, progress))
+    graph = with_levels(
+        _run_engine(target, settings, progress), script=settings.ext and target.name
+    )
     if settings.used_by:
         graph = _without_unused(graph, settings, progress)
     if settings.function:
@@ -59,7 +61,11 @@ def _without_unused(graph: CallGraph, settings: Settings, progress: Progress) ->
             include_modules=(*settings.include_modules, *_packages(graph)),
             engine="everycall",
         )
-        used.update(_run_engine(find_target(theirs), theirs, progress).nodes)
+        other = _run_engine(find_target(theirs), theirs, progress)
+        own = other.modules - graph.modules
+        starts = [node.name for node in other.nodes.values() if node.module in own]
+        used.update(queries.distances(starts, queries.neighbours(other)))
+        used |= {name for by, name in other.uses if by in used}
     level = settings.max_level or Settings().max_level
     kept = {name for name, node in graph.nodes.items() if node.level != level or name in used}
     return queries.restricted(graph, kept)

@@ -34,9 +34,13 @@ def analyze(name: str, modules: Sequence[Source]) -> CallGraph:
     readable = sorted(files.keys() - {Path(problem.file) for problem in problems})
     if not readable:
         raise InputError(f"pyan3 can read no file of {name}.")
-    done = subprocess.run(command(readable, modules[0].root or Path()), capture_output=True, text=True)
+    done = subprocess.run(
+        command(readable, modules[0].root or Path()), capture_output=True, text=True
+    )
     if done.returncode:
-        raise EverycallError(f"pyan3 failed on {name}: {done.stderr.strip().rpartition(chr(10))[2]}")
+        raise EverycallError(
+            f"pyan3 failed on {name}: {done.stderr.strip().rpartition(chr(10))[2]}"
+        )
     nodes, uses = read_dot(done.stdout, {str(file): each.name for file, each in files.items()})
     calls = [pair for pair in uses if nodes[pair[1]].kind in ("function", "method")]
     edges = [Edge(caller, callee, None, "call") for caller, callee in calls]

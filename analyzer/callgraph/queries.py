@@ -79,7 +79,9 @@ def members(graph: CallGraph, name: str) -> list[str]:
     return [name]
 
 
-def restricted(graph: CallGraph, names: Collection[str], edges: list[Edge] | None = None) -> CallGraph:
+def restricted(
+    graph: CallGraph, names: Collection[str], edges: list[Edge] | None = None
+) -> CallGraph:
     """These nodes with the edges between them, or with the given edges and their ends."""
     if edges is None:
         edges = [edge for edge in graph.edges if edge.caller in names and edge.callee in names]
@@ -102,7 +104,9 @@ def within(graph: CallGraph, namespace: str) -> CallGraph:
     return restricted(graph, {name for name in graph.nodes if is_within(name, namespace)})
 
 
-def reached(graph: CallGraph, name: str, depth: int | None = None, *, upward: bool = False) -> CallGraph:
+def reached(
+    graph: CallGraph, name: str, depth: int | None = None, *, upward: bool = False
+) -> CallGraph:
     """What a function or class calls within `depth` steps, or what calls it."""
     starts = members(graph, find(graph, name))
     return restricted(graph, distances(starts, neighbours(graph, upward=upward), depth))
@@ -134,6 +138,8 @@ def by_module(graph: CallGraph) -> dict[str, CallGraph]:
     for edge in graph.edges:
         edges[graph.nodes[edge.caller].module].append(edge)
     return {
-        module: replace(restricted(graph, own, edges[module]), name=module, modules=frozenset({module}))
+        module: replace(
+            restricted(graph, own, edges[module]), name=module, modules=frozenset({module})
+        )
         for module, own in names.items()
     }

@@ -81,9 +81,11 @@ def _library(name: str, settings: Settings) -> Target:
 def _local_package(name: str) -> tuple[Path, str] | None:
     """The import root and dotted name of a path, or of a package in the working directory."""
     is_path = "/" in name or name in (".", "..") or name.endswith(".py")
-    path = Path(name) if is_path else Path(*name.split("."))
-    if not name or not (path.exists() if is_path else (path / "__init__.py").is_file()):
+    path = Path(name) if is_path else Path(name.partition(".")[0])
+    if not (path.exists() if is_path else name and (path / "__init__.py").is_file()):
         return None
+    if not is_path:
+        return Path.cwd(), name
     path = path.resolve()
     root = path.parent
     while (root / "__init__.py").is_file():
@@ -97,8 +99,12 @@ def _installed(name: str, settings: Settings) -> tuple[str, list[Path]]:
         return name, _search_path(settings.python, None, settings)
     from lib_scraping.environments import interpreter_for
 
-    is_short = package in _TORCH_PARTS and not Sources(_search_path(None, package, settings)).find(package)
-    python = interpreter_for("torch" if is_short else name, out=settings.out, python=settings.python)
+    is_short = package in _TORCH_PARTS and not Sources(_search_path(None, package, settings)).find(
+        package
+    )
+    python = interpreter_for(
+        "torch" if is_short else name, out=settings.out, python=settings.python
+    )
     sources = Sources(_search_path(python, package, settings))
     if not sources.find(package) and (is_short or sources.find(f"torch.{package}")):
         name = f"torch.{name}"
@@ -125,5 +131,7 @@ def _not_found(name: str, sources: Sources) -> str:
     if package is None:
         return f"Found no source of {last} in this interpreter. Choose another with --python."
     close = difflib.get_close_matches(last, sources.children(package), 1)
-    mend = f"Did you mean {parent}.{close[0]}?" if close else f"Try --lib {parent} --function {name}."
+    mend = (
+        f"Did you mean {parent}.{close[0]}?" if close else f"Try --lib {parent} --function {name}."
+    )
     return f"{parent} has no module {last}. {mend}"

@@ -1,6 +1,7 @@
 """`everycall graph`"""
 
 import gc
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,21 +38,64 @@ def _patterns(flag: str, help: str) -> Callable[[Any], Any]:
 @click.option("--callees", metavar="FN", help="Print what a function calls, as a tree.")
 @click.option("--callers", metavar="FN", help="Print what calls a function, as a tree.")
 @click.option("--path", nargs=2, metavar="FROM TO", help="Print the shortest chain of calls.")
-@click.option("--depth", type=click.IntRange(min=1), default=3, show_default=True, metavar="N", help="The depth of a tree.")
+@click.option(
+    "--depth",
+    type=click.IntRange(min=1),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="The depth of a tree.",
+)
 @click.option("--unresolved", is_flag=True, help="List the calls whose callee was not found.")
-@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help=f"Where files go.  [default: {_DEFAULT_OUTPUT}, or none if something else is printed]")
-@click.option("--format", "formats", type=click.Choice(["json", "dot", "svg", "html"], case_sensitive=False), multiple=True, help="Write only these, beside the level logs.")
-@click.option("--max-level", type=click.IntRange(min=0), metavar="N", help="The cut-off of the level logs; 0 for none.  [default: 3]")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help=f"Where files go.  [default: {_DEFAULT_OUTPUT}, or none if something else is printed]",
+)
+@click.option(
+    "--format",
+    "formats",
+    type=click.Choice(["json", "dot", "svg", "html"], case_sensitive=False),
+    multiple=True,
+    help="Write only these, beside the level logs.",
+)
+@click.option(
+    "--max-level",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="The cut-off of the level logs; 0 for none.  [default: 3]",
+)
 @click.option("--show-hidden", is_flag=True, help="Keep names such as _private in the logs.")
-@click.option("--used-by", multiple=True, metavar="SCRIPT_OR_LIB", help="Of the level at the cut-off, keep only what this one uses.")
-@click.option("--attributes", multiple=True, metavar="PATTERN", help="Dump only these attributes, such as torch.nn or '*'.")
+@click.option(
+    "--used-by",
+    multiple=True,
+    metavar="SCRIPT_OR_LIB",
+    help="Of the level at the cut-off, keep only what this one uses.",
+)
+@click.option(
+    "--attributes",
+    multiple=True,
+    metavar="PATTERN",
+    help="Dump only these attributes, such as torch.nn or '*'.",
+)
 @_patterns("--include-module", "Follow calls into these dependencies, and no others.")
 @_patterns("--include-path", "The same, by file or folder.")
 @_patterns("--exclude-module", "Do not analyze these modules.")
 @_patterns("--exclude-path", "The same, by file or folder.")
 @click.option("--with-tests", is_flag=True, help="Analyze a library's tests too.")
-@click.option("--max-depth", type=click.IntRange(min=0), metavar="N", help="How many calls deep to follow dependencies.  [default: 10]")
-@click.option("--engine", type=click.Choice(["everycall", "pyan"], case_sensitive=False), help="pyan runs pyan3, if it is installed.  [default: everycall]")
+@click.option(
+    "--max-depth",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="How many calls deep to follow dependencies.  [default: 10]",
+)
+@click.option(
+    "--engine",
+    type=click.Choice(["everycall", "pyan"], case_sensitive=False),
+    help="pyan runs pyan3, if it is installed.  [default: everycall]",
+)
 @click.option("--config", type=_FILE, metavar="FILE", help="TOML settings, which flags overrule.")
 @_options.python
 @_options.out
@@ -108,7 +152,9 @@ def _settings(config: Path | None, flags: dict[str, object]) -> "Settings":
     from analyzer.callgraph.settings import Settings, read_settings
 
     source = click.get_current_context().get_parameter_source
-    given = {key: value for key, value in flags.items() if source(key) is ParameterSource.COMMANDLINE}
+    given = {
+        key: value for key, value in flags.items() if source(key) is ParameterSource.COMMANDLINE
+    }
     if "lib" in given or "ext" in given:
         given = {"lib": None, "ext": None, **given}
     return replace(read_settings(config) if config else Settings(), **given)
@@ -116,22 +162,28 @@ def _settings(config: Path | None, flags: dict[str, object]) -> "Settings":
 
 @contextmanager
 def _progress() -> Iterator[Callable[[str, int, int], None]]:
-    if not click.get_text_stream("stderr").isatty():
+    if not sys.stderr.isatty():
         yield lambda *_: None
         return
     from rich.progress import Progress
 
     with Progress(console=console(stderr=True), transient=True) as bar:
         task = bar.add_task("Finding the source", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )
 
 
-def _tree(graph: "CallGraph", name: str, depth: int, *, upward: bool) -> tuple["CallGraph", "RenderableType"]:
+def _tree(
+    graph: "CallGraph", name: str, depth: int, *, upward: bool
+) -> tuple["CallGraph", "RenderableType"]:
     from analyzer.callgraph import queries
     from analyzer.callgraph.render.terminal import call_tree
 
     name = queries.find(graph, name)
-    return queries.reached(graph, name, depth, upward=upward), call_tree(graph, name, depth, upward=upward)
+    return queries.reached(graph, name, depth, upward=upward), call_tree(
+        graph, name, depth, upward=upward
+    )
 
 
 def _path(graph: "CallGraph", source: str, target: str) -> tuple["CallGraph", "RenderableType"]:

@@ -53,7 +53,9 @@ def call(
     return made
 
 
-def _call(at: Activation, site: Hashable, callee: Value, arguments: Arguments, kind: EdgeKind) -> Values:
+def _call(
+    at: Activation, site: Hashable, callee: Value, arguments: Arguments, kind: EdgeKind
+) -> Values:
     if type(callee) is Function:
         return _invoke(at, site, callee, arguments, kind)
     if type(callee) is Method:
@@ -241,10 +243,14 @@ def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: 
         return True
     # An inherited method may call back: this is how `module(x)` leads to the user's `forward`.
     cls = function.parent.cls
-    return cls is not None and kind != "override" and any(
-        type(each) is Instance
-        and (each.cls.scope.module.reach is not Reach.OUTLINE or each is each.cls.receiver)
-        for each in arguments.at(0)
+    return (
+        cls is not None
+        and kind != "override"
+        and any(
+            type(each) is Instance
+            and (each.cls.scope.module.reach is not Reach.OUTLINE or each is each.cls.receiver)
+            for each in arguments.at(0)
+        )
     )
 
 
@@ -269,7 +275,9 @@ def _activate(function: Function) -> Activation:
     return activation
 
 
-def _context(at: Activation, site: Hashable, function: Function, arguments: Arguments) -> Activation:
+def _context(
+    at: Activation, site: Hashable, function: Function, arguments: Arguments
+) -> Activation:
     """A function that wraps others gets a context for each call, so that wrappers do not mix."""
     body, copies = function.code.body, max(at.copies, function.parent.copies)
     is_in_copy = at.function is not None and at is not at.function.activation
@@ -278,7 +286,9 @@ def _context(at: Activation, site: Hashable, function: Function, arguments: Argu
     if not may_wrap or copies >= _MOST_COPIES:
         return activation_of(function)
     if (site, function) not in at.made:
-        if not 0 < len(callables(arguments.everything())) <= classes.MOST_CALLEES:
+        given = len(callables(arguments.everything()))
+        takes_key = body.returns_closure and not body.keys.isdisjoint(function.code.parameters)
+        if given > classes.MOST_CALLEES or not (given or takes_key):
             return activation_of(function)
         at.made[site, function] = made = _activate(function)
         made.copies = copies + 1
@@ -339,11 +349,15 @@ def parameters(at: Activation) -> dict[str, Values]:
             values = values | function.defaults[name].read(at)
         scope[name] = values | DATA if is_open and name in code.body.keys else values
     if code.receiver and function.parent.cls:
-        scope[code.receiver] = at.arguments[code.receiver].values or _receivers(at, function.parent.cls)
+        scope[code.receiver] = at.arguments[code.receiver].values or _receivers(
+            at, function.parent.cls
+        )
     for star, is_mapping in ((code.star, False), (code.double_star, True)):
         if star:
             extra: Container = containers.new(at, star, is_mapping=is_mapping)
-            containers.fill(extra, None, objects(hints.admitted(at, at.module, code.hints.get(star))))
+            containers.fill(
+                extra, None, objects(hints.admitted(at, at.module, code.hints.get(star)))
+            )
             scope[star] = frozenset({extra})
     return scope
 
@@ -356,4 +370,6 @@ def _receivers(at: Activation, cls: Class) -> Values:
 
 def classes_made_by(at: Activation, metaclass: Class) -> Values:
     users = metaclass.users.read(at)
-    return NOTHING.union(*[attributes.type_of(at, each.any_instance) for each in users if type(each) is Class])
+    return NOTHING.union(
+        *[attributes.type_of(at, each.any_instance) for each in users if type(each) is Class]
+    )

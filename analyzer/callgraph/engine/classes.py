@@ -4,7 +4,17 @@ from collections.abc import Iterator
 
 from analyzer.callgraph.engine import ir
 from analyzer.callgraph.engine.program import Activation, Use, WideUse
-from analyzer.callgraph.engine.values import ASSIGNED, NOTHING, Cell, Class, Descriptor, External, Function, Instance, Values
+from analyzer.callgraph.engine.values import (
+    ASSIGNED,
+    NOTHING,
+    Cell,
+    Class,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Values,
+)
 
 #: Each class remembers its whole ancestry, so a generated chain must not go on for ever.
 _LONGEST_MRO = 100

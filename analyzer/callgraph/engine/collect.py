@@ -125,7 +125,9 @@ def _node(program: Program, target: ir.Code | External) -> Node:
     if isinstance(target, External):
         return Node(target.name, "external", target.name.rpartition(".")[0])
     source = program.homes[target].source
-    return Node(target.name, target.kind, source.name, source.file and str(source.file), target.line)
+    return Node(
+        target.name, target.kind, source.name, source.file and str(source.file), target.line
+    )
 
 
 def _leading_back(program: Program, ran: list[Activation]) -> set[ir.Code]:

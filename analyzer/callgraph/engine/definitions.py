@@ -48,7 +48,10 @@ def class_(at: Activation, code: ir.Code, bases: list[Values], metaclasses: Valu
         hooks = [program.intern(Method, cls.instance, "__init_subclass__", cls, True)]
         if cls.metaclass is not None:
             factory = cls.metaclass.instance
-            hooks += [program.intern(Method, factory, each, None, True) for each in ("__new__", "__init__")]
+            hooks += [
+                program.intern(Method, factory, each, None, True)
+                for each in ("__new__", "__init__")
+            ]
         calls.call(at, code, frozenset(hooks), Arguments([made]), "implicit")
     return made
 

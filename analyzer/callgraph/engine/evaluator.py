@@ -23,13 +23,10 @@ from analyzer.callgraph.engine.values import (
     Class,
     Constant,
     Container,
-    Descriptor,
     External,
-    Function,
     Instance,
     Link,
     Module,
-    TypeOf,
     Value,
     Values,
     objects,
@@ -357,7 +354,9 @@ class _Evaluator:
             self.loops.append([before])
             end = self.attempt(node.body, before)
             self.resume([*self.loops.pop(), end], before)
-            if all(objects(self.scope[name] - values) == NOTHING for name, values in before.items()):
+            if all(
+                objects(self.scope[name] - values) == NOTHING for name, values in before.items()
+            ):
                 break
         return NOTHING
 
@@ -405,5 +404,7 @@ def _name_of(owner: Value) -> str | None:
 
 
 _RULES: dict[type, Callable[[_Evaluator, Any], Values]] = {
-    kind: getattr(_Evaluator, f"_{kind.__name__}") for kind in vars(ir).values() if isinstance(kind, type) and ir.Node in kind.__bases__
+    kind: getattr(_Evaluator, f"_{kind.__name__}")
+    for kind in vars(ir).values()
+    if isinstance(kind, type) and ir.Node in kind.__bases__
 }

@@ -33,6 +33,7 @@ IN_PLACE: _Methods = {
 }
 _UNARY: dict[type, str] = {ast.USub: "__neg__", ast.UAdd: "__pos__", ast.Invert: "__invert__"}
 _CONVERSIONS = {ord("r"): ("__repr__",), ord("s"): ("__str__", "__repr__")}
+_CASTS = frozenset({"cast", "typing.cast", "t.cast", "tp.cast"})
 _TAKE_A_NAME = frozenset({"getattr", "setattr", "hasattr"})
 _TAKE_A_KEY = frozenset({"get", "pop", "setdefault"})
 
@@ -132,9 +133,11 @@ class Expressions(ABC):
                 self._note_key(node.args[0])
             elif callee.name in _TAKE_A_NAME and len(node.args) > 1:
                 self._note_key(node.args[1])
-            elif len(node.args) == 2 and dotted(node.func) in ("cast", "typing.cast"):
+            elif len(node.args) == 2 and dotted(node.func) in _CASTS:
                 return ir.Either((ir.Typed(read_hint(node.args[0])), arguments[1]))
-        keywords = tuple([(k.arg, self.lower(k.value)) for k in node.keywords]) if node.keywords else ()
+        keywords = (
+            tuple([(k.arg, self.lower(k.value)) for k in node.keywords]) if node.keywords else ()
+        )
         return ir.Call(callee, arguments, keywords, line)
 
     def _BinOp(self, node: ast.BinOp) -> ir.Node:
@@ -177,7 +180,9 @@ class Expressions(ABC):
         awaited = self.lower(node.value)
         if isinstance(awaited, ir.Call):
             return awaited
-        return ir.Either((awaited,), (ir.Operator(("__await__",), None, awaited, None, node.lineno),))
+        return ir.Either(
+            (awaited,), (ir.Operator(("__await__",), None, awaited, None, node.lineno),)
+        )
 
     def _Yield(self, node: ast.Yield) -> ir.Node:
         self.body.is_generator = True
@@ -207,7 +212,9 @@ class Expressions(ABC):
         pairs = zip(node.keys, node.values, strict=True)
         return ir.Dictionary(tuple([(key and self.lower(key), self.lower(v)) for key, v in pairs]))
 
-    def _ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> ir.Node:
+    def _ListComp(
+        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+    ) -> ir.Node:
         steps: list[ir.Node] = []
         variables: set[str] = set()
         for loop in node.generators:

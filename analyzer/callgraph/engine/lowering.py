@@ -124,7 +124,11 @@ class _Scope(Expressions):
             {each.arg: read_hint(each.annotation) for each in named + stars if each.annotation},
         )
         given = [
-            *zip(positional[len(positional) - len(signature.defaults) :], signature.defaults, strict=True),
+            *zip(
+                positional[len(positional) - len(signature.defaults) :],
+                signature.defaults,
+                strict=True,
+            ),
             *zip(parameters[len(positional) :], signature.kw_defaults, strict=True),
         ]
         defaults = [(parameter, self.lower(default)) for parameter, default in given]
@@ -136,8 +140,12 @@ class _Scope(Expressions):
         code.hints, code.decorators = scope.fields, _decorator_names(node)
         self._enclose(scope)
         metaclass = next((each.value for each in node.keywords if each.arg == "metaclass"), None)
-        bases = self.each(base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
-        return self._decorated(node, ir.DefineClass(code, bases, metaclass and self.lower(metaclass)))
+        bases = self.each(
+            base.value if isinstance(base, ast.Subscript) else base for base in node.bases
+        )
+        return self._decorated(
+            node, ir.DefineClass(code, bases, metaclass and self.lower(metaclass))
+        )
 
     def _enclose(self, inner: "_Scope") -> None:
         """Note which of this scope's variables a nested one may use."""
@@ -226,7 +234,9 @@ class _Scope(Expressions):
         steps = []
         for target in self.each(node.targets):
             if isinstance(target, ir.Subscript):
-                steps.append(ir.Operator(("__delitem__",), None, target.owner, target.key, target.line))
+                steps.append(
+                    ir.Operator(("__delitem__",), None, target.owner, target.key, target.line)
+                )
             elif isinstance(target, ir.Attribute):
                 steps.append(ir.Operator(("__delattr__",), None, target.owner, None, target.line))
         return _sequence(*steps)
@@ -249,7 +259,9 @@ class _Scope(Expressions):
     _Continue = _Break
 
     def _Assert(self, node: ast.Assert) -> ir.Node:
-        return _sequence(self.test(node.test), self.lower(node.msg), *self._narrowed(node.test, True))
+        return _sequence(
+            self.test(node.test), self.lower(node.msg), *self._narrowed(node.test, True)
+        )
 
     def _If(self, node: ast.If) -> ir.Node:
         test = self.test(node.test)
@@ -347,7 +359,9 @@ def _sequence(*steps: ir.Node) -> ir.Node:
     return ir.Branch((steps,))
 
 
-def _decorator_names(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> tuple[str, ...]:
+def _decorator_names(
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef,
+) -> tuple[str, ...]:
     heads = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
     return tuple([dotted(head).rpartition(".")[2] for head in heads])
 
@@ -356,7 +370,10 @@ def _refuses(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     """Whether all that a function does is raise `NotImplementedError`."""
     match node.body:
         case [ast.Raise(exc=error)] | [ast.Expr(ast.Constant()), ast.Raise(exc=error)] if error:
-            return dotted(error.func if isinstance(error, ast.Call) else error) == "NotImplementedError"
+            return (
+                dotted(error.func if isinstance(error, ast.Call) else error)
+                == "NotImplementedError"
+            )
     return False
 
 
@@ -365,8 +382,12 @@ def _exported(tree: ast.Module, found: frozenset[str] | None) -> frozenset[str] 
     for node in tree.body:
         match node:
             case (
-                ast.Assign(targets=[ast.Name(id="__all__")], value=ast.List(items) | ast.Tuple(items))
-                | ast.AnnAssign(target=ast.Name(id="__all__"), value=ast.List(items) | ast.Tuple(items))
+                ast.Assign(
+                    targets=[ast.Name(id="__all__")], value=ast.List(items) | ast.Tuple(items)
+                )
+                | ast.AnnAssign(
+                    target=ast.Name(id="__all__"), value=ast.List(items) | ast.Tuple(items)
+                )
             ) if all(isinstance(item, ast.Constant) for item in items):
                 found = frozenset(str(ast.literal_eval(item)) for item in items)
             case ast.FunctionDef() | ast.ClassDef() | ast.Import() | ast.ImportFrom():

@@ -23,7 +23,9 @@ def binder(at: Activation, name: str) -> Activation | None:
 def free(at: Activation, name: str) -> Values:
     """A name that is not a local variable."""
     scope = binder(at, name)
-    return global_or_builtin(at, at.module, name) if scope is None else scope.variables[name].read(at)
+    return (
+        global_or_builtin(at, at.module, name) if scope is None else scope.variables[name].read(at)
+    )
 
 
 def global_or_builtin(at: Activation, module: Module, name: str) -> Values:
@@ -69,7 +71,9 @@ def followed(at: Activation, values: Values, seen: _Seen = ()) -> Values:
         return imported(at, value.module, value.name, seen)
     found: set[Value] = set()
     for value in values:
-        found.update(imported(at, value.module, value.name, seen) if type(value) is Link else [value])
+        found.update(
+            imported(at, value.module, value.name, seen) if type(value) is Link else [value]
+        )
     return frozenset(found)
 
 
@@ -88,7 +92,9 @@ def _global(at: Activation, module: Module, name: str, seen: _Seen) -> Values | 
         return followed(at, top.variables[name].read(at), ((module, name), *seen))
     for star in reversed(module.unit.stars):
         origin = at.program.load(star)
-        if origin and (name[0] != "_" if origin.unit.exported is None else name in origin.unit.exported):
+        if origin and (
+            name[0] != "_" if origin.unit.exported is None else name in origin.unit.exported
+        ):
             found = _global(at, origin, name, ((module, name), *seen))
             if found is not None:
                 return found

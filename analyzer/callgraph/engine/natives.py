@@ -63,7 +63,9 @@ def call(at: Activation, site: Hashable, callee: External, arguments: Arguments)
     return NOTHING if is_builtin else callables(arguments.everything())
 
 
-def call_method(at: Activation, site: Hashable, method: NativeMethod, arguments: Arguments) -> Values:
+def call_method(
+    at: Activation, site: Hashable, method: NativeMethod, arguments: Arguments
+) -> Values:
     receiver, name = method.receiver, method.name
     if type(receiver) is Container:
         if name in ("extend", "update") and not receiver.is_mapping:
@@ -75,7 +77,9 @@ def call_method(at: Activation, site: Hashable, method: NativeMethod, arguments:
             return _descriptor(at, site, "setter", arguments.at(0)) | {receiver}
         return frozenset({receiver})
     if isinstance(receiver, (Class, TypeOf)):  # __subclasses__
-        return containers.holding(at, site, attributes.type_of(at, receiver.instance.cls.any_instance))
+        return containers.holding(
+            at, site, attributes.type_of(at, receiver.instance.cls.any_instance)
+        )
     assert type(receiver) is Super
     if name == "__call__":
         made = calls.classes_made_by(at, receiver.after)
@@ -261,7 +265,9 @@ def _elements(use: _Call) -> list[Values]:
 
 
 def _apply(use: _Call, functions: Values, *operands: Values) -> Values:
-    return calls.call(use.at, (use.site, "applied"), functions, Arguments(list(operands)), "implicit")
+    return calls.call(
+        use.at, (use.site, "applied"), functions, Arguments(list(operands)), "implicit"
+    )
 
 
 @_models("list", "tuple", "set", "frozenset", "sorted", "reversed", "collections.deque")
@@ -312,7 +318,9 @@ def _map(use: _Call) -> Values:
     if use.name == "reduce":
         return _apply(use, functions, *columns[:1], *columns[:1])
     results = _apply(use, functions, *columns)
-    return containers.holding(use.at, use.site, results if use.name == "map" else NOTHING.union(*columns))
+    return containers.holding(
+        use.at, use.site, results if use.name == "map" else NOTHING.union(*columns)
+    )
 
 
 @_models("iter")

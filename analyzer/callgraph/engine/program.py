@@ -21,7 +21,14 @@ from analyzer.callgraph.engine.values import (
     Values,
 )
 from analyzer.callgraph.model import EdgeKind, Problem
-from analyzer.callgraph.sources import Reach, Source, Sources, UnreadableError, read_module, read_source
+from analyzer.callgraph.sources import (
+    Reach,
+    Source,
+    Sources,
+    UnreadableError,
+    read_module,
+    read_source,
+)
 
 V = TypeVar("V", bound=Value)
 

@@ -20,7 +20,9 @@ from analyzer.callgraph.engine.values import (
 _JOINS = ("__add__", "__iadd__", "__or__", "__ior__", "__mul__")
 
 
-def first_special(at: Activation, receiver: Instance, methods: tuple[str, ...], *operands: Values) -> Values | None:
+def first_special(
+    at: Activation, receiver: Instance, methods: tuple[str, ...], *operands: Values
+) -> Values | None:
     """Call the first of these methods that the class has, and any before it that subclasses add."""
     found = None
     for name in methods:
@@ -129,7 +131,9 @@ def spread(at: Activation, values: Values) -> tuple[list[Values], Values]:
     return [], iterate(at, values)
 
 
-def get_item(at: Activation, site: Hashable, owners: Values, keys: Values, cut: ir.Slice | None) -> Values:
+def get_item(
+    at: Activation, site: Hashable, owners: Values, keys: Values, cut: ir.Slice | None
+) -> Values:
     found: set[Value] = set()
     for owner in owners:
         if type(owner) is Container:

@@ -39,7 +39,9 @@ def to_dot(graph: CallGraph) -> str:
         return '"' + "\\n".join(each.replace("\\", "/").replace('"', '\\"') for each in lines) + '"'
 
     lines = [f"digraph {quoted(graph.name)} {{", "rankdir=LR", "node [shape=box style=rounded]"]
-    lines += [f"{quoted(name)} [label={quoted(*label(node))}]" for name, node in graph.nodes.items()]
+    lines += [
+        f"{quoted(name)} [label={quoted(*label(node))}]" for name, node in graph.nodes.items()
+    ]
     lines += [
         f"{quoted(caller)} -> {quoted(callee)} [style={_LINE_STYLES[kind]}]"
         for (caller, callee), kind in _links(graph).items()
@@ -56,15 +58,25 @@ def overview(graph: CallGraph) -> tuple[Layout, dict[str, tuple[str, ...]]]:
     while len(set(group.values())) > _MOST_MODULES:
         # Fold the package with the fewest modules, among those that lie deepest.
         depth = max(name.count(".") for name in group.values())
-        siblings = Counter(name.rpartition(".")[0] for name in set(group.values()) if name.count(".") == depth)
+        siblings = Counter(
+            name.rpartition(".")[0] for name in set(group.values()) if name.count(".") == depth
+        )
         folded, _ = siblings.most_common(1)[0]
         if not folded or folded == graph.name:
             break
-        group = {key: folded if name.startswith(f"{folded}.") else name for key, name in group.items()}
+        group = {
+            key: folded if name.startswith(f"{folded}.") else name for key, name in group.items()
+        }
     sizes = Counter(group[node.module] for node in nodes)
-    ends = ((group.get(graph.nodes[a].module), group.get(graph.nodes[b].module)) for a, b in _links(graph))
+    ends = (
+        (group.get(graph.nodes[a].module), group.get(graph.nodes[b].module))
+        for a, b in _links(graph)
+    )
     weights = Counter((a, b) for a, b in ends if a and b and a != b)
-    labels = {name: (name, f"{count:,} definitions") for name, count in sizes.most_common(_MOST_MODULES * 2)}
+    labels = {
+        name: (name, f"{count:,} definitions")
+        for name, count in sizes.most_common(_MOST_MODULES * 2)
+    }
     links = [pair for pair, _ in weights.most_common() if labels.keys() >= set(pair)]
     boxes = {name: text_size(*lines) for name, lines in labels.items()}
     return lay_out(boxes, links[: len(labels) * 3 // 2], "LR"), dict(labels)
