@@ -16,7 +16,7 @@ def build(settings: Settings, progress: Progress = lambda *_: None) -> CallGraph
     """The graph that the settings describe. Levels are those of the graph before any filter."""
     target = find_target(settings)
     graph = with_levels(
-        _run_engine(target, settings, progress), script=settings.ext and target.name
+        _run_engine(target, settings, progress), script=target.name if settings.ext else None
     )
     if settings.used_by:
         graph = _without_unused(graph, settings, progress)

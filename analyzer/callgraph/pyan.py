@@ -63,7 +63,8 @@ def read_dot(text: str, modules: dict[str, str]) -> tuple[dict[str, Node], list[
     """The nodes, and the pairs of user and used. `modules` names each file's module."""
     drawn, nodes = pygraphviz.AGraph(string=text), {}
     for box in drawn.nodes():
-        name, place, flavour, *_ = [*(box.attr.get("tooltip") or "").split("\\n"), "", ""]
+        tooltip = str(box.attr.get("tooltip") or "").split("\\n")
+        name, place, flavour = [*tooltip, "", ""][:3]
         file, _, line = place.rpartition(":") if flavour else (place, "", "1")
         kind = _KINDS.get(flavour.partition(" ")[0]) if flavour else "module"
         if kind and file in modules:

@@ -48,5 +48,5 @@ def read_alias(value: ast.expr) -> Hint | None:
             return read_hint(value)
         case ast.Call(func=maker) if dotted(maker).endswith("TypeVar"):
             bound = next((each.value for each in value.keywords if each.arg == "bound"), None)
-            return bound and Hint("Union", (read_hint(bound), ANY))
+            return Hint("Union", (read_hint(bound), ANY)) if bound else None
     return None

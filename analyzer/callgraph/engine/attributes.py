@@ -155,8 +155,7 @@ def _members(
             elif through_class:
                 found.add(member)
             elif member.kind == "getter":
-                getters, kind = member.wrapped.read(at), "override" if is_override else "implicit"
-                found |= calls.call(at, name, getters, Arguments([frozenset({receiver})]), kind)
+                found |= _run_accessor(at, member, is_override, frozenset({receiver}))
         elif type(member) is Instance and classes.owner(member.cls, "__get__"):
             got = calls.special(at, member, "__get__", frozenset({receiver}))
             found |= got or {member}
@@ -165,6 +164,13 @@ def _members(
     if has_method or (not found and classes.is_widely_overridden(receiver, name)):
         found.add(at.program.intern(Method, receiver, name, after, through_class))
     return frozenset(found)
+
+
+def _run_accessor(
+    at: Activation, accessor: Descriptor, is_override: bool, *given: Values
+) -> Values:
+    functions, arguments = accessor.wrapped.read(at), Arguments(list(given))
+    return calls.call(at, accessor, functions, arguments, "override" if is_override else "implicit")
 
 
 def store(at: Activation, owners: Values, name: str, values: Values) -> None:
@@ -181,9 +187,10 @@ def store(at: Activation, owners: Values, name: str, values: Values) -> None:
                 classes.assign_field(cls, name, objects(values) or ASSIGNED)
             elif type(owner) is Class and _is_lasting(at, owners, classes.owner(cls, name)):
                 classes.add_member(cls, name, objects(values))
-        elif type(owner) is Module and owner.reach is Reach.WHOLE:
-            if _is_lasting(at, owners, owner.top.variables[name].values):
-                owner.top.variables[name].add(objects(values))
+        elif type(owner) is Module:
+            variable = owner.top.variables[name]
+            if owner.reach is Reach.WHOLE and _is_lasting(at, owners, variable.values):
+                variable.add(objects(values))
 
 
 def _is_lasting(at: Activation, owners: Values, replaced: object) -> bool:
@@ -200,9 +207,7 @@ def store_directly(at: Activation, receiver: Instance, name: str, values: Values
     values, is_intercepted = objects(values), False
     for member, is_override in candidates(at, receiver, name, "setter"):
         if type(member) is Descriptor and member.kind == "setter":
-            arguments = Arguments([frozenset({receiver}), values])
-            kind = "override" if is_override else "implicit"
-            calls.call(at, name, member.wrapped.read(at), arguments, kind)
+            _run_accessor(at, member, is_override, frozenset({receiver}), values)
             is_intercepted |= not is_override
         elif type(member) is Instance and classes.owner(member.cls, "__set__"):
             calls.special(at, member, "__set__", frozenset({receiver}), values)

@@ -95,9 +95,8 @@ def _completed(at: Activation, partial: Partial, arguments: Arguments) -> Argume
 def special(at: Activation, receiver: Instance, name: str, *operands: Values) -> Values | None:
     """Call a method as syntax does. None if the receiver's class has no such method."""
     cls = receiver.cls
-    if classes.owner(cls, name) is None:
-        if receiver.is_exact or not (cls.overriders[name].values or cls.overriders[name].read(at)):
-            return None
+    if not (classes.owner(cls, name) or (not receiver.is_exact and cls.overriders[name].read(at))):
+        return None
     method = at.program.intern(Method, receiver, name, None, False)
     return _dispatch(at, name, method, Arguments(list(operands)), "implicit")
 
@@ -237,7 +236,7 @@ def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: 
     reach = function.parent.module.reach
     if reach is Reach.WHOLE:
         return True
-    if at.depth >= at.program.max_depth or at.module.reach is not Reach.WHOLE and not at.function:
+    if at.depth >= at.program.max_depth or not (at.function or at.module.reach is Reach.WHOLE):
         return False
     if reach is Reach.FOLLOWED:
         return True
@@ -292,13 +291,12 @@ def _context(
             return activation_of(function)
         at.made[site, function] = made = _activate(function)
         made.copies = copies + 1
-    activation = at.made[site, function]
-    assert isinstance(activation, Activation)
+    activation: Activation = at.made[site, function]
     return activation
 
 
 def _match(activation: Activation, arguments: Arguments) -> dict[str, Values]:
-    """Arguments by parameter. Those for `*args` and `**kwargs` go straight into their containers."""
+    """Arguments by parameter. Those for `*args` and `**kwargs` go straight to their containers."""
     code = activation.code
     given = dict(zip(code.positional, arguments.positional, strict=False))
     if code.star:

@@ -126,7 +126,11 @@ def _node(program: Program, target: ir.Code | External) -> Node:
         return Node(target.name, "external", target.name.rpartition(".")[0])
     source = program.homes[target].source
     return Node(
-        target.name, target.kind, source.name, source.file and str(source.file), target.line
+        target.name,
+        target.kind,
+        source.name,
+        str(source.file) if source.file else None,
+        target.line,
     )
 
 

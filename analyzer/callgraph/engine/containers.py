@@ -71,7 +71,9 @@ def store(container: Container, keys: Values, values: Values) -> None:
     known = constant_keys(keys)
     if container.is_mapping:
         container.cells[KEYS].add(objects(keys))
-    for key in known or [None]:
+    if known is None:
+        fill(container, None, values)
+    for key in known or ():
         fill(container, None if isinstance(key, int) and key < 0 else key, values)
 
 

@@ -22,9 +22,10 @@ _STAND_INS = (Function, Class, Descriptor, Partial, Method)
 def function(at: Activation, code: ir.Code, defaults: dict[str, Values]) -> Values:
     if code not in at.made:
         at.program.homes[code] = at.module
+        at.made[code] = Function(code, at)
         if at.module.reach is Reach.WHOLE:
-            at.program.defined.append(at.once(code, lambda: Function(code, at)))
-    made = at.once(code, lambda: Function(code, at))
+            at.program.defined.append(at.made[code])
+    made: Function = at.made[code]
     if defaults:
         made.defaults = made.defaults or Cells()
         for name, values in defaults.items():
@@ -36,10 +37,10 @@ def class_(at: Activation, code: ir.Code, bases: list[Values], metaclasses: Valu
     program = at.program
     if code not in at.made:
         program.homes[code] = at.module
-        cls = at.made[code] = Class(code)
-        cls.scope = Activation(program, code, at.module, at)
-        cls.scope.cls, cls.scope.copies, cls.scope.depth = cls, at.copies, at.depth
-    cls = at.once(code, lambda: Class(code))
+        new = at.made[code] = Class(code)
+        new.scope = Activation(program, code, at.module, at)
+        new.scope.cls, new.scope.copies, new.scope.depth = new, at.copies, at.depth
+    cls: Class = at.made[code]
     classes.inherit(cls, bases, metaclasses)
     program.run(cls.scope)
     made = frozenset({cls})

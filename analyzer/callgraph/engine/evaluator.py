@@ -214,8 +214,10 @@ class _Evaluator:
     def _Operator(self, node: ir.Operator) -> Values:
         left = self.value(node.left)
         right = self.value(node.right) if node.right else NOTHING
+        if not (objects(left) or objects(right)):
+            return DATA if left and right else NOTHING
         self.at.line = node.line
-        return protocols.operate(self.at, node, left, right) if left or right else NOTHING
+        return protocols.operate(self.at, node, left, right)
 
     def _Display(self, node: ir.Display) -> Values:
         items = [self.value(item) for item in node.items]

@@ -56,6 +56,9 @@ class Expressions(ABC):
     def lower(self, node: ast.AST | None) -> ir.Node:
         return self.lowerers[type(node)](self, node)
 
+    def optional(self, node: ast.AST | None) -> ir.Node | None:
+        return self.lower(node) if node else None
+
     def each(self, nodes: Iterable[ast.AST | None]) -> ir.Block:
         lowerers = self.lowerers
         return tuple([lowerers[type(node)](self, node) for node in nodes])
@@ -210,7 +213,7 @@ class Expressions(ABC):
 
     def _Dict(self, node: ast.Dict) -> ir.Node:
         pairs = zip(node.keys, node.values, strict=True)
-        return ir.Dictionary(tuple([(key and self.lower(key), self.lower(v)) for key, v in pairs]))
+        return ir.Dictionary(tuple([(self.optional(key), self.lower(v)) for key, v in pairs]))
 
     def _ListComp(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
@@ -226,7 +229,7 @@ class Expressions(ABC):
             steps.extend(map(self.test, loop.ifs))
         key, value = (node.key, node.value) if isinstance(node, ast.DictComp) else (None, node.elt)
         return ir.Comprehension(
-            tuple(steps), tuple(sorted(variables)), key and self.lower(key), self.lower(value)
+            tuple(steps), tuple(sorted(variables)), self.optional(key), self.lower(value)
         )
 
     _SetComp = _GeneratorExp = _DictComp = _ListComp

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from analyzer.callgraph.model import NodeKind
@@ -45,7 +46,7 @@ class Body:
     has_closures: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Code:
     """The definition of a module, class or function."""
 
@@ -64,12 +65,12 @@ class Code:
     receiver: str | None = None
     is_abstract: bool = False
 
-    @property
+    @cached_property
     def body(self) -> Body:
         """Lowered on first use, because most functions of a dependency are never entered."""
-        if not isinstance(self.lowered, Body):
-            self.lowered = self.lowered()
-        return self.lowered
+        lowered = self.lowered if isinstance(self.lowered, Body) else self.lowered()
+        self.lowered = lowered  # lets go of the syntax tree
+        return lowered
 
 
 @dataclass(slots=True, eq=False)

@@ -50,7 +50,7 @@ class _Scope(Expressions):
         body = self.body
         body.statements = self.block(statements)
         for node in self.returns:
-            name = node.value.name if isinstance(node.value, ir.Name) else None
+            name = node.value.name if isinstance(node.value, ir.Name) else ""
             body.returns_closure |= name in self.functions or type(node.value) is ir.DefineFunction
             if name in parameters and name not in body.locals:
                 body.relayed.add(name)
@@ -119,8 +119,8 @@ class _Scope(Expressions):
             lower() if self.unit.is_whole or is_nested else lower,
             positional,
             parameters,
-            signature.vararg and signature.vararg.arg,
-            signature.kwarg and signature.kwarg.arg,
+            signature.vararg.arg if signature.vararg else None,
+            signature.kwarg.arg if signature.kwarg else None,
             {each.arg: read_hint(each.annotation) for each in named + stars if each.annotation},
         )
         given = [
@@ -143,9 +143,7 @@ class _Scope(Expressions):
         bases = self.each(
             base.value if isinstance(base, ast.Subscript) else base for base in node.bases
         )
-        return self._decorated(
-            node, ir.DefineClass(code, bases, metaclass and self.lower(metaclass))
-        )
+        return self._decorated(node, ir.DefineClass(code, bases, self.optional(metaclass)))
 
     def _enclose(self, inner: "_Scope") -> None:
         """Note which of this scope's variables a nested one may use."""

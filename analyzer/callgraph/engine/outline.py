@@ -14,7 +14,7 @@ from analyzer.callgraph.engine import ir
 from analyzer.callgraph.engine.lowering import Unit, lower_module
 from analyzer.callgraph.sources import UnreadableError, parse
 
-# Strings and comments are matched only to be passed over. The pattern ends where a statement starts.
+# Strings and comments are matched only to be passed over. A match ends where a statement starts.
 _UP_TO_STATEMENT = re.compile(
     r'''(?:
         [^"'\#\n\\]++

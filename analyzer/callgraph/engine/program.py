@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, TypeVar, cast
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from analyzer.callgraph.engine import ir
 from analyzer.callgraph.engine.lowering import Unit, lower_module
@@ -73,7 +73,7 @@ class Activation:
         #: The variables as they are now, while the body runs.
         self.scope: dict[str, Values] | None = None
         #: What the body has allocated, so that each run meets the same values.
-        self.made: dict[Hashable, object] = {}
+        self.made: dict[Hashable, Any] = {}
         #: The calls that lie between here and code that is read whole.
         self.depth = 0
         #: How many of the calls that led here were given a context of their own.
@@ -97,9 +97,10 @@ class Activation:
             self.program.queues[min(turn, _MOST_RUNS)].append(self)
 
     def once(self, key: Hashable, make: Callable[[], V]) -> V:
-        if key not in self.made:
-            self.made[key] = make()
-        return cast(V, self.made[key])
+        found: V | None = self.made.get(key)
+        if found is None:
+            found = self.made[key] = make()
+        return found
 
     def record(self, callee: ir.Code | External, kind: EdgeKind) -> None:
         if kind == "call" or (callee, self.line) not in self.edges:
@@ -130,14 +131,14 @@ class Program:
         self.stack_depth = 0
         #: The bodies of whole modules that are running: their names are not final yet.
         self.importing = 0
-        self._interned: dict[Hashable, Value] = {}
+        self._interned: dict[Hashable, Any] = {}
 
     def intern(self, kind: Callable[..., V], *fields: Hashable) -> V:
         """The one value of this kind with these fields."""
-        key = (kind, *fields)
-        if (found := self._interned.get(key)) is None:
-            found = self._interned[key] = kind(*fields)
-        return cast(V, found)
+        found: V | None = self._interned.get((kind, fields))
+        if found is None:
+            found = self._interned[kind, fields] = kind(*fields)
+        return found
 
     def external(self, name: str, is_instance: bool = False) -> Values:
         return frozenset({self.intern(External, name, is_instance)})
@@ -161,7 +162,7 @@ class Program:
             return
         with self._reporting(module):
             if module.reach is Reach.WHOLE:
-                code.lowered = lower_module(read_module(source.file), module.unit)
+                code.body = lower_module(read_module(source.file), module.unit)
                 self.run(module.top)
             else:
                 module.outline = Outline(read_source(source.file), module.unit)

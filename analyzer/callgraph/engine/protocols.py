@@ -5,10 +5,8 @@ from collections.abc import Hashable
 from analyzer.callgraph.engine import calls, classes, containers, ir
 from analyzer.callgraph.engine.program import Activation
 from analyzer.callgraph.engine.values import (
-    DATA,
     NOTHING,
     Class,
-    Constant,
     Container,
     External,
     Instance,
@@ -46,7 +44,6 @@ def operate(at: Activation, node: ir.Operator, left: Values, right: Values) -> V
             found |= _joined(at, node, value, right)
         else:
             is_handled = False
-            found |= DATA if type(value) is Constant and right and not objects(right) else NOTHING
     if node.reflected and not is_handled:
         for value in right:
             if type(value) is Instance:

@@ -1,10 +1,10 @@
 """The formats that programs read: JSON, and the logs of TrainCheck's observer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from analyzer.callgraph.model import CallGraph, is_hidden
+from analyzer.callgraph.model import CallGraph, Edge, Node, Problem, Unresolved, is_hidden
 from analyzer.callgraph.sources import matches
 
 FORMAT = 1
@@ -15,7 +15,7 @@ _Entry = tuple[str, str, int | None]
 def to_json(graph: CallGraph) -> bytes:
     """One document, with a line for each item so that it can be searched and compared."""
     encode = msgspec.json.Encoder().encode
-    lists = {
+    lists: dict[str, Iterable[Node | Edge | Unresolved | Problem]] = {
         "nodes": graph.nodes.values(),
         "edges": graph.edges,
         "unresolved": graph.unresolved,

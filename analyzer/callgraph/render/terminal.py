@@ -16,8 +16,9 @@ def summary(graph: CallGraph) -> str:
     own = Counter(node.kind for node in graph.nodes.values() if node.module in graph.modules)
     kinds = Counter(edge.kind for edge in graph.edges)
     return (
-        f"{graph.name}: {own['function'] + own['method']:,} functions in {own['module']:,} modules, "
-        f"{len(graph.edges):,} edges ({kinds['override']:,} override, {kinds['implicit']:,} implicit), "
+        f"{graph.name}: {own['function'] + own['method']:,} functions "
+        f"in {own['module']:,} modules, {len(graph.edges):,} edges "
+        f"({kinds['override']:,} override, {kinds['implicit']:,} implicit), "
         f"{len(graph.unresolved):,} calls unresolved."
     )
 

@@ -68,7 +68,8 @@ def test_stubs_describe_compiled_and_unannotated_code(script):
     graph = script(
         "import native, plain\nnative.make().run()\nplain.load().stop()",
         {
-            "native.pyi": "class Job:\n  def run(self): ...\n  def stop(self): ...\ndef make() -> Job: ...",
+            "native.pyi": "class Job:\n  def run(self): ...\n  def stop(self): ...\n"
+            "def make() -> Job: ...",
             "plain.py": "import native\ndef load(): return eval('1')",
             "plain.pyi": "def load() -> native.Job: ...",
         },
@@ -81,7 +82,8 @@ def test_star_imports_respect_all_and_import_cycles_end(script):
         "def hidden(): pass\nfrom kit import *\nshown()\nhidden()",
         {
             "kit/__init__.py": "from .one import *",
-            "kit/one.py": "from . import *\nfrom .two import shown\n__all__ = ['shown']\ndef hidden(): pass",
+            "kit/one.py": "from . import *\nfrom .two import shown\n"
+            "__all__ = ['shown']\ndef hidden(): pass",
             "kit/two.py": "from kit.one import *\ndef shown(): pass",
         },
     )
