@@ -148,9 +148,9 @@ def matches(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(f"{name}.", f"{pattern}.*") for pattern in patterns)
 
 
-def read_module(file: Path) -> ast.Module:
-    """A module's syntax tree, with the annotations of the stub beside it."""
-    tree, stub = parse(read_source(file)), file.with_suffix(".pyi")
+def with_stub(tree: ast.Module, file: Path) -> ast.Module:
+    """A module's syntax tree, given the annotations of the stub beside its file."""
+    stub = file.with_suffix(".pyi")
     if stub != file and stub.exists():
         with contextlib.suppress(UnreadableError):
             _copy_annotations(parse(read_source(stub)).body, tree.body)

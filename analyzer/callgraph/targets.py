@@ -7,7 +7,14 @@ from pathlib import Path
 
 from analyzer.callgraph import probe
 from analyzer.callgraph.settings import Settings
-from analyzer.callgraph.sources import Patterns, Source, Sources, UnreadableError, read_module
+from analyzer.callgraph.sources import (
+    Patterns,
+    Source,
+    Sources,
+    UnreadableError,
+    parse,
+    read_source,
+)
 from lib_scraping.errors import InputError
 
 _TESTS = ("tests", "test_*.py", "*_test.py", "conftest.py")
@@ -40,7 +47,7 @@ def _script(script: Path, settings: Settings) -> Target:
         mend = "For a folder, use --lib." if script.is_dir() else "Check the path."
         raise InputError(f"{script} is not a file. {mend}")
     try:
-        read_module(script)
+        parse(read_source(script))
     except UnreadableError as error:
         raise InputError(f"Cannot analyze {script}: {error}.") from None
     script = script.resolve()

@@ -356,9 +356,10 @@ class _Evaluator:
             self.loops.append([before])
             end = self.attempt(node.body, before)
             self.resume([*self.loops.pop(), end], before)
-            if all(
-                objects(self.scope[name] - values) == NOTHING for name, values in before.items()
-            ):
+            carried = (
+                n for n, v in before.items() if self.scope[n] is not v and n not in node.variables
+            )
+            if not any(objects(self.scope[name] - before[name]) for name in carried):
                 break
         return NOTHING
 

@@ -30,7 +30,7 @@ class Node:
 Block = tuple[Node, ...]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Body:
     statements: Block = ()
     locals: set[str] = field(default_factory=set)
@@ -73,17 +73,17 @@ class Code:
         return lowered
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Literal(Node):
     values: Values
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Name(Node):
     name: str
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Outer(Node):
     """A name declared `global` or `nonlocal`."""
 
@@ -91,21 +91,21 @@ class Outer(Node):
     is_global: bool
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Attribute(Node):
     owner: Node
     name: str
     line: int
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Subscript(Node):
     owner: Node
     key: Node
     line: int
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Slice(Node):
     """A key; `bounds` is known if it is written with plain numbers."""
 
@@ -113,12 +113,12 @@ class Slice(Node):
     bounds: slice | None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Starred(Node):
     value: Node
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Call(Node):
     callee: Node
     arguments: Block
@@ -127,7 +127,7 @@ class Call(Node):
     is_decorator: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Operator(Node):
     """Syntax that calls the first of `methods` that `left` has, or else `reflected` on `right`."""
 
@@ -138,7 +138,7 @@ class Operator(Node):
     line: int
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Either(Node):
     """Any of `options`, after `effects` have been evaluated for the calls in them."""
 
@@ -146,7 +146,7 @@ class Either(Node):
     effects: Block = ()
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Display(Node):
     """A list, set or tuple; as a target, an unpacking."""
 
@@ -155,12 +155,12 @@ class Display(Node):
     line: int
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Dictionary(Node):
     items: tuple[tuple[Node | None, Node], ...]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Comprehension(Node):
     steps: Block
     variables: tuple[str, ...]
@@ -168,7 +168,7 @@ class Comprehension(Node):
     element: Node
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Next(Node):
     """An element of an iterable."""
 
@@ -177,14 +177,14 @@ class Next(Node):
     is_async: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Enter(Node):
     manager: Node
     line: int
     is_async: bool
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Import(Node):
     """A module, or one name in it."""
 
@@ -192,7 +192,7 @@ class Import(Node):
     name: str | None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Typed(Node):
     """Whatever an annotation admits; as an alias, the annotation itself."""
 
@@ -200,26 +200,26 @@ class Typed(Node):
     is_alias: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class DefineFunction(Node):
     code: Code
     defaults: tuple[tuple[str, Node], ...]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class DefineClass(Node):
     code: Code
     bases: Block
     metaclass: Node | None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Assign(Node):
     targets: Block
     value: Node
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Narrow(Node):
     """From here on the variable is known to be an instance of `classes`."""
 
@@ -227,40 +227,42 @@ class Narrow(Node):
     classes: Node
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Yield(Node):
     value: Node
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Return(Node):
     value: Node
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Raise(Node):
     exception: Node
     line: int
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Jump(Node):
     """`break` or `continue`."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Branch(Node):
     """Exactly one of the blocks runs."""
 
     blocks: tuple[Block, ...]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Loop(Node):
     body: Block
+    #: The loop's own variables, which carry nothing from one turn to the next.
+    variables: frozenset[str]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Try(Node):
     body: Block
     handlers: tuple[Block, ...]

@@ -23,6 +23,8 @@ class Unit:
     name: str
     package: str
     is_whole: bool
+    #: Whether `__all__` is mentioned just once, and so is not added to.
+    has_fixed_exports: bool = False
     stars: list[str] = field(default_factory=list)
     #: Names listed in `__all__`; None if it is missing or computed.
     exported: frozenset[str] | None = None
@@ -32,8 +34,8 @@ class Unit:
 def lower_module(tree: ast.Module, unit: Unit) -> ir.Body:
     """A module's statements, or some of them."""
     body = _Scope(unit, unit.name, "module", "").finish(tree.body)
-    if "__all__" in body.locals or unit.exported is not None:
-        unit.exported = _exported(tree, unit.exported)
+    if "__all__" in body.locals and unit.has_fixed_exports:
+        unit.exported = _exported(tree.body)
     return body
 
 
@@ -79,11 +81,14 @@ class _Scope(Expressions):
     # Definitions
 
     def _FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ir.Node:
+        decorators = _decorator_names(node) if node.decorator_list else ()
+        if "overload" in decorators and node.name in self.functions:
+            return EMPTY  # The first stands for them all, until an implementation replaces it.
         self.functions.add(node.name)
         defined = self._function(node, node.name, node.body)
-        defined.code.decorators = _decorator_names(node)
-        defined.code.is_abstract = "abstractmethod" in defined.code.decorators or _refuses(node)
-        if self.kind == "class" and "staticmethod" not in defined.code.decorators:
+        defined.code.decorators = decorators
+        defined.code.is_abstract = "abstractmethod" in decorators or _refuses(node)
+        if self.kind == "class" and "staticmethod" not in decorators:
             defined.code.receiver = next(iter(defined.code.positional), None)
         if node.returns:
             defined.code.hints["return"] = read_hint(node.returns)
@@ -290,7 +295,9 @@ class _Scope(Expressions):
         return self._loop(self.test(node.test), node)
 
     def _loop(self, head: ir.Node, node: ast.For | ast.AsyncFor | ast.While) -> ir.Node:
-        loop = ir.Loop((head, *self.block(node.body)))
+        renewed = () if isinstance(node, ast.While) else ast.walk(node.target)
+        names = frozenset(each.id for each in renewed if isinstance(each, ast.Name))
+        loop = ir.Loop((head, *self.block(node.body)), names)
         return _sequence(loop, ir.Branch((self.block(node.orelse), ()))) if node.orelse else loop
 
     def _With(self, node: ast.With | ast.AsyncWith) -> ir.Node:
@@ -375,21 +382,14 @@ def _refuses(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     return False
 
 
-def _exported(tree: ast.Module, found: frozenset[str] | None) -> frozenset[str] | None:
-    """`__all__`, if it is one literal list that is never touched again."""
-    for node in tree.body:
+def _exported(statements: Sequence[ast.stmt]) -> frozenset[str] | None:
+    for node in statements:
         match node:
             case (
-                ast.Assign(
-                    targets=[ast.Name(id="__all__")], value=ast.List(items) | ast.Tuple(items)
-                )
+                ast.Assign(targets=[ast.Name("__all__")], value=ast.List(items) | ast.Tuple(items))
                 | ast.AnnAssign(
-                    target=ast.Name(id="__all__"), value=ast.List(items) | ast.Tuple(items)
+                    target=ast.Name("__all__"), value=ast.List(items) | ast.Tuple(items)
                 )
             ) if all(isinstance(item, ast.Constant) for item in items):
-                found = frozenset(str(ast.literal_eval(item)) for item in items)
-            case ast.FunctionDef() | ast.ClassDef() | ast.Import() | ast.ImportFrom():
-                pass
-            case _ if any(getattr(each, "id", "") == "__all__" for each in ast.walk(node)):
-                return None
-    return found
+                return frozenset(str(ast.literal_eval(item)) for item in items)
+    return None

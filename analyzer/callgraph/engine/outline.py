@@ -44,8 +44,6 @@ class Piece(NamedTuple):
 
     def parsed(self) -> ast.Module:
         """The syntax tree, numbered by the lines where the text stood."""
-        if self.line > len(self.text):
-            return ast.increment_lineno(parse(self.text), self.line - 1)
         return parse("\n" * (self.line - 1) + self.text)
 
 

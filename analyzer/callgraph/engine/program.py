@@ -26,8 +26,9 @@ from analyzer.callgraph.sources import (
     Source,
     Sources,
     UnreadableError,
-    read_module,
+    parse,
     read_source,
+    with_stub,
 )
 
 V = TypeVar("V", bound=Value)
@@ -161,11 +162,13 @@ class Program:
         if source.file is None:
             return
         with self._reporting(module):
+            text = read_source(source.file)
+            module.unit.has_fixed_exports = text.count("__all__") == 1
             if module.reach is Reach.WHOLE:
-                code.body = lower_module(read_module(source.file), module.unit)
+                code.body = lower_module(with_stub(parse(text), source.file), module.unit)
                 self.run(module.top)
             else:
-                module.outline = Outline(read_source(source.file), module.unit)
+                module.outline = Outline(text, module.unit)
                 code.body.locals = module.outline.names
 
     def bind(self, module: Module, outline: Outline, name: str) -> None:
