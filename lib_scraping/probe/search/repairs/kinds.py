@@ -10,7 +10,7 @@ from lib_scraping.probe.search.conventions import IDENTITY
 from lib_scraping.probe.search.guesses import function_of, quoted_words
 from lib_scraping.probe.values import Code, Tensor, Value
 
-_RESULTS = ("x.sum()", "(x, x)", "x + y", "x * 2", "False", "1.0", "None")
+_RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
 
 
 def _callbacks(clue: Clue) -> list[Slot]:
@@ -40,11 +40,9 @@ def fit_callback(clue: Clue) -> Iterator[Draft]:
 
 def add_key(clue: Clue) -> Iterator[Draft]:
     """ "KeyError: 'image'": put that key in a dict argument."""
-    key = re.match(r"KeyError: '(\w+)'$|.*[Mm]issing (?:key )?'?(\w+)'? in", clue.message)
-    if not key:
-        return
-    name = key[1] or key[2]
-    for slot in clue.suspects:
+    missing = re.match(r"KeyError: '(\w+)'$", clue.message)
+    names = [missing[1]] if missing else quoted_words(clue.message)[:2]
+    for slot, name in itertools.product(clue.suspects, names):
         if isinstance(known := clue.draft[slot], dict) and name not in known:
             yield clue.draft.set(slot, {**known, name: clue.guess_for(name)})
             yield clue.draft.set(slot, {**known, name: {}})
@@ -77,7 +75,7 @@ def use_listed_choice(clue: Clue) -> Iterator[Draft]:
 
 def use_stated_type(clue: Clue) -> Iterator[Draft]:
     """ "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
-    if not clue.says(r"^(type|attribute)error|must be an? |expected (an? )?\w+|isinstance"):
+    if not clue.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):
         return
     words = f"{clue.lower} {' '.join(re.findall(r'isinstance.*', clue.check))}".lower()
     for slot in clue.accused[:2]:
@@ -106,7 +104,7 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
             ([value, value], [value]) if isinstance(value, Tensor) else ((value, value), (value,))
         )
     if is_sequence and value:
-        yield value[0]
+        yield tuple(value) if "hashable" in words else [value] if "iterable" in words else value[0]
     if re.search(r"\bint(eger)?s?\b|index|concrete|hashable", words) and type(value) is not int:
         yield from (2, 1, (1, 1), 0) if not is_sequence else ((1,) * len(value),)
     if re.search(r"\bfloat\b|number|scalar|ambiguous", words) and type(value) is not float:
@@ -116,7 +114,7 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
     ):
         yield from (Tensor((2, 3)), Tensor(()))
     for pattern, plain in (
-        (r"\bstr(ing)?\b", "example"),
+        (r"\bstr(ing)?\b|'(lower|upper|split|startswith)'", "example"),
         (r"\bbool\b", False),
         (r"dict|mapping|'(items|keys|get)'", {}),
     ):
