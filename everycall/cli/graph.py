@@ -207,7 +207,10 @@ def _print(graph: "CallGraph", answer: "RenderableType | None", unresolved: bool
     from analyzer.callgraph.render.terminal import summary, unresolved_lines
 
     if answer:
-        console().print(answer)
+        terminal = console()
+        # A name that is folded in a pipe cannot be searched for.
+        terminal.width = terminal.width if terminal.is_terminal else 1000
+        terminal.print(answer)
     for line in unresolved_lines(graph) if unresolved else ():
         click.echo(line)
     if not answer:

@@ -109,13 +109,23 @@ class _Scope(Expressions):
         kind: NodeKind = "method" if self.kind == "class" else "function"
         qualified = f"{self.name}.{name}"
 
+        hints: dict[str, ir.Hint] = {}
+
+        def read_hints(annotated: list[ast.arg]) -> None:
+            hints.update(
+                {each.arg: read_hint(each.annotation) for each in annotated if each.annotation}
+            )
+
         def lower() -> ir.Body:
+            read_hints(named + stars)
             scope = _Scope(self.unit, qualified, kind, self.private_prefix)
             lowered = scope.finish(body, parameters)
             lowered.locals.update(each.arg for each in stars)
             self._enclose(scope)
             return lowered
 
+        if parameters[:1] == ("self",):  # `self: T` tells what `-> T` means before any call.
+            read_hints(named[:1])
         is_nested = self.kind in ("function", "method")
         code = ir.Code(
             qualified,
@@ -126,7 +136,7 @@ class _Scope(Expressions):
             parameters,
             signature.vararg.arg if signature.vararg else None,
             signature.kwarg.arg if signature.kwarg else None,
-            {each.arg: read_hint(each.annotation) for each in named + stars if each.annotation},
+            hints,
         )
         given = [
             *zip(

@@ -32,13 +32,16 @@ _UP_TO_STATEMENT = re.compile(
 )
 _DEFINITION = re.compile(r"(?:async\s+def|def|class)\s+(\w+)")
 _ASSIGNMENT = re.compile(r"(\w+)\s*(?::|=(?!\s*\w+\s*=))")
+_FROM_IMPORT = re.compile(r"from\s+[\w.]+\s+import\b(.*)", re.DOTALL)
+_IMPORTED = re.compile(r"(\w+)[\s\\]*(?:[,)]|\Z)")
+_COMMENT = re.compile(r"#.*")
 _CALL = re.compile(r"([\w.]+)\(")
 
 
 class Piece(NamedTuple):
-    """Top-level statements. `name` is all that they bind, or None if only parsing can tell."""
+    """Top-level statements, with the names that they bind or None if only parsing can tell."""
 
-    name: str | None
+    names: tuple[str, ...] | None
     line: int
     text: str
 
@@ -52,6 +55,7 @@ class Outline:
 
     def __init__(self, text: str, unit: Unit) -> None:
         self._text, self._unit = text, unit
+        self._known: dict[Piece, list[ir.Assign]] = {}
         #: For each name that has not been taken yet, its statements in order.
         self.pending: dict[str, list[Piece | ir.Assign]] = {}
         try:
@@ -62,7 +66,8 @@ class Outline:
 
     def take(self, name: str) -> ir.Block:
         try:
-            return tuple(each for part in self.pending.pop(name) for each in self._lowered(part))
+            statements = (each for part in self.pending.pop(name) for each in self._lowered(part))
+            return tuple([each for each in statements if name in _bound(each.targets)])
         except UnreadableError:
             whole = self._index([Piece(None, 1, self._text)])
             self.pending = {each: whole.get(each, []) for each in (name, *self.pending)}
@@ -71,20 +76,24 @@ class Outline:
     def _index(self, parts: list[Piece]) -> dict[str, list[Piece | ir.Assign]]:
         index: dict[str, list[Piece | ir.Assign]] = {}
         for piece in parts:
-            if piece.name is not None:
-                if piece.text.startswith(("@", "def ")):  # It replaces its overloads.
-                    index.pop(piece.name, None)
-                index.setdefault(piece.name, []).append(piece)
+            if piece.names is not None:
+                for name in piece.names:
+                    if piece.text.startswith(("@", "def ")):  # It replaces its overloads.
+                        index.pop(name, None)
+                    index.setdefault(name, []).append(piece)
                 continue
             for statement in self._lowered(piece):
                 for name in _bound(statement.targets):
                     index.setdefault(name, []).append(statement)
         return index
 
-    def _lowered(self, part: Piece | ir.Assign) -> Iterator[ir.Assign]:
+    def _lowered(self, part: Piece | ir.Assign) -> list[ir.Assign]:
         if isinstance(part, ir.Assign):
-            return iter([part])
-        return _assignments(lower_module(part.parsed(), self._unit).statements)
+            return [part]
+        if part not in self._known:
+            body = lower_module(part.parsed(), self._unit)
+            self._known[part] = list(_assignments(body.statements))
+        return self._known[part]
 
 
 def pieces(text: str) -> list[Piece]:
@@ -98,23 +107,25 @@ def pieces(text: str) -> list[Piece]:
         if statement.startswith("@"):
             decorators += statement
             continue
-        name, statement, decorators = _bound_name(statement), decorators + statement, ""
-        if name is None and follows_unnamed:
+        names, statement, decorators = _bound_names(statement), decorators + statement, ""
+        if names is None and follows_unnamed:
             found[-1] = found[-1]._replace(text=found[-1].text + statement)
-        elif name != "":
-            found.append(Piece(name, line, statement))
-        line, follows_unnamed = line + statement.count("\n"), name is None
+        elif names != ():
+            found.append(Piece(names, line, statement))
+        line, follows_unnamed = line + statement.count("\n"), names is None
     return found
 
 
-def _bound_name(statement: str) -> str | None:
-    """An empty name stands for a bare call, which binds nothing."""
+def _bound_names(statement: str) -> tuple[str, ...] | None:
     if found := _DEFINITION.match(statement):
-        return found[1]
+        return (found[1],)
+    if found := _FROM_IMPORT.match(statement):
+        listed = _COMMENT.sub("", found[1])
+        return None if "*" in listed or ";" in listed else tuple(_IMPORTED.findall(listed))
     found = _ASSIGNMENT.match(statement) or _CALL.match(statement)
     if not found or keyword.iskeyword(found[1]) or found[1].startswith("__all__"):
         return None
-    return found[1] if found.re is _ASSIGNMENT else ""
+    return (found[1],) if found.re is _ASSIGNMENT else ()
 
 
 def _assignments(block: ir.Block) -> Iterator[ir.Assign]:

@@ -48,7 +48,8 @@
     const words = query.toLowerCase().split(/[\s.]+/).filter(Boolean);
     const ending = `.${words.slice(-2).join(".")}`;
     const last = `.${words.at(-1)}`;
-    const rank = (node) => 4 * node.lower.endsWith(ending) + 2 * node.lower.endsWith(last) + isOwn(node);
+    const rank = (node) =>
+      (node.kind !== "module") * (4 * node.lower.endsWith(ending) + 2 * node.lower.endsWith(last)) + isOwn(node);
     return nodes
       .filter((node) => words.every((word) => node.lower.includes(word)))
       .map((node) => [rank(node), node])

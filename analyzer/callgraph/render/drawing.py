@@ -56,7 +56,7 @@ def overview(graph: CallGraph) -> tuple[Layout, dict[str, tuple[str, ...]]]:
     nodes = own if len(graph.modules) > _MOST_MODULES / 4 else nodes
     group = {node.module: node.module for node in nodes}
     while len(set(group.values())) > _MOST_MODULES:
-        # Fold the package with the fewest modules, among those that lie deepest.
+        # Fold the package with the most modules, among those that lie deepest.
         depth = max(name.count(".") for name in group.values())
         siblings = Counter(
             name.rpartition(".")[0] for name in set(group.values()) if name.count(".") == depth
@@ -74,8 +74,7 @@ def overview(graph: CallGraph) -> tuple[Layout, dict[str, tuple[str, ...]]]:
     )
     weights = Counter((a, b) for a, b in ends if a and b and a != b)
     labels = {
-        name: (name, f"{count:,} definitions")
-        for name, count in sizes.most_common(_MOST_MODULES * 2)
+        name: (name, f"defines {count:,}") for name, count in sizes.most_common(_MOST_MODULES * 2)
     }
     links = [pair for pair, _ in weights.most_common() if labels.keys() >= set(pair)]
     boxes = {name: text_size(*lines) for name, lines in labels.items()}

@@ -18,9 +18,15 @@ def to_html(graph: CallGraph) -> str:
         "nodes": [(n.name, n.kind, n.module, n.line, n.level) for n in graph.nodes.values()],
         "edges": [(number[e.caller], number[e.callee], e.line, e.kind) for e in graph.edges],
         "unresolved": [(number[u.caller], u.line, u.expression) for u in graph.unresolved],
-        "files": {node.module: node.file for node in graph.nodes.values() if node.file},
+        "files": {n.module: _short(n.file, n.module) for n in graph.nodes.values() if n.file},
         "own": sorted(graph.modules),
         "problems": graph.problems,
         "overview": {"layout": layout, "labels": labels},
     }
     return Page(f"{graph.name} call graph", _FILES).standalone(data)
+
+
+def _short(file: str, module: str) -> str:
+    """A file's path from its import root: a page gets shared, and the rest is the reader's own."""
+    path = Path(file)
+    return "/".join(path.parts[-(module.count(".") + 1 + (path.stem == "__init__")) :])

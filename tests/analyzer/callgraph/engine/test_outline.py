@@ -16,7 +16,7 @@ STATEMENTS = [
     "s = '\\'' \"#\"\n",
     "try:\n    import os\nexcept ImportError:\n    os = None\nelse:\n    pass\n",
     "if a:\n    h = 1\nelif b:\n    i = 2\n",
-    "from os import (\n    sep,\n)\n",
+    "from os import (\n    sep,  # not_this, \n    name as j\n)\n",
     "\n# class D:\n",
 ]
 
@@ -33,7 +33,7 @@ def test_the_pieces_parse_as_the_whole_does(statements):
 
 def test_every_bound_name_is_found():
     outline = Outline("".join(STATEMENTS), Unit("m", "", False))
-    assert outline.names == {*"fCgabcdeshi", "os", "sep"}
+    assert outline.names == {*"fCgabcdeshij", "os", "sep"}
 
 
 def test_unindented_lines_in_brackets_fall_back_to_a_whole_parse():
