@@ -15,9 +15,7 @@ from analyzer.callgraph.targets import Target, find_target
 def build(settings: Settings, progress: Progress = lambda *_: None) -> CallGraph:
     """The graph that the settings describe. Levels are those of the graph before any filter."""
     target = find_target(settings)
-    graph = with_levels(
-        _run_engine(target, settings, progress), script=target.name if settings.ext else None
-    )
+    graph = with_levels(_run_engine(target, settings, progress), is_script=settings.ext is not None)
     if settings.used_by:
         graph = _without_unused(graph, settings, progress)
     if settings.function:
