@@ -42,8 +42,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 def read_settings(file: Path) -> Settings:
     """Settings at the top of a TOML file or in its `[graph]` table. Paths start from the file."""
+    text = read_text(file, 1 << 20).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        table = _normalized(file, tomllib.loads(read_text(file, 1 << 20)))
+        table = _normalized(file, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{file} is not valid TOML: {error}.") from None
     except RecursionError:
