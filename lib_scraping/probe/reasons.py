@@ -15,7 +15,7 @@ SHARED_VALUE = "arguments must share a value"
 # Errors that other arguments will not mend.
 _FINAL = {
     "removed": r"\b(was|been|is now|is) removed|no longer (supported|available)",
-    "needs a GPU": r"not compiled with|\b(cuda|cudnn|miopen|nccl|rocm|gpus?|tpus?|xpu|mps|mtia)\b"
+    "needs a GPU": r"not (compiled|built|linked) with|accelerator|\b(cuda|cudnn|miopen|nccl|rocm|gpus?|tpus?|xpu|mps|mtia)\b"
     r".{0,40}\b(enabled|available|support|only|required|found|backend)"
     r"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{0,30}"
     r"\b(cuda|gpus?|tpus?|nvidia|accelerator)\b"
@@ -32,7 +32,8 @@ _FINAL = {
 _OTHERS = {
     "out of memory": r"^MemoryError|can't allocate|unable to allocate|resource_?exhausted",
     "exited": r"^(SystemExit|KeyboardInterrupt)",
-    "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)",
+    "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)"
+    r"|not an existing file",
     "reads outside its folder": r"permission denied",
     SHARED_VALUE: r"must be the same (object|instance|graph)|same graph|is not in the graph"
     r"|does not belong to|not (a )?(member|part) of|have been used in the graph",

@@ -60,7 +60,9 @@ class Framework:
         if isinstance(value, Code):
             return value.text
         if isinstance(value, Tensor):
-            return value.wrap.replace("{}", self.dense(value))
+            dense = self.dense(value)
+            is_sum = not dense.endswith(")") and value.wrap.startswith("{}.")
+            return value.wrap.replace("{}", f"({dense})" if is_sum else dense)
         if isinstance(value, dict):
             return "{" + ", ".join(f"{k!r}: {self.spell(v)}" for k, v in value.items()) + "}"
         if isinstance(value, list):
@@ -120,7 +122,9 @@ class Framework:
             items = [first, *[rest] * (shape[0] - 1)] if level is None else [level] * shape[0]
             return self.constant([number(item) for item in items], dtype)
         if level is not None:
-            made = f"{self.prefix}.{'ones' if level else 'zeros'}({shape}"
+            made = (
+                f"{self.prefix}.{'ones' if level else 'zeros'}({shape if shape[1:] else shape[0]}"
+            )
             return f"{made}{self.dtype_argument(dtype)})" + " * 2" * (level == 2)
         if number is bool:
             return f"{self.random(shape, 'float32')} > 0.5"

@@ -7,6 +7,7 @@ import re
 import traceback
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
 from typing import Any
@@ -18,6 +19,7 @@ from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.signatures.model import Parameter
 from lib_scraping.probe.values import Code, Tensor, Value, tensors_of
 
+_APPENDIX = r"\n+(?:Call a|A)rguments received|; NodeDef|\nInvoked with"
 _SPELLED = {"two": "2", "three": "3", "four": "4"}
 _NUMBER = re.compile(r"(?<![A-Za-wyz_#.\d])\d{1,4}(?![\d.]\d|[_\d])")
 
@@ -48,7 +50,7 @@ class Clue:
     def __init__(self, outcome: trial.Outcome, message: str, guesser: Guesser) -> None:
         self.guesser, self.framework = guesser, guesser.framework
         # Frameworks append every argument to the message, which would accuse them all.
-        self.message = re.split(r"\n+(?:Call a|A)rguments received|; NodeDef", message)[0][:900]
+        self.message = re.split(_APPENDIX, message)[0][:900]
         self.lower = self.message.lower()
         self.stage, self.given = outcome.stage, outcome.given
         self.position = position_of(outcome)
@@ -58,6 +60,8 @@ class Clue:
             {slot: _changeable(outcome.draft[slot], live) for slot, live in outcome.given.items()}
         )
         self.parameters = self.draft.parameters()
+        self.choices: list[str] = []
+        """The strings in the tables and lists that it reads."""
         frames = _frames_of(outcome.error)
         near = [*reversed(frames[-3:]), *reversed(frames[:-3][:3])]
         checks = [_statement_at(frame) for frame in near]
@@ -110,10 +114,11 @@ class Clue:
         return self.draft.change_tensors(lambda t: t.but(**changes), slot and [slot])
 
     def guesses(self, slot: Slot) -> Iterator[Value]:
-        return self.guesser.values(self.parameters[slot])
+        return self._guesser_at(slot[0]).values(self.parameters[slot])
 
     def guess_for(self, name: str) -> Value:
-        return next(self.guesser.values(Parameter(name)))
+        """A value for something that only an error names, such as a key of a dict."""
+        return next(self._guesser_at(self.stage).values(Parameter(name)))
 
     def says(self, pattern: str) -> bool:
         return re.search(pattern, self.lower) is not None
@@ -122,6 +127,9 @@ class Clue:
     def numbers(self) -> list[int]:
         spelled = re.sub(r"\b(two|three|four)\b", lambda word: _SPELLED[word[0]], self.message)
         return [int(number) for number in _NUMBER.findall(spelled)]
+
+    def _guesser_at(self, position: int) -> Guesser:
+        return replace(self.guesser, builds_layer=False) if position else self.guesser
 
     def _blame_in_message(self) -> Counter[Slot]:
         blame: Counter[Slot] = Counter()
@@ -152,9 +160,13 @@ class Clue:
         words = set(re.findall(r"[A-Za-z_]\w*", check))
         local_names = frame.tb_frame.f_locals
         read = [local_names[word] for word in words if word in local_names]
-        fields = attribute_of(local_names.get("self"), "__dict__") or {}
+        fields = dict(attribute_of(local_names.get("self"), "__dict__") or {})
         known = (fields.get(word) for word in re.findall(r"self\.(\w+)", check))
         self.compared += [value for value in known if type(value) is int and 0 < value < 5000]
+        for word in sorted(words):
+            table = local_names.get(word, fields.get(word, frame.tb_frame.f_globals.get(word)))
+            if isinstance(table, (dict, list, tuple, set, frozenset)) and len(table) < 1000:
+                self.choices += sorted(item for item in table if type(item) is str)[:4]
         for slot in self.parameters:
             live = self.given.get(slot)
             is_shared = live is None or isinstance(live, (int, str))  # Python keeps one of each
