@@ -39,6 +39,7 @@ def analyze(
             _run_uncalled(program, progress)
             if not program.defined:
                 program.settle()
+            if not program.defined:  # Settling may have found more closures.
                 _enter_overrides(program)
         return _graph(name, program)
 
