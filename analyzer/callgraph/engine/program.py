@@ -1,0 +1,219 @@
+"""Loading modules, and running bodies until nothing new is learned."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from analyzer.callgraph.engine import ir
+from analyzer.callgraph.engine.lowering import Unit, lower_module
+from analyzer.callgraph.engine.outline import Outline
+from analyzer.callgraph.engine.values import (
+    Cell,
+    Cells,
+    Class,
+    External,
+    Function,
+    Module,
+    Value,
+    Values,
+)
+from analyzer.callgraph.model import EdgeKind, Problem
+from analyzer.callgraph.sources import (
+    Reach,
+    Source,
+    Sources,
+    UnreadableError,
+    parse,
+    read_source,
+    with_stub,
+)
+
+V = TypeVar("V", bound=Value)
+
+#: A callee runs at once, so that its caller need not run twice, unless this many are under way.
+_DEEPEST_STACK = 40
+#: Nearly every body is settled after three runs. This bounds the time that the others take.
+_MOST_RUNS = 12
+
+
+Use = Literal["call", "getter", "setter"]
+
+
+class WideUse(NamedTuple):
+    """A use of a member that many subclasses override."""
+
+    cls: Class
+    name: str
+    use: Use
+    line: int
+
+
+class Activation:
+    """One body in one context, with all that is known about it so far."""
+
+    __slots__ = (
+        "arguments", "attributes", "cls", "code", "copies", "depth", "edges", "function",
+        "is_queued", "line", "made", "module", "parent", "program", "result", "runs", "scope",
+        "unresolved", "uses", "variables", "wide_uses",
+    )  # fmt: skip
+
+    def __init__(
+        self, program: Program, code: ir.Code, module: Module, parent: Activation | None = None
+    ) -> None:
+        self.program, self.code, self.module, self.parent = program, code, module, parent
+        self.function: Function | None = None
+        #: For the body of a class, that class.
+        self.cls: Class | None = None
+        self.arguments = Cells()
+        self.result = Cell()
+        #: The variables that others can see: globals, class members, or what closures capture.
+        self.variables = Cells()
+        #: The variables as they are now, while the body runs.
+        self.scope: dict[str, Values] | None = None
+        #: What the body has allocated, so that each run meets the same values.
+        self.made: dict[Hashable, Any] = {}
+        #: The calls that lie between here and code that is read whole.
+        self.depth = 0
+        #: How many of the calls that led here were given a context of their own.
+        self.copies = 0
+        self.runs = 0
+        self.is_queued = False
+        self.line = code.line
+        # The findings of the last run. It saw the most, so it supersedes the earlier ones.
+        self.edges: dict[tuple[ir.Code | External, int], EdgeKind] = {}
+        self.wide_uses: set[WideUse] = set()
+        self.uses: set[Values] = set()
+        self.unresolved: list[ir.Call] = []
+        self.attributes: list[str] = []
+        program.activations.append(self)
+
+    def schedule(self) -> None:
+        if not self.is_queued:
+            self.is_queued = True
+            # A module is long, and reads what many others write: it waits for them.
+            turn = self.runs + (_MOST_RUNS // 2 if self is self.module.top else 0)
+            self.program.queues[min(turn, _MOST_RUNS)].append(self)
+
+    def once(self, key: Hashable, make: Callable[[], V]) -> V:
+        found: V | None = self.made.get(key)
+        if found is None:
+            found = self.made[key] = make()
+        return found
+
+    def record(self, callee: ir.Code | External, kind: EdgeKind) -> None:
+        if kind == "call" or (callee, self.line) not in self.edges:
+            self.edges[callee, self.line] = kind
+
+
+class Program:
+    def __init__(
+        self,
+        sources: Sources,
+        interpret: Callable[[Activation], None],
+        *,
+        max_depth: int,
+        with_attributes: bool,
+    ) -> None:
+        self.sources, self.interpret = sources, interpret
+        self.max_depth, self.with_attributes = max_depth, with_attributes
+        self.modules: dict[str, Module | None] = {}
+        self.activations: list[Activation] = []
+        #: Bodies to run, by how often they have run. The restless wait until the rest are calm.
+        self.queues: list[deque[Activation]] = [deque() for _ in range(_MOST_RUNS + 1)]
+        #: Functions of whole modules, which are analyzed even if nothing calls them.
+        self.defined: deque[Function] = deque()
+        self.homes: dict[ir.Code, Module] = {}
+        self.problems: set[Problem] = set()
+        self.hints: dict[tuple[Module, ir.Hint], tuple[Values, bool]] = {}
+        self.unwrapping: set[Value] = set()
+        self.stack_depth = 0
+        #: The bodies of whole modules that are running: their names are not final yet.
+        self.importing = 0
+        self._interned: dict[Hashable, Any] = {}
+
+    def intern(self, kind: Callable[..., V], *fields: Hashable) -> V:
+        """The one value of this kind with these fields."""
+        found: V | None = self._interned.get((kind, fields))
+        if found is None:
+            found = self._interned[kind, fields] = kind(*fields)
+        return found
+
+    def external(self, name: str, is_instance: bool = False) -> Values:
+        return frozenset({self.intern(External, name, is_instance)})
+
+    def load(self, name: str) -> Module | None:
+        if name not in self.modules:
+            source = self.sources.find(name)
+            if source is None:
+                self.modules[name] = None
+            else:
+                self._open(source)
+        return self.modules[name]
+
+    def _open(self, source: Source) -> None:
+        module = self.modules[source.name] = Module(source, self.sources.reach(source))
+        code = ir.Code(source.name, "module", 1, ir.Body())
+        module.top, self.homes[code] = Activation(self, code, module), module
+        package = source.name if source.folders else source.name.rpartition(".")[0]
+        module.unit = Unit(source.name, package, module.reach is Reach.WHOLE)
+        if source.file is None:
+            return
+        with self._reporting(module):
+            text = read_source(source.file)
+            module.unit.has_fixed_exports = text.count("__all__") == 1
+            if module.reach is Reach.WHOLE:
+                code.body = lower_module(with_stub(parse(text), source.file), module.unit)
+                self.run(module.top)
+            else:
+                module.outline = Outline(text, module.unit)
+                code.body.locals = module.outline.names
+
+    def bind(self, module: Module, outline: Outline, name: str) -> None:
+        """Run just the statements that give one name of a module its value."""
+        with self._reporting(module):
+            body = ir.Body(outline.take(name), outline.names)
+            self.run(Activation(self, ir.Code(module.source.name, "module", 1, body), module))
+
+    def start(self, activation: Activation) -> None:
+        """Run a body for the first time: now, if there is room on the stack."""
+        if self.stack_depth < _DEEPEST_STACK and not activation.is_queued:
+            self.run(activation)
+        else:
+            activation.schedule()
+
+    def run(self, activation: Activation) -> None:
+        if activation.scope is not None:
+            activation.schedule()
+            return
+        is_import = activation is activation.module.top
+        activation.is_queued = False
+        activation.runs += 1
+        self.stack_depth += 1
+        self.importing += is_import
+        try:
+            self.interpret(activation)
+        except RecursionError:
+            self.problems.add(Problem(str(activation.module.source.file), "nested too deeply"))
+        activation.scope = None
+        self.stack_depth -= 1
+        self.importing -= is_import
+
+    def next_queue(self) -> deque[Activation] | None:
+        return next(filter(None, self.queues[:_MOST_RUNS]), None)
+
+    def settle(self) -> None:
+        while queue := self.next_queue():
+            if (activation := queue.popleft()).is_queued:
+                self.run(activation)
+
+    @contextmanager
+    def _reporting(self, module: Module) -> Iterator[None]:
+        """What cannot be read costs only the file that it is in."""
+        try:
+            yield
+        except (UnreadableError, RecursionError) as error:
+            reason = "nested too deeply" if isinstance(error, RecursionError) else str(error)
+            self.problems.add(Problem(str(module.source.file), reason))
