@@ -1,0 +1,65 @@
+name: everycall
+description: Find a verified, runnable call for every API of the Python library in this checkout.
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  library:
+    description: The name that Python imports, such as kornia or kornia.filters.
+    required: true
+  python:
+    description: The interpreter in which the library is installed.
+    default: python
+  out:
+    description: The results folder. A catalog that is in it already is continued and compared.
+    default: everycall-result
+  hints:
+    description: A file with calls of your own, one a line.
+    default: ""
+  time-limit:
+    description: Seconds after which the scrape stops, ready to be continued.
+    default: "18000"
+  artifact:
+    description: The name under which the results are uploaded. Empty uploads nothing.
+    default: scrape-artifacts
+  llm-url:
+    description: An OpenAI-compatible server to ask about callables that the search cannot call.
+    default: ""
+  llm-model:
+    description: The model to ask there.
+    default: ""
+  llm-key:
+    description: That server's key. Pass a secret.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+      id: tool
+      with:
+        python-version: "3.12"
+        update-environment: false # `python` stays the one that has the library
+    - name: Scrape
+      shell: bash
+      env:
+        PYTHON: ${{ steps.tool.outputs.python-path }}
+        LIBRARY: ${{ inputs.library }}
+        LIBRARY_PYTHON: ${{ inputs.python }}
+        OUT: ${{ inputs.out }}
+        HINTS: ${{ inputs.hints }}
+        TIME_LIMIT: ${{ inputs.time-limit }}
+        EVERYCALL_LLM_URL: ${{ inputs.llm-url }}
+        EVERYCALL_LLM_MODEL: ${{ inputs.llm-model }}
+        EVERYCALL_LLM_KEY: ${{ inputs.llm-key }}
+      run: >-
+        exec "$GITHUB_ACTION_PATH/lib_scraping/scrape/scrape.sh" run --python="$LIBRARY_PYTHON"
+        --out="$OUT" ${HINTS:+"--hints=$HINTS"} --time-limit="$TIME_LIMIT"
+        -n "$(getconf _NPROCESSORS_ONLN)" -- "$LIBRARY"
+    - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      if: ${{ always() && inputs.artifact != '' }}
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ inputs.out }}
+        overwrite: true

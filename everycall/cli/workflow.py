@@ -1,0 +1,242 @@
+"""`everycall workflow`, whose sub-commands are the steps of .github/workflows/scrape.yml."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from everycall.cli import _options
+from everycall.cli._output import printable
+from lib_scraping.errors import StoppedError
+
+if TYPE_CHECKING:
+    from lib_scraping.workflow.assemble import Run
+    from lib_scraping.workflow.workspace import Outcome, Workspace
+
+_FAILED = 1
+
+
+def _workspace(_: click.Context, __: click.Parameter, root: Path) -> "Workspace":
+    from lib_scraping.workflow.workspace import Workspace
+
+    return Workspace.at(root)
+
+
+def _checked_name(_: click.Context, __: click.Parameter, name: str) -> str:
+    from lib_scraping.environments.libraries import check_name
+
+    check_name(name)
+    return name
+
+
+_work = click.option(
+    "--work",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path("work"),
+    show_default=True,
+    callback=_workspace,
+    metavar="DIR",
+    help="Where the steps of a run leave their files for each other.",
+)
+_hints = click.option(
+    "--hints",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Calls of your own, one a line.",
+)
+_time_limit = click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0, max=1e8, min_open=True),
+    metavar="SECONDS",
+    help="Stop early, ready to resume.",
+)
+_library = click.argument("library", callback=_checked_name)
+_shard = click.argument("shard", type=click.IntRange(min=1))
+
+
+@click.group()
+def command() -> None:
+    """Scrape every library: here, or step by step on GitHub.
+
+    `run` does it all on this machine. The scheduled workflow runs the other steps, in the order
+    plan, freeze, install, scrape, merge, keep.
+
+    \b
+    Example:
+      everycall workflow run optax
+    """
+
+
+@command.command()
+@click.argument("library", default="all")
+@_options.out
+@_options.processes
+@_options.python
+@_options.library_list
+@_hints
+@_time_limit
+def run(library: str, out: Path, file: Path | None, **options: Any) -> None:
+    """Scrape all listed libraries, or one, at their latest versions.
+
+    With --python, LIBRARY need not be in the list.
+
+    \b
+    Example:
+      everycall workflow run -n 4
+    """
+    from everycall.cli._scrape_view import ProgressView
+    from lib_scraping.environments.libraries import SHIPPED, check_name
+    from lib_scraping.workflow import local, plan
+
+    if options["python"] and library != "all":
+        check_name(library)
+        libraries = [library]
+    else:
+        libraries = plan.choose_libraries(library, file)
+    with ProgressView(debug=False) as view:
+        result = local.run(libraries, file or SHIPPED, out, view, **options)
+    _conclude(result)
+    if any(library.state == "stopped" for library in result.libraries):
+        raise StoppedError("Run the same command again to continue.")
+
+
+@command.command()
+@click.option("--library", default="all", metavar="NAME", help="Only this library.")
+@click.option("--run-id", default="", metavar="ID", help="Continue from this run, not the latest.")
+@_options.library_list
+@_work
+def plan(library: str, run_id: str, file: Path | None, work: "Workspace") -> None:
+    """Restore the earlier results from GitHub, and divide the work.
+
+    \b
+    Example:
+      everycall workflow plan --library kornia
+    """
+    from lib_scraping.environments.libraries import SHIPPED
+    from lib_scraping.workflow import runner, store
+    from lib_scraping.workflow.github import connect
+    from lib_scraping.workflow.plan import choose_libraries, count_shards
+    from lib_scraping.workflow.workspace import Plan
+
+    libraries, wanted = choose_libraries(library, file), store.parse_run_id(run_id)
+    github = connect(None, _say)
+    if earlier := store.find(github, wanted):
+        store.restore(github, earlier, work.results)
+    else:
+        _say("There are no earlier results, so this run starts empty")
+    shards = count_shards(libraries, work.results)
+    work.write_plan(Plan(shards, earlier.run_id if earlier else None), file or SHIPPED)
+    for name, count in shards.items():
+        click.echo(f"{name}: {count} shard{'s' * (count > 1)}")
+    matrix = [{"library": name, "shard": i + 1} for name, n in shards.items() for i in range(n)]
+    runner.set_outputs(libraries=libraries, shards=matrix)
+
+
+@command.command()
+@_library
+@_work
+def freeze(library: str, work: "Workspace") -> None:
+    """Resolve a library's latest versions, for all its shards.
+
+    \b
+    Example:
+      everycall workflow freeze kornia
+    """
+    from lib_scraping.workflow import jobs
+
+    _end_job(jobs.freeze(work, library, _say))
+
+
+@command.command()
+@_library
+@_shard
+@_work
+def install(library: str, shard: int, work: "Workspace") -> None:
+    """Build the frozen environment for a shard.
+
+    \b
+    Example:
+      everycall workflow install kornia 1
+    """
+    from lib_scraping.workflow import jobs
+
+    _end_job(jobs.install(work, library, shard, _say))
+
+
+@command.command()
+@_library
+@_shard
+@_work
+@_options.processes
+@_time_limit
+def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
+    """Scrape one shard. A stop is no failure: the next run continues.
+
+    \b
+    Example:
+      everycall workflow scrape kornia 1 -n 4
+    """
+    from everycall.cli._scrape_view import ProgressView
+    from lib_scraping.workflow import jobs
+
+    with ProgressView(debug=False) as view:
+        _end_job(jobs.scrape(work, library, shard, view, **options))
+
+
+@command.command()
+@_work
+def merge(work: "Workspace") -> None:
+    """Bring the earlier results up to date, and write the summary.
+
+    \b
+    Example:
+      everycall workflow merge
+    """
+    from lib_scraping.workflow import runner
+    from lib_scraping.workflow.assemble import assemble
+
+    result = assemble(work, work.read_plan())
+    runner.set_outputs(merged=True)
+    _conclude(result)
+
+
+@command.command()
+@click.option("--run-id", type=int, required=True, envvar="GITHUB_RUN_ID", help="This run.")
+@click.option("--attempt", type=int, default=1, envvar="GITHUB_RUN_ATTEMPT", help="Its attempt.")
+@_work
+def keep(run_id: int, attempt: int, work: "Workspace") -> None:
+    """Copy the results to a release, where they do not expire.
+
+    \b
+    Example:
+      everycall workflow keep --run-id 17000000123
+    """
+    from lib_scraping.workflow import store
+    from lib_scraping.workflow.github import connect
+
+    store.keep(connect(None, _say), work.results, run_id, attempt)
+
+
+def _say(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def _end_job(outcome: "Outcome") -> None:
+    if outcome.message:
+        _say(outcome.message)
+    if outcome.state == "failed":
+        sys.exit(_FAILED)
+
+
+def _conclude(run: "Run") -> None:
+    from lib_scraping.workflow import runner, summary
+
+    runner.add_summary(summary.markdown(run))
+    for library in run.libraries:
+        sentence = printable(summary.sentence(library))
+        click.echo(sentence)
+        if library.state in ("failed", "stopped"):
+            runner.annotate("error" if library.state == "failed" else "warning", sentence)
+    if any(library.state == "failed" for library in run.libraries):
+        sys.exit(_FAILED)

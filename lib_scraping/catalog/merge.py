@@ -1,0 +1,130 @@
+"""Joins the shards of one run into the catalog that a single run would have written."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from lib_scraping.catalog.folder import CATALOG, REQUIREMENTS, load, save
+from lib_scraping.catalog.journal import JOURNAL
+from lib_scraping.catalog.model import Catalog, Shard
+from lib_scraping.errors import InputError
+from lib_scraping.files import read_text
+
+Value = TypeVar("Value")
+
+_MISSING_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class _Part:
+    folder: Path
+    catalog: Catalog
+
+
+def merge(folders: Sequence[Path], out: Path, *, only: str | None = None) -> list[Catalog]:
+    """Write one catalog for each library in `folders`, and return them.
+
+    Each folder is a results folder or one library's folder. A library that was not sharded is
+    copied. If any library's shards do not fit together, an `InputError` says why and nothing is
+    written. With `only`, a catalog of any other library is refused.
+    """
+    parts: dict[str, list[_Part]] = {}
+    for folder in dict.fromkeys(found for given in folders for found in _library_folders(given)):
+        catalog = load(folder / CATALOG)
+        if not all(word.isidentifier() for word in catalog.library.split(".")):
+            raise InputError(f"{folder} is for {catalog.library!r}, which is not a library name.")
+        if only not in (None, catalog.library):
+            raise InputError(f"{folder} is for {catalog.library}, not for {only}.")
+        parts.setdefault(catalog.library, []).append(_Part(folder, catalog))
+    joined = [
+        (_join(library, same), read_text(same[0].folder / REQUIREMENTS))
+        for library, same in sorted(parts.items())
+    ]
+    for catalog, requirements in joined:
+        save(catalog, requirements, out / catalog.library)
+    return [catalog for catalog, _ in joined]
+
+
+def _library_folders(given: Path) -> list[Path]:
+    def holding(name: str) -> list[Path]:
+        return sorted(file.parent for file in [*given.glob(name)] or given.glob(f"*/{name}"))
+
+    if found := holding(CATALOG):
+        return found
+    if holding(JOURNAL):
+        raise InputError(f"The scrape in {given} has not finished. Run it again to resume it.")
+    raise InputError(f"There is no {CATALOG} in {given}. Give the --out folder of each shard.")
+
+
+def _join(library: str, parts: list[_Part]) -> Catalog:
+    shards = [(part.catalog.shard, part) for part in parts if part.catalog.shard]
+    wholes = [part for part in parts if not part.catalog.shard]
+    if not shards:
+        if other := _first_unlike(wholes, lambda catalog: catalog):
+            raise InputError(
+                f"{wholes[0].folder} and {other.folder} hold different whole catalogs of "
+                f"{library}, not shards. Leave one out."
+            )
+        return wholes[0].catalog
+    _check_same_run(library, [part for _, part in shards])
+    _check_complete(library, [shard for shard, _ in shards], wholes)
+    catalogs = [part.catalog for _, part in shards]
+    return replace(
+        catalogs[0],
+        shard=None,
+        unimportable=_union(catalog.unimportable for catalog in catalogs),
+        entries=_union(catalog.entries for catalog in catalogs),
+        seconds=_union(catalog.seconds for catalog in catalogs),
+    )
+
+
+def _check_same_run(library: str, parts: list[_Part]) -> None:
+    first = parts[0]
+    if other := _first_unlike(parts, lambda catalog: catalog.version):
+        raise InputError(
+            f"The shards are of different versions of {library}: {first.catalog.version} in "
+            f"{first.folder}, and {other.catalog.version} in {other.folder}. "
+            "Give every shard the same --frozen file."
+        )
+    if other := _first_unlike(parts, lambda catalog: catalog.environment):
+        raise InputError(
+            f"{first.folder} and {other.folder} were scraped with different packages or code. "
+            "Give every shard the same --frozen file."
+        )
+    if other := _first_unlike(parts, lambda c: c.shard and (c.shard.count, c.shard.plan)):
+        raise InputError(
+            f"{first.folder} and {other.folder} divide {library} differently. Give every shard "
+            "the same N, and an --out of its own that starts with the same earlier catalog."
+        )
+    for part in parts:
+        twins = [twin for twin in parts if twin.catalog.shard == part.catalog.shard]
+        if other := _first_unlike(twins, lambda catalog: catalog.entries):
+            raise InputError(
+                f"{twins[0].folder} and {other.folder} hold the same shard of {library} with "
+                "different entries. Leave one out."
+            )
+
+
+def _check_complete(library: str, shards: list[Shard], wholes: list[_Part]) -> None:
+    count, present = shards[0].count, {shard.index for shard in shards}
+    looked_for = range(1, min(count, len(present) + _MISSING_SHOWN) + 1)
+    missing = ", ".join(f"{index}/{count}" for index in looked_for if index not in present)
+    whole = f"{wholes[0].folder} holds a whole catalog of {library}, not a shard." if wholes else ""
+    if missing:
+        raise InputError(
+            f"{library} is missing shard {missing}. Finish it with `everycall scrape {library} "
+            f"--shard {missing.partition(',')[0]}`, and give its folder too. {whole}".rstrip()
+        )
+    if whole:
+        raise InputError(f"{whole} Leave it out.")
+
+
+def _first_unlike(parts: list[_Part], key: Callable[[Catalog], object]) -> _Part | None:
+    return next((part for part in parts[1:] if key(part.catalog) != key(parts[0].catalog)), None)
+
+
+def _union(mappings: Iterable[dict[str, Value]]) -> dict[str, Value]:
+    return dict(sorted({k: v for mapping in mappings for k, v in mapping.items()}.items()))

@@ -1,0 +1,98 @@
+"""The steps that install or run a library's code. Each records and returns its `Outcome`."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lib_scraping import scraper
+from lib_scraping.catalog.folder import REQUIREMENTS
+from lib_scraping.environments import Environment, environment_for, find_library
+from lib_scraping.errors import InputError, StoppedError
+from lib_scraping.files import replace_files
+from lib_scraping.workflow.workspace import Outcome, Workspace
+
+Say = Callable[[str], None]
+
+_CUT_SHORT = Outcome("stopped", "The job ended early. The next run continues it.")
+
+
+def freeze(work: Workspace, library: str, say: Say) -> Outcome:
+    """Resolve the latest versions once, so that every shard gets the same ones."""
+    folder = work.freeze(library)
+
+    def job() -> None:
+        environment = _environment(work, library, say, latest=True)
+        replace_files({folder / REQUIREMENTS: environment.requirements.encode()})
+
+    return _recorded(folder, job)
+
+
+def install(work: Workspace, library: str, index: int, say: Say) -> Outcome:
+    """Build the frozen environment. This is apart from `scrape`, which may be given a secret."""
+    folder = work.shard(library, index)
+    outcome = _recorded(
+        folder, lambda: _environment(work, library, say, frozen=_pins(work, library))
+    )
+    if outcome.state == "done":
+        _CUT_SHORT.write(folder)  # until `scrape` says otherwise
+    return outcome
+
+
+def scrape(
+    work: Workspace, library: str, index: int, observer: scraper.Observer, **options: Any
+) -> Outcome:
+    """Scrape one shard, continuing from the earlier results. `options` are `Settings`."""
+    folder = work.shard(library, index)
+
+    def job() -> None:
+        count = work.read_plan().shards.get(library, 0)
+        if not 1 <= index <= count:
+            raise InputError(f"The plan has no shard {index} of {library}.")
+        _start_from(work.results / library, folder / library)
+        settings = scraper.Settings(
+            library=library,
+            out=folder,
+            file=work.library_list,
+            frozen=None if options.get("python") else _pins(work, library),
+            shard=(index, count),
+            **options,
+        )
+        scraper.scrape(settings, observer)
+
+    return _recorded(folder, job)
+
+
+def _recorded(folder: Path, job: Callable[[], object]) -> Outcome:
+    outcome = _CUT_SHORT
+    outcome.write(folder)  # in case this process is killed
+    try:
+        job()
+        outcome = Outcome("done")
+    except KeyboardInterrupt:
+        pass
+    except StoppedError as stop:
+        outcome = Outcome("stopped", str(stop))
+    except InputError as error:
+        outcome = Outcome("failed", str(error))
+    except Exception as error:
+        outcome = Outcome("failed", f"everycall itself failed ({type(error).__name__}: {error}).")
+    outcome.write(folder)
+    return outcome
+
+
+def _environment(work: Workspace, library: str, say: Say, **choice: Any) -> Environment:
+    return environment_for(find_library(library, work.library_list), say=say, **choice)
+
+
+def _pins(work: Workspace, library: str) -> Path:
+    frozen = Outcome.read(work.freeze(library))
+    if frozen.state != "done":
+        raise (InputError if frozen.state == "failed" else StoppedError)(frozen.message)
+    return work.freeze(library) / REQUIREMENTS
+
+
+def _start_from(earlier: Path, folder: Path) -> None:
+    """A folder that is there already holds an earlier try of this shard, which resumes."""
+    if earlier.is_dir() and not folder.exists():
+        shutil.copytree(earlier, folder, ignore=shutil.ignore_patterns(".*"))

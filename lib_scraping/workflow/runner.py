@@ -1,0 +1,29 @@
+"""What a step tells a GitHub runner. Anywhere else these do nothing."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Literal
+
+
+def set_outputs(**values: object) -> None:
+    """As JSON, which keeps each value on one line."""
+    _append("GITHUB_OUTPUT", "".join(f"{name}={json.dumps(v)}\n" for name, v in values.items()))
+
+
+def add_summary(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", markdown)
+
+
+def annotate(level: Literal["warning", "error"], message: str) -> None:
+    """Show a message at the top of the run's page."""
+    if os.environ.get("GITHUB_ACTIONS"):
+        one_line = message.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+        print(f"::{level}::{one_line}", file=sys.stderr)
+
+
+def _append(variable: str, text: str) -> None:
+    if file := os.environ.get(variable):
+        with Path(file).open("a", encoding="utf-8") as opened:
+            opened.write(text)
