@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Protocol
 
 from lib_scraping.probe.drafts import RECEIVER, Step
@@ -15,7 +16,7 @@ from lib_scraping.probe.search import conventions, shapes
 from lib_scraping.probe.search.conventions import IDENTITY, INTEGER
 from lib_scraping.probe.signatures.annotations import from_prose
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type, union
-from lib_scraping.probe.values import Code, Tensor, Value
+from lib_scraping.probe.values import Code, Shape, Tensor, Value
 
 _ANYTHING = union(
     [
@@ -35,9 +36,9 @@ _PLAIN: dict[str, list[Value]] = {
     "bytes": [b"12345678"],
     "none": [None],
 }
-_QUOTED = re.compile(
-    r"""(?<!\w)(?:`{0,2}(["'])([\w.+-]{1,24})\1|(`{1,2})([A-Za-z][\w-]{0,23})\3)"""
-)
+_QUOTED = re.compile(r"""(?<!\w)(["'])([\w.+-]{1,24})\1""")
+_BACKTICKED = re.compile(r"(?<![\w:`])`{1,2}([A-Za-z][\w-]{0,23})`")
+_TYPE_WORDS = re.compile(r"None|True|False|str(ing)?|u?int\w*|float\w*|bool|Tensor")
 
 
 class Objects(Protocol):
@@ -48,8 +49,8 @@ class Objects(Protocol):
 
 
 def quoted_words(text: str) -> list[str]:
-    words = (match[2] or match[4] for match in _QUOTED.finditer(text))
-    return list(dict.fromkeys(word for word in words if word not in ("None", "True", "False")))
+    words = [match[2] for match in _QUOTED.finditer(text)] + _BACKTICKED.findall(text)
+    return [word for word in dict.fromkeys(words) if not _TYPE_WORDS.fullmatch(word)]
 
 
 def unique(values: Iterable[Value]) -> Iterator[Value]:
@@ -66,6 +67,8 @@ class Guesser:
     objects: Objects
     subject: str
     """The callable's own name, which may tell the rank of its inputs."""
+    input_shape: Shape | None = None
+    """What the weights of a module say that it takes."""
     borrowed: Mapping[str, Value] = field(default_factory=dict)
     """What worked for a sibling, by parameter name and by `#position`."""
 
@@ -88,7 +91,7 @@ class Guesser:
         """Empty only for a receiver. Library objects are searched for when their turn comes."""
         if parameter.name == RECEIVER and parameter.type.is_known:
             return unique(self._of_type(parameter.type, parameter))
-        return unique(self._values(parameter))
+        return unique(_or_none(self._values(parameter)))
 
     def _values(self, parameter: Parameter) -> Iterator[Value]:
         declared, name = parameter.type, parameter.name.lower().partition("#")[0]
@@ -104,26 +107,25 @@ class Guesser:
         # A one-letter name says little, and a tensor is the better input where one is allowed.
         if likely.admits("tensor") and (len(name) < 3 or conventions.tensor_values(name)):
             yield from self._tensors(parameter, likely)
+        elif is_open and likely.admits("tensor") and _is_small_or_integer(parameter):
+            yield from conventional  # `axis: A scalar int32 Tensor` is written as a number
         if likely.is_known:
             if likely.admits("str"):
                 yield from quoted_words(parameter.doc)[:6]
             yield from (fit for value in conventional for fit in _fitted(value, likely))
             yield from self._of_type(likely, parameter)
         yield from by_name
-        if not declared.is_known or declared.admits("any") or parameter.doc:
+        if is_open:
             if conventions.tensor_values(name) and not declared.is_known:
                 yield from self._tensors(parameter, likely)
             yield from conventional
-        if is_open:
             if len(name) > 3 and not likely.is_known:
                 yield from self.objects.named(name)
             yield from self._one_of_each(parameter)
-        yield None
 
     def _special(self, *texts: str) -> Iterator[Value]:
-        for pattern, values in self.framework.special_values.items():
-            if any(text and re.search(pattern, text) for text in texts):
-                yield from values
+        for text in filter(None, texts):
+            yield from _special_values(self.framework, text)
 
     def _one_of_each(self, parameter: Parameter) -> Iterator[Value]:
         for member in _ANYTHING.members:
@@ -160,8 +162,12 @@ class Guesser:
             yield from self._tensors(parameter, type_)
 
     def _sequences(self, type_: Type, parameter: Parameter) -> Iterator[Value]:
-        build = list if type_.kind == "list" else tuple
-        is_fixed = build is tuple and type_.items and type_.items[-1].name != "..."
+        # Numbers go in tuples wherever that is allowed, since compilers must hash them.
+        is_list = type_.kind == "list" and (
+            type_.name != "Sequence" or not _element(type_, 0).admits("int")
+        )
+        build = list if is_list else tuple
+        is_fixed = type_.kind == "tuple" and type_.items and type_.items[-1].name != "..."
         if is_fixed:
             fields = [
                 [*itertools.islice(self._of_type(t, parameter), 3)] or [None] for t in type_.items
@@ -183,6 +189,8 @@ class Guesser:
         last = self.framework.channels_last
         by_name = conventions.tensor_values(parameter.name)
         found = [Tensor(shapes.fill_in(pattern)) for pattern in shapes.patterns_in(words)[:3]]
+        if re.search("filter|kernel", parameter.name):
+            found = [t.but(shape=tuple(min(n, shapes.WIDTH) for n in t.shape)) for t in found]
         ranks = shapes.ranks_in(re.sub(r"(?i)scalar or|or scalar", "", words[:90]))
         found += [Tensor(shapes.usual_shape(rank, last)) for rank in ranks[:1] if not found]
         if found and by_name:
@@ -191,6 +199,9 @@ class Guesser:
             t.but(shape=shapes.usual_shape(4, last)) if len(t.shape) == 4 else t for t in by_name
         ]
         found += [Tensor(self._usual_shape(parameter.name))]
+        if self.input_shape:
+            fitted = self._fitted_to_weights(found[0].shape)
+            found.insert(0 if not by_name or len(fitted) == 4 else 1, found[0].but(shape=fitted))
         dtype = self._stated_dtype(f"{type_.name} {words[:200]}")
         wraps = (
             codes[0]
@@ -203,6 +214,11 @@ class Guesser:
             yield tensor.but(
                 dtype=self.framework.default_integer if chosen == INTEGER else chosen, wrap=wrap
             )
+
+    def _fitted_to_weights(self, shape: Shape) -> Shape:
+        wanted = self.input_shape or shape
+        is_convolved = len(wanted) > 2
+        return wanted if is_convolved or not shape else (*shape[:-1], wanted[-1])
 
     def _stated_dtype(self, words: str) -> str | None:
         named = shapes.dtypes_in(
@@ -226,6 +242,12 @@ class Guesser:
         return shapes.usual_shape(rank, self.framework.channels_last)
 
 
+@cache
+def _special_values(framework: Framework, text: str) -> list[Value]:
+    table = framework.special_values
+    return [value for pattern in table if re.search(pattern, text) for value in table[pattern]]
+
+
 def function_of(count: int, result: str | None = None) -> Code:
     names = ", ".join("xyzuvw"[:count])
     return Code(
@@ -244,13 +266,27 @@ def interleave(streams: Iterable[Iterable[Value]]) -> Iterator[Value]:
                 pending.remove(stream)
 
 
+def _or_none(values: Iterator[Value]) -> Iterator[Value]:
+    yield next(values, None)
+    yield from values
+
+
 def _element(type_: Type, position: int) -> Type:
     return type_.items[position] if len(type_.items) > position else Type()
 
 
 def _likely_type(parameter: Parameter) -> Type:
     by_default = [Type(k) for k, t in _SCALARS.items() if type(parameter.default) is t]  # type: ignore[arg-type]
-    return by_default[0] if by_default else from_prose(re.split(r"\.\s", parameter.doc[:100])[0])
+    if by_default:
+        return by_default[0]
+    sentence = re.split(r"\.\s", parameter.doc[:100])[0]
+    said = from_prose(sentence)
+    return Type("str") if not said.is_known and _QUOTED.search(parameter.doc[:150]) else said
+
+
+def _is_small_or_integer(parameter: Parameter) -> bool:
+    words = f"{parameter.type.name} {parameter.doc[:120]}".lower()
+    return bool(re.search(r"\b[01]-?d\b|scalar|\bint", words)) and "float32`," not in words
 
 
 def _fitted(value: Value, type_: Type) -> Iterator[Value]:
