@@ -25,6 +25,6 @@ def scrape(
     The options are the command's flags, such as `out`, `python`, `names` and `time_limit`; `-n` is
     `processes`. Raises `InputError` for bad input, and `StoppedError` if the run must be resumed.
     """
-    paths = {name: Path(options[name]) for name in _PATH_OPTIONS if options.get(name) is not None}
-    settings = scraper.Settings(library=library, **(options | paths))
+    options |= {name: Path(options[name]) for name in _PATH_OPTIONS if options.get(name)}
+    settings = scraper.Settings(library=library, **options)
     return scraper.scrape(settings, observer or scraper.Observer())

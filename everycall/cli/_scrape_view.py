@@ -1,13 +1,17 @@
 """How a scrape looks in a terminal: its progress, and its summary."""
 
+import textwrap
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
 from everycall.cli._output import console, printable
 from everycall.cli._progress import Meter
 from lib_scraping.catalog import Catalog, Entry
+from lib_scraping.llm.usage import Usage
 from lib_scraping.scraper import Observer
+from lib_scraping.scraper.settle import awaits_llm
 
 _REASONS_SHOWN = 8
 _MODULES_SHOWN = 5
@@ -18,6 +22,7 @@ class ProgressView(Observer):
         self._debug = debug
         self._meter = Meter()
         self._verified = 0
+        self.usage: Usage | None = None
 
     def note(self, message: str) -> None:
         self._meter.print(message)
@@ -33,6 +38,16 @@ class ProgressView(Observer):
             outcome = entry.calls[0].code if entry.calls else f"{entry.reason}: {entry.error}"
             self.note(f"{entry.name}: {outcome}")
 
+    def query(self, name: str, text: str) -> None:
+        if self._debug:
+            self.note(f"Query about {name}:\n{textwrap.indent(text, '  > ')}")
+
+    def answer(self, name: str, text: str) -> None:
+        self.note(f"Answer for {name}:\n{textwrap.indent(text or '(none)', '  | ')}")
+
+    def spend(self, usage: Usage) -> None:
+        self.usage = usage
+
     def __enter__(self) -> Self:
         return self
 
@@ -40,7 +55,7 @@ class ProgressView(Observer):
         self._meter.close()
 
 
-def summarise(catalog: Catalog, folder: Path) -> dict[str, Any]:
+def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dict[str, Any]:
     totals = Counter(entry.kind for entry in catalog.entries.values())
     verified = Counter(entry.kind for entry in catalog.verified)
     return {
@@ -56,6 +71,12 @@ def summarise(catalog: Catalog, folder: Path) -> dict[str, Any]:
         "sources": dict(catalog.sources.most_common()),
         "reasons": dict(catalog.reasons.most_common()),
         "unimportable": catalog.unimportable,
+        "llm": {
+            "configured": usage is not None,
+            **asdict(usage or Usage()),
+            "gained": catalog.sources["llm"],
+            "left": sum(map(awaits_llm, catalog.entries.values())),
+        },
     }
 
 
@@ -68,12 +89,26 @@ def print_summary(summary: dict[str, Any]) -> None:
         f"  by kind:    {', '.join(kinds)}",
         *_counts("by source:", summary["sources"]),
         *_counts("no call:", dict(list(summary["reasons"].items())[:_REASONS_SHOWN])),
+        *_llm_lines(**summary["llm"]),
     ]
     if modules := summary["unimportable"]:
         lines.append(f"  modules that could not be imported: {len(modules)}")
         lines += [f"    {m}: {error[:100]}" for m, error in list(modules.items())[:_MODULES_SHOWN]]
     lines.append(f"Wrote {summary['folder']}")
     console().print(printable("\n".join(lines)), soft_wrap=True)
+
+
+def _llm_lines(configured: bool, stopped: str | None, left: int, **counts: int) -> list[str]:
+    if not configured:
+        offer = f"none set; with --llm-url it would be asked about {left:,} of the rest"
+        return [f"  LLM:        {offer}"] if left else []
+    spent = "requests {requests:,}, tokens {tokens:,}, cached answers {cached:,}".format(**counts)
+    lines = [f"  LLM:        {spent}, calls gained {counts['gained']:,}"]
+    if stopped:
+        lines.append(f"              stopped because {stopped}")
+    if left:
+        lines.append(f"              {left:,} left to ask about: run the same command again")
+    return lines
 
 
 def _counts(label: str, counts: dict[str, int]) -> list[str]:

@@ -42,7 +42,37 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     metavar="SECONDS",
     help="How long one call may take before it counts as hung.",
 )
-@click.option("--debug", is_flag=True, help="Print each callable's outcome as it comes.")
+@click.option(
+    "--llm-url",
+    metavar="URL",
+    help="An OpenAI-compatible API to ask about what search leaves over (or EVERYCALL_LLM_URL). "
+    "Its key goes in EVERYCALL_LLM_KEY.",
+)
+@click.option("--llm-model", metavar="NAME", help="The model to ask (or EVERYCALL_LLM_MODEL).")
+@click.option("--llm-first", is_flag=True, help="Ask the model before searching.")
+@click.option(
+    "--llm-budget",
+    type=click.IntRange(min=0),
+    metavar="TOKENS",
+    help="The most that this run may spend on prompts and answers.",
+)
+@click.option(
+    "--llm-requests",
+    type=click.IntRange(1, 256),
+    default=4,
+    show_default=True,
+    metavar="N",
+    help="How many requests may be under way at once.",
+)
+@click.option(
+    "--llm-timeout",
+    type=_SECONDS,
+    default=120,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long one reply may take.",
+)
+@click.option("--debug", is_flag=True, help="Print each outcome, and each query to the model.")
 @_options.as_json
 def command(debug: bool, as_json: bool, **options: Any) -> None:
     """Find a verified call for every public callable of LIBRARY.
@@ -53,6 +83,7 @@ def command(debug: bool, as_json: bool, **options: Any) -> None:
     \b
     Example:
       everycall scrape kornia -n 2
+      everycall scrape optax --llm-url http://localhost:11434/v1 --llm-model qwen3-coder
     """
     from everycall.cli import _scrape_view
     from everycall.cli._output import print_json
@@ -61,7 +92,7 @@ def command(debug: bool, as_json: bool, **options: Any) -> None:
     settings = Settings(**options)
     with _scrape_view.ProgressView(debug) as view:
         catalog = scrape(settings, view)
-    summary = _scrape_view.summarise(catalog, settings.folder)
+    summary = _scrape_view.summarise(catalog, settings.folder, view.usage)
     if as_json:
         print_json(summary)
     else:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lib_scraping.catalog import Entry
+from lib_scraping.llm.usage import Usage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,12 @@ class Settings:
     shard: tuple[int, int] | None = None
     time_limit: float | None = None
     try_limit: float = 10
+    llm_url: str | None = None
+    llm_model: str | None = None
+    llm_first: bool = False
+    llm_budget: int | None = None
+    llm_requests: int = 4
+    llm_timeout: float = 120
 
     @property
     def folder(self) -> Path:
@@ -40,3 +47,12 @@ class Observer:
 
     def settle(self, entry: Entry) -> None:
         """One more callable has its outcome."""
+
+    def query(self, name: str, text: str) -> None:
+        """An LLM is about to be asked this about a callable. Called from any thread."""
+
+    def answer(self, name: str, text: str) -> None:
+        """What it answered. Called from any thread."""
+
+    def spend(self, usage: Usage) -> None:
+        """What the LLM cost this run. Called once, at the end, if there is one."""

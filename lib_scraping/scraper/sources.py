@@ -1,5 +1,6 @@
-"""Where calls come from. To add a source, write a class like these and list it in `run.scrape`."""
+"""Where calls come from. To add a source, write a class like these and list it in `run`."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -8,6 +9,7 @@ from lib_scraping.catalog import Entry
 from lib_scraping.errors import InputError
 from lib_scraping.scraper.bench import Bench, Candidate, Failure
 from lib_scraping.scraper.inputs import Hint
+from lib_scraping.scraper.leases import Lease
 from lib_scraping.scraper.survey import Target
 
 _SEARCHES = 4
@@ -20,9 +22,24 @@ class Job:
     target: Target
     framework: str | None
     previous: Entry | None
-    bench: Bench
+    lease: Lease
     failures: list[Failure] = field(default_factory=list)
     """All that has gone wrong so far. A candidate that fails its proof is added here."""
+    is_unfinished: bool = False
+    """Set by a source that was kept from trying all it has, and should get another turn."""
+
+    @property
+    def bench(self) -> Bench:
+        return self.lease.bench
+
+    @contextlib.contextmanager
+    def guessing(self) -> Iterator[None]:
+        """Failures meanwhile are the fault of someone else's code, and stay out of the catalog."""
+        known = len(self.failures)
+        try:
+            yield
+        finally:
+            del self.failures[known:]
 
     def search(self) -> Iterator[Candidate]:
         """The next call that the probe's own search finds, if any."""

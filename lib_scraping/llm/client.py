@@ -1,0 +1,176 @@
+"""Gets a model's answers for many threads: within a budget, patiently, and each only once."""
+
+import contextlib
+import hashlib
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NoReturn, TypedDict
+
+from lib_scraping.llm.endpoint import Endpoint
+from lib_scraping.llm.exchange import Completion, Trouble, exchange
+from lib_scraping.llm.memory import Memory
+from lib_scraping.llm.usage import Usage
+
+_ATTEMPTS = 5
+_FIRST_DELAY, _LONGEST_WAIT = 0.5, 300
+_FAILURES_IN_A_ROW = 3
+# Reasoning counts towards the limit, so a model that says nothing within the first gets the second.
+_ANSWER_TOKENS, _REASONING_TOKENS, _FEWEST_TOKENS = 1024, 8192, 64
+_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class UnansweredError(Exception):
+    """There is no answer now, though a later run may get one."""
+
+
+class Client:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        memory: Memory,
+        *,
+        concurrency: int = 4,
+        seconds: float = 120,
+        budget: int | None = None,
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self.endpoint, self.usage = endpoint, Usage()
+        self._memory, self._seconds, self._budget, self._say = memory, seconds, budget, say
+        self.concurrency = concurrency
+        self._turn = threading.Condition()
+        """Guards `usage` and all that follows."""
+        self._in_flight: list[int] = []
+        """The tokens set aside for each request under way."""
+        self._has_answered = self._is_closed = False
+        self._not_before = 0.0
+        self._failures = 0
+        self._limit_field, self._limit = _LIMIT_FIELDS[0], _ANSWER_TOKENS
+
+    def ask(self, messages: Sequence[Message]) -> str:
+        """The answer, which is empty if the model has none. Raises `UnansweredError`."""
+        asked = repr((self.endpoint.url, self.endpoint.model, messages))
+        question = hashlib.sha256(asked.encode(errors="replace")).hexdigest()
+        if (known := self._memory.get(question)) is not None:
+            with self._turn:
+                self.usage.cached += 1
+            return known
+        for attempt in range(_ATTEMPTS):
+            usual = self._limit
+            with self._place(_estimate(*(m["content"] for m in messages))) as limit:
+                reply = self._send(messages, limit, attempt)
+            if isinstance(reply, Trouble):
+                if reply.kind == "too long":
+                    return ""
+                if reply.kind == "rejected":
+                    break
+            elif not reply.is_cut or (limit == usual and _says_all_it_will(reply, limit)):
+                self._memory.add(question, reply.text)
+                return reply.text
+            elif limit < usual:
+                self._stop(self._spent())
+            else:
+                self._limit = _REASONING_TOKENS
+        self._give_up(reply.message if isinstance(reply, Trouble) else "the answer was cut short")
+        raise UnansweredError
+
+    def close(self) -> None:
+        """Send nothing more, and wake every thread that waits."""
+        with self._turn:
+            self._is_closed = True
+            self._turn.notify_all()
+
+    @contextlib.contextmanager
+    def _place(self, prompt_tokens: int) -> Iterator[int]:
+        """Wait until a request may go, and yield how many tokens its answer may have."""
+        with self._turn:
+            while (limit := self._allowance(prompt_tokens)) is None:
+                pause = self._not_before - time.monotonic()
+                self._turn.wait(None if self._in_flight and pause <= 0 else pause)
+            self._in_flight.append(prompt_tokens + limit)
+            self.usage.requests += 1
+        try:
+            yield limit
+        finally:
+            with self._turn:
+                self._in_flight.remove(prompt_tokens + limit)
+                self._turn.notify_all()
+
+    def _allowance(self, prompt_tokens: int) -> int | None:
+        if self._is_closed:
+            raise UnansweredError
+        # The first request goes alone, so that a bad key is sent once.
+        places = self.concurrency if self._has_answered else 1
+        if len(self._in_flight) >= places or time.monotonic() < self._not_before:
+            return None
+        if self._budget is None:
+            return self._limit
+        left = self._budget - self.usage.tokens - sum(self._in_flight) - prompt_tokens
+        if left < self._limit and self._in_flight:
+            return None
+        if left < _FEWEST_TOKENS:
+            self._stop(self._spent())
+        return min(left, self._limit)
+
+    def _send(self, messages: Sequence[Message], limit: int, attempt: int) -> Completion | Trouble:
+        # No temperature: recent models of several makers refuse one.
+        field = self._limit_field
+        named = {"model": self.endpoint.model} if self.endpoint.model else {}
+        reply = exchange(
+            self.endpoint, {**named, "messages": messages, field: limit}, self._seconds
+        )
+        with self._turn:
+            if isinstance(reply, Completion):
+                counted = reply.tokens or _estimate(reply.text, *(m["content"] for m in messages))
+                self.usage.tokens += counted
+                self._has_answered, self._failures = True, 0
+            elif reply.kind == "lasting":
+                self._stop(reply.message)
+            elif reply.kind == "rejected" and re.search("|".join(_LIMIT_FIELDS), reply.message):
+                self._limit_field = next(other for other in _LIMIT_FIELDS if other != field)
+                return Trouble("passing", reply.message)
+            elif reply.kind == "passing" and attempt + 1 < _ATTEMPTS:
+                self._pause(reply, attempt)
+        return reply
+
+    def _pause(self, trouble: Trouble, attempt: int) -> None:
+        """Hold back every thread: the server's trouble is not with one question."""
+        delay = _FIRST_DELAY * 2**attempt if trouble.retry_after is None else trouble.retry_after
+        if delay > _LONGEST_WAIT:
+            self._stop(f"the server asks for a wait of {delay:,.0f} s ({trouble.message})")
+        self._not_before = max(self._not_before, time.monotonic() + delay)
+        self._say(f"LLM: {trouble.message}. Trying again in {delay:.3g} s.")
+
+    def _give_up(self, message: str) -> None:
+        with self._turn:
+            self._failures += 1
+            if self._failures >= _FAILURES_IN_A_ROW:
+                self._stop(f"{self._failures} questions in a row got no answer ({message})")
+        self._say(f"LLM: {message}. This question is left for the next run.")
+
+    def _stop(self, reason: str) -> NoReturn:
+        with self._turn:
+            if not self._is_closed:
+                self.usage.stopped = reason
+                self._say(f"The LLM is asked no more: {reason}. The rest of the scrape goes on.")
+            self.close()
+        raise UnansweredError
+
+    def _spent(self) -> str:
+        return f"the budget of {self._budget:,} tokens is spent"
+
+
+def _says_all_it_will(cut: Completion, limit: int) -> bool:
+    is_thinking = not cut.text.strip() or ("<think" in cut.text and "</think" not in cut.text)
+    return limit == _REASONING_TOKENS or not is_thinking
+
+
+def _estimate(*texts: str) -> int:
+    """On the high side: code has about 3.5 bytes a token, and each message a few of framing."""
+    return sum(len(text.encode(errors="replace")) // 3 + 8 for text in texts)
