@@ -10,6 +10,7 @@ MAX_ANSWER_LENGTH = 20_000
 _THOUGHTS = "think|thinking|thought|reasoning"
 _FENCE = re.compile(r"(?:```+|~~~+)(.*?)(?:```+|~~~+|\Z)", re.DOTALL)
 _LABEL = re.compile(r"\A[ \t]*([\w+-]*)[ \t]*\n|\A[ \t]*(?:python3?|py)[ \t]+", re.IGNORECASE)
+_MAIN = "main$|test|example|demo|run$"
 _NOT_CODE = ("bash", "sh", "shell", "console", "output")
 
 
@@ -24,11 +25,10 @@ def code_in(answer: str, word: str) -> str:
     """The Python in an answer that should call `word`, or an empty string."""
     text = _out_of_json(without_reasoning(answer))
     blocks = [_unlabelled(block) for block in _FENCE.findall(text)]
-    if code := "\n".join(_plain(_out_of_json(block)) for block in blocks if block.strip()):
-        return code
-    if _parses(whole := _plain(text)):
-        return whole
-    return _among_prose(whole, word)
+    code = "\n".join(_plain(_out_of_json(block)) for block in blocks if block.strip())
+    if not _parses(code := code or _plain(text)):
+        return code if blocks else _among_prose(code, word)
+    return _out_of_main(code)
 
 
 def gist(code: str) -> str:
@@ -60,6 +60,19 @@ def _plain(code: str) -> str:
         code = "\n".join(re.findall(r"^(?:>>>|\.\.\.) (.*)", code, re.MULTILINE))
     straight = code.translate(str.maketrans("\u201c\u201d\u2018\u2019\u2212", "\"\"''-"))
     return code.rstrip() if _parses(code) else straight.rstrip()
+
+
+def _out_of_main(code: str) -> str:
+    """A careful model puts its example in a function, and calls that."""
+    statements = ast.parse(code).body
+    flat: list[ast.stmt] = []
+    for statement in statements:
+        match statement:
+            case ast.FunctionDef(name, ast.arguments(args=[]), body) if re.match(_MAIN, name):
+                flat += body
+            case _:
+                flat.append(statement)
+    return code if flat == statements else "\n".join(map(ast.unparse, flat))
 
 
 def _among_prose(text: str, word: str) -> str:
