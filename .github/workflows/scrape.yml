@@ -132,6 +132,7 @@ jobs:
         env:
           EVERYCALL_LLM_URL: ${{ vars.EVERYCALL_LLM_URL }}
           EVERYCALL_LLM_MODEL: ${{ vars.EVERYCALL_LLM_MODEL }}
+          EVERYCALL_LLM_BUDGET: ${{ vars.EVERYCALL_LLM_BUDGET }}
           EVERYCALL_LLM_KEY: ${{ secrets.EVERYCALL_LLM_KEY }}
         run: exec lib_scraping/scrape/scrape.sh scrape "$LIBRARY" "$SHARD" -n "$(nproc)" --time-limit 18000
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

@@ -51,6 +51,13 @@ _time_limit = click.option(
     metavar="SECONDS",
     help="Stop early, ready to resume.",
 )
+_llm_budget = click.option(
+    "--llm-budget",
+    type=click.IntRange(min=0),
+    envvar="EVERYCALL_LLM_BUDGET",
+    metavar="TOKENS",
+    help="The most that each shard may spend on an LLM (or EVERYCALL_LLM_BUDGET).",
+)
 _library = click.argument("library", callback=_checked_name)
 _shard = click.argument("shard", type=click.IntRange(min=1))
 
@@ -76,6 +83,7 @@ def command() -> None:
 @_options.library_list
 @_hints
 @_time_limit
+@_llm_budget
 def run(library: str, out: Path, file: Path | None, **options: Any) -> None:
     """Scrape all listed libraries, or one, at their latest versions.
 
@@ -170,6 +178,7 @@ def install(library: str, shard: int, work: "Workspace") -> None:
 @_work
 @_options.processes
 @_time_limit
+@_llm_budget
 def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
     """Scrape one shard. A stop is no failure: the next run continues.
 
@@ -178,10 +187,15 @@ def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
       everycall workflow scrape kornia 1 -n 4
     """
     from everycall.cli._scrape_view import ProgressView
-    from lib_scraping.workflow import jobs
+    from lib_scraping.workflow import jobs, runner
 
     with ProgressView(debug=False) as view:
-        _end_job(jobs.scrape(work, library, shard, view, **options))
+        outcome = jobs.scrape(work, library, shard, view, **options)
+    if usage := view.usage:
+        _say(f"LLM: {usage.requests:,} requests, {usage.tokens:,} tokens")
+        if usage.stopped:
+            runner.annotate("warning", printable(f"The LLM was asked no more: {usage.stopped}"))
+    _end_job(outcome)
 
 
 @command.command()

@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from lib_scraping.catalog.folder import CATALOG, REQUIREMENTS, load, save
+from lib_scraping.catalog.folder import CATALOG, MAX_FILE_BYTES, REQUIREMENTS, load, save
 from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.catalog.model import Catalog, Shard
 from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from lib_scraping.files import read_bytes, read_text, replace_files
+from lib_scraping.llm.memory import ANSWERS
 
 Value = TypeVar("Value")
 
@@ -39,13 +40,20 @@ def merge(folders: Sequence[Path], out: Path, *, only: str | None = None) -> lis
         if only not in (None, catalog.library):
             raise InputError(f"{folder} is for {catalog.library}, not for {only}.")
         parts.setdefault(catalog.library, []).append(_Part(folder, catalog))
-    joined = [
-        (_join(library, same), read_text(same[0].folder / REQUIREMENTS))
-        for library, same in sorted(parts.items())
-    ]
-    for catalog, requirements in joined:
-        save(catalog, requirements, out / catalog.library)
-    return [catalog for catalog, _ in joined]
+    joined = {library: _join(library, parts[library]) for library in sorted(parts)}
+    pins = {library: read_text(parts[library][0].folder / REQUIREMENTS) for library in parts}
+    for library, catalog in joined.items():
+        merge_answers([part.folder for part in parts[library]], out / library)
+        save(catalog, pins[library], out / library)
+    return list(joined.values())
+
+
+def merge_answers(folders: Sequence[Path], into: Path) -> None:
+    """Pool what an LLM has answered, so that no later run pays for it again."""
+    files = (folder / ANSWERS for folder in (into, *folders) if (folder / ANSWERS).is_file())
+    lines = (line for file in files for line in read_bytes(file, MAX_FILE_BYTES).splitlines())
+    if pooled := dict.fromkeys(lines):
+        replace_files({into / ANSWERS: b"\n".join(pooled) + b"\n"})
 
 
 def _library_folders(given: Path) -> list[Path]:

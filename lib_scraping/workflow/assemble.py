@@ -6,12 +6,10 @@ from typing import Literal
 import msgspec
 
 from lib_scraping.catalog import Catalog
-from lib_scraping.catalog.folder import CATALOG
-from lib_scraping.catalog.journal import JOURNAL, Journal, Record
-from lib_scraping.catalog.merge import merge
+from lib_scraping.catalog.journal import JOURNAL, Journal
+from lib_scraping.catalog.merge import merge, merge_answers
 from lib_scraping.errors import InputError
 from lib_scraping.files import replace_files
-from lib_scraping.scraper.fingerprints import digest
 from lib_scraping.workflow.workspace import Outcome, Plan, State, Workspace, catalog_in
 
 RUN = "run.json"
@@ -67,33 +65,22 @@ def _update(work: Workspace, library: str, count: int) -> LibraryResult:
             return _compared(library, "done", "", before, after)
         except InputError as error:
             problems.append(Outcome("failed", str(error)))
-    _save_progress(folder, shards)
+    merge_answers(shards, folder)
+    _merge_journals([*shards, *(shard.parent for shard in shards)], folder)
     state: State = "failed" if any(p.state == "failed" for p in problems) else "stopped"
     message = "\n".join(dict.fromkeys(problem.message for problem in problems))
     return _compared(library, state, message, before, before)
 
 
-def _save_progress(folder: Path, shards: list[Path]) -> None:
+def _merge_journals(shards: list[Path], folder: Path) -> None:
     """Write one journal with the work of all shards, which the next run may divide in any way."""
     earlier = Journal(folder).records
     inherited = set(earlier)
-    new = [record for shard in shards for record in _records(shard) if record not in inherited]
+    new = [r for shard in shards for r in Journal(shard).records if r not in inherited]
     if new:
         latest = {record.entry.name: record for record in (*earlier, *new)}
         lines = (msgspec.json.encode(record) + b"\n" for record in latest.values())
         replace_files({folder / JOURNAL: b"".join(lines)})
-
-
-def _records(shard: Path) -> list[Record]:
-    """A shard that finished has traded its journal for a catalog."""
-    catalog = catalog_in(shard / CATALOG)
-    if not catalog or not catalog.shard or (shard / JOURNAL).exists():
-        return Journal(shard).records
-    # Under this digest the scraper takes a failure as settled. Calls it merely proves again.
-    return [
-        Record(digest(entry.tried_with, False), entry, catalog.seconds.get(name, 0))
-        for name, entry in catalog.entries.items()
-    ]
 
 
 def _compared(

@@ -7,6 +7,7 @@ from typing import Any
 
 from lib_scraping import scraper
 from lib_scraping.catalog.folder import REQUIREMENTS
+from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.environments import Environment, environment_for, find_library
 from lib_scraping.errors import InputError, StoppedError
 from lib_scraping.files import replace_files
@@ -50,6 +51,8 @@ def scrape(
         if not 1 <= index <= count:
             raise InputError(f"The plan has no shard {index} of {library}.")
         _start_from(work.results / library, folder / library)
+        if count > 1:
+            _hold_on_to_journal(folder / library)
         settings = scraper.Settings(
             library=library,
             out=folder,
@@ -96,3 +99,12 @@ def _start_from(earlier: Path, folder: Path) -> None:
     """A folder that is there already holds an earlier try of this shard, which resumes."""
     if earlier.is_dir() and not folder.exists():
         shutil.copytree(earlier, folder, ignore=shutil.ignore_patterns(".*"))
+
+
+def _hold_on_to_journal(folder: Path) -> None:
+    """A scrape deletes its journal once done, but it is needed if another shard does not finish."""
+    folder.mkdir(exist_ok=True)
+    (folder / JOURNAL).touch()
+    second_name = folder.parent / JOURNAL
+    second_name.unlink(missing_ok=True)
+    second_name.hardlink_to(folder / JOURNAL)

@@ -2,7 +2,7 @@
 
 plan/               plan.json, libraries.txt, and result/ with the earlier results
 freeze-LIBRARY/     outcome.json, requirements.txt
-shard-LIBRARY-I/    outcome.json, and LIBRARY/ with a catalog or a journal
+shard-LIBRARY-I/    outcome.json, journal.jsonl, and LIBRARY/ as the scrape left it
 """
 
 from dataclasses import dataclass

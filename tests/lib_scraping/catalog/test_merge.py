@@ -9,6 +9,7 @@ from lib_scraping import catalog
 from lib_scraping.catalog.merge import merge
 from lib_scraping.catalog.model import Shard
 from lib_scraping.errors import InputError
+from lib_scraping.llm.memory import ANSWERS, Memory
 
 # `area` and `zoom` need objects whose own entries fall in other shards.
 SOURCE = """
@@ -104,6 +105,17 @@ def test_a_shard_given_twice_counts_once_unless_the_two_differ(shards, tmp_path)
     alter(twin, entries={})
     with pytest.raises(InputError, match="same shard of boxes with different entries"):
         merge([*shards, twin], tmp_path / "out")
+
+
+def test_the_answers_that_each_shard_paid_for_are_pooled(shards, tmp_path):
+    for shard in shards[1:]:
+        memory = Memory(shard / "boxes")
+        memory.add("inherited", "old")
+        memory.add(shard.name, "new")
+    merge(shards, tmp_path / "out")
+    memory = Memory(tmp_path / "out/boxes")
+    assert [memory.get(question) for question in ("inherited", "2", "3")] == ["old", "new", "new"]
+    assert (tmp_path / "out/boxes" / ANSWERS).read_text().count("inherited") == 1
 
 
 def test_a_whole_catalog_is_not_mixed_with_shards(scraped, shards, tmp_path):

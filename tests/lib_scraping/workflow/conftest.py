@@ -15,7 +15,7 @@ def off_the_runner(monkeypatch):
     """When these tests run on GitHub, they must not reach its API or write to its summary."""
     for name in ("ACTIONS", "OUTPUT", "STEP_SUMMARY", "TOKEN", "REPOSITORY", "API_URL"):
         monkeypatch.delenv(f"GITHUB_{name}", raising=False)
-    for name in ("URL", "MODEL", "KEY"):
+    for name in ("URL", "MODEL", "KEY", "BUDGET"):
         monkeypatch.delenv(f"EVERYCALL_LLM_{name}", raising=False)
 
 

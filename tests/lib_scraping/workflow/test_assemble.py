@@ -114,7 +114,9 @@ def launch(checkout, tmp_path):
     index = Index(tmp_path / "wheels")
     index.release("tinymath", "1.0", SLOW)
     variables = os.environ | index.variables | {"EVERYCALL_CACHE": str(tmp_path / "cache")}
-    shutil.copy(checkout / "lib_scraping/requirements/libraries_requirements.txt", tmp_path / "list")
+    shutil.copy(
+        checkout / "lib_scraping/requirements/libraries_requirements.txt", tmp_path / "list"
+    )
 
     def start(*arguments):
         return subprocess.Popen(

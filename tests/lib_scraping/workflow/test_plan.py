@@ -48,7 +48,9 @@ def test_an_unfinished_library_gets_more_shards(tmp_path):
     (tmp_path / "lib").mkdir()
     with Journal(tmp_path / "lib") as journal:
         for name in "abcde":
-            journal.add(Record("", catalog.Entry(name=name, kind="class", status="failed"), HOUR / 2))
+            journal.add(
+                Record("", catalog.Entry(name=name, kind="class", status="failed"), HOUR / 2)
+            )
     assert plan.count_shards(["lib"], tmp_path) == {"lib": 5}
 
 

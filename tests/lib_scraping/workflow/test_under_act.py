@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 
+from tests.lib_scraping.llm.scripted import ScriptedServer, by_name
 from tests.lib_scraping.workflow.act import Act
 from tests.lib_scraping.workflow.github_server import GitHubServer
 from tests.lib_scraping.workflow.tiny_libraries import SOURCES, Index
@@ -109,6 +110,27 @@ def test_a_library_that_fails_costs_only_itself_and_fails_the_run(github, one_li
     assert "**failed**" in one_fails.summary
     assert "Cannot install tinytext" in one_fails.summary
     assert f"scrape-artifacts-{one_fails.id}-1.zip" in [asset["name"] for asset in github.assets]
+
+
+def test_a_run_gains_a_call_from_an_llm(act, index, one_fails):
+    index.release("tinytext", "1.0")
+    key = "sk-only-for-this-test"
+    with ScriptedServer(by_name({"tinytext.unlock": ["tinytext.unlock('xyzzy')"]})) as llm:
+        run = act(
+            *("workflow_dispatch", "--input=library=tinytext", f"--secret=EVERYCALL_LLM_KEY={key}"),
+            *(f"--var=EVERYCALL_LLM_URL={llm.url}", "--var=EVERYCALL_LLM_MODEL=scripted"),
+        )
+    assert run.succeeded, run.log
+    (request,) = llm.requests
+    assert (request.headers["Authorization"], request.body["model"]) == (
+        f"Bearer {key}",
+        "scripted",
+    )
+    assert run.catalog("tinytext").entries["tinytext.unlock"].calls[0].source == "llm"
+    assert "<pre>tinytext.unlock</pre>" in run.summary
+    assert b"xyzzy" in run.files["tinytext/llm-answers.jsonl"]
+    uploaded = [file.read_bytes() for file in run.artifacts.rglob("*") if file.is_file()]
+    assert not [content for content in uploaded if key.encode() in content]
 
 
 def test_a_run_id_that_does_not_exist_stops_the_run_before_any_work(act, one_fails):

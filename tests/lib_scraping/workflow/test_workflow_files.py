@@ -55,7 +55,10 @@ def test_it_runs_each_quarter_and_on_demand_with_two_optional_inputs():
     assert TRIGGERS.keys() == {"schedule", "workflow_dispatch"}
     assert TRIGGERS["schedule"] == [{"cron": "0 0 1 */3 *"}]
     inputs = TRIGGERS["workflow_dispatch"]["inputs"]
-    assert {name: i["required"] for name, i in inputs.items()} == {"library": False, "run_id": False}
+    assert {name: i["required"] for name, i in inputs.items()} == {
+        "library": False,
+        "run_id": False,
+    }
 
 
 def test_a_run_waits_for_the_one_before_it():
@@ -64,7 +67,9 @@ def test_a_run_waits_for_the_one_before_it():
 
 def test_only_the_job_that_keeps_the_copy_can_write():
     writers = [job for job in SCRAPE["jobs"].values() if "write" in job["permissions"].values()]
-    commands = [step["run"].split()[2:] for job in writers for step in job["steps"] if "run" in step]
+    commands = [
+        step["run"].split()[2:] for job in writers for step in job["steps"] if "run" in step
+    ]
     assert (SCRAPE["permissions"], commands) == ({}, [["keep"]])
 
 

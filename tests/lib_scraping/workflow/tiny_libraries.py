@@ -1,7 +1,8 @@
 """Two libraries without dependencies, in a local index of wheels."""
 
 import os
-import zipfile
+
+from tests.packages import write_wheel
 
 LIST = "# tinymath - []\ntinymath\n\n# tinytext - []\ntinytext\n"
 
@@ -30,7 +31,6 @@ def unlock(word):
 class Index:
     def __init__(self, folder):
         self.folder = folder
-        folder.mkdir()
 
     @property
     def variables(self):
@@ -43,14 +43,7 @@ class Index:
         }
 
     def release(self, name, version, source=None):
-        info = f"{name}-{version}.dist-info"
-        with zipfile.ZipFile(self.folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{name}/__init__.py", source or SOURCES[name, version])
-            metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-            wheel.writestr(f"{info}/METADATA", metadata)
-            tags = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-            wheel.writestr(f"{info}/WHEEL", tags)
-            wheel.writestr(f"{info}/RECORD", "")
+        write_wheel(self.folder, name, version, source or SOURCES[name, version])
 
     def withdraw(self, name):
         for wheel in self.folder.glob(f"{name}-*"):
