@@ -38,7 +38,7 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
     objects: dict[int, Any] = {}
     paths: dict[int, list[_Path]] = defaultdict(list)
     for owner, module, members in walk.modules(names):
-        for attribute, member in members:
+        for attribute, member in members.items():
             if _is_callable(member) and _belongs(member, attribute, module, root_of(library)):
                 objects[id(member)] = member
                 paths[id(member)].append(_path(owner, attribute, member, module))
@@ -133,16 +133,25 @@ def _methods(targets: Sequence[_Target]) -> list[_Target]:
     """A method is listed under the class that defines it, or the first public one to inherit it."""
     classes = [target for target in targets if target.kind == "class"]
     public = {id(target.thing) for target in classes}
-    methods: dict[int, _Target] = {}
-    for target in classes:
+    found = []
+    for order, target in enumerate(classes):
         mark(target.name)
         for attribute, raw in _own_methods(target, public):
-            name = f"{target.name}.{attribute}"
-            if (known := methods.get(id(raw))) and known.name.startswith(f"{target.name}."):
-                known.aliases.add(name)
-            elif not known:
-                methods[id(raw)] = _Target(name, raw, set(), is_method=True)
+            found.append((_is_borrowed(raw, target.thing), order, attribute, raw))
+    methods: dict[int, _Target] = {}
+    for _, order, attribute, raw in sorted(found, key=lambda item: item[:3]):
+        owner = classes[order].name
+        if id(raw) not in methods:
+            methods[id(raw)] = _Target(f"{owner}.{attribute}", raw, set(), is_method=True)
+        elif methods[id(raw)].name.startswith(f"{owner}."):
+            methods[id(raw)].aliases.add(f"{owner}.{attribute}")
     return list(methods.values())
+
+
+def _is_borrowed(method: object, cls: type) -> bool:
+    """`torch.FloatTensor` holds copies of `torch.Tensor`'s methods, and does not derive from it."""
+    written_in = text_of(method, "__qualname__").rpartition(".")[0]
+    return all(base.__qualname__ != written_in for base in cls.__mro__)
 
 
 def _own_methods(target: _Target, public: set[int]) -> Iterator[tuple[str, object]]:

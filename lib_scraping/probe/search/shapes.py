@@ -30,8 +30,8 @@ _ABOUT_VALUES = re.compile(
 _NUMBER_WORDS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _RANK = re.compile(
     r"\b(\d|one|two|three|four|five)[- ]?(?:d\b|dims?\b|dimension)"
-    r"|\b(?:rank|ndims?|dim\(\)|len\([\w.]+\)|dimensions?)(?: (?:of|at least|must be|should be|is))*"
-    r" ?(?:[!=<>]=?|in|not in)? ?[(\[]?(\d)\b",
+    r"|\b(?:rank|ndims?|dim\(\)|len\([\w.]+\)|dimensions?)"
+    r"(?: (?:of|at least|must be|should be|is))* ?(?:[!=<>]=?|in|not in)? ?[(\[]?(\d)\b",
     re.IGNORECASE,
 )
 _DTYPES = (
@@ -101,7 +101,7 @@ def _size_of(symbol: str, position: int, pattern: Pattern) -> int:
         return WIDTH
     if folded == "n" and position == 0 and len(pattern) > 3:
         return 1
-    if folded in ("d", "depth", "in_depth", "d_in") and len(pattern) > 3:
+    if folded in ("d", "depth", "in_depth", "d_in") and len(pattern) > 3 and position < 3:
         return SIDE
     if folded in ("n", "k") and pattern[-1].isdigit():
         return SIDE  # a set of points, of which solvers want several

@@ -12,7 +12,8 @@ MAX_DOC_LENGTH = 20_000
 
 _ENTRY = re.compile(
     r"(?P<indent> *)(?:[-*] +|:(?P<field>param|type|arg) +(?:\S+ +)?)?[`*\\]*"
-    r"(?P<names>\w+(?:, ?\w+){0,5})[`*]*(?: ?\((?P<type>.{0,200}?)\))?(?P<gap> ?):(?: +(?P<text>.*))?"
+    r"(?P<names>\w+(?:, ?\w+){0,5})[`*]*(?: ?\((?P<type>.{0,200}?)\))?"
+    r"(?P<gap> ?):(?: +(?P<text>.*))?"
 )
 _RESULTS = re.compile(r" *(returns?|yields?|raises|examples?|outputs?):? *", re.IGNORECASE)
 _INPUTS = re.compile(
@@ -75,8 +76,8 @@ def _until_closed(text: str) -> str:
 
 
 def _parse_arguments(text: str) -> ast.arguments | None:
-    text = re.sub(r"<[^<>]*>", "None", text.replace("\\", ""))
-    without_optional = re.sub(r"\[[^:=]*?,[^:]*\]|\[\w+\]", "", text).strip(", ")
+    text = re.sub(r"<[^<>]*>", "None", text.replace("\\", "").replace("::", "."))
+    without_optional = re.sub(r"(?:^|(?<=[ ,])|(?=\[,))\[.*\]", "", text).strip(", ")
     for spelling in (text, without_optional, re.sub(r":[^,=]*", "", without_optional)):
         try:
             definition = ast.parse(f"def f({spelling}): pass").body[0]
