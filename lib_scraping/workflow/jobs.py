@@ -1,6 +1,8 @@
 """The steps that install or run a library's code. Each records and returns its `Outcome`."""
 
+import os
 import shutil
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -79,6 +81,8 @@ def _recorded(folder: Path, job: Callable[[], object]) -> Outcome:
     except InputError as error:
         outcome = Outcome("failed", str(error))
     except Exception as error:
+        if os.environ.get("EVERYCALL_TRACEBACK"):
+            traceback.print_exc()
         outcome = Outcome("failed", f"everycall itself failed ({type(error).__name__}: {error}).")
     outcome.write(folder)
     return outcome
