@@ -26,5 +26,8 @@ def scrape(
     `processes`. Raises `InputError` for bad input, and `StoppedError` if the run must be resumed.
     """
     options |= {name: Path(options[name]) for name in _PATH_OPTIONS if options.get(name)}
+    given = options.get("examples") or ()
+    places = [given] if isinstance(given, (str, os.PathLike)) else given
+    options["examples"] = [os.fspath(place) for place in places]
     settings = scraper.Settings(library=library, **options)
     return scraper.scrape(settings, observer or scraper.Observer())

@@ -43,6 +43,21 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     help="How long one call may take before it counts as hung.",
 )
 @click.option(
+    "--examples",
+    multiple=True,
+    metavar="PATH_OR_URL",
+    help="Learn from the tests and docs in a folder, a git repository or a site. `github` is the "
+    "repository in the library list. May be repeated.",
+)
+@click.option(
+    "--examples-pages",
+    type=click.IntRange(min=1),
+    default=200,
+    show_default=True,
+    metavar="N",
+    help="The most pages to read of each site.",
+)
+@click.option(
     "--llm-url",
     metavar="URL",
     help="An OpenAI-compatible API to ask about what search leaves over (or EVERYCALL_LLM_URL). "
@@ -83,6 +98,7 @@ def command(debug: bool, as_json: bool, **options: Any) -> None:
     \b
     Example:
       everycall scrape kornia -n 2
+      everycall scrape kornia --examples github
       everycall scrape optax --llm-url http://localhost:11434/v1 --llm-model qwen3-coder
     """
     from everycall.cli import _scrape_view

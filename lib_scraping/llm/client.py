@@ -73,6 +73,8 @@ class Client:
             elif not reply.is_cut or (limit == usual and _says_all_it_will(reply, limit)):
                 self._memory.add(question, reply.text)
                 return reply.text
+            elif limit < usual and reply.text.strip():
+                return reply.text  # not kept: a run with more to spend gets the whole of it
             elif limit < usual:
                 self._stop(self._spent())
             else:

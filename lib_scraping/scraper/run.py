@@ -1,8 +1,9 @@
 """One scrape, from the environment to the saved catalog."""
 
 import contextlib
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from lib_scraping.catalog.journal import Journal, Record
 from lib_scraping.catalog.model import Shard
 from lib_scraping.environments import Environment, Library, environment_for, find_library
 from lib_scraping.errors import InputError
+from lib_scraping.examples.places import Place, gather, locate
 from lib_scraping.llm import endpoint
 from lib_scraping.llm.client import Client
 from lib_scraping.llm.memory import Memory
@@ -22,6 +24,7 @@ from lib_scraping.probe import frameworks
 from lib_scraping.probe.names import root_of
 from lib_scraping.scraper import fingerprints, shards
 from lib_scraping.scraper.bench import Failure
+from lib_scraping.scraper.example_source import Examples
 from lib_scraping.scraper.fingerprints import digest
 from lib_scraping.scraper.inputs import read_hints, read_names
 from lib_scraping.scraper.llm_source import BRIEFING, Llm
@@ -59,6 +62,7 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
     library = find_library(settings.library, settings.file)
     names = read_names(settings.names, settings.library) if settings.names else None
     hints = read_hints(settings.hints) if settings.hints else []
+    places = [locate(given, library) for given in settings.examples]
     with contextlib.ExitStack() as stack:
         model = stack.enter_context(endpoint.configured(settings.llm_url, settings.llm_model))
         if settings.llm_first and not model:
@@ -68,8 +72,11 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
         site = stack.enter_context(_site(library, names, previous, settings, observer))
 
         hinted = Hints(hints, site.found.targets, partial=names is not None)
+        finders: list[Source] = [Search()]
+        if places:
+            finders.append(stack.enter_context(_examples(places, site, settings, observer)))
         llm = stack.enter_context(_llm(model, site, settings, observer)) if model else None
-        method = _method([hinted, PreviousCalls()], [Search()], llm, site, settings)
+        method = _method([hinted, PreviousCalls()], finders, llm, site, settings)
         targets, kept, shard = _share(site, names, method, previous, settings)
 
         journal = stack.enter_context(Journal(settings.folder))
@@ -110,6 +117,28 @@ def _site(
         site = _Site(environment, probe, found, used, state, kept)
         site.prepare("lib_scraping.probe.tasks", settings.library)
         yield site
+
+
+@contextlib.contextmanager
+def _examples(
+    places: list[Place], site: _Site, settings: Settings, observer: Observer
+) -> Iterator[Examples]:
+    library, say = settings.library, observer.note
+
+    def open_probe(readable: Sequence[Path]) -> Probe:
+        modules = _modules(library, site.frameworks)
+        python = site.environment.python
+        return Probe(python, modules, readable=readable, variables=_SEARCH_VARIABLES)
+
+    with tempfile.TemporaryDirectory(prefix="everycall-examples-") as scratch:
+        version, pages = site.found.version, settings.examples_pages
+        scripts = gather(
+            places, Path(scratch), library=library, version=version, pages=pages, say=say
+        )
+        public = site.found.index["names"]
+        examples = Examples(scripts, open_probe, library, public, settings.try_limit, say)
+        with contextlib.closing(examples):
+            yield examples
 
 
 @contextlib.contextmanager
@@ -219,7 +248,7 @@ def _open_library(
     used = installed(probe, library.frameworks)
     if absent := [name for name in library.frameworks if name not in used]:
         observer.note(f"Not installed here, so not catalogued under: {', '.join(absent)}")
-    for module in dict.fromkeys([*used, root_of(settings.library), settings.library]):
+    for module in _modules(settings.library, used):
         probe.preload(module)
     observer.note(f"Listing the callables of {settings.library}")
     found = survey(probe, settings.library, names, settings.try_limit)
@@ -228,3 +257,7 @@ def _open_library(
         for module in used:
             probe.preload(module)
     return found, used
+
+
+def _modules(library: str, used: list[str]) -> list[str]:
+    return list(dict.fromkeys([*used, root_of(library), library]))

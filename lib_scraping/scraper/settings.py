@@ -1,5 +1,6 @@
 """What a scrape is asked to do, and how it tells of its progress."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Settings:
     shard: tuple[int, int] | None = None
     time_limit: float | None = None
     try_limit: float = 10
+    examples: Sequence[str] = ()
+    examples_pages: int = 200
     llm_url: str | None = None
     llm_model: str | None = None
     llm_first: bool = False

@@ -1,0 +1,96 @@
+"""Rewrites example code so that its calls are seen, and one bad statement costs only itself."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import signal
+import sys
+from collections.abc import Sequence
+from types import CodeType
+from typing import Any
+
+from lib_scraping.probe import chains
+from lib_scraping.probe.subjects import seed_everything
+from lib_scraping.probe.watching.spelling import Knowledge
+from lib_scraping.probe.watching.watcher import Watcher
+from lib_scraping.probe.wire import mark
+
+_HOOK = "__everycall__"
+_CALLS_A_STEP = 2000
+FATAL_STEPS = 3
+"""A run that has died this often stops where it died last, and keeps what it saw until then."""
+
+
+class _Enough(BaseException):
+    """A training loop has shown its calls long before it ends."""
+
+
+class Instruments:
+    """There is one in a process. `fatal` holds the steps that have killed earlier ones."""
+
+    def __init__(self, known: Knowledge, fatal: Sequence[str], seconds: float) -> None:
+        self._known, self._fatal, self._seconds = known, fatal, seconds
+        self.watcher = Watcher(known)
+        self._calls_left = _CALLS_A_STEP
+        self._is_over = False
+        setattr(builtins, _HOOK, self)
+        signal.signal(signal.SIGPROF, _interrupt)
+
+    def compile(self, statements: list[ast.stmt], file: str) -> CodeType:
+        for node in ast.walk(ast.Module(statements, [])):
+            if isinstance(node, (ast.FunctionDef, ast.Lambda)):
+                self._known.definitions.setdefault((file, node.lineno), []).append(node)
+        rewritten = (_Calls().visit(each) for each in copy.deepcopy(statements))
+        body = [_guarded(each, f"{file}:{n}") for n, each in enumerate(rewritten)]
+        module = ast.fix_missing_locations(ast.Module(body, []))
+        return compile(module, file, "exec", dont_inherit=True)
+
+    def begin(self, step: str) -> bool:
+        """Start a statement or a test, and say whether it is to be run."""
+        self.rest()
+        self._is_over |= len(self._fatal) >= FATAL_STEPS and step == self._fatal[-1]
+        if self._is_over or step in self._fatal:
+            return False
+        mark(step)
+        seed_everything(0)
+        self._calls_left = _CALLS_A_STEP
+        self._known.names.refresh()
+        signal.setitimer(signal.ITIMER_PROF, self._seconds)
+        sys.setprofile(self.watcher.profile)
+        return True
+
+    def rest(self) -> None:
+        sys.setprofile(None)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def call(self, callee: Any, written: str) -> Any:
+        self._calls_left -= 1
+        if self._calls_left < 0:
+            raise _Enough
+        return self.watcher.wrap(callee, written, sys._getframe(1).f_globals)
+
+
+def _interrupt(*_: object) -> None:
+    raise _Enough
+
+
+class _Calls(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.Call:
+        written = ast.Constant(chains.dotted(node.func) or "")
+        self.generic_visit(node)
+        node.func = ast.Call(chains.parse(f"{_HOOK}.call"), [node.func, written], [])
+        ast.copy_location(node.func, node)
+        return node
+
+
+def _guarded(statement: ast.stmt, step: str) -> ast.stmt:
+    if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+        return statement
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
+        return statement  # a docstring, which `__future__` may follow
+    guard: Any = ast.parse(f"try:\n if {_HOOK}.begin({step!r}): pass\nexcept BaseException: pass")
+    guard.body[0].body[0].body = [statement]
+    guarded: ast.stmt = guard.body[0]
+    return guarded

@@ -1,0 +1,137 @@
+"""The source that runs a library's own examples, and borrows the arguments that they pass."""
+
+import importlib.util
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from lib_scraping.examples.script import Script
+from lib_scraping.probe.names import last_part
+from lib_scraping.probe.watching.instruments import FATAL_STEPS
+from lib_scraping.scraper.bench import Candidate
+from lib_scraping.scraper.fingerprints import digest
+from lib_scraping.scraper.sources import Job
+from lib_scraping.scraper.survey import Target
+from lib_scraping.workers import CallError, DiedError, Probe
+
+_SCRIPTS_A_CALLABLE, _SIGHTINGS_A_SCRIPT = 5, 4
+_PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+
+Sightings = dict[str, list[str]]
+
+
+class Examples:
+    """A script runs when a callable first needs it, so a large test suite costs only in part.
+
+    `open_probe` starts a probe that can read the paths given. It is not the one that proves calls,
+    in which no call may depend on an example's files.
+    """
+
+    def __init__(
+        self,
+        scripts: Sequence[Script],
+        open_probe: Callable[[Sequence[Path]], Probe],
+        library: str,
+        public: Sequence[str],
+        try_limit: float,
+        say: Callable[[str], None],
+    ) -> None:
+        self._scripts, self._open_probe, self._say = scripts, open_probe, say
+        self._try_limit = try_limit
+        self._lent = _pytest_files()
+        self._setting = {"library": library, "public": public, "lent": self._lent}
+        self._probe: Probe | None = None
+        self._starting = threading.Lock()
+        self._is_closed = False
+        self._running = [threading.Lock() for _ in scripts]
+        self._sightings: dict[int, Sightings] = {}
+        self.fingerprint = digest([(script.place, script.cells) for script in scripts])
+
+    def propose(self, job: Job) -> Iterator[Candidate]:
+        target = job.target
+        with job.guessing():
+            for number in self._promising(target):
+                seen = self._seen_in(number)
+                codes = [code for n in (target.name, *target.aliases) for code in seen.get(n, ())]
+                script = self._scripts[number]
+                if not script.is_file and last_part(target.name) in script.words:
+                    # A snippet that lacks a file or a variable cannot run, but can be read.
+                    codes.append("\n".join(script.cells))
+                for code in codes[:_SIGHTINGS_A_SCRIPT]:
+                    yield from job.adopt(code, "example", repair=True)
+
+    def close(self) -> None:
+        with self._starting:
+            self._is_closed = True
+            if self._probe:
+                self._probe.close()
+
+    def _promising(self, target: Target) -> list[int]:
+        """The scripts that name a callable, its class or its module. They alone decide its fate."""
+        paths = [name.split(".") for name in (target.name, *target.aliases)]
+        words, owners = {path[-1] for path in paths}, {path[-2] for path in paths if len(path) > 2}
+
+        def promise(script: Script) -> int:
+            names_it, names_owner = words & script.words, owners & script.words
+            stem = re.sub(r"^test_|(_test)?\.\w+$", "", script.place.rpartition("/")[2])
+            if target.kind == "method":
+                return bool(names_owner) * (1 + 4 * bool(names_it))
+            return 4 * bool(names_it) + 2 * (stem in owners)
+
+        promises = [promise(script) for script in self._scripts]
+        ranked = sorted(range(len(promises)), key=lambda number: -promises[number])
+        are_few = len(ranked) <= _SCRIPTS_A_CALLABLE
+        return [number for number in ranked[:_SCRIPTS_A_CALLABLE] if promises[number] or are_few]
+
+    def _seen_in(self, number: int) -> Sightings:
+        with self._running[number]:
+            if number not in self._sightings:
+                self._sightings[number] = self._run(self._scripts[number])
+            return self._sightings[number]
+
+    def _run(self, script: Script) -> Sightings:
+        """After a step that kills its worker, the script runs again without that step."""
+        fatal: list[str] = []
+        request = {
+            **self._setting,
+            "cells": script.cells,
+            "place": script.place,
+            "root": script.root and str(script.root),
+            "is_file": script.is_file,
+            "fatal": fatal,
+            "seconds": self._try_limit / 2,
+        }
+        while len(fatal) <= FATAL_STEPS:
+            try:
+                with self._started().worker() as worker:
+                    reply = worker.call(
+                        "lib_scraping.probe.watching.runs:watch", request, self._try_limit
+                    )
+                return msgspec.convert(reply, Sightings)
+            except DiedError as death:
+                fatal.append(death.step)
+                trouble = str(death)
+            except (CallError, msgspec.ValidationError) as error:
+                trouble = str(error)
+                break
+        self._say(f"The example {script.place} could not be run: {trouble}")
+        return {}
+
+    def _started(self) -> Probe:
+        with self._starting:
+            if self._is_closed:
+                raise InterruptedError("the scrape is over")
+            if not self._probe:
+                files = map(Path, self._lent.values())
+                packages = [file.parent if file.stem == "__init__" else file for file in files]
+                roots = {script.root for script in self._scripts if script.root}
+                self._probe = self._open_probe([*packages, *roots])
+            return self._probe
+
+
+def _pytest_files() -> dict[str, str]:
+    specs = filter(None, map(importlib.util.find_spec, _PYTEST_PACKAGES))
+    return {spec.name: spec.origin for spec in specs if spec.origin}
