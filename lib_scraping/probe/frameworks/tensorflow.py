@@ -37,7 +37,7 @@ class TensorFlow(Framework):
             Code("tf.keras.layers.LSTM(3)"),
         ],
         r"(^|_)cells?$": [Code("tf.keras.layers.LSTMCell(3)")],
-        r"(^|_|\.)model$": [Code(_MODEL)],
+        r"(^|(?<!^d)_|\.)model$": [Code(_MODEL)],
         r"optimizer$": [Code("tf.keras.optimizers.SGD()")],
         r"dataset$": [Code(_DATASET), Code(f"tf.data.experimental.to_variant({_DATASET})")],
         r"(^|_)operator$": [Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")],
@@ -45,7 +45,6 @@ class TensorFlow(Framework):
         r"(^|_)spec$|signature$": [Code("tf.TensorSpec((2, 3))")],
         r"(^|_)device(_name)?$": ["CPU:0"],
         r"^seed$": [0, (1, 2)],
-        r"^weights$": [None],
     }
     special_tensors = {
         r"sparse|^sp_|'indices'|dense_shape": ["tf.sparse.from_dense({})"],

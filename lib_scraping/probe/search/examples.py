@@ -139,7 +139,7 @@ class Reducer:
         return inlined
 
     def _calls_in(self, expression: ast.expr) -> Iterator[ast.expr]:
-        for node in ast.walk(expression):
+        for node in _outside_inner_scopes(expression):
             if not isinstance(node, ast.Call):
                 continue
             if self._kind == "method":
@@ -183,6 +183,13 @@ class _Inline(ast.NodeTransformer):
         return node
 
 
+def _outside_inner_scopes(node: ast.AST) -> Iterator[ast.AST]:
+    if not isinstance(node, (ast.Lambda, ast.ListComp, ast.DictComp, ast.GeneratorExp)):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from _outside_inner_scopes(child)
+
+
 def _found_at(path: str) -> Any:
     root, _, rest = path.partition(".")
     full = f"{ALIASES.get(root, root)}.{rest}"
@@ -194,12 +201,10 @@ def _found_at(path: str) -> Any:
 
 def element_count(expression: ast.expr) -> int:
     """About how many numbers the largest tensor in an expression holds."""
-    lists = (
-        getattr(node, "args", None) or getattr(node, "elts", [])
-        for node in ast.walk(expression)
-        if isinstance(node, (ast.Call, ast.Tuple, ast.List))
-    )
-    sizes = ([getattr(item, "value", None) for item in items] for items in lists)
-    return max(
-        (math.prod(s) for s in sizes if len(s) <= 6 and all(type(n) is int for n in s)), default=0
-    )
+    largest = 0
+    for node in ast.walk(expression):
+        items = node.args if isinstance(node, ast.Call) else getattr(node, "elts", [])
+        sizes = [item.value for item in items if type(getattr(item, "value", None)) is int]
+        if len(sizes) == len(items) <= 6:
+            largest = max(largest, math.prod(sizes))
+    return largest
