@@ -108,7 +108,7 @@ class Examples:
             try:
                 with self._started().worker() as worker:
                     reply = worker.call(
-                        "lib_scraping.probe.watching.runs:watch", request, self._try_limit
+                        "lib_scraping.probe.watching.runs:watch", request, 2 * self._try_limit
                     )
                 return msgspec.convert(reply, Sightings)
             except DiedError as death:

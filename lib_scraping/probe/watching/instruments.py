@@ -8,7 +8,7 @@ import copy
 import signal
 import sys
 from collections.abc import Sequence
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 from lib_scraping.probe import chains
@@ -35,10 +35,12 @@ class Instruments:
         self.watcher = Watcher(known)
         self._calls_left = _CALLS_A_STEP
         self._is_over = False
+        self._files: set[str] = set()
         setattr(builtins, _HOOK, self)
-        signal.signal(signal.SIGPROF, _interrupt)
+        signal.signal(signal.SIGPROF, self._interrupt)
 
     def compile(self, statements: list[ast.stmt], file: str) -> CodeType:
+        self._files.add(file)
         for node in ast.walk(ast.Module(statements, [])):
             if isinstance(node, (ast.FunctionDef, ast.Lambda)):
                 self._known.definitions.setdefault((file, node.lineno), []).append(node)
@@ -57,7 +59,7 @@ class Instruments:
         seed_everything(0)
         self._calls_left = _CALLS_A_STEP
         self._known.names.refresh()
-        signal.setitimer(signal.ITIMER_PROF, self._seconds)
+        signal.setitimer(signal.ITIMER_PROF, self._seconds, 0.2)
         sys.setprofile(self.watcher.profile)
         return True
 
@@ -71,9 +73,12 @@ class Instruments:
             raise _Enough
         return self.watcher.wrap(callee, written, sys._getframe(1).f_globals)
 
-
-def _interrupt(*_: object) -> None:
-    raise _Enough
+    def _interrupt(self, _: int, frame: FrameType | None) -> None:
+        """Stop the example, but neither pytest nor an import, which would be left half done."""
+        while frame and "importlib" not in frame.f_code.co_filename:
+            if frame.f_code.co_filename in self._files:
+                raise _Enough
+            frame = frame.f_back
 
 
 class _Calls(ast.NodeTransformer):

@@ -17,9 +17,9 @@ from lib_scraping.probe.search.examples import statements_of
 from lib_scraping.probe.watching.instruments import Instruments
 from lib_scraping.probe.watching.naming import Names
 from lib_scraping.probe.watching.spelling import Knowledge
-from lib_scraping.probe.watching.suites import run_tests
+from lib_scraping.probe.watching.suites import run_tests, without_ceremony
 
-_TEST = re.compile(r"^\s*def test", re.MULTILINE)
+_TEST = re.compile(r"^(def test_|class \w*Test|[ \t]+def test\w*\(self)", re.MULTILINE)
 
 
 def watch(
@@ -44,8 +44,9 @@ def watch(
     instruments = Instruments(Knowledge(Names(public, f"{folder}/"), {}, {}), fatal, seconds)
     if root:
         _move_in(folder, file, instruments)
-    is_suite = is_file and _TEST.search(cells[0])
-    if not (is_suite and run_tests(file, folder, instruments, lent)):
+    if is_file and _TEST.search(cells[0]):
+        run_tests(file, folder, instruments, lent)
+    else:
         main = sys.modules["__main__"] = ModuleType("__main__")
         main.__file__, sys.argv = str(file), [str(file)]
         implied = {} if is_file else _implied_names(library, public)
@@ -66,7 +67,7 @@ def _move_in(root: Path, file: Path, instruments: Instruments) -> None:
 
     def source_to_code(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> CodeType:
         if Path(path).is_relative_to(root):
-            return instruments.compile(ast.parse(data).body, str(path))
+            return instruments.compile(without_ceremony(ast.parse(data).body), str(path))
         return usual(loader, data, path, *more, **options)
 
     SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment, method-assign]

@@ -144,7 +144,11 @@ class Speller:
 
     def _origin(self, value: Any) -> str | None:
         made = self._known.origins.get(id(value))
-        return self._call(made[1]) if made else None
+        if not made:
+            return None
+        # Tests name the device of every tensor that they make, and there is only one.
+        said = {k: v for k, v in made[1].keywords.items() if k != "device" or str(v) != "cpu"}
+        return self._call(dataclasses.replace(made[1], keywords=said))
 
     def _function(self, value: Any) -> str | None:
         """A function of the example's own. Adopting the script folds it into a lambda."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import importlib.util
 import os
 import re
@@ -17,24 +18,29 @@ from lib_scraping.probe.watching.instruments import Instruments
 _CASES_A_TEST, _TESTS_A_FILE = 2, 200
 # These repeat another test's call, at a hundred times the cost.
 _COSTLY = re.compile(r"gradcheck|dynamo|compile|onnx|benchmark|slow", re.IGNORECASE)
+# A project's hooks for these warm up compilers, start processes and write reports.
+_CEREMONY = re.compile(r"pytest_(session|report|terminal|runtest|unconfigure)")
 
 
-def run_tests(file: Path, root: Path, instruments: Instruments, lent: Mapping[str, str]) -> bool:
-    """False if pytest cannot run here. `lent` has its packages, for an environment without."""
+def without_ceremony(statements: list[ast.stmt]) -> list[ast.stmt]:
+    return [each for each in statements if not _CEREMONY.match(getattr(each, "name", ""))]
+
+
+def run_tests(file: Path, root: Path, instruments: Instruments, lent: Mapping[str, str]) -> None:
+    """`lent` has the files of pytest's packages, for an environment that lacks them."""
     sys.meta_path.append(_Lender(lent))
-    try:
-        import pytest
-    except (ImportError, SyntaxError):
-        return False
+    import pytest
+
     # A project's own settings ask for plugins, and turn warnings into errors.
     settings = Path("everycall.ini").resolve()
     settings.write_text("[pytest]\n")
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     flags = [f"--config-file={settings}", f"--rootdir={root}", f"--confcutdir={root}"]
-    flags += ["--import-mode=importlib", "--assert=plain", "--capture=no", "--tb=no"]
+    flags += ["--import-mode=importlib", "--assert=plain", "--capture=no", "--tb=no", "--quiet"]
     flags += [f"-pno:{plugin}" for plugin in ("cacheprovider", "faulthandler", "warnings")]
-    pytest.main([*flags, str(file)], plugins=[_Plugin(instruments)])
-    return True
+    outcome = pytest.main([*flags, str(file)], plugins=[_Plugin(instruments)])
+    if outcome in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+        raise RuntimeError(f"pytest ended with status {outcome:d}")
 
 
 class _Lender:
