@@ -22,6 +22,7 @@ _EXAMPLE_WORDS = re.compile(r"test|example|demo|tutorial", re.IGNORECASE)
 def read_folder(source: Path, copy: Path, package: str, say: Callable[[str], None]) -> list[Script]:
     """The scripts in a folder or a single file. The code of `package` itself is no example."""
     base, files = (source, _files(source)) if source.is_dir() else (source.parent, [source])
+    outer = Path(base.resolve().name if (base / "__init__.py").is_file() else "")
     scripts = []
     for file in list(files):
         place, suffix = file.relative_to(base), file.suffix.lower()
@@ -30,7 +31,7 @@ def read_folder(source: Path, copy: Path, package: str, say: Callable[[str], Non
                 text = read_text(file, MAX_EXAMPLE_BYTES) if suffix in READERS else ""
                 (copy / place).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy / place)
-                is_wanted = text and (file == source or _is_example(place, package))
+                is_wanted = text and (file == source or _is_example(outer / place, package))
                 if is_wanted and (cells := cells_in(text, suffix)):
                     scripts.append(Script(place.as_posix(), cells, copy))
         except (InputError, OSError, ValueError, RecursionError) as error:

@@ -1,6 +1,7 @@
 """A piece of example code, wherever it came from."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,5 +22,5 @@ class Script:
         return self.root is not None and self.place.lower().endswith(".py")
 
     @cached_property
-    def words(self) -> frozenset[str]:
-        return frozenset(re.findall(r"\w+", "\n".join(self.cells)))
+    def words(self) -> Counter[str]:
+        return Counter(re.findall(r"\w+", "\n".join(self.cells)))

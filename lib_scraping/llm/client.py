@@ -13,9 +13,8 @@ from lib_scraping.llm.exchange import Completion, Trouble, exchange
 from lib_scraping.llm.memory import Memory
 from lib_scraping.llm.usage import Usage
 
-_ATTEMPTS = 5
-_FIRST_DELAY, _LONGEST_WAIT = 0.5, 300
-_FAILURES_IN_A_ROW = 3
+_ATTEMPTS, _FAILURES_IN_A_ROW = 5, 8
+_FIRST_DELAY, _LONGEST_DELAY, _LONGEST_WAIT = 0.5, 16, 300
 # Reasoning counts towards the limit, so a model that says nothing within the first gets the second.
 _ANSWER_TOKENS, _REASONING_TOKENS, _FEWEST_TOKENS = 1024, 8192, 64
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
@@ -61,10 +60,10 @@ class Client:
             with self._turn:
                 self.usage.cached += 1
             return known
-        for attempt in range(_ATTEMPTS):
+        for _ in range(_ATTEMPTS):
             usual = self._limit
             with self._place(_estimate(*(m["content"] for m in messages))) as limit:
-                reply = self._send(messages, limit, attempt)
+                reply = self._send(messages, limit)
             if isinstance(reply, Trouble):
                 if reply.kind == "too long":
                     return ""
@@ -79,7 +78,8 @@ class Client:
                 self._stop(self._spent())
             else:
                 self._limit = _REASONING_TOKENS
-        self._give_up(reply.message if isinstance(reply, Trouble) else "the answer was cut short")
+        why = reply.message if isinstance(reply, Trouble) else "the answer was cut short"
+        self._say(f"LLM: {why}. This question is left for the next run.")
         raise UnansweredError
 
     def close(self) -> None:
@@ -120,9 +120,9 @@ class Client:
             self._stop(self._spent())
         return min(left, self._limit)
 
-    def _send(self, messages: Sequence[Message], limit: int, attempt: int) -> Completion | Trouble:
+    def _send(self, messages: Sequence[Message], limit: int) -> Completion | Trouble:
         # No temperature: recent models of several makers refuse one.
-        field = self._limit_field
+        field, failures = self._limit_field, self._failures
         named = {"model": self.endpoint.model} if self.endpoint.model else {}
         reply = exchange(
             self.endpoint, {**named, "messages": messages, field: limit}, self._seconds
@@ -137,24 +137,22 @@ class Client:
             elif reply.kind == "rejected" and re.search("|".join(_LIMIT_FIELDS), reply.message):
                 self._limit_field = next(other for other in _LIMIT_FIELDS if other != field)
                 return Trouble("passing", reply.message)
-            elif reply.kind == "passing" and attempt + 1 < _ATTEMPTS:
-                self._pause(reply, attempt)
+            elif reply.kind != "too long":
+                self._fail(reply, failures)
         return reply
 
-    def _pause(self, trouble: Trouble, attempt: int) -> None:
-        """Hold back every thread: the server's trouble is not with one question."""
-        delay = _FIRST_DELAY * 2**attempt if trouble.retry_after is None else trouble.retry_after
+    def _fail(self, trouble: Trouble, earlier: int) -> None:
+        """Hold back every thread. Requests that were under way together count as one failure."""
+        self._failures = max(self._failures, earlier + 1)
+        if self._failures >= _FAILURES_IN_A_ROW:
+            self._stop(f"{self._failures} requests in a row failed ({trouble.message})")
+        if trouble.kind == "rejected":
+            return
+        delay = trouble.retry_after or min(_FIRST_DELAY * 2**earlier, _LONGEST_DELAY)
         if delay > _LONGEST_WAIT:
             self._stop(f"the server asks for a wait of {delay:,.0f} s ({trouble.message})")
         self._not_before = max(self._not_before, time.monotonic() + delay)
-        self._say(f"LLM: {trouble.message}. Trying again in {delay:.3g} s.")
-
-    def _give_up(self, message: str) -> None:
-        with self._turn:
-            self._failures += 1
-            if self._failures >= _FAILURES_IN_A_ROW:
-                self._stop(f"{self._failures} questions in a row got no answer ({message})")
-        self._say(f"LLM: {message}. This question is left for the next run.")
+        self._say(f"LLM: {trouble.message}. Waiting {delay:.3g} s.")
 
     def _stop(self, reason: str) -> NoReturn:
         with self._turn:

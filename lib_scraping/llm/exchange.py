@@ -15,10 +15,11 @@ from lib_scraping.llm.endpoint import KEY_VARIABLE, Endpoint
 
 MAX_REPLY_BYTES = 8 << 20
 
+# Some services use the same words for a limit by the minute, and then say when to retry.
 _NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|credit|fund|balance)|exceeded your current quota|credit balance"
-    r"|billing_hard_limit|out of (points|credits)",
-    re.IGNORECASE,
+    r"insufficient[_ ](quota|credit|fund|balance)|exceeded your current quota(?!.{0,2000}retry)"
+    r"|credit balance|billing_hard_limit|out of (points|credits)",
+    re.IGNORECASE | re.DOTALL,
 )
 _TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long", re.IGNORECASE)
 

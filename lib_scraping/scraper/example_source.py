@@ -75,11 +75,11 @@ class Examples:
         words, owners = {path[-1] for path in paths}, {path[-2] for path in paths if len(path) > 2}
 
         def promise(script: Script) -> int:
-            names_it, names_owner = words & script.words, owners & script.words
-            stem = re.sub(r"^test_|(_test)?\.\w+$", "", script.place.rpartition("/")[2])
+            mentions = min(sum(script.words[word] for word in words), 9)
             if target.kind == "method":
-                return bool(names_owner) * (1 + 4 * bool(names_it))
-            return 4 * bool(names_it) + 2 * (stem in owners)
+                return any(owner in script.words for owner in owners) * (1 + mentions)
+            stem = re.sub(r"^test_|(_test)?\.\w+$", "", script.place.rpartition("/")[2])
+            return 4 * mentions + 3 * (stem in owners)
 
         promises = [promise(script) for script in self._scripts]
         ranked = sorted(range(len(promises)), key=lambda number: -promises[number])

@@ -105,7 +105,9 @@ def learnt(everycall, tmp_path_factory):
         "kit.hidden(open('.env').read())\n"
         "kit.hidden(open('linked.txt').read())\n"
     )
-    files = {"kit/__init__.py": FILES["kit/__init__.py"] + "\n    def hidden(w):\n        _check(w)"}
+    files = {
+        "kit/__init__.py": FILES["kit/__init__.py"] + "\n    def hidden(w):\n        _check(w)"
+    }
     project = Project(everycall, folder, "kit", files)
     project.scrape("--examples", examples)
     return project

@@ -52,7 +52,9 @@ def test_any_text_is_a_document(text):
 def test_a_folder_gives_its_examples_however_they_were_saved(tmp_path):
     names = ["kit/core.py", "kit/core_test.py", "setup.py", "env/a.py", "env/pyvenv.cfg", "x.ipynb"]
     source = write_package(tmp_path / "source", dict.fromkeys(names, CODE))
-    (source / "GUIDE.MD").write_bytes(f"```python\n{CODE}\n```".replace("\n", "\r\n").encode("utf-16"))
+    (source / "GUIDE.MD").write_bytes(
+        f"```python\n{CODE}\n```".replace("\n", "\r\n").encode("utf-16")
+    )
     notes = []
     scripts = read_folder(source, tmp_path / "copy", "kit", notes.append)
     assert {script.place: script.cells for script in scripts} == {

@@ -15,7 +15,17 @@ def places(url, limit=50, notes=None):
 
 def test_a_walk_keeps_to_its_origin_and_to_robots_txt():
     with Website({"/": page()}) as other:
-        links = ["a#top", "a", "private/b", "old/x.py", other.url, "away", "gone", "http://[", "n.md"]
+        links = [
+            "a#top",
+            "a",
+            "private/b",
+            "old/x.py",
+            other.url,
+            "away",
+            "gone",
+            "http://[",
+            "n.md",
+        ]
         pages = {
             "/robots.txt": "User-agent: *\nDisallow: /private/\nDisallow: /*.py$\n",
             "/": page(*links, "logo.png", "mailto:x"),

@@ -20,7 +20,7 @@ def question(text="f?"):
 @pytest.fixture
 def talk(tmp_path, monkeypatch):
     """Give a client, and the requests that reach a server with these replies."""
-    monkeypatch.setattr(client_module, "_FIRST_DELAY", 0.02)
+    monkeypatch.setattr(client_module, "_FIRST_DELAY", 0.01)
     with ScriptedServer(None) as server:
 
         def start(*replies, **options):
@@ -35,6 +35,7 @@ def talk(tmp_path, monkeypatch):
     "trouble",
     [
         error(429, "Slow down."),
+        error(429, "You exceeded your current quota. Please retry in 2s."),
         error(500, "Oops."),
         Reply(502, b"<html>Bad gateway</html>"),
         Reply(body={"choices": []}),
@@ -60,9 +61,9 @@ def test_each_wait_is_longer_and_a_dead_server_is_given_up(talk):
     for text in "abcde":
         with pytest.raises(UnansweredError):
             client.ask(question(text))
-    assert all(requests[n + 1].time - requests[n].time >= 0.02 * 2**n for n in range(4))
-    assert len(requests) == 15
-    assert "3 questions in a row" in client.usage.stopped
+    assert all(requests[n + 1].time - requests[n].time >= 0.01 * 2**n for n in range(7))
+    assert len(requests) == 8
+    assert "8 requests in a row" in client.usage.stopped
 
 
 @pytest.mark.parametrize("as_date", [False, True])
