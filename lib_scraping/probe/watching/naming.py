@@ -32,7 +32,7 @@ class Names:
                 continue
             self._public.setdefault(id(thing), (name, thing))
             bases = thing.__mro__[:-1] if isinstance(thing, type) else ()
-            members = [(key, raw) for base in bases for key, raw in list(vars(base).items())]
+            members: list[Any] = [member for base in bases for member in vars(base).items()]
             for attribute, function in members or [(None, thing)]:
                 is_public = attribute in (None, "__init__", "__call__") or attribute[0] != "_"
                 if is_public and (code := code_of(function)):

@@ -60,7 +60,7 @@ class _Plugin:
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         cases: Counter[str] = Counter()
-        ranked = []
+        ranked: list[tuple[int, int, Any]] = []
         for item in items:
             test = item.nodeid.partition("[")[0]
             if not _COSTLY.search(item.name.partition("[")[0]):
