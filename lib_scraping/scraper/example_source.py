@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from lib_scraping.examples.script import Script
+from lib_scraping.probe import reasons
 from lib_scraping.probe.names import last_part
 from lib_scraping.probe.watching.instruments import FATAL_STEPS
 from lib_scraping.scraper.bench import Candidate
@@ -52,6 +53,8 @@ class Examples:
 
     def propose(self, job: Job) -> Iterator[Candidate]:
         target = job.target
+        if job.failures and job.failures[-1].reason == reasons.ABSTRACT:
+            return
         with job.guessing():
             for number in self._promising(target):
                 seen = self._seen_in(number)

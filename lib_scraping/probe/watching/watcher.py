@@ -134,6 +134,8 @@ class Watcher:
                 zip(fields or map("[{}]".format, range(_PARTS_KEPT)), result, strict=False)
             )
         origins = self._known.origins
+        if type(result) is receiver_of(seen.callee):  # a factory may do more than construct
+            origins.pop(id(result), None)
         for suffix, part in parts.items():
             if type(part) not in _PLAIN:
                 origins.setdefault(id(part), (part, replace(seen, suffix=suffix)))

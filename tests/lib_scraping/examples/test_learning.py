@@ -29,8 +29,17 @@ LIBRARY = """
         def __init__(self, word):
             _check(word)
 
+        @classmethod
+        def keyed(cls, word):
+            vault = cls("emases"[::-1])
+            vault.key = word
+            return vault
+
         def take(self, word):
             _check(word)
+
+        def turn(self):
+            _check(self.key)
 
     def outer(word):
         inner(word[::-1])
@@ -52,6 +61,9 @@ EXAMPLES = {
     "tests/conftest.py": """
         import pytest
 
+        def pytest_sessionstart():
+            raise OSError("no compiler")
+
         @pytest.fixture
         def word(request):
             return (request.config.rootpath / "word.txt").read_text()
@@ -70,6 +82,7 @@ EXAMPLES = {
             def test_all(self, word, end):
                 kit.tested(word)
                 kit.Vault(word).take(word)
+                kit.Vault.keyed(word).turn()
                 kit.outer(word[::-1])
                 badge = kit.Badge(word)
                 kit.ornate(badge, kit.Tone.LOW, lambda start: start + end, extra={"k": [word]})
@@ -90,6 +103,11 @@ EXAMPLES = {
     "docs/page.html": "<pre><span>&gt;&gt;&gt; </span>kit.paged(&#39;sesame&#39;)\nNone</pre>",
     "docs/cut.md": "```py\nwith session():\n    kit.unrun('sesame')\n```\n",
 }
+
+
+def only(folder, *names):
+    (folder / "names.txt").write_text("".join(f"kit.{name}\n" for name in names))
+    return "--names", folder / "names.txt"
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +139,7 @@ def test_each_kind_of_file_gives_its_call(learnt, name):
 
 def test_objects_and_functions_are_written_as_the_calls_that_made_them(learnt):
     assert code_of(learnt.entries["kit.Vault.take"]) == "Vault('sesame').take('sesame')"
+    assert code_of(learnt.entries["kit.Vault.turn"]) == "Vault.keyed('sesame').turn()"
     assert code_of(learnt.entries["kit.ornate"]) == (
         "ornate(Badge('sesame'), Tone.LOW, lambda start: start + 'ame', extra={'k': ['sesame']})"
     )
@@ -153,7 +172,8 @@ def test_a_repository_is_read_at_the_installed_version_and_inner_calls_count(eve
         "GIT_CONFIG_VALUE_0": "https://github.com/",
     }
     project = Project(everycall, tmp_path, "kit", FILES)
-    entries = project.scrape("--file", tmp_path / "list.txt", "--examples", "github", env=mirror)
+    flags = ("--file", tmp_path / "list.txt", *only(tmp_path, "inner", "late"))
+    entries = project.scrape(*flags, "--examples", "github", env=mirror)
     assert code_of(entries["kit.inner"]) == "inner('sesame')"
     assert entries["kit.late"]["status"] == "failed"
 
@@ -169,9 +189,10 @@ def test_an_example_that_only_javascript_shows_gives_its_call(everycall, tmp_pat
             "/next.html": "<pre>kit.marked('sesame')</pre>",
         }
         folder = write_package(tmp_path / "more", {"a.py": "import kit\nkit.late('sesame')"})
+        names = only(tmp_path, "paged", "marked", "late")
         with Website(pages) as site:
             project = Project(everycall, tmp_path, "kit", FILES)
-            entries = project.scrape("--examples", site.url, "--examples", folder)
+            entries = project.scrape("--examples", site.url, "--examples", folder, *names)
     for name in ("paged", "marked", "late"):
         assert code_of(entries[f"kit.{name}"]) == f"{name}('sesame')"
     assert other.requests == []

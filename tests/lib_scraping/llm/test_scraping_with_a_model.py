@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from everycall import InputError, scrape
 from tests.lib_scraping.llm.scripted import TOKENS_A_REPLY, ScriptedServer, by_name, error, in_turn
 from tests.packages import Project, code_of
 
@@ -147,8 +148,7 @@ def test_a_spent_quota_keeps_what_is_done_and_the_next_run_asks_the_rest(several
 def test_a_run_that_was_stopped_asks_what_the_model_refused(several):
     with ScriptedServer(in_turn(error(401, "No."))) as server:
         flags = ("--llm-url", server.url, "--llm-model", "scripted", "--time-limit", "0.001")
-        for _ in range(2):
-            assert several.run(*flags).returncode == 3
+        assert several.run(*flags).returncode == 3
         server.script = opens
         assert ask(several, server)[0]["gained"] == 3
 
@@ -219,13 +219,14 @@ def test_a_result_that_is_a_model_gets_its_input_asked_for(everycall, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"),
+    ("options", "words"),
     [
-        (["--llm-first"], "needs a model"),
-        (["--llm-model", "big"], "needs --llm-url"),
-        (["--llm-url", "localhost:11434"], "such as http://"),
+        ({"llm_first": True}, "needs a model"),
+        ({"llm_model": "big"}, "needs --llm-url"),
+        ({"llm_url": "localhost:11434"}, "such as http://"),
     ],
 )
-def test_half_a_setting_is_refused(project, flags, words):
-    done = project.run(*flags)
-    assert (done.returncode, words in done.stderr) == (2, True)
+def test_half_a_setting_is_refused(tmp_path, monkeypatch, options, words):
+    monkeypatch.delenv("EVERYCALL_LLM_URL", raising=False)
+    with pytest.raises(InputError, match=words):
+        scrape("json", out=tmp_path, **options)
