@@ -74,40 +74,35 @@ def test_a_model_is_asked_only_when_set_and_only_about_what_is_left(project):
         assert part in request.prompts[0]
 
 
-def test_a_wrong_answer_goes_back_with_its_traceback(project):
+def test_a_wrong_answer_goes_back_with_its_traceback_and_is_paid_for_once(project):
     def script(request):
         return opens(request) if "smells of onion" in request.prompts[-1] else "unlock('onion')"
 
     with ScriptedServer(script) as server:
         usage, printed = ask(project, server, "--debug")
+        again, _ = ask(project, server, "--fresh", "-n", "2")
     assert code_of(project.entries["kit.unlock"]) == "unlock('sesame')"
-    assert usage["requests"] == 2
+    assert (usage["requests"], again["requests"], again["cached"]) == (2, 0, 2)
     assert 'File "__init__.py", line 6, in _check' in server.requests[1].prompts[-1]
     assert "> Signature:" in printed
     assert "> Traceback" in printed
 
 
-def test_rounds_end_at_ten_or_at_a_repeat_and_are_not_paid_for_twice(several):
-    stubborn = ["second('onion')", "```python\nsecond( 'onion' )  # again\n```"]
-    replies = {"kit.first": [f"first('no {n}')" for n in range(20)], "kit.second": stubborn}
-    with ScriptedServer(by_name(replies)) as server:
-        usage, _ = ask(several, server)
-        counts = [len(server.about(f"kit.{name}")) for name in ("first", "second", "third")]
-        assert (counts, usage["left"]) == ([10, 2, 2], 0)
-        assert "onion" not in json.dumps(several.entries)
-        assert ask(several, server)[0]["cached"] == 0
-        assert ask(several, server, "--fresh", "-n", "2")[0]["cached"] == 14
-    assert len(server.requests) == 14
-
-
-def test_a_near_miss_is_mended_without_another_request(everycall, tmp_path):
-    files = locked("unlock")
-    files["kit/__init__.py"] = files["kit/__init__.py"].replace("unlock(word)", "unlock(word, n)")
+def test_rounds_end_at_ten_or_at_a_repeat_or_when_the_rules_mend_an_answer(everycall, tmp_path):
+    source = locked("first", "second", "third")["kit/__init__.py"]
+    files = {"kit/__init__.py": source.replace("third(word)", "third(word, n)")}
     project = Project(everycall, tmp_path, "kit", files)
-    with ScriptedServer(in_turn("kit.unlock('sesame')")) as server:
+    replies = {
+        "kit.first": [f"first('no {n}')" for n in range(20)],
+        "kit.second": ["second('onion')", "```python\nsecond( 'onion' )  # again\n```"],
+        "kit.third": ["third('sesame')"],
+    }
+    with ScriptedServer(by_name(replies)) as server:
         usage, _ = ask(project, server)
-    assert code_of(project.entries["kit.unlock"]).startswith("unlock('sesame', ")
-    assert usage["requests"] == 1
+    assert [len(server.about(name)) for name in replies] == [10, 2, 1]
+    assert code_of(project.entries["kit.third"]).startswith("third('sesame', ")
+    assert usage["left"] == 0
+    assert "onion" not in json.dumps(project.entries)
 
 
 def test_llm_first_asks_before_searching_and_searches_if_that_fails(project):
