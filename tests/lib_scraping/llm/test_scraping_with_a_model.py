@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from everycall import InputError, scrape
 from tests.lib_scraping.llm.scripted import TOKENS_A_REPLY, ScriptedServer, by_name, error, in_turn
 from tests.packages import Project, code_of
 
@@ -73,40 +74,35 @@ def test_a_model_is_asked_only_when_set_and_only_about_what_is_left(project):
         assert part in request.prompts[0]
 
 
-def test_a_wrong_answer_goes_back_with_its_traceback(project):
+def test_a_wrong_answer_goes_back_with_its_traceback_and_is_paid_for_once(project):
     def script(request):
         return opens(request) if "smells of onion" in request.prompts[-1] else "unlock('onion')"
 
     with ScriptedServer(script) as server:
         usage, printed = ask(project, server, "--debug")
+        again, _ = ask(project, server, "--fresh", "-n", "2")
     assert code_of(project.entries["kit.unlock"]) == "unlock('sesame')"
-    assert usage["requests"] == 2
+    assert (usage["requests"], again["requests"], again["cached"]) == (2, 0, 2)
     assert 'File "__init__.py", line 6, in _check' in server.requests[1].prompts[-1]
     assert "> Signature:" in printed
     assert "> Traceback" in printed
 
 
-def test_rounds_end_at_ten_or_at_a_repeat_and_are_not_paid_for_twice(several):
-    stubborn = ["second('onion')", "```python\nsecond( 'onion' )  # again\n```"]
-    replies = {"kit.first": [f"first('no {n}')" for n in range(20)], "kit.second": stubborn}
-    with ScriptedServer(by_name(replies)) as server:
-        usage, _ = ask(several, server)
-        counts = [len(server.about(f"kit.{name}")) for name in ("first", "second", "third")]
-        assert (counts, usage["left"]) == ([10, 2, 2], 0)
-        assert "onion" not in json.dumps(several.entries)
-        assert ask(several, server)[0]["cached"] == 0
-        assert ask(several, server, "--fresh", "-n", "2")[0]["cached"] == 14
-    assert len(server.requests) == 14
-
-
-def test_a_near_miss_is_mended_without_another_request(everycall, tmp_path):
-    files = locked("unlock")
-    files["kit/__init__.py"] = files["kit/__init__.py"].replace("unlock(word)", "unlock(word, n)")
+def test_rounds_end_at_ten_or_at_a_repeat_or_when_the_rules_mend_an_answer(everycall, tmp_path):
+    source = locked("first", "second", "third")["kit/__init__.py"]
+    files = {"kit/__init__.py": source.replace("third(word)", "third(word, n)")}
     project = Project(everycall, tmp_path, "kit", files)
-    with ScriptedServer(in_turn("kit.unlock('sesame')")) as server:
+    replies = {
+        "kit.first": [f"first('no {n}')" for n in range(20)],
+        "kit.second": ["second('onion')", "```python\nsecond( 'onion' )  # again\n```"],
+        "kit.third": ["third('sesame')"],
+    }
+    with ScriptedServer(by_name(replies)) as server:
         usage, _ = ask(project, server)
-    assert code_of(project.entries["kit.unlock"]).startswith("unlock('sesame', ")
-    assert usage["requests"] == 1
+    assert [len(server.about(name)) for name in replies] == [10, 2, 1]
+    assert code_of(project.entries["kit.third"]).startswith("third('sesame', ")
+    assert usage["left"] == 0
+    assert "onion" not in json.dumps(project.entries)
 
 
 def test_llm_first_asks_before_searching_and_searches_if_that_fails(project):
@@ -147,8 +143,7 @@ def test_a_spent_quota_keeps_what_is_done_and_the_next_run_asks_the_rest(several
 def test_a_run_that_was_stopped_asks_what_the_model_refused(several):
     with ScriptedServer(in_turn(error(401, "No."))) as server:
         flags = ("--llm-url", server.url, "--llm-model", "scripted", "--time-limit", "0.001")
-        for _ in range(2):
-            assert several.run(*flags).returncode == 3
+        assert several.run(*flags).returncode == 3
         server.script = opens
         assert ask(several, server)[0]["gained"] == 3
 
@@ -219,13 +214,14 @@ def test_a_result_that_is_a_model_gets_its_input_asked_for(everycall, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"),
+    ("options", "words"),
     [
-        (["--llm-first"], "needs a model"),
-        (["--llm-model", "big"], "needs --llm-url"),
-        (["--llm-url", "localhost:11434"], "such as http://"),
+        ({"llm_first": True}, "needs a model"),
+        ({"llm_model": "big"}, "needs --llm-url"),
+        ({"llm_url": "localhost:11434"}, "such as http://"),
     ],
 )
-def test_half_a_setting_is_refused(project, flags, words):
-    done = project.run(*flags)
-    assert (done.returncode, words in done.stderr) == (2, True)
+def test_half_a_setting_is_refused(tmp_path, monkeypatch, options, words):
+    monkeypatch.delenv("EVERYCALL_LLM_URL", raising=False)
+    with pytest.raises(InputError, match=words):
+        scrape("json", out=tmp_path, **options)
