@@ -70,20 +70,15 @@ class Baseline:
         by_name: dict[str, list[Check]] = {}
         for check in run.checks:
             by_name.setdefault(check.name, []).append(check)
-        backends = {check.backend for check in run.checks}
         excused, stale = set[Check](), []
         for line in self._lines:
             names = _named(line.name, known_names)
-            ran = [
-                check for name in names for check in by_name.get(name, ()) if line.is_about(check)
-            ]
-            excused |= (own := set(filter(line.excuses, ran)))
-            was_tested = names <= by_name.keys() and line.backend in ("*", *backends)
-            if (
-                not own
-                and was_tested
-                and (ran or (not names and is_within(line.name, run.library)))
-            ):
+            ran = [c for name in names for c in by_name.get(name, ()) if line.is_about(c)]
+            own = set(filter(line.excuses, ran))
+            excused |= own
+            was_tested = bool(ran) and names <= by_name.keys()
+            is_gone = not names and is_within(line.name, run.library)
+            if is_gone or (was_tested and not own):
                 stale.append(line)
         return Verdict(
             library=run.library,

@@ -104,9 +104,8 @@ class _Trial:
         if drew and (difference or self._is_gradient):
             raise _NotComparable("random")
         may_have_drawn = drew or self._framework.random_state() is None
-        self._require_steady(
-            expected, tolerance, _RERUNS_TO_DOUBT if difference else may_have_drawn
-        )
+        reruns = _RERUNS_TO_DOUBT if difference else int(may_have_drawn)
+        self._require_steady(expected, tolerance, reruns)
         if not difference:
             return {"outcome": "matches"}
         cause = "gradient" if self._is_gradient else difference.aspect
