@@ -33,7 +33,7 @@ def measure(command: Sequence[object]) -> Cost:
         while process.poll() is None:
             peak = max(peak, sum(map(_kibibytes, _family(process.pid))))
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(1)
+                process.wait(3)
         if process.returncode:
             raise SystemExit(f"{command} exited with {process.returncode}")
         cpu = sum(os.times()[2:4]) - sum(before[2:4])

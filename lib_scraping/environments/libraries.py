@@ -85,6 +85,8 @@ def parse_libraries(text: str, origin: str) -> list[Library]:
                 sections[current] = library
         except InputError as error:
             raise InputError(f"{origin}, line {number}: {error}") from None
+    if not sections:
+        raise InputError(f"{origin}, line 1: the list has no header ({_FORM}).")
     return list(sections.values())
 
 

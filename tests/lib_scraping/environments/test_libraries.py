@@ -55,6 +55,7 @@ def test_a_list_reads_the_same_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "line 1: the list has no header"),
         ("alpha", "line 1: 'alpha' comes before any header"),
         ("\n# a - [torch - github:o/a", "line 2: this header is not in the form"),
         ("# a - torch - github:o/a", "line 1: this header is not in the form"),
