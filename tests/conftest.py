@@ -11,6 +11,10 @@ from tests import prerequisites
 
 ROOT = Path(__file__).parent.parent
 
+# No test may ask a developer's own model.
+for name in [name for name in os.environ if name.startswith("EVERYCALL_LLM_")]:
+    del os.environ[name]
+
 
 @pytest.fixture(scope="session")
 def everycall():

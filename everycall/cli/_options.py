@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+FILE = click.Path(dir_okay=False, path_type=Path)
+SECONDS = click.FloatRange(min=0, max=1e8, min_open=True)
+
 out = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -14,7 +17,7 @@ out = click.option(
 )
 python = click.option(
     "--python",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     metavar="PATH",
     help="Use this interpreter as it is, in place of the library's own environment.",
 )
@@ -33,7 +36,18 @@ as_json = click.option(
 )
 library_list = click.option(
     "--file",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     metavar="FILE",
     help="A library list of your own, in place of the shipped one.",
+)
+hints = click.option("--hints", type=FILE, metavar="FILE", help="Calls of your own, one a line.")
+time_limit = click.option(
+    "--time-limit", type=SECONDS, metavar="SECONDS", help="Stop early, ready to resume."
+)
+port = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="PORT",
+    help="The port on 127.0.0.1.  [default: any free one]",
 )

@@ -144,13 +144,7 @@ def compare(dump_dir: Path, run_a: str, run_b: str, attributes: bool, as_json: b
 
 @command.command()
 @_dump_dir
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=0,
-    metavar="PORT",
-    help="The port on 127.0.0.1.  [default: any free one]",
-)
+@_options.port
 @click.option(
     "--html",
     type=click.Path(dir_okay=False, path_type=Path),

@@ -1,15 +1,11 @@
 """`everycall scrape`"""
 
 import re
-from pathlib import Path
 from typing import Any
 
 import click
 
 from everycall.cli import _options
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_SECONDS = click.FloatRange(min=0, max=1e8, min_open=True)
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -28,15 +24,19 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @_options.python
 @_options.library_list
 @click.option("--latest", is_flag=True, help="Lift the pins on the frameworks' versions.")
-@click.option("--frozen", type=_FILE, metavar="FILE", help="Rebuild a catalog's requirements.txt.")
-@click.option("--names", type=_FILE, metavar="FILE", help="Only these callables, one a line.")
-@click.option("--hints", type=_FILE, metavar="FILE", help="Calls of your own, one a line.")
+@click.option(
+    "--frozen", type=_options.FILE, metavar="FILE", help="Rebuild a catalog's requirements.txt."
+)
+@click.option(
+    "--names", type=_options.FILE, metavar="FILE", help="Only these callables, one a line."
+)
+@_options.hints
 @click.option("--fresh", is_flag=True, help="Ignore the last catalog, and search for every call.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N of the work.")
-@click.option("--time-limit", type=_SECONDS, metavar="SECONDS", help="Stop early, ready to resume.")
+@_options.time_limit
 @click.option(
     "--try-limit",
-    type=_SECONDS,
+    type=_options.SECONDS,
     default=10,
     show_default=True,
     metavar="SECONDS",
@@ -81,7 +81,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 )
 @click.option(
     "--llm-timeout",
-    type=_SECONDS,
+    type=_options.SECONDS,
     default=120,
     show_default=True,
     metavar="SECONDS",

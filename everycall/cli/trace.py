@@ -73,13 +73,7 @@ def summary(path: Path, operations: Path | None, processes: int, as_json: bool) 
 
 @command.command()
 @_path
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=0,
-    metavar="PORT",
-    help="The port on 127.0.0.1.  [default: any free one]",
-)
+@_options.port
 def view(path: Path, port: int) -> None:
     """Serve the timeline, the DAG, the communication table and the operator tree.
 

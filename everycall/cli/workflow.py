@@ -39,18 +39,6 @@ _work = click.option(
     metavar="DIR",
     help="Where the steps of a run leave their files for each other.",
 )
-_hints = click.option(
-    "--hints",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Calls of your own, one a line.",
-)
-_time_limit = click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0, max=1e8, min_open=True),
-    metavar="SECONDS",
-    help="Stop early, ready to resume.",
-)
 _llm_budget = click.option(
     "--llm-budget",
     type=click.IntRange(min=0),
@@ -81,8 +69,8 @@ def command() -> None:
 @_options.processes
 @_options.python
 @_options.library_list
-@_hints
-@_time_limit
+@_options.hints
+@_options.time_limit
 @_llm_budget
 def run(library: str, out: Path, file: Path | None, **options: Any) -> None:
     """Scrape all listed libraries, or one, at their latest versions.
@@ -177,7 +165,7 @@ def install(library: str, shard: int, work: "Workspace") -> None:
 @_shard
 @_work
 @_options.processes
-@_time_limit
+@_options.time_limit
 @_llm_budget
 def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
     """Scrape one shard. A stop is no failure: the next run continues.

@@ -43,7 +43,7 @@ class Watch:
     """Compares the process with how it was. An import may set things up, and is not held to it."""
 
     def __init__(self, library: str) -> None:
-        self._roots = {root_of(library), *frameworks.BY_NAME}
+        self._roots = {root_of(library), *frameworks.BY_NAME, *sys.stdlib_module_names}
         self._copies: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
         self._near: list[tuple[dict[str, Any], dict[str, Any]]] = []
         self._settings: dict[str, object] = {}
@@ -63,7 +63,7 @@ class Watch:
 
     def check(self) -> None:
         """Cheap enough for every try."""
-        changed = [name for table, copy in self._near for name in _rebound(table, copy)]
+        changed = [name for table, copy in self._near for name, _ in _rebound(table, copy)]
         now = _settings()
         if now != self._settings:
             differing = [name for name, was in self._settings.items() if now.get(name) != was]
@@ -74,11 +74,13 @@ class Watch:
             raise StateChangedError(changed[0])
 
     def check_library(self) -> None:
-        """Look at the public names of all the library's modules, which takes milliseconds."""
+        """Look at the public names of whole packages, which takes milliseconds."""
         imported = len(sys.modules) != self._library_count
         for module, (table, copy) in self._copies.items():
-            for name in _rebound(table, copy):
-                if not imported and not name.startswith("_"):
+            for name, was in _rebound(table, copy):
+                # The standard library keeps counters and caches in public names too.
+                is_noise = root_of(module) in sys.stdlib_module_names and not callable(was)
+                if not imported and not name.startswith("_") and not is_noise:
                     raise StateChangedError(f"{module}.{name}")
         self._rebase()
 
@@ -96,8 +98,8 @@ class Watch:
         self._library_count = len(sys.modules)
 
 
-def _rebound(table: dict[str, Any], copy: dict[str, Any]) -> Iterator[str]:
-    """The settings and functions in `table` that are not what they were. Updates `copy`."""
+def _rebound(table: dict[str, Any], copy: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The settings and functions in `table` that have changed, with their old values."""
     try:
         if table == copy:
             return
@@ -112,6 +114,6 @@ def _rebound(table: dict[str, Any], copy: dict[str, Any]) -> Iterator[str]:
         is_lazy = issubclass(type(was), type(sys))
         matters = isinstance(name, str) and (is_setting or callable(was)) and not is_lazy
         if differs and matters and not _BOOKKEEPING.search(name):
-            yield name
+            yield name, was
     copy.clear()
     copy.update(table)

@@ -6,13 +6,13 @@ import random
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from lib_scraping.probe import forms, frameworks, reasons
+from lib_scraping.probe import forms, reasons
 from lib_scraping.probe.drafts import Draft
 from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import last_part, resolve, text_of
 from lib_scraping.probe.publish import import_problem, publish
-from lib_scraping.probe.sandbox import audit
 from lib_scraping.probe.search import examples, starts
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.engine import Engine, Failure
@@ -20,25 +20,22 @@ from lib_scraping.probe.search.followups import FollowUp, follow_up
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.search.objects import Workshop
 from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.search.tries import Tries
 from lib_scraping.probe.subjects import seed_everything
-from lib_scraping.probe.trial import Outcome, RefusedError, Runner
-from lib_scraping.probe.values import tensors_of
-from lib_scraping.probe.verify import SEEDS
+from lib_scraping.probe.trial import Outcome
 from lib_scraping.probe.wire import mark
 
 ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""
 
 _MAX_STEPS = 3
-_MAX_ELEMENTS = 400_000
-_FATAL_TRIES = 6
-_MORE_SEEDS = range(10, 16)
-_LIGHT, _HEAVY = 20_000, 1_000_000
+_SHARE_FOR_PARTS = 0.2
+"""Of a full budget, for a method or for an object that another call needs."""
 _TRIES_FOR_SCRIPTS = 30
 _TRIES_FOR_SIBLINGS = 12
 """A sibling that is hard to call is no shortcut."""
 # How many tries later than the first guess these starts are made.
-_BULKY_EXAMPLES, _FACTORIES, _SIBLINGS = 6, 4, 8
+_EXAMPLES, _FACTORIES, _BULKY_EXAMPLES, _SIBLINGS = -4, 4, 6, 8
 
 
 @dataclass
@@ -64,20 +61,17 @@ class Finder:
         self._target, self._context, self._framework = target, context, framework
         self._round, self._whole, self._rejected = round_, whole, rejected
         self._seed = zlib.crc32(target.name.encode())
-        self._runner = Runner(framework)
         workshop = Workshop(context.index, self._make)
         is_layer = forms.must_be_run(target.thing)
         self._guesser = Guesser(framework, workshop, last_part(target.name), is_layer)
-        is_main = whole and round_ >= ROUNDS and target.kind != "method"
-        self._budget = framework.tries * (1.0 if is_main else 0.2)
+        budget: float = framework.tries
         if whole and round_ < ROUNDS:
-            self._budget = _TRIES_FOR_SIBLINGS
-        self._fatal_left = _FATAL_TRIES
+            budget = _TRIES_FOR_SIBLINGS
+        elif not whole or target.kind == "method":
+            budget *= _SHARE_FOR_PARTS
+        self._tries = Tries(target, context, framework, budget, doubtful=bool(rejected))
         self._sources: dict[str, str] = {}
-        self._tried: set[str] = set()
         self._examples: list[Draft] = []
-        self._heavy = ""
-        """The code of a large model. Its inputs are varied, and never its construction."""
 
     def find(self) -> Found | Failure:
         target, guesser = self._target, self._guesser
@@ -85,16 +79,14 @@ class Finder:
         if self._whole and (problem := import_problem(target.name, target.kind)):
             return Failure("", problem, reasons.NOT_IMPORTABLE)
         self._examples = starts.from_docstring(target, self._context, guesser)
-        bulky = [draft for draft in self._examples if starts.is_bulky(draft, guesser)]
+        light, bulky = starts.by_bulk(self._examples, self._framework)
+        guessed = self._from("signature", starts.from_signature(target, guesser))
+        factories = self._from("signature", starts.from_factories(target, guesser))
         engine = self._engine()
-        engine.add_starts(
-            self._openings([d for d in self._examples if d not in bulky], "docstring"), -4
-        )
-        engine.add_starts(self._from("signature", starts.from_signature(target, guesser)), 0, 2)
+        engine.add_starts(self._openings(light, "docstring"), _EXAMPLES)
+        engine.add_starts(guessed, spacing=2)
         engine.add_starts(self._openings(bulky, "docstring"), _BULKY_EXAMPLES)
-        engine.add_starts(
-            self._from("signature", starts.from_factories(target, guesser)), _FACTORIES, 2
-        )
+        engine.add_starts(factories, _FACTORIES, spacing=2)
         engine.add_starts(self._from("sibling", self._from_sibling()), _SIBLINGS)
         return self._solve(engine)
 
@@ -106,9 +98,9 @@ class Finder:
         if not self._examples:
             message = f"ValueError: the code does not call {self._target.name}"
             return Failure(script[:300], message, reasons.NO_ARGUMENTS)
-        self._budget = _TRIES_FOR_SCRIPTS if repair else len(self._examples) + 2
+        self._tries.budget = _TRIES_FOR_SCRIPTS if repair else len(self._examples) + 2
         engine = self._engine()
-        engine.add_starts(self._openings(self._examples, source), -4)
+        engine.add_starts(self._openings(self._examples, source), _EXAMPLES)
         found = self._solve(engine)
         return replace(found, source=source) if isinstance(found, Found) else found
 
@@ -136,15 +128,14 @@ class Finder:
             if following is None:
                 break
             # A required step leaves some of the budget for another way to build the module.
-            allowance = self._budget * 0.7 if required else following.tries or 0
-            engine = self._engine(keep=self._budget - allowance)
+            allowance = self._tries.budget * 0.7 if required else following.tries or 0
+            engine = self._engine(reserve=self._tries.budget - allowance)
             self._add_continuations(engine, outcome, following, required)
             further = engine.solve()
             if required and not further:
                 return engine.failure or self._nothing_to_try()
-            if not further or not (
-                required or further.outputs or not further.draft.steps[-1].callee
-            ):
+            is_use = further and (required or further.outputs or not further.draft.steps[-1].callee)
+            if not further or not is_use:
                 break
             outcome = further
         return outcome
@@ -152,78 +143,19 @@ class Finder:
     def _add_continuations(
         self, engine: Engine, outcome: Outcome, following: FollowUp, required: bool
     ) -> None:
-        draft, usual = outcome.draft, following.steps[0]
-        shown = [
-            draft.then(
-                starts.completed(replace(step, callee=usual.callee), usual.signature, self._guesser)
-            )
-            for example in self._examples
-            if usual.callee != ".update"
-            and len(draft.steps) == 1
-            and example.code(self._framework, 1) == outcome.code
-            for step in example.steps[1:]
-            if step.callee == usual.callee
-            or (step.callee and (usual.callee or "").startswith(step.callee))
-        ]
-        bulky = [each for each in shown if starts.is_bulky(each, self._guesser)]
-        engine.add_starts([each for each in shown if each not in bulky], -4)
-        engine.add_starts(map(draft.then, following.steps), 0, 2)
+        shown = starts.continuations(
+            outcome.draft, following.steps[0], self._examples, self._guesser
+        )
+        light, bulky = starts.by_bulk(list(shown), self._framework)
+        engine.add_starts(light, _EXAMPLES)
+        engine.add_starts(map(outcome.draft.then, following.steps), spacing=2)
         engine.add_starts(bulky, _BULKY_EXAMPLES)
         if required:
             engine.add_starts(self._continued_like_sibling(outcome), _SIBLINGS)
 
-    def _engine(self, keep: float = 0) -> Engine:
-        def has_budget() -> bool:
-            return self._budget > keep and self._fatal_left > 0
-
-        return Engine(self._attempt, has_budget, self._guesser, random.Random(self._seed))
-
-    def _attempt(self, draft: Draft) -> Outcome | None:
-        code = draft.code(self._framework)
-        size = sum(t.size for slot in draft.slots() for t in tensors_of(draft[slot]))
-        if code in self._tried or size > _MAX_ELEMENTS:
-            return None
-        if self._heavy and len(draft.steps) > 1 and draft.code(self._framework, 1) != self._heavy:
-            return None
-        if not self._target.can_receive(draft, self._framework):
-            return None
-        self._tried.add(code)
-        self._budget -= 1 + size / 20_000
-        if known := self._context.fatal.get(code):
-            self._fatal_left -= 3 if known[0] == "hung" else 1
-            return Outcome(draft, code, RefusedError(*known), len(draft.steps) - 1)
-        outcome = self._run(draft, code)
-        if isinstance(outcome.error, RefusedError):  # a download can come after minutes of work
-            self._fatal_left -= 3 if outcome.error.reason == audit.NETWORK else 1
-        opening = draft.code(self._framework, 1)
-        is_built = opening == self._heavy
-        self._budget -= _cost_of_model(outcome.weights, size, is_built)
-        if outcome.results:
-            self._heavy = opening if outcome.weights > _HEAVY else ""
-        outcome.error = outcome.error or self._unacceptable(outcome)
-        return outcome
-
-    def _run(self, draft: Draft, code: str) -> Outcome:
-        """Run a draft, under more seeds if it may have passed by luck."""
-        for seed in (None, *SEEDS, *_MORE_SEEDS):
-            mark(code)
-            outcome = self._runner.run(draft, code, seed)
-            self._context.watch.check()
-            by_chance = outcome.is_random or "randint" in code or self._rejected
-            if outcome.error or not outcome.finite or not by_chance or outcome.weights > _LIGHT:
-                break
-        return outcome
-
-    def _unacceptable(self, outcome: Outcome) -> Exception | None:
-        try:
-            forms.check_results(self._target.name, self._target.kind, outcome)
-        except ValueError as error:
-            return error.with_traceback(None)
-        if len(self._context.frameworks) > 1:
-            theirs = {frameworks.of_tensor(tensor) for tensor in outcome.inputs}
-            if theirs and self._framework not in theirs:
-                return ValueError(f"the inputs are not {self._framework.name}'s")
-        return None
+    def _engine(self, reserve: float = 0) -> Engine:
+        has_budget = partial(self._tries.has_more_than, reserve)
+        return Engine(self._tries.attempt, has_budget, self._guesser, random.Random(self._seed))
 
     def _problem_with(self, outcome: Outcome) -> str | None:
         """Why a call that works cannot go in a catalog, if it cannot."""
@@ -266,9 +198,7 @@ class Finder:
     def _make(self, name: str) -> str | None:
         if not self._round or name == self._target.name:
             return None
-        return self._derive(
-            Target(name, "class" if isinstance(resolve(name), type) else "function"), whole=False
-        )
+        return self._derive(Target.named(name), whole=False)
 
     def _derive(self, target: Target, whole: bool) -> str | None:
         # A method's receiver is worth as deep a search as its class gets.
@@ -295,9 +225,3 @@ class Finder:
         if target.kind == "method":
             return Failure("", f"no call makes a {last_part(target.owner)}", reasons.NO_RECEIVER)
         return Failure("", "", reasons.NO_ARGUMENTS)
-
-
-def _cost_of_model(weights: int, input_size: int, is_built: bool) -> float:
-    """What building a model and running it once costs, in tries of an ordinary function."""
-    running = min(weights * (3000 + input_size) / 2e9, 25)
-    return running if is_built else running + min(weights / 100_000, 100)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Protocol
@@ -13,8 +13,9 @@ from lib_scraping.probe.drafts import RECEIVER, Step
 from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import last_part
 from lib_scraping.probe.search import conventions, shapes
-from lib_scraping.probe.search.conventions import IDENTITY, INTEGER
-from lib_scraping.probe.signatures.annotations import from_prose
+from lib_scraping.probe.search.conventions import IDENTITY
+from lib_scraping.probe.search.tensors import plain_instead, tensors_for
+from lib_scraping.probe.signatures.annotations import from_annotation, from_prose
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type, union
 from lib_scraping.probe.values import Code, Shape, Tensor, Value
 
@@ -108,10 +109,8 @@ class Guesser:
         # A one-letter name says little, and a tensor is the better input where one is allowed.
         if likely.admits("tensor") and (len(name) < 2 or conventions.tensor_values(name)):
             yield from self._tensors(parameter, likely)
-        elif is_open and likely.admits("tensor") and _is_small_or_integer(parameter):
-            yield from _like_tensor(
-                conventional, parameter
-            )  # `axis: A scalar int32 Tensor` is written as a number
+        elif is_open and likely.admits("tensor"):
+            yield from plain_instead(parameter, conventional)
         if likely.is_known:
             if likely.admits("str"):
                 yield from quoted_words(parameter.doc)[:6]
@@ -188,62 +187,8 @@ class Guesser:
             yield from (build([item] * length) for length in (2, 1))
         yield build()
 
-    def _tensors(self, parameter: Parameter, type_: Type) -> Iterator[Tensor]:
-        declared = " ".join(str(m.detail) for m in type_.members if m.kind == "tensor" and m.detail)
-        dtype = self._stated_dtype(f"{type_.name} {declared} {parameter.doc[:200]}")
-        words = f"{declared} {_described(parameter)}"
-        last = self.framework.channels_last
-        by_name = conventions.tensor_values(parameter.name)
-        found = [Tensor(shapes.fill_in(pattern)) for pattern in shapes.patterns_in(words)[:3]]
-        if re.search("filter|kernel", parameter.name):
-            found = [t.but(shape=tuple(min(n, shapes.WIDTH) for n in t.shape)) for t in found]
-        ranks = shapes.ranks_in(re.sub(r"(?i)scalar or|or scalar", "", words[:90]))
-        found += [Tensor(shapes.usual_shape(rank, last)) for rank in ranks[:1] if not found]
-        if found and by_name:
-            found = [tensor.but(dtype=by_name[0].dtype, fill=by_name[0].fill) for tensor in found]
-        found += [
-            t.but(shape=shapes.usual_shape(4, last)) if len(t.shape) == 4 else t for t in by_name
-        ]
-        found += [Tensor(() if dtype == "string" else self._usual_shape(parameter.name))]
-        if self.input_shape:
-            fitted = self._fitted_to_weights(found[0].shape)
-            found.insert(0 if not by_name or len(fitted) == 4 else 1, found[0].but(shape=fitted))
-        said = type_.name.lower() or parameter.name.lower()
-        specials = self.framework.special_tensors
-        wrap = next(
-            (specials[pattern][0] for pattern in specials if re.search(pattern, said)), "{}"
-        )
-        for tensor in found:
-            chosen = dtype or tensor.dtype
-            yield tensor.but(
-                dtype=self.framework.default_integer if chosen == INTEGER else chosen, wrap=wrap
-            )
-
-    def _fitted_to_weights(self, shape: Shape) -> Shape:
-        wanted = self.input_shape or shape
-        is_convolved = len(wanted) > 2
-        return wanted if is_convolved or not shape else (*shape[:-1], wanted[-1])
-
-    def _stated_dtype(self, words: str) -> str | None:
-        named = shapes.dtypes_in(
-            re.sub(r"(?i)\b(int|float|bool) or\b|or (int|float)", "", words), INTEGER
-        )
-        is_stated = re.search(
-            r"(?i)type|(long|int|bool|byte)tensor|(integer|boolean|complex) ", words
-        )
-        if not named or not is_stated:
-            return None
-        return "float32" if "float32" in named else named[0]
-
-    def _usual_shape(self, name: str) -> tuple[int, ...]:
-        subject = self.subject.lower()
-        spatial = re.search(r"([123])_?d(?![a-z])", subject)
-        if not spatial or name.startswith(("size", "shape")):
-            return (2, shapes.WIDTH)
-        rank = int(spatial[1]) + 2
-        if re.search("weight|filter|kernel", name):
-            return (shapes.WIDTH,) * rank
-        return shapes.usual_shape(rank, self.framework.channels_last)
+    def _tensors(self, parameter: Parameter, type_: Type) -> list[Tensor]:
+        return tensors_for(parameter, type_, self.framework, self.subject, self.input_shape)
 
 
 @cache
@@ -252,11 +197,9 @@ def _special_values(framework: Framework, text: str) -> list[Value]:
     return [value for pattern in table if re.search(pattern, text) for value in table[pattern]]
 
 
-def function_of(count: int, result: str | None = None) -> Code:
-    names = ", ".join("xyzuvw"[:count])
-    return Code(
-        f"lambda {names}: {result or ('x' if count else '1.0')}".replace("lambda :", "lambda:")
-    )
+def function_of(count: int) -> Code:
+    """A callback of so many parameters, which gives back its first."""
+    return Code(f"lambda {', '.join('xyzuvw'[:count])}: x" if count else "lambda: 1.0")
 
 
 def interleave(streams: Iterable[Iterable[Value]]) -> Iterator[Value]:
@@ -280,38 +223,11 @@ def _element(type_: Type, position: int) -> Type:
 
 
 def _likely_type(parameter: Parameter) -> Type:
-    by_default = [Type(k) for k, t in _SCALARS.items() if type(parameter.default) is t]  # type: ignore[arg-type]
-    if by_default:
-        return by_default[0]
+    if type(parameter.default) in _SCALARS.values():
+        return Type(from_annotation(type(parameter.default), {}).kind)
     sentence = re.split(r"\.\s", parameter.doc[:100])[0]
     said = from_prose(sentence)
     return Type("str") if not said.is_known and _QUOTED.search(parameter.doc[:150]) else said
-
-
-def _described(parameter: Parameter) -> str:
-    """A parameter's doc without its list of dtypes, which can be longer than all the rest."""
-    return re.sub(r"Must (be one of the following|have the same) type[^.]*\.", "", parameter.doc)[
-        :500
-    ]
-
-
-def _is_small_or_integer(parameter: Parameter) -> bool:
-    """Whether a tensor parameter is one that people give as a plain number or tuple."""
-    words = f"{parameter.type.name} {_described(parameter)[:120]}".lower()
-    is_bound = re.match(r"min|max|lr|eps", parameter.name) or re.search(
-        "(min|max)$", parameter.name
-    )
-    return bool(is_bound or re.search(r"\b[01]-?d\b|scalar|\bint", words))
-
-
-def _like_tensor(values: Sequence[Value], parameter: Parameter) -> list[Value]:
-    """Plain values, first those of the rank and dtype that a tensor parameter asks for."""
-    wants_scalar = bool(re.search(r"\b0-?d\b|scalar", parameter.doc.lower()))
-    wants_float = "float" in parameter.type.name
-    return sorted(
-        values,
-        key=lambda v: (wants_scalar and isinstance(v, tuple), wants_float and type(v) is int),
-    )
 
 
 def _fitted(value: Value, type_: Type) -> Iterator[Value]:

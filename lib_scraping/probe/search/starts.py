@@ -34,6 +34,11 @@ class Target:
     name: str
     kind: str
 
+    @classmethod
+    def named(cls, name: str) -> Target:
+        """A function or a class."""
+        return cls(name, "class" if isinstance(resolve(name), type) else "function")
+
     @cached_property
     def thing(self) -> Any:
         return resolve(self.name)
@@ -112,10 +117,32 @@ def completed(step: Step, signature: Signature, guesser: Guesser) -> Step:
     return replace(bound, arguments={**bound.arguments, **guessed})
 
 
-def is_bulky(draft: Draft, guesser: Guesser) -> bool:
-    """A guess of our own is tried before an example that is long, or slow to run."""
-    code = draft.code(guesser.framework)
-    return len(code) > _LONG or examples.element_count(chains.parse(code)) > _LARGE
+def continuations(
+    draft: Draft, usual: Step, shown: list[Draft], guesser: Guesser
+) -> Iterator[Draft]:
+    """How the examples go on from a first step, where that is a step like the `usual` one."""
+    # An optimizer's example computes a gradient first, which is long and adds nothing.
+    if len(draft.steps) > 1 or usual.callee == ".update":
+        return
+    opening = draft.code(guesser.framework)
+    for example in (each for each in shown if each.code(guesser.framework, 1) == opening):
+        for step in example.steps[1:]:
+            # flax's `.init` shows the arguments for `.init_with_output`.
+            is_shorter = step.callee and (usual.callee or "").startswith(step.callee)
+            if step.callee == usual.callee or is_shorter:
+                renamed = replace(step, callee=usual.callee)
+                yield draft.then(completed(renamed, usual.signature, guesser))
+
+
+def by_bulk(drafts: list[Draft], framework: Framework) -> tuple[list[Draft], list[Draft]]:
+    """The light examples, and those so long or slow that a guess of our own comes first."""
+    light: list[Draft] = []
+    bulky: list[Draft] = []
+    for draft in drafts:
+        code = draft.code(framework)
+        is_bulky = len(code) > _LONG or examples.element_count(chains.parse(code)) > _LARGE
+        (bulky if is_bulky else light).append(draft)
+    return light, bulky
 
 
 def from_signature(target: Target, guesser: Guesser) -> Iterator[Draft]:
@@ -170,10 +197,7 @@ def siblings(target: Target, context: Context) -> list[Target]:
         (word, re.sub(r"_copy$|^unsafe_|^native_|^Lazy|^Random|_?[vV]\d$", "", word))
     )
     names = [name for each in words for name in context.index.called(each) if name != target.name]
-    found = [
-        Target(name, "class" if isinstance(resolve(name), type) else "function")
-        for name in names[:2]
-    ]
+    found = map(Target.named, names[:2])
     return sorted(found, key=lambda sibling: sibling.kind != "function")[:1]
 
 

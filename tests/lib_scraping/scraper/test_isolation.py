@@ -51,6 +51,7 @@ def opens_a_socket_from_c():
 def reads_a_secret(): raise ValueError(os.environ["SERVICE_TOKEN"])
 def changes_directory(): os.chdir("/")
 def changes_a_builtin(): builtins.divmod = None
+def patches_the_standard_library(): time.gmtime = None
 def changes_a_flag():
     global STRICT
     STRICT = True
@@ -108,6 +109,7 @@ def run(everycall, tmp_path_factory):
         ("connects", "needs the network"),
         ("changes_directory", "changes global state"),
         ("changes_a_builtin", "changes global state"),
+        ("patches_the_standard_library", "changes global state"),
         ("changes_a_flag", "changes global state"),
     ],
 )

@@ -1,0 +1,93 @@
+"""Runs the drafts of one search, each at most once, and keeps its budget."""
+
+from __future__ import annotations
+
+from lib_scraping.probe import forms, frameworks
+from lib_scraping.probe.drafts import Draft
+from lib_scraping.probe.frameworks.base import Framework
+from lib_scraping.probe.sandbox import audit
+from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.trial import Outcome, RefusedError, Runner
+from lib_scraping.probe.values import tensors_of
+from lib_scraping.probe.verify import SEEDS
+from lib_scraping.probe.wire import mark
+
+_MAX_ELEMENTS = 400_000
+_MORE_SEEDS = range(10, 16)
+_LIGHT, _HEAVY = 20_000, 1_000_000
+"""Models by their number of weights."""
+
+# A search ends after this many mishaps. Those that take long count as several.
+_MISHAPS = 6
+_SLOW_MISHAPS = {"hung": 3, audit.NETWORK: 3}
+
+
+class Tries:
+    """`doubtful` says that an earlier call of this target passed under some seeds only."""
+
+    def __init__(
+        self, target: Target, context: Context, framework: Framework, budget: float, doubtful: bool
+    ) -> None:
+        self.budget = budget
+        self._target, self._context, self._framework = target, context, framework
+        self._doubtful = doubtful
+        self._runner = Runner(framework)
+        self._mishaps = 0
+        self._tried: set[str] = set()
+        self._heavy = ""
+        """The code of a large model. Its inputs are varied, and never its construction."""
+
+    def has_more_than(self, reserve: float) -> bool:
+        return self.budget > reserve and self._mishaps < _MISHAPS
+
+    def attempt(self, draft: Draft) -> Outcome | None:
+        """None for a draft that is not worth running."""
+        code, opening = draft.code(self._framework), draft.code(self._framework, 1)
+        size = sum(t.size for slot in draft.slots() for t in tensors_of(draft[slot]))
+        rebuilds = self._heavy and len(draft.steps) > 1 and opening != self._heavy
+        is_callable = self._target.can_receive(draft, self._framework)
+        if code in self._tried or size > _MAX_ELEMENTS or rebuilds or not is_callable:
+            return None
+        self._tried.add(code)
+        if known := self._context.fatal.get(code):
+            outcome = Outcome(draft, code, RefusedError(*known), len(draft.steps) - 1)
+        else:
+            outcome = self._run(draft, code)
+        if isinstance(outcome.error, RefusedError):
+            self._mishaps += _SLOW_MISHAPS.get(outcome.error.reason, 1)
+        self.budget -= _cost(size, outcome.weights, is_built=opening == self._heavy)
+        if outcome.results:
+            self._heavy = opening if outcome.weights > _HEAVY else ""
+        outcome.error = outcome.error or self._objection(outcome)
+        return outcome
+
+    def _run(self, draft: Draft, code: str) -> Outcome:
+        """Run a draft, under more seeds if it may have passed by luck."""
+        for seed in (None, *SEEDS, *_MORE_SEEDS):
+            mark(code)
+            outcome = self._runner.run(draft, code, seed)
+            self._context.watch.check()
+            by_chance = outcome.is_random or "randint" in code or self._doubtful
+            if outcome.error or not outcome.finite or not by_chance or outcome.weights > _LIGHT:
+                break
+        return outcome
+
+    def _objection(self, outcome: Outcome) -> Exception | None:
+        """Why a try that raised nothing is still not what was asked for."""
+        try:
+            forms.check_results(self._target.name, self._target.kind, outcome)
+        except ValueError as error:
+            return error.with_traceback(None)
+        if len(self._context.frameworks) > 1:
+            theirs = {frameworks.of_tensor(tensor) for tensor in outcome.inputs}
+            if theirs and self._framework not in theirs:
+                return ValueError(f"the inputs are not {self._framework.name}'s")
+        return None
+
+
+def _cost(input_size: int, weights: int, is_built: bool) -> float:
+    """In tries of an ordinary function. Sizes stand for time, which would differ between runs."""
+    running = min(weights * (3000 + input_size) / 2e9, 25)
+    building = 0 if is_built else min(weights / 100_000, 100)
+    return 1 + input_size / 20_000 + running + building
