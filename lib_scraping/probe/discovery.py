@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from lib_scraping.probe import identity
 from lib_scraping.probe.index import build_index
 from lib_scraping.probe.names import attribute_of, is_within, last_part, resolve, root_of, text_of
+from lib_scraping.probe.scope import star_import
 from lib_scraping.probe.walk import Walk
 from lib_scraping.probe.wire import mark
 
@@ -21,6 +22,8 @@ from lib_scraping.probe.wire import mark
 class _Path(NamedTuple):
     """One way to an object. The least is its name."""
 
+    unreadable: bool
+    """Its module's `__all__` is wrong, so that a reader's star import would fail."""
     incidental: bool
     """The module merely imports it for its own use."""
     depth: int
@@ -126,7 +129,19 @@ def _path(owner: str, attribute: str, member: object, module: ModuleType) -> _Pa
     deliberate = is_home or "__path__" in vars(module) or attribute in _exports(module)
     name = f"{owner}.{attribute}"
     renamed = attribute != text_of(member, "__name__")
-    return _Path(not deliberate, name.count("."), renamed, len(name), name)
+    return _Path(
+        _is_unreadable(owner, module), not deliberate, name.count("."), renamed, len(name), name
+    )
+
+
+@cache
+def _is_unreadable(owner: str, module: ModuleType) -> bool:
+    try:
+        if any(name not in vars(module) for name in _exports(module)):
+            star_import(owner)
+    except (Exception, SystemExit):
+        return True
+    return False
 
 
 def _methods(targets: Sequence[_Target]) -> list[_Target]:

@@ -111,3 +111,12 @@ def test_a_method_gets_a_receiver_that_does_not_override_it(kit):
 def test_a_dotted_name_scrapes_that_package_alone(everycall, tmp_path):
     entries = Project(everycall, tmp_path, "kit.tools", FILES).scrape()
     assert list(entries) == ["kit.tools.drill.drill", "kit.tools.saw.saw", "kit.tools.saw.sharpen"]
+
+
+def test_a_module_that_cannot_be_star_imported_gives_way_to_one_that_can(everycall, tmp_path):
+    files = {
+        "kit/__init__.py": "from .saws import saw\n__all__ = ['saw', 'gone']",
+        "kit/saws.py": "def saw(): ...",
+    }
+    entry = Project(everycall, tmp_path, "kit", files).scrape()["kit.saws.saw"]
+    assert (code_of(entry), entry["aliases"]) == ("saw()", ["kit.saw"])
