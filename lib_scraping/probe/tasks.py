@@ -18,6 +18,7 @@ from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.finder import Finder, Found
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.state import StateChangedError, Watch
+from lib_scraping.probe.subjects import seed_everything
 from lib_scraping.probe.trial import describe_error
 from lib_scraping.probe.wire import last_mark, mark
 
@@ -33,6 +34,7 @@ def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> 
     # The rules' patterns outnumber what `re` keeps compiled by default.
     re._MAXCACHE = 4096  # type: ignore[attr-defined]
     publish.note_loaded_modules()
+    seed_everything(0)  # NumPy imports its generators on first use, which each worker would repeat
     _context = Context(library, Index(**index), framework_names, Watch(library))
 
 

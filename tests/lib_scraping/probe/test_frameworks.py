@@ -12,6 +12,7 @@ NAMES = {
     "torch": [
         "torch.Tensor.abs",
         "torch.acosh_",
+        "torch.alpha_dropout",
         "torch.conv2d",
         "torch.cudnn_convolution",
         "torch.nn.Bilinear",
@@ -65,7 +66,7 @@ def test_einops_is_catalogued_under_each_framework_in_its_header(entries):
     [
         ("torch.Tensor.abs", "torch.rand(2, 3).abs()"),
         ("torch.acosh_", "acosh_(torch.rand(2, 3) + 1)"),
-        ("torch.conv2d", "conv2d(torch.rand(1, 3, 8, 8), torch.rand(3, 3, 3, 3))"),
+        ("torch.alpha_dropout", "alpha_dropout(torch.rand(2, 3), 0.5, False)"),
         (
             "tensorflow.raw_ops.BitwiseAnd",
             "BitwiseAnd(x=tf.random.uniform((2, 3), 0, 2, tf.int32), "
@@ -84,7 +85,7 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
         ("torch.q_scale", "torch.quantize_per_tensor("),
         ("tensorflow.keras.layers.Dense", ")(tf.random.uniform("),
         ("flax.linen.Dense", ").init_with_output(jax.random.key(0), "),
-        ("flax.nnx.Linear", "Rngs(0))(jnp."),
+        ("flax.nnx.Linear", "rngs=Rngs(0))("),
         ("optax.adam", ").update("),
         ("kornia.geometry.quaternion.average_quaternions", "(Quaternion"),
     ],
@@ -95,7 +96,7 @@ def test_calls_are_whole(entries, name, part):
 
 def test_shapes_are_recorded(entries):
     (call,) = entries["torch.conv2d"]["calls"]
-    assert call["outputs"] == [{"shape": [1, 3, 6, 6], "dtype": "float32"}]
+    assert call["outputs"] == [{"shape": [1, 8, 5, 5], "dtype": "float32"}]
 
 
 def test_a_setter_is_catalogued_only_with_a_value_that_changes_nothing(entries):
