@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,28 +14,34 @@ from lib_scraping.probe import frameworks, publish, reasons, sandbox, verify
 from lib_scraping.probe.frameworks.plain import Plain
 from lib_scraping.probe.index import Index
 from lib_scraping.probe.names import resolve, text_of
+from lib_scraping.probe.scope import star_import
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.finder import Finder, Found
 from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.search.warm_up import warm_up
 from lib_scraping.probe.state import StateChangedError, Watch
 from lib_scraping.probe.subjects import seed_everything
 from lib_scraping.probe.trial import describe_error
 from lib_scraping.probe.wire import last_mark, mark
 
 _MAX_GROWTH = 500 << 20
+_FEW_MODULES = 10
 
 _context: Context
 _bytes_at_start: int
+_modules_at_start: int
 
 
 def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> None:
-    global _context, _bytes_at_start
+    global _context, _bytes_at_start, _modules_at_start
     _bytes_at_start = _resident_bytes()
-    # The rules' patterns outnumber what `re` keeps compiled by default.
-    re._MAXCACHE = 4096  # type: ignore[attr-defined]
     publish.note_loaded_modules()
     seed_everything(0)  # NumPy imports its generators on first use, which each worker would repeat
+    if "numpy" in framework_names:
+        star_import("numpy")  # likewise a hundred modules
     _context = Context(library, Index(**index), framework_names, Watch(library))
+    warm_up(_context)
+    _modules_at_start = len(sys.modules)
 
 
 def search(
@@ -88,6 +94,7 @@ def _guarded(name: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         mark("")
         resolve(name)
         reply = task()
+        reply["has_imported"] = len(sys.modules) - _modules_at_start > _FEW_MODULES
         return {**reply, "spent": True} if _has_grown() else reply
     except StateChangedError as change:
         error = f"it changes {change}"

@@ -50,6 +50,8 @@ class _Seat:
         self._probe, self._try_limit = probe, try_limit
         self._worker: Worker | None = None
         self.tasks_done = 0
+        self.has_imported = False
+        """Whether a new worker would have many modules to import again."""
 
     def call(self, task: str, **arguments: object) -> dict[str, Any]:
         """The task's reply. A death is a reply too, which names the `fatal` try."""
@@ -66,6 +68,7 @@ class _Seat:
                 "fatal": death.step,
                 "spent": True,
             }
+        self.has_imported = reply.pop("has_imported", False)
         if reply.get("spent") or self.tasks_done >= _TASKS_PER_WORKER:
             self.vacate()
         return reply
@@ -127,14 +130,17 @@ class Bench:
             self._prover.vacate()
 
     def renew(self) -> None:
-        self._searcher.vacate()
-        self._prover.vacate()
+        """Replace the workers, where that is cheap."""
+        for seat in (self._searcher, self._prover):
+            if not seat.has_imported:
+                seat.vacate()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.renew()
+        self._searcher.vacate()
+        self._prover.vacate()
 
     def _news(self) -> dict[str, object]:
         news: dict[str, object] = {}
