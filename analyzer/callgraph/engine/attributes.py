@@ -45,7 +45,7 @@ def _load(at: Activation, owner: Value, name: str) -> Values:
         return _of_instance(at, owner, name)
     if type(owner) is Module:
         found = names.member(at, owner, name)
-        at.uses.add(found)
+        at.uses.append(found)
         return found
     if type(owner) is Class or type(owner) is TypeOf:
         return _of_class(at, owner, name)

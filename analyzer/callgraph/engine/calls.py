@@ -137,7 +137,7 @@ def _dispatch(
         elif not method.through_class and method.name != "__new__":
             given = given.after(frozenset({receiver}))
         results.append(call(at, site, targets, given, "override" if is_override else kind))
-    return NOTHING.union(*results)
+    return results[0] if len(results) == 1 else NOTHING.union(*results)
 
 
 def construct(
@@ -198,8 +198,10 @@ def _invoke(
         elif is_nearer:
             activation.schedule()
         if not _is_described(at, function.parent.module, code.hints.get("return")):
-            result = result | activation.result.read(at)
-            result = result.union(*[given.get(name, NOTHING) for name in code.body.relayed])
+            returned = activation.result.read(at)
+            result = result | returned if result else returned
+            for name in code.body.relayed:
+                result = result | given.get(name, NOTHING)
     elif not result and code.kind == "function" and (wrapped := callables(arguments.everything())):
         # A function that is not followed, but makes closures, is taken to wrap what it is given.
         return wrapped if code.body.has_closures else NOTHING
@@ -278,11 +280,11 @@ def _context(
     at: Activation, site: Hashable, function: Function, arguments: Arguments
 ) -> Activation:
     """A function that wraps others gets a context for each call, so that wrappers do not mix."""
-    body, copies = function.code.body, max(at.copies, function.parent.copies)
+    body = function.code.body
     is_in_copy = at.function is not None and at is not at.function.activation
     is_decorator = type(site) is ir.Call and site.is_decorator
     may_wrap = is_decorator or body.returns_closure or (is_in_copy and body.has_closures)
-    if not may_wrap or copies >= _MOST_COPIES:
+    if not may_wrap or (copies := max(at.copies, function.parent.copies)) >= _MOST_COPIES:
         return activation_of(function)
     if (site, function) not in at.made:
         given = len(callables(arguments.everything()))
@@ -329,7 +331,11 @@ def _pass(at: Activation, activation: Activation, given: dict[str, Values]) -> N
         elif _is_described(at, activation.module, code.hints.get(name)):
             continue
         if values:
-            activation.arguments[name].add(values)
+            cell = activation.arguments[name]
+            before = cell.values
+            cell.add(values)
+            if activation.runs and cell.values is not before:
+                activation.schedule()
 
 
 def parameters(at: Activation) -> dict[str, Values]:
@@ -338,18 +344,19 @@ def parameters(at: Activation) -> dict[str, Values]:
     assert function is not None
     # Callers that are not in the source may pass any key.
     is_open = not function.is_called or at.program.sources.library is not None
+    keys, passed = code.body.keys, at.arguments
     scope = {}
     for name in code.parameters:
-        values = at.arguments[name].read(at)
-        if name in code.hints and not (values and name in code.body.keys):
-            values = values | hints.admitted(at, at.module, code.hints[name])
+        values = passed[name].values if name in passed else NOTHING
+        if name in code.hints and not (values and name in keys):
+            admitted = hints.admitted(at, at.module, code.hints[name])
+            values = values | admitted if values else admitted
         if function.defaults and name in function.defaults:
             values = values | function.defaults[name].read(at)
-        scope[name] = values | DATA if is_open and name in code.body.keys else values
+        scope[name] = values | DATA if is_open and name in keys else values
     if code.receiver and function.parent.cls:
-        scope[code.receiver] = at.arguments[code.receiver].values or _receivers(
-            at, function.parent.cls
-        )
+        given = passed.get(code.receiver)
+        scope[code.receiver] = given.values if given else _receivers(at, function.parent.cls)
     for star, is_mapping in ((code.star, False), (code.double_star, True)):
         if star:
             extra: Container = containers.new(at, star, is_mapping=is_mapping)

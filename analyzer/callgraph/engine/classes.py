@@ -95,13 +95,17 @@ def _merge(orders: list[list[Class]]) -> list[Class]:
 
 def owner(cls: Class, name: str) -> Class | None:
     """The first class in the MRO whose body binds the name."""
-    if name not in cls.owners:
-        cls.owners[name] = _first(cls.mro, name)
-    return cls.owners[name]
+    owners = cls.owners
+    if name not in owners:
+        owners[name] = _first(cls.mro, name)
+    return owners[name]
 
 
 def _first(order: tuple[Class, ...], name: str) -> Class | None:
-    return next((each for each in order if name in each.code.body.locals), None)
+    for each in order:
+        if name in each.code.body.locals:
+            return each
+    return None
 
 
 def suppliers(
@@ -113,14 +117,14 @@ def suppliers(
     No values pass: every layer's result would seem to come out of every other layer.
     """
     cls = receiver.cls
-    cls.shape.readers[at] = None
+    cls.shape.read(at)
     if after is None:
         if receiver.is_exact:
             return owner(cls, name), NOTHING
         overriders = cls.overriders[name]
         if len(overriders.values) <= MOST_CALLEES:
             return owner(cls, name), overriders.read(at)
-        at.wide_uses.add(WideUse(cls, name, use, at.line))
+        at.wide_uses.append(WideUse(cls, name, use, at.line))
         return owner(cls, name), NOTHING
     declared = _first(after.mro[1:], name)
     # With several bases, what follows a class in the MRO depends on the subclass.

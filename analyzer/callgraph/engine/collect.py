@@ -5,11 +5,12 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 
 from analyzer.callgraph.engine import calls, classes, ir
 from analyzer.callgraph.engine.evaluator import interpret
 from analyzer.callgraph.engine.program import Activation, Program
-from analyzer.callgraph.engine.values import NOTHING, Class, External, Function
+from analyzer.callgraph.engine.values import Class, External, Function, Value
 from analyzer.callgraph.model import CallGraph, Edge, EdgeKind, Node, Unresolved
 from analyzer.callgraph.sources import Reach, Source, Sources
 
@@ -56,7 +57,7 @@ def _run_uncalled(program: Program, progress: Progress) -> None:
 
 def _enter_overrides(program: Program) -> None:
     for at in list(program.activations):
-        for wide in sorted(at.wide_uses):
+        for wide in sorted(set(at.wide_uses)):
             at.line = wide.line
             for function in classes.overrides(wide):
                 calls.enter(at, function, "override")
@@ -93,29 +94,40 @@ def _graph(name: str, program: Program) -> CallGraph:
             include(code)
     ran = [at for at in program.activations if at.runs and (at.function or _is_whole(at))]
     leads_back = _leading_back(program, ran)
-    edges: dict[tuple[str, str, int], EdgeKind] = {}
-    uses: set[tuple[str, str]] = set()
-    for at in ran:
-        for (target, line), kind in at.edges.items():
-            if at.module.reach is not Reach.OUTLINE or target in leads_back:
-                key = (include(at.code), include(target), line)
-                if kind == "call" or key not in edges:
-                    edges[key] = kind
-        if _is_whole(at):
-            named = NOTHING.union(*at.uses, at.cls.bases if at.cls else ())
-            defined = (each.code for each in named if isinstance(each, (Function, Class)))
-            uses.update((at.code.name, include(code)) for code in defined)
+    edges: list[Edge] = []
+    uses: list[tuple[str, str]] = []
+    # One caller at a time, so that nothing as large as the graph is sorted or held twice.
+    for caller, contexts in groupby(sorted(ran, key=_name_of), _name_of):
+        kinds: dict[tuple[str, int], EdgeKind] = {}
+        named: set[Value] = set()
+        for at in contexts:
+            is_kept = at.module.reach is not Reach.OUTLINE
+            for (target, line), kind in at.edges.items():
+                if is_kept or target in leads_back:
+                    include(at.code)
+                    key = (include(target), line)
+                    if kind == "call" or key not in kinds:
+                        kinds[key] = kind
+            if _is_whole(at):
+                named.update(*at.uses, at.cls.bases if at.cls else ())
+        edges += [Edge(caller, *key, kinds[key]) for key in sorted(kinds)]
+        used = {include(each.code) for each in named if isinstance(each, (Function, Class))}
+        uses += [(caller, each) for each in sorted(used)]
     whole = [module for module in program.modules.values() if module and _is_whole(module.top)]
     return CallGraph(
         name,
         dict(sorted(nodes.items())),
-        sorted(Edge(*key, kind) for key, kind in edges.items()),
+        edges,
         frozenset(module.source.name for module in whole),
-        sorted(uses),
+        uses,
         sorted({(at.code.name, attribute) for at in ran for attribute in at.attributes}),
         _unresolved([at for at in ran if _is_whole(at)]),
         sorted(program.problems),
     )
+
+
+def _name_of(at: Activation) -> str:
+    return at.code.name
 
 
 def _is_whole(at: Activation) -> bool:

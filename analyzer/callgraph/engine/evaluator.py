@@ -57,8 +57,8 @@ class _Evaluator:
 
     def run(self) -> None:
         at = self.at
-        at.edges, at.uses, at.unresolved, at.attributes = {}, set(), [], []
-        at.wide_uses = set()
+        at.edges, at.uses, at.unresolved, at.attributes = {}, [], [], []
+        at.wide_uses = []
         at.scope = self.scope
         if at.function is not None:
             for name, values in calls.parameters(at).items():
@@ -72,6 +72,7 @@ class _Evaluator:
                 published[name].add(values)
 
     def value(self, node: ir.Node) -> Values:
+        """The busiest rules write this out, which saves them a call."""
         return _RULES[type(node)](self, node)
 
     def block(self, block: ir.Block) -> None:
@@ -101,7 +102,7 @@ class _Evaluator:
             return values | at.variables[name].read(at) if name in self.body.shared else values
         if self.is_module and name in self.body.shared:
             values = values | names.followed(at, at.variables[name].read(at))
-        at.uses.add(values)
+        at.uses.append(values)
         return values
 
     def _Outer(self, node: ir.Outer) -> Values:
@@ -182,11 +183,14 @@ class _Evaluator:
         return hints.admitted(self.at, self.at.module, node.hint)
 
     def _Either(self, node: ir.Either) -> Values:
-        self.block(node.effects)
+        for effect in node.effects:
+            _RULES[type(effect)](self, effect)
+        if len(node.options) == 1:
+            return self.value(node.options[0])
         return NOTHING.union(*[self.value(option) for option in node.options])
 
     def _Attribute(self, node: ir.Attribute) -> Values:
-        owners = self.value(node.owner)
+        owners = _RULES[type(node.owner)](self, node.owner)
         if not owners:
             return NOTHING
         self.at.line = node.line
@@ -214,7 +218,7 @@ class _Evaluator:
     def _Operator(self, node: ir.Operator) -> Values:
         left = self.value(node.left)
         right = self.value(node.right) if node.right else NOTHING
-        if not (objects(left) or objects(right)):
+        if not (objects(left) or (right and objects(right))):
             return DATA if left and right else NOTHING
         self.at.line = node.line
         return protocols.operate(self.at, node, left, right)
@@ -259,7 +263,7 @@ class _Evaluator:
 
     def _Call(self, node: ir.Call) -> Values:
         at = self.at
-        callees = self.value(node.callee)
+        callees = _RULES[type(node.callee)](self, node.callee)
         arguments = self.arguments(node)
         at.line = node.line
         self.fresh.clear()
@@ -281,7 +285,7 @@ class _Evaluator:
                     self.overwrite(targets, [key], cell.values)
 
     def arguments(self, node: ir.Call) -> Arguments:
-        at, arguments = self.at, Arguments([])
+        at, arguments = self.at, Arguments([], {})
         is_placed = True
         for argument in node.arguments:
             if type(argument) is ir.Starred:
@@ -292,7 +296,7 @@ class _Evaluator:
                 arguments.rest = objects(arguments.rest.union(rest, *([] if is_placed else placed)))
                 is_placed = False
             elif is_placed:
-                arguments.positional.append(self.value(argument))
+                arguments.positional.append(_RULES[type(argument)](self, argument))
             else:
                 arguments.rest |= objects(self.value(argument))
         for name, argument in node.keywords:
@@ -366,7 +370,10 @@ class _Evaluator:
     def attempt(self, block: ir.Block, start: _Scope) -> _Scope | None:
         """The variables at the end of a block, or None if control does not get there."""
         self.has_left = False
-        self.scope = self.at.scope = dict(start) if block else start
+        if not block:
+            self.scope = self.at.scope = start
+            return start
+        self.scope = self.at.scope = dict(start)
         self.fresh.clear()
         self.block(block)
         return None if self.has_left else self.scope
@@ -381,6 +388,8 @@ class _Evaluator:
 def _joined(scopes: list[_Scope]) -> _Scope:
     joined = dict(scopes[0])
     for scope in scopes[1:]:
+        if scope == joined:  # Most branches assign nothing new, and this tells it at C speed.
+            continue
         for name, values in scope.items():
             known = joined.get(name)
             if known is not values:

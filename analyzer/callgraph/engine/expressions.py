@@ -13,6 +13,7 @@ PLAIN = ir.Literal(DATA)
 EMPTY = ir.Literal(NOTHING)
 
 _LONGEST_KEY = 64
+_INERT = (ir.Literal, ir.Name)
 _ARITHMETIC = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.MatMult: "matmul", ast.Div: "truediv",
     ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow", ast.LShift: "lshift",
@@ -65,7 +66,7 @@ class Expressions(ABC):
 
     def effects(self, nodes: Iterable[ir.Node], result: ir.Node = PLAIN) -> ir.Node:
         """`result`, after those of `nodes` that could call something."""
-        kept = tuple([node for node in nodes if type(node) not in (ir.Literal, ir.Name)])
+        kept = tuple([node for node in nodes if type(node) not in _INERT])
         return ir.Either((result,), kept) if kept else result
 
     def test(self, node: ast.expr) -> ir.Node:

@@ -37,8 +37,8 @@ def admitted(at: Activation, module: Module, hint: Hint | None) -> Values:
 def meaning(at: Activation, module: Module, hint: Hint) -> _Meaning:
     """The values, and whether they say all, so that following actual values would add nothing."""
     known, key = at.program.hints, (module, hint)
-    if key in known:
-        return known[key]
+    if (found := known.get(key)) is not None:
+        return found
     known[key] = _OPEN  # what a recursive alias means inside itself
     found = known[key] = _interpret(at, module, hint)
     if at.program.importing and not found[1]:

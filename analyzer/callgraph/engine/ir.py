@@ -6,8 +6,7 @@ It takes a fifth of the memory of a syntax tree. Statements and expressions are 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, NamedTuple
 
 from analyzer.callgraph.model import NodeKind
@@ -46,14 +45,30 @@ class Body:
     has_closures: bool = False
 
 
-@dataclass(eq=False)
+class DeferredBody(Body):
+    """Lowered on first use, because most functions of a dependency are never entered."""
+
+    __slots__ = ("_lower",)
+
+    def __init__(self, lower: Callable[[], Body]) -> None:
+        self._lower = lower
+
+    def __getattr__(self, name: str) -> object:
+        lowered = self._lower()
+        for each in fields(Body):
+            setattr(self, each.name, getattr(lowered, each.name))
+        del self._lower  # lets go of the syntax tree
+        return getattr(lowered, name)
+
+
+@dataclass(slots=True, eq=False)
 class Code:
     """The definition of a module, class or function."""
 
     name: str
     kind: NodeKind
     line: int
-    lowered: Body | Callable[[], Body]
+    body: Body
     positional: tuple[str, ...] = ()
     parameters: tuple[str, ...] = ()
     star: str | None = None
@@ -64,13 +79,6 @@ class Code:
     #: The parameter that is `self` or `cls`.
     receiver: str | None = None
     is_abstract: bool = False
-
-    @cached_property
-    def body(self) -> Body:
-        """Lowered on first use, because most functions of a dependency are never entered."""
-        lowered = self.lowered if isinstance(self.lowered, Body) else self.lowered()
-        self.lowered = lowered  # lets go of the syntax tree
-        return lowered
 
 
 @dataclass(slots=True, eq=False, repr=False)

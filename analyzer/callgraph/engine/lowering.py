@@ -63,9 +63,9 @@ class _Scope(Expressions):
     def block(self, statements: Sequence[ast.stmt]) -> ir.Block:
         lowered: list[ir.Node] = []
         for node in self.each(statements):
-            if isinstance(node, ir.Branch) and len(node.blocks) == 1:
+            if type(node) is ir.Branch and len(node.blocks) == 1:
                 lowered.extend(node.blocks[0])
-            elif not isinstance(node, ir.Literal):
+            elif type(node) is not ir.Literal:
                 lowered.append(node)
         return tuple(lowered)
 
@@ -131,7 +131,7 @@ class _Scope(Expressions):
             qualified,
             kind,
             node.lineno,
-            lower() if self.unit.is_whole or is_nested else lower,
+            lower() if self.unit.is_whole or is_nested else ir.DeferredBody(lower),
             positional,
             parameters,
             signature.vararg.arg if signature.vararg else None,

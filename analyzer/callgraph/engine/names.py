@@ -2,12 +2,31 @@
 
 import builtins
 
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import DATA, NOTHING, Link, Module, Value, Values
+from analyzer.callgraph.engine.program import Activation, Program
+from analyzer.callgraph.engine.values import DATA, NOTHING, Cell, Link, Module, Value, Values
 
 _BUILTINS = frozenset(vars(builtins)) - {"__name__", "__doc__"}
 
 _Seen = tuple[tuple[Module, str], ...]
+
+
+class Lookup(Cell):
+    """What a module's name means at the end of its imports, kept until any of them changes."""
+
+    __slots__ = ("found", "is_stale", "program")
+    cls = None
+
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self.program, self.is_stale = program, False
+        self.found: Values | None = None
+
+    def schedule(self) -> None:
+        self.is_stale = True
+        self.wake()
+
+
+_Asker = Activation | Lookup
 
 
 def binder(at: Activation, name: str) -> Activation | None:
@@ -37,7 +56,7 @@ def global_or_builtin(at: Activation, module: Module, name: str) -> Values:
     return DATA if name[:2] == "__" else module.top.variables[name].read(at)
 
 
-def member(at: Activation, module: Module, name: str, seen: _Seen = ()) -> Values:
+def member(at: _Asker, module: Module, name: str, seen: _Seen = ()) -> Values:
     """An attribute of a module. One that cannot be found keeps its name, as an external."""
     found = _global(at, module, name, seen)
     if found:
@@ -52,7 +71,7 @@ def member(at: Activation, module: Module, name: str, seen: _Seen = ()) -> Value
     )
 
 
-def imported(at: Activation, module_name: str, name: str | None, seen: _Seen = ()) -> Values:
+def imported(at: _Asker, module_name: str, name: str | None, seen: _Seen = ()) -> Values:
     module = at.program.load(module_name)
     if module is not None:
         return frozenset({module}) if name is None else member(at, module, name, seen)
@@ -60,7 +79,7 @@ def imported(at: Activation, module_name: str, name: str | None, seen: _Seen = (
     return at.program.external(f"{module_name}.{name}" if name else module_name)
 
 
-def followed(at: Activation, values: Values, seen: _Seen = ()) -> Values:
+def followed(at: _Asker, values: Values, seen: _Seen = ()) -> Values:
     """The values with each import replaced by what it imports."""
     for value in values:
         if type(value) is Link:
@@ -77,8 +96,22 @@ def followed(at: Activation, values: Values, seen: _Seen = ()) -> Values:
     return frozenset(found)
 
 
-def _global(at: Activation, module: Module, name: str, seen: _Seen) -> Values | None:
+def _global(at: _Asker, module: Module, name: str, seen: _Seen) -> Values | None:
     """None if the module does not bind the name."""
+    if seen or at.cls is not None or at.program.importing:
+        return _search(at, module, name, seen)
+    lookup = module.lookups.get(name)
+    if lookup is None or lookup.is_stale:
+        lookup = Lookup(at.program)
+        lookup.found = _search(lookup, module, name, seen)
+        module.lookups[name] = lookup
+        if lookup.is_stale:  # The search ran code that changed what it had read.
+            at.schedule()
+    lookup.read(at)
+    return lookup.found
+
+
+def _search(at: _Asker, module: Module, name: str, seen: _Seen) -> Values | None:
     if (module, name) in seen:
         return None
     top = module.top

@@ -67,6 +67,7 @@ class Activation:
         self.function: Function | None = None
         #: For the body of a class, that class.
         self.cls: Class | None = None
+        #: What callers have passed. It has no readers: a caller that adds to it sees to a new run.
         self.arguments = Cells()
         self.result = Cell()
         #: The variables that others can see: globals, class members, or what closures capture.
@@ -84,8 +85,8 @@ class Activation:
         self.line = code.line
         # The findings of the last run. It saw the most, so it supersedes the earlier ones.
         self.edges: dict[tuple[ir.Code | External, int], EdgeKind] = {}
-        self.wide_uses: set[WideUse] = set()
-        self.uses: set[Values] = set()
+        self.wide_uses: list[WideUse] = []
+        self.uses: list[Values] = []
         self.unresolved: list[ir.Call] = []
         self.attributes: list[str] = []
         program.activations.append(self)
@@ -133,6 +134,7 @@ class Program:
         #: The bodies of whole modules that are running: their names are not final yet.
         self.importing = 0
         self._interned: dict[Hashable, Any] = {}
+        self._externals: dict[tuple[str, bool], Values] = {}
 
     def intern(self, kind: Callable[..., V], *fields: Hashable) -> V:
         """The one value of this kind with these fields."""
@@ -142,7 +144,10 @@ class Program:
         return found
 
     def external(self, name: str, is_instance: bool = False) -> Values:
-        return frozenset({self.intern(External, name, is_instance)})
+        found = self._externals.get((name, is_instance))
+        if found is None:
+            found = self._externals[name, is_instance] = frozenset({External(name, is_instance)})
+        return found
 
     def load(self, name: str) -> Module | None:
         if name not in self.modules:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 if TYPE_CHECKING:
     from analyzer.callgraph.engine.ir import Code, Hint
     from analyzer.callgraph.engine.lowering import Unit
+    from analyzer.callgraph.engine.names import Lookup
     from analyzer.callgraph.engine.outline import Outline
     from analyzer.callgraph.engine.program import Activation
     from analyzer.callgraph.sources import Reach, Source
@@ -32,6 +33,11 @@ Values = frozenset[Value]
 NOTHING: Values = frozenset()
 
 
+class Reader(Protocol):
+    def schedule(self) -> None:
+        """Told that something it read has changed."""
+
+
 class Cell:
     """A set of values that has its readers run again when it changes.
 
@@ -44,11 +50,14 @@ class Cell:
 
     def __init__(self) -> None:
         self.values = NOTHING
-        self.readers: dict[Activation, None] = {}
+        self.readers: list[Reader] = []
         self.is_crowded = False
 
-    def read(self, at: Activation) -> Values:
-        self.readers[at] = None
+    def read(self, at: Reader) -> Values:
+        # A list is a third the size of a set, and a reader that is in it twice does no harm.
+        readers = self.readers
+        if not readers or readers[-1] is not at:
+            readers.append(at)
         return self.values
 
     def add(self, values: Values) -> None:
@@ -62,7 +71,8 @@ class Cell:
             kept = _behaviour(values)
             if len(values) - len(kept) > _MOST_OBJECTS:
                 self.values, self.is_crowded = kept | _common_base(values - kept), True
-        self.wake()
+        if self.readers:
+            self.wake()
 
     def insist(self, value: Value) -> None:
         """Add a value however many there are."""
@@ -71,9 +81,9 @@ class Cell:
             self.wake()
 
     def wake(self) -> None:
-        for reader in self.readers:
+        readers, self.readers = self.readers, []
+        for reader in readers:
             reader.schedule()
-        self.readers.clear()
 
 
 class Cells(dict[object, Cell]):
@@ -124,6 +134,7 @@ class Module(Value):
     unit: Unit = field(init=False)
     #: Set for a module that is not read whole.
     outline: Outline | None = None
+    lookups: dict[str, Lookup] = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False)

@@ -1,5 +1,6 @@
 """The formats that programs read: JSON, and the logs of TrainCheck's observer."""
 
+import io
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -21,11 +22,17 @@ def to_json(graph: CallGraph) -> bytes:
         "unresolved": graph.unresolved,
         "problems": graph.problems,
     }
-    parts = [b'{"format":%d,"name":%s' % (FORMAT, encode(graph.name))]
+    document = io.BytesIO()  # A large graph's text is too big to be held in pieces as well.
+    document.write(b'{"format":%d,"name":%s' % (FORMAT, encode(graph.name)))
     for key, items in lists.items():
-        lines = b",".join([b"\n" + encode(item._asdict()) for item in items])
-        parts.append(b'"%s":[%s\n]' % (key.encode(), lines))
-    return b",\n".join(parts) + b"}\n"
+        document.write(b',\n"%s":[' % key.encode())
+        separator = b"\n"
+        for item in items:
+            document.write(separator + encode(item._asdict()))
+            separator = b",\n"
+        document.write(b"\n]")
+    document.write(b"}\n")
+    return document.getvalue()
 
 
 def level_log(graph: CallGraph, max_level: int, *, show_hidden: bool) -> str:
