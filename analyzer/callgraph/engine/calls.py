@@ -286,6 +286,8 @@ def _context(
     may_wrap = is_decorator or body.returns_closure or (is_in_copy and body.has_closures)
     if not may_wrap or (copies := max(at.copies, function.parent.copies)) >= _MOST_COPIES:
         return activation_of(function)
+    if is_in_copy and at.function is function:
+        return at  # Copies of copies would grow as a power of the number of recursive calls.
     if (site, function) not in at.made:
         given = len(callables(arguments.everything()))
         takes_key = body.returns_closure and not body.keys.isdisjoint(function.code.parameters)

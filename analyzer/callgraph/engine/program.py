@@ -37,6 +37,9 @@ V = TypeVar("V", bound=Value)
 _DEEPEST_STACK = 40
 #: Nearly every body is settled after three runs. This bounds the time that the others take.
 _MOST_RUNS = 12
+#: In a very large program values never stop spreading. Repeated runs may revisit half of its
+#: edges and this many more, which is more than a package of ordinary size needs.
+_SPARE_EDGES = 50_000
 
 
 Use = Literal["call", "getter", "setter"]
@@ -131,6 +134,7 @@ class Program:
         self.hints: dict[tuple[Module, ir.Hint], tuple[Values, bool]] = {}
         self.unwrapping: set[Value] = set()
         self.stack_depth = 0
+        self.revisited_edges = 0
         #: The bodies of whole modules that are running: their names are not final yet.
         self.importing = 0
         self._interned: dict[Hashable, Any] = {}
@@ -210,9 +214,15 @@ class Program:
         return next(filter(None, self.queues[:_MOST_RUNS]), None)
 
     def settle(self) -> None:
+        """Run the bodies that wait. Past the allowance, only those that are owed a run."""
+        allowance = _SPARE_EDGES + sum(len(each.edges) for each in self.activations) // 2
         while queue := self.next_queue():
-            if (activation := queue.popleft()).is_queued:
-                self.run(activation)
+            at = queue.popleft()
+            # A module's second run mends what an import cycle hid from its first.
+            is_owed = at.runs < (2 if at is at.module.top else 1)
+            if at.is_queued and (is_owed or self.revisited_edges < allowance):
+                self.revisited_edges += len(at.edges)
+                self.run(at)
 
     @contextmanager
     def _reporting(self, module: Module) -> Iterator[None]:

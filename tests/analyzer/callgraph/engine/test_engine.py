@@ -1,5 +1,6 @@
 import pytest
 
+from analyzer.callgraph.engine import collect, program
 from everycall.graph import Edge, Settings, build
 
 
@@ -29,6 +30,30 @@ def test_hundreds_of_overrides_each_get_an_edge(script):
     layers = "".join(f"class L{n}(Base):\n  def forward(self): pass\n" for n in range(300))
     graph = script(f"class Base:\n  def __call__(self): self.forward()\n{layers}")
     assert callees(graph, "main.Base.__call__") == {f"main.L{n}.forward" for n in range(300)}
+
+
+def test_a_recursive_wrapper_is_copied_at_most_once_for_each_call(script, monkeypatch):
+    runs, interpret = [], collect.interpret
+    monkeypatch.setattr(collect, "interpret", lambda at: (runs.append(at), interpret(at)))
+    again = "  wrap(f)\n" * 20
+    graph = script(f"def wrap(f):\n{again}  return lambda: f()\ndef job(): pass\nwrap(job)()")
+    assert callees(graph, "main.wrap.<lambda1>") == {"main.job"}
+    assert len({at for at in runs if at.code.name == "main.wrap"}) <= 22
+
+
+def test_past_the_allowance_values_stop_spreading_but_every_body_runs(script, monkeypatch):
+    text = """
+        def apply(f): f()
+        def first(): pass
+        def second(): first()
+        apply(first)
+        apply(second)
+    """
+    assert callees(script(text), "main.apply") == {"main.first", "main.second"}
+    monkeypatch.setattr(program, "_SPARE_EDGES", -100)
+    graph = script(text)
+    assert callees(graph, "main.apply") == {"main.first"}
+    assert callees(graph, "main.second") == {"main.first"}
 
 
 def test_lambdas_are_numbered_in_their_scope(script):
