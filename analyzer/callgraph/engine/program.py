@@ -37,6 +37,9 @@ V = TypeVar("V", bound=Value)
 _DEEPEST_STACK = 40
 #: Nearly every body is settled after three runs. This bounds the time that the others take.
 _MOST_RUNS = 12
+#: In a very large program values never stop spreading. Repeated runs may revisit half of its
+#: edges and this many more, which is more than a package of ordinary size needs.
+_SPARE_EDGES = 50_000
 
 
 Use = Literal["call", "getter", "setter"]
@@ -67,6 +70,7 @@ class Activation:
         self.function: Function | None = None
         #: For the body of a class, that class.
         self.cls: Class | None = None
+        #: What callers have passed. It has no readers: a caller that adds to it sees to a new run.
         self.arguments = Cells()
         self.result = Cell()
         #: The variables that others can see: globals, class members, or what closures capture.
@@ -84,8 +88,8 @@ class Activation:
         self.line = code.line
         # The findings of the last run. It saw the most, so it supersedes the earlier ones.
         self.edges: dict[tuple[ir.Code | External, int], EdgeKind] = {}
-        self.wide_uses: set[WideUse] = set()
-        self.uses: set[Values] = set()
+        self.wide_uses: list[WideUse] = []
+        self.uses: list[Values] = []
         self.unresolved: list[ir.Call] = []
         self.attributes: list[str] = []
         program.activations.append(self)
@@ -130,9 +134,11 @@ class Program:
         self.hints: dict[tuple[Module, ir.Hint], tuple[Values, bool]] = {}
         self.unwrapping: set[Value] = set()
         self.stack_depth = 0
+        self.revisited_edges = 0
         #: The bodies of whole modules that are running: their names are not final yet.
         self.importing = 0
         self._interned: dict[Hashable, Any] = {}
+        self._externals: dict[tuple[str, bool], Values] = {}
 
     def intern(self, kind: Callable[..., V], *fields: Hashable) -> V:
         """The one value of this kind with these fields."""
@@ -142,7 +148,10 @@ class Program:
         return found
 
     def external(self, name: str, is_instance: bool = False) -> Values:
-        return frozenset({self.intern(External, name, is_instance)})
+        found = self._externals.get((name, is_instance))
+        if found is None:
+            found = self._externals[name, is_instance] = frozenset({External(name, is_instance)})
+        return found
 
     def load(self, name: str) -> Module | None:
         if name not in self.modules:
@@ -205,9 +214,15 @@ class Program:
         return next(filter(None, self.queues[:_MOST_RUNS]), None)
 
     def settle(self) -> None:
+        """Run the bodies that wait. Past the allowance, only those that are owed a run."""
+        allowance = _SPARE_EDGES + sum(len(each.edges) for each in self.activations) // 2
         while queue := self.next_queue():
-            if (activation := queue.popleft()).is_queued:
-                self.run(activation)
+            at = queue.popleft()
+            # A module's second run mends what an import cycle hid from its first.
+            is_owed = at.runs < (2 if at is at.module.top else 1)
+            if at.is_queued and (is_owed or self.revisited_edges < allowance):
+                self.revisited_edges += len(at.edges)
+                self.run(at)
 
     @contextmanager
     def _reporting(self, module: Module) -> Iterator[None]:
