@@ -3,7 +3,7 @@
 import itertools
 import threading
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 
@@ -135,10 +135,7 @@ class Bench:
             if not seat.has_imported:
                 seat.vacate()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._searcher.vacate()
         self._prover.vacate()
 

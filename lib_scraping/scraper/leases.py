@@ -12,7 +12,7 @@ class Pool:
     """With `reuse` off, each holder of a bench finds new workers at it."""
 
     def __init__(self, benches: Sequence[Bench], reuse: bool) -> None:
-        self._reuse = reuse
+        self._reuse, self._closed = reuse, False
         self._free: queue.SimpleQueue[Bench] = queue.SimpleQueue()
         for bench in benches:
             self._free.put(bench)
@@ -21,13 +21,15 @@ class Pool:
         return self._free.get()
 
     def give_back(self, bench: Bench) -> None:
-        if not self._reuse:
+        if self._closed:
+            bench.close()
+        elif not self._reuse:
             bench.renew()
         self._free.put(bench)
 
     def close(self) -> None:
         """End the workers of the free benches now, and of the others as they come back."""
-        self._reuse = False
+        self._closed = True
         with contextlib.suppress(queue.Empty):
             for _ in range(self._free.qsize()):
                 self.give_back(self._free.get_nowait())

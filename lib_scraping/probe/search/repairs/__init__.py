@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from lib_scraping.probe.drafts import Draft
 from lib_scraping.probe.search.clues import Clue
-from lib_scraping.probe.search.repairs import arguments, contents, kinds, sizes
+from lib_scraping.probe.search.repairs import arguments, assertions, contents, kinds, sizes
 
 Rule = Callable[[Clue], Iterator[Draft]]
 
@@ -15,10 +15,13 @@ RULES: tuple[Rule, ...] = (
     arguments.go_offline,
     arguments.add_missing,
     arguments.drop_unexpected,
+    arguments.pass_by_name,
+    assertions.meet_assertion,
     kinds.fit_callback,
     kinds.add_key,
     kinds.use_listed_choice,
     kinds.use_stated_value,
+    kinds.use_stated_extension,
     sizes.meet_source_check,
     sizes.use_stated_shape,
     sizes.use_stated_rank,

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lib_scraping.probe.drafts import Draft
 from lib_scraping.probe.search.clues import Clue
@@ -56,6 +57,18 @@ def drop_unexpected(clue: Clue) -> Iterator[Draft]:
         yield from (
             clue.draft.unset(slot) for slot in last if clue.draft.steps[slot[0]].callee is not None
         )
+
+
+def pass_by_name(clue: Clue) -> Iterator[Draft]:
+    """Answers "this constructor doesn't support positional args"."""
+    if clue.says(r"(n't|not) (support|accept|take) positional|only (takes|accepts) keyword"):
+        step = clue.draft.steps[clue.stage]
+        named = tuple(
+            replace(p, kind="keyword") if p.name.isidentifier() else p
+            for p in step.signature.parameters
+        )
+        signature = replace(step.signature, parameters=named)
+        yield clue.draft.with_step(clue.stage, replace(step, signature=signature))
 
 
 def give_named_option(clue: Clue) -> Iterator[Draft]:

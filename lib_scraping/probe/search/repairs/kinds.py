@@ -80,6 +80,15 @@ def use_stated_value(clue: Clue) -> Iterator[Draft]:
                 yield clue.draft.set(slot, type(sequence)(numbers))
 
 
+def use_stated_extension(clue: Clue) -> Iterator[Draft]:
+    """Answers "the filename must have the .ply extension"."""
+    stated = re.search(r"[ '\"](\.[a-z\d]{2,8})\b", clue.message)
+    if stated and clue.says("extension|suffix|end (with|in)"):
+        for slot in clue.accused[:2]:
+            if isinstance(clue.draft[slot], str):
+                yield clue.draft.set(slot, f"example{stated[1]}")
+
+
 def use_stated_type(clue: Clue) -> Iterator[Draft]:
     """Answers "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
     if not clue.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):

@@ -11,7 +11,7 @@ from lib_scraping.probe.search.clues import Clue
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.search.mutations import mutations
 from lib_scraping.probe.search.objects import Workshop
-from lib_scraping.probe.search.repairs import RULES, arguments, contents, kinds, sizes
+from lib_scraping.probe.search.repairs import RULES, arguments, assertions, contents, kinds, sizes
 from lib_scraping.probe.signatures.model import Parameter, Signature
 from lib_scraping.probe.trial import Outcome
 from lib_scraping.probe.values import Code, Tensor
@@ -33,6 +33,18 @@ def clue_for(message, given, error=None):
 
 
 CASES = [
+    (
+        arguments.pass_by_name,
+        "ValueError: Mappable dataclass constructor doesn't support positional args.",
+        {"mean": 1},
+        "f(mean=1)",
+    ),
+    (
+        kinds.use_stated_extension,
+        "TypeError: Input filename must be a str or os.PathLike[str] with the .ply extension.",
+        {"filename": "example.txt"},
+        "f('example.ply')",
+    ),
     (
         arguments.go_offline,
         "the sandbox refused urllib.Request",
@@ -196,6 +208,19 @@ def test_a_silent_check_is_read_from_the_source():
     given = {"weights": Tensor((4,)), "points": X}
     clue = clue_for("ValueError: ", given, failing(project, *given.values()))
     assert next(sizes.meet_source_check(clue)).code(TORCH) == "f(torch.rand(4), torch.rand(2, 7))"
+
+
+def test_an_assertion_about_several_arguments_is_met_at_once():
+    def assert_rank(inputs, ranks):
+        raise AssertionError("input 0 has rank 2 but expected 1")
+
+    def learn(q, action, reward):
+        assert_rank([q, action, reward], [1, 0, {0, 1}])
+
+    given = {"q": X, "action": Tensor((2,), "int64"), "reward": Tensor((4, 4))}
+    clue = clue_for("AssertionError: ", given, failing(learn, *given.values()))
+    mended = next(assertions.meet_assertion(clue)).code(TORCH)
+    assert mended == "f(torch.rand(3), torch.tensor(1), torch.rand(3))"
 
 
 def test_choices_are_read_from_the_table_that_was_indexed():
