@@ -78,7 +78,9 @@ def test_torch(make_library):
     assert "AssertionError" in library.reproduce(checks["triple", "grad"]).stderr
     ran = operators(library, "Net")
     assert ran["aten.addmm.default"] == ran["aten.sin.default"] == 1
-    assert not {"aten.rand.default", "aten.uniform_.default", "aten.lift_fresh.default"} & ran.keys()
+    assert (
+        not {"aten.rand.default", "aten.uniform_.default", "aten.lift_fresh.default"} & ran.keys()
+    )
 
 
 def test_jax(make_library):

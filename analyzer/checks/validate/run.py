@@ -1,0 +1,69 @@
+"""Validates a catalog's chosen calls, and stores what it finds."""
+
+import functools
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from analyzer.checks import stored
+from analyzer.checks.runtime import Runtime, Seat
+from analyzer.checks.session import Observer, Session, Settings
+from analyzer.checks.validate.comparison import compare, reach
+from analyzer.checks.validate.model import PASSES, Validation
+from analyzer.checks.validate.replaying import Observation, observe
+from analyzer.checks.validate.static import static_graph
+from analyzer.passes import record
+from analyzer.passes.compilers import COMPILERS
+from lib_scraping.workers import DiedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidateSettings(Settings):
+    passes: bool = False
+
+
+def validate(settings: ValidateSettings, observer: Observer) -> Validation:
+    """The findings for the chosen calls. Those stored for other calls are kept."""
+    with Session("validate", settings, observer) as session:
+        compilers = {
+            name: record.Settings(name, name, session.folder / PASSES, seconds=settings.try_limit)
+            for name in session.frameworks
+            if settings.passes and name in COMPILERS
+        }
+        runtime = session.start(compiler.adapter for compiler in compilers.values())
+        work = functools.partial(observe, compilers=compilers)
+        seen = session.run(session.jobs, work, Observation, [runtime], settings.passes)
+
+        places = _locate(session, runtime)
+        modules = {module for module, _ in places.values()}
+        static = static_graph(modules, runtime.python, settings.out, observer.note)
+        found = Validation(
+            **session.header(runtime),
+            reach=reach(seen, static, {path: name for path, (_, name) in places.items()}),
+            replays=[compare(each, static) for each in seen],
+        )
+        stored.save(_joined(session, session.earlier(Validation, runtime), found), session.folder)
+        return found
+
+
+def _locate(session: Session, runtime: Runtime) -> dict[str, tuple[str, str]]:
+    names = [entry.name for entry in session.entries]
+    with Seat(runtime.probe, session.settings.try_limit) as seat:
+        while True:
+            try:
+                return dict(seat.call("analyzer.checks.probe.replay:locate", names=names))
+            except DiedError as death:
+                if death.step not in names:
+                    raise
+                names.remove(death.step)
+
+
+def _joined(session: Session, earlier: Validation | None, found: Validation) -> Validation:
+    """A run over part of the catalog replaces its own replays, and not a wider run's `reach`."""
+    if earlier is None:
+        return found
+    known = {(replay.name, replay.code): replay for replay in (*earlier.replays, *found.replays)}
+    keys = ((entry.name, call.code) for entry in session.catalog.verified for call in entry.calls)
+    replays = [known[key] for key in keys if key in known]
+    is_widest = found.reach.calls >= min(earlier.reach.calls, len(replays))
+    return replace(found, replays=replays, reach=found.reach if is_widest else earlier.reach)

@@ -1,0 +1,119 @@
+"""Reads all that a results folder holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from analyzer.checks import stored
+from analyzer.checks.model import Change, Check, Checks, Diff, Operators, Usage
+from analyzer.checks.validate.model import PASSES, Reach, Replay, Validation
+from analyzer.passes.dumps import Dumps, Folder
+from lib_scraping.catalog import Catalog, load
+from lib_scraping.catalog.folder import MAX_FILE_BYTES, holds_catalog
+from lib_scraping.errors import InputError
+from lib_scraping.files import read_text
+from lib_scraping.workflow.assemble import RUN, Run
+
+Finding = TypeVar("Finding", Check, Usage, Replay, Change)
+
+
+@dataclass(frozen=True)
+class Library:
+    """A catalog, and what the other commands found, by entry."""
+
+    catalog: Catalog
+    reach: Reach | None
+    replays: dict[str, list[Replay]]
+    checks: dict[str, list[Check]]
+    usages: dict[str, list[Usage]]
+    diff: Diff | None
+    passes: dict[str, Dumps]
+
+
+@dataclass(frozen=True)
+class Results:
+    libraries: list[Library]
+    run: Run | None
+    problems: list[str]
+    """Why a file was left out."""
+
+
+def read(out: Path) -> Results:
+    """A file that cannot be used costs only its own part. No catalog at all is an `InputError`."""
+    problems: list[str] = []
+    libraries = []
+    for folder in filter(holds_catalog, sorted(out.glob("[!.]*/"))):
+        try:
+            libraries.append(_library(folder, problems))
+        except InputError as error:
+            problems.append(str(error))
+    if not libraries:
+        mend = "`everycall scrape LIBRARY` makes one."
+        if holds_catalog(out):
+            mend = f"It is one library's folder, so pass --out {out.resolve().parent}."
+        raise InputError(" ".join(problems) or f"There is no catalog in a folder of {out}. {mend}")
+    return Results(libraries, _run(out / RUN, problems), problems)
+
+
+def _library(folder: Path, problems: list[str]) -> Library:
+    catalog = load(folder)
+
+    def document(kind: type[stored.Stored]) -> stored.Stored | None:
+        try:
+            found = stored.load(kind, folder)
+        except InputError as error:
+            problems.append(str(error))
+            return None
+        if found and kind is not Diff and catalog.version not in (None, found.version):  # type: ignore[comparison-overlap, unused-ignore]
+            problems.append(
+                f"{folder.name}/{kind.file} is of version {found.version}, and the catalog is of "
+                f"{catalog.version}."
+            )
+        return found
+
+    validation, checks, operators = document(Validation), document(Checks), document(Operators)
+    return Library(
+        catalog,
+        validation.reach if validation else None,
+        _by_name(validation.replays if validation else ()),
+        _by_name(checks.checks if checks else ()),
+        _by_name(operators.usages if operators else ()),
+        document(Diff),
+        _passes(folder / PASSES, problems),
+    )
+
+
+def _by_name(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    grouped = defaultdict(list)
+    for finding in findings:
+        grouped[finding.name].append(finding)
+    return dict(grouped)
+
+
+def _passes(folder: Path, problems: list[str]) -> dict[str, Dumps]:
+    if not folder.is_dir():
+        return {}
+    dumps = Folder(folder).read()
+    problems += dumps.problems
+    by_entry: dict[str, Dumps] = {}
+    for run, models in dumps.runs.items():
+        for name, model in models.items():
+            # A call that breaks into several graphs has the models "NAME", "NAME (graph 2)", ...
+            own = by_entry.setdefault(name.partition(" ")[0], Dumps({}, []))
+            own.runs.setdefault(run, {})[name] = model
+    return by_entry
+
+
+def _run(path: Path, problems: list[str]) -> Run | None:
+    try:
+        if path.exists():
+            return msgspec.json.decode(read_text(path, MAX_FILE_BYTES), type=Run)
+    except InputError as error:
+        problems.append(str(error))
+    except (msgspec.DecodeError, RecursionError) as error:
+        problems.append(f"{path} is damaged: {error}.")
+    return None

@@ -1,0 +1,122 @@
+// One API's page.
+"use strict";
+
+report.entryPage = (() => {
+  const { h, svg } = ec;
+  const { count, chip, section, meter, table, numeric, SEEN } = report;
+
+  const duration = (us) => (us < 1000 ? `${us.toFixed(0)} µs` : `${(us / 1000).toFixed(1)} ms`);
+  const named = (title) => ({ title, value: (row) => row[0], cell: (row) => h("code", row[0]) });
+  const counts = (title, unit, found) =>
+    table(
+      [named(title), numeric(unit, (row) => row[1])],
+      Object.entries(found).sort((a, b) => b[1] - a[1]),
+      8,
+    );
+
+  function snippet(text) {
+    const code = h("pre", text);
+    const button = h("button", { onclick: copy, "aria-live": "polite" }, "Copy");
+    async function copy() {
+      try {
+        await navigator.clipboard.writeText(text);
+        button.textContent = "Copied";
+      } catch {
+        getSelection().selectAllChildren(code);
+        button.textContent = "Press Ctrl+C";
+      }
+      setTimeout(() => (button.textContent = "Copy"), 2000);
+    }
+    return h("div.snippet", code, button);
+  }
+
+  function callGraph({ graph, starts = [], edges, functions }, { layout, labels }) {
+    const styles = new Map(SEEN.map(([key, , style]) => [key, style]));
+    const seen = new Map(graph.map(([caller, callee, who]) => [`${caller} ${callee}`, who]));
+    const ran = new Set(graph.flatMap(([from, to, who]) => (who === "static" ? from : [from, to])));
+    const { element } = ec.graph(layout, {
+      node: (id) => ({
+        lines: [labels[id]],
+        class: starts.includes(id) ? "accent" : !ran.has(id) && "idle",
+        tooltip: id,
+      }),
+      edge: (source, target) => ({ class: styles.get(seen.get(`${source} ${target}`)) }),
+    });
+    element.style.height = `${Math.min(layout.height + 48, 420)}px`;
+    const key = ([who, label, style]) =>
+      edges[who] &&
+      h(
+        "span",
+        svg("svg", { width: 24, height: 8 }, svg("path.edge", { class: style, d: "M0,4H20" })),
+        `${count(edges[who])} ${label}`,
+      );
+    const all = Object.values(edges).reduce((sum, number) => sum + number);
+    const drawn = all > graph.length ? `; the nearest ${graph.length} edges are drawn` : "";
+    const note = h("span.last", `${count(functions)} functions ran${drawn}`);
+    return section("Call graph", element, h("p.legend.muted", SEEN.map(key), note));
+  }
+
+  function profile({ total_us, hottest }) {
+    const bar = ([, , us]) => h("div.share", meter(us, total_us), h("span", duration(us)));
+    const columns = [
+      named("Operator"),
+      numeric("Calls", (row) => row[1]),
+      { title: "Own time", value: (row) => row[2], cell: bar, numeric: true },
+    ];
+    const rows = hottest.map(({ name, calls, self_us }) => [name, calls, self_us]);
+    return section(`Profile: ${duration(total_us)}`, table(columns, rows));
+  }
+
+  function callPart({ snippet: text, inputs, outputs, source, operators, replay, drawing }) {
+    const fact = (name, values) => values.length > 0 && [h("dt", name), h("dd", values.join(", "))];
+    const missing = Object.entries(replay?.missing ?? {});
+    return [
+      snippet(text),
+      h("dl.facts", fact("Inputs", inputs), fact("Outputs", outputs), fact("Found from", [source])),
+      replay?.error && h("pre.notice.bad", replay.error),
+      drawing && callGraph(replay, drawing),
+      h(
+        "div.columns",
+        Object.keys(operators).length > 0 &&
+          section("Operators", counts("Operator", "Calls", operators)),
+        replay?.profile && profile(replay.profile),
+        replay?.passes && section("Passes", counts("Pass", "Sub-graphs changed", replay.passes)),
+      ),
+      missing.map(([part, why]) => h("p.muted", `No ${part}: ${why}`)),
+      !replay &&
+        h("p.muted", h("code", "everycall validate"), " adds the call graph and the profile."),
+    ];
+  }
+
+  function checkTable(checks, library) {
+    const script = ({ reproducer }) =>
+      reproducer && h("a", { href: `../${library}/${encodeURI(reproducer)}` }, "Reproducer");
+    const columns = [
+      { title: "Backend", value: ({ backend }) => backend },
+      { title: "Outcome", value: ({ outcome }) => outcome, cell: ({ outcome }) => chip(outcome) },
+      { title: "Detail", value: ({ detail, cause }) => detail ?? cause ?? "" },
+      { title: "Script", value: ({ reproducer }) => reproducer ?? "", cell: script },
+    ];
+    return section("Checks", table(columns, checks));
+  }
+
+  return (entry, { calls, checks, error, attempt, passesUrl }) => {
+    const { signature, summary } = calls[0]?.replay ?? {};
+    return [
+      h(
+        "div.title",
+        h("h2", entry.name),
+        [entry.kind, entry.status, entry.finding].map((word) => word && chip(word)),
+      ),
+      signature && h("p.mono.muted", entry.name.split(".").at(-1), signature),
+      summary && h("p", summary),
+      entry.reason && h("p.notice.warn", `No verified call: ${entry.reason}`),
+      attempt && section("The try that got furthest", h("pre", attempt)),
+      error && section("Its error", h("pre", error)),
+      calls.map((call) => [calls.length > 1 && h("h3", call.framework), callPart(call)]),
+      passesUrl && h("p", h("a", { href: passesUrl }, "See each pass, before and after")),
+      checks.length > 0 && checkTable(checks, entry.library),
+      entry.aliases && section("Also known as", h("p.mono.muted", entry.aliases.join(", "))),
+    ];
+  };
+})();

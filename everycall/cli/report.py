@@ -1,0 +1,27 @@
+"""`everycall report`"""
+
+from pathlib import Path
+
+import click
+
+from everycall.cli import _options, _replay
+from everycall.cli._output import printable
+
+
+@click.command()
+@_options.out
+def command(out: Path) -> None:
+    """Write a site of the results to DIR/report, which opens with no server.
+
+    It shows the catalogs, and whatever validate, check, ops and diff have stored beside them. No
+    library is imported or run.
+
+    \b
+    Example:
+      everycall report --out result
+    """
+    from analyzer.report.site import write_report
+
+    with _replay.progress() as observer:
+        page = write_report(out, observer)
+    click.echo(printable(f"Wrote {page}"))
