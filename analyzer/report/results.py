@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from analyzer.checks import stored
-from analyzer.checks.model import Change, Check, Checks, Diff, Operators, Usage
+from analyzer.checks.model import Check, Checks, Diff, Operators, Usage
 from analyzer.checks.validate.model import PASSES, Reach, Replay, Validation
 from analyzer.passes.dumps import Dumps, Folder
 from lib_scraping.catalog import Catalog, load
@@ -18,7 +18,7 @@ from lib_scraping.errors import InputError
 from lib_scraping.files import read_text
 from lib_scraping.workflow.assemble import RUN, Run
 
-Finding = TypeVar("Finding", Check, Usage, Replay, Change)
+Finding = TypeVar("Finding", Check, Usage, Replay)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Results:
     libraries: list[Library]
     run: Run | None
     problems: list[str]
-    """Why a file was left out."""
+    """Why a file was left out, or may be out of date."""
 
 
 def read(out: Path) -> Results:
@@ -64,18 +64,18 @@ def _library(folder: Path, problems: list[str]) -> Library:
 
     def document(kind: type[stored.Stored]) -> stored.Stored | None:
         try:
-            found = stored.load(kind, folder)
+            return stored.load(kind, folder)
         except InputError as error:
             problems.append(str(error))
             return None
-        if found and kind is not Diff and catalog.version not in (None, found.version):  # type: ignore[comparison-overlap, unused-ignore]
-            problems.append(
-                f"{folder.name}/{kind.file} is of version {found.version}, and the catalog is of "
-                f"{catalog.version}."
-            )
-        return found
 
     validation, checks, operators = document(Validation), document(Checks), document(Operators)
+    for found in filter(None, (validation, checks, operators)):
+        if catalog.version not in (None, found.version):
+            problems.append(
+                f"{folder.name}/{found.file} is of version {found.version}, and the catalog is of "
+                f"{catalog.version}."
+            )
     return Library(
         catalog,
         validation.reach if validation else None,

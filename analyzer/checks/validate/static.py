@@ -1,6 +1,5 @@
 """The static call graph of as much of a library as a run needs and can afford."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -13,7 +12,7 @@ from analyzer.callgraph.settings import Settings
 from analyzer.callgraph.sources import Reach, Source, Sources
 from analyzer.callgraph.targets import Target, find_target
 from lib_scraping.errors import InputError
-from lib_scraping.probe.names import root_of
+from lib_scraping.probe.names import is_within, root_of
 
 MAX_SOURCE_BYTES = 8 << 20
 """The analysis takes a few seconds for each MiB, and more as a program grows."""
@@ -43,7 +42,10 @@ def static_graph(
     """Of the package that holds these modules or, if that is too large, of the modules alone."""
     if not modules:
         return StaticGraph("none, because these APIs are not written in Python")
-    scope = package = ".".join(os.path.commonprefix([name.split(".") for name in modules]))
+    package = min(modules)
+    while not all(is_within(module, package) for module in modules):
+        package = package.rpartition(".")[0]
+    scope = package
     try:
         target = find_target(Settings(lib=package, python=python, out=out))
     except InputError as error:

@@ -30,7 +30,7 @@ report.entryPage = (() => {
     return h("div.snippet", code, button);
   }
 
-  function callGraph({ graph, starts = [], edges, functions }, { layout, labels }) {
+  function callGraph({ graph, starts = [], edges, functions = 0 }, { layout, labels }) {
     const styles = new Map(SEEN.map(([key, , style]) => [key, style]));
     const seen = new Map(graph.map(([caller, callee, who]) => [`${caller} ${callee}`, who]));
     const ran = new Set(graph.flatMap(([from, to, who]) => (who === "static" ? from : [from, to])));

@@ -49,8 +49,14 @@ def url(tmp_path_factory):
         name="lib.old", framework="torch", code=BLUR.code, outcome="fails", error=MARKUP
     )
     reach = Reach(
-        **dict(calls=3, scope="lib", functions=8, executed=2, edges={"both": 1}),
-        **dict(run_time_only=[], public=4, unreached=["lib.io.load"]),
+        calls=3,
+        scope="lib",
+        functions=8,
+        executed=2,
+        edges={"both": 1},
+        run_time_only=[],
+        public=4,
+        unreached=["lib.io.load"],
     )
     check = Check(
         name="lib.blur", framework="torch", backend="xla", outcome="differs", cause=MARKUP
