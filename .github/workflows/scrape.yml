@@ -143,9 +143,46 @@ jobs:
           retention-days: 7
           overwrite: true
 
+  validate:
+    name: Validate ${{ matrix.library }}
+    needs: [plan, scrape]
+    if: ${{ !cancelled() && needs.plan.result == 'success' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        library: ${{ fromJSON(needs.plan.outputs.libraries) }}
+    env:
+      LIBRARY: ${{ matrix.library }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: ${{ env.PYTHON_VERSION }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: "{plan,freeze-*,shard-${{ matrix.library }}-*}"
+          path: work
+      - name: Replay the new catalog for up to two hours
+        timeout-minutes: 165
+        run: exec lib_scraping/scrape/scrape.sh validate "$LIBRARY" -n "$(nproc)" --time-limit 7200
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: always()
+        with:
+          name: validate-${{ matrix.library }}
+          path: work/validate-${{ matrix.library }}
+          if-no-files-found: ignore
+          retention-days: 7
+          overwrite: true
+
   merge:
     name: Merge
-    needs: [plan, scrape]
+    needs: [plan, scrape, validate]
     if: ${{ always() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
@@ -163,13 +200,16 @@ jobs:
       # Each artifact gets a folder of its name, so no job can overwrite another's files.
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: "{plan,freeze-*,shard-*}"
+          pattern: "{plan,freeze-*,shard-*,validate-*}"
           path: work
       - name: Merge the shards and write the summary
         id: merge
         run: exec lib_scraping/scrape/scrape.sh merge
+      - name: Write the report
+        if: ${{ always() && steps.merge.outputs.merged == 'true' }}
+        run: exec lib_scraping/scrape/scrape.sh report --out work/plan/result
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
-        # The step before fails if one library did, and the others' results still count.
+        # Merging fails if one library did, and the others' results still count.
         if: ${{ always() && steps.merge.outputs.merged == 'true' }}
         with:
           name: scrape-artifacts

@@ -67,7 +67,7 @@ def command() -> None:
     """Scrape every library: here, or step by step on GitHub.
 
     `run` does it all on this machine. The scheduled workflow runs the other steps, in the order
-    plan, freeze, install, scrape, merge, keep.
+    plan, freeze, install, scrape, validate, merge, keep.
 
     \b
     Example:
@@ -196,6 +196,34 @@ def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
         if usage.stopped:
             runner.annotate("warning", printable(f"The LLM was asked no more: {usage.stopped}"))
     _end_job(outcome)
+
+
+@command.command(context_settings={"ignore_unknown_options": True})
+@_library
+@click.argument("options", nargs=-1, type=click.UNPROCESSED)
+@_work
+def validate(library: str, options: tuple[str, ...], work: "Workspace") -> None:
+    """Run `everycall validate` on a library's new catalog. Findings and a stop are warnings.
+
+    \b
+    Example:
+      everycall workflow validate kornia -n 4
+    """
+    from everycall.cli import main
+    from lib_scraping.workflow import runner
+    from lib_scraping.workflow.assemble import prepare_validation
+
+    out = prepare_validation(work, library)
+    if out is None:
+        _say(f"This run has made no catalog of {library} to validate")
+        return
+    try:
+        main(["validate", library, "--out", str(out), *options])
+    except SystemExit as end:
+        if end.code not in (_FAILED, StoppedError.exit_code):
+            raise
+        outcome = "has findings" if end.code == _FAILED else "is unfinished"
+        runner.annotate("warning", f"The validation of {library} {outcome}.")
 
 
 @command.command()

@@ -9,8 +9,9 @@ root=$(CDPATH='' cd -P -- "$(dirname -- "$0")/../.." && pwd)
 env -u EVERYCALL_LLM_KEY -u GH_TOKEN -u GITHUB_TOKEN make -s -C "$root" install >&2
 
 case "${1-}" in
-  run | plan | freeze | install | scrape | merge | keep) ;;
-  *) set -- run --out "$root/result" "$@" ;;
+  run | plan | freeze | install | scrape | validate | merge | keep) set -- workflow "$@" ;;
+  report) ;;
+  *) set -- workflow run --out "$root/result" "$@" ;;
 esac
 # Without exec, the signal of a cancelled run would stop at this shell.
-exec "$root/.venv/bin/everycall" workflow "$@"
+exec "$root/.venv/bin/everycall" "$@"

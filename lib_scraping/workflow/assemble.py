@@ -1,11 +1,13 @@
 """Brings the earlier results up to date with a run's shards, and records what changed."""
 
+import shutil
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from lib_scraping.catalog import Catalog
+from lib_scraping.catalog.folder import CATALOG, REQUIREMENTS
 from lib_scraping.catalog.journal import JOURNAL, Journal
 from lib_scraping.catalog.merge import merge, merge_answers
 from lib_scraping.errors import InputError
@@ -13,6 +15,8 @@ from lib_scraping.files import replace_files
 from lib_scraping.workflow.workspace import Outcome, Plan, State, Workspace, catalog_in
 
 RUN = "run.json"
+
+_SCRAPED = shutil.ignore_patterns(CATALOG, REQUIREMENTS, "*.dil")
 
 
 class LibraryResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,6 +47,9 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 def assemble(work: Workspace, plan: Plan) -> Run:
     """A library gets a new catalog only if all its shards finished. Else it gets a journal."""
     results = [_update(work, library, count) for library, count in plan.shards.items()]
+    for library in plan.shards:
+        if (validated := work.validation(library) / library).is_dir():
+            shutil.copytree(validated, work.results / library, ignore=_SCRAPED, dirs_exist_ok=True)
     for folder in work.results.glob("[!.]*/"):
         if folder.name not in plan.shards and (catalog := catalog_in(folder)):
             results.append(_compared(folder.name, "kept", "", catalog, catalog))
@@ -50,6 +57,17 @@ def assemble(work: Workspace, plan: Plan) -> Run:
     run = Run(continued_from=plan.continued_from, libraries=results)
     replace_files({work.results / RUN: msgspec.json.format(msgspec.json.encode(run)) + b"\n"})
     return run
+
+
+def prepare_validation(work: Workspace, library: str) -> Path | None:
+    """A results folder with the library's new catalog, or None if this run has made none."""
+    own = Workspace(work.root, work.validation(library))
+    if (work.results / library).is_dir():
+        shutil.copytree(work.results / library, own.results / library, dirs_exist_ok=True)
+    if _update(own, library, work.read_plan().shards[library]).state == "done":
+        return own.results
+    shutil.rmtree(own.results, ignore_errors=True)
+    return None
 
 
 def _update(work: Workspace, library: str, count: int) -> LibraryResult:

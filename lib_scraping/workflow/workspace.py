@@ -3,6 +3,7 @@
 plan/               plan.json, libraries.txt, and result/ with the earlier results
 freeze-LIBRARY/     outcome.json, requirements.txt
 shard-LIBRARY-I/    outcome.json, journal.jsonl, and LIBRARY/ as the scrape left it
+validate-LIBRARY/   LIBRARY/ with the merged catalog, as `everycall validate` left it
 """
 
 from dataclasses import dataclass
@@ -62,6 +63,9 @@ class Workspace:
 
     def shard(self, library: str, index: int) -> Path:
         return self.root / f"shard-{library}-{index}"
+
+    def validation(self, library: str) -> Path:
+        return self.root / f"validate-{library}"
 
     def write_plan(self, plan: Plan, library_list: Path) -> None:
         listed = read_text(library_list).encode()

@@ -66,13 +66,11 @@ def files_of(run, library):
 def test_a_first_run_starts_empty_and_scrapes_every_library(first):
     assert first.succeeded, first.log
     assert "this run starts empty" in first.log
-    assert sorted(first.files) == [
-        "run.json",
-        *("tinymath/catalog.json", "tinymath/requirements.txt"),
-        *("tinymath/tinymath.dil", "tinymath/tinymath_non_tensor.dil"),
-        *("tinytext/catalog.json", "tinytext/requirements.txt"),
-        *("tinytext/tinytext.dil", "tinytext/tinytext_non_tensor.dil"),
-    ]
+    for name in ("tinymath", "tinytext"):
+        scraped = ("catalog.json", "requirements.txt", f"{name}.dil", f"{name}_non_tensor.dil")
+        assert {f"{name}/{file}" for file in scraped} < files_of(first, name).keys()
+        assert first.jobs[f"validate {name}"] == "success"
+    assert "report/index.html" in first.files
     assert b"tinymath==1.0" in first.files["tinymath/requirements.txt"]
     assert "| <code>tinytext</code> | scraped | <code>1.0</code> | 1 | 2 | 50.0% |" in first.summary
 
@@ -87,7 +85,7 @@ def test_a_continued_run_takes_the_latest_version_and_tells_what_changed(first, 
 
 def test_a_costly_library_is_frozen_once_and_split(continued):
     assert {job for job in continued.jobs if "tinymath" in job} == {
-        *("freeze tinymath", "scrape tinymath 1", "scrape tinymath 2")
+        *("freeze tinymath", "scrape tinymath 1", "scrape tinymath 2", "validate tinymath")
     }
     merged = continued.catalog("tinymath")
     assert (merged.shard, len(merged.verified)) == (None, 4)
