@@ -12,7 +12,7 @@ from analyzer.checks.validate.static import StaticGraph
 _Edges = dict[tuple[str, str], Seen]
 
 # More than this cannot be read in one picture, and every entry stores its own.
-_DRAWN_NODES, _DRAWN_EDGES = 20, 32
+_DRAWN_NODES, _DRAWN_EDGES = 16, 20
 
 
 def compare(seen: Observation, static: StaticGraph) -> Replay:

@@ -32,9 +32,8 @@ class Observation(Struct, frozen=True):
 
 def observe(job: Job, seat: Seat, compilers: dict[str, record.Settings]) -> Observation:
     """`compilers` has the settings for each framework whose passes are wanted."""
-    is_fresh = not seat.calls
     seen = _replay(job, seat)
-    if seen.replay.outcome != "replays" and not is_fresh and seat.calls > 1:
+    if seen.replay.outcome != "replays" and seat.calls > 1:
         # An earlier call may have changed a setting, or filled a cache that hides the target.
         seat.vacate()
         seen = _replay(job, seat)

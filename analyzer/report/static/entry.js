@@ -64,7 +64,7 @@ report.entryPage = (() => {
       { title: "Own time", value: (row) => row[2], cell: bar, numeric: true },
     ];
     const rows = hottest.map(({ name, calls, self_us }) => [name, calls, self_us]);
-    return section(`Profile: ${duration(total_us)}`, table(columns, rows));
+    return section(["Profile ", h("span.chip", duration(total_us))], table(columns, rows));
   }
 
   function callPart({ snippet: text, inputs, outputs, source, operators, replay, drawing }) {
