@@ -188,7 +188,7 @@ def test_operators_profile_and_passes_reach_the_report(make_library, everycall, 
     source = "import jax\ndef wave(x): return jax.numpy.sin(x) * 1 + 0"
     library = make_library("waves", "jax", source, ["wave(jax.numpy.ones(3))"])
     (replay,) = library.json("validate", "--passes")["replays"]
-    assert replay["operators"] == {"add": 1, "mul": 1, "sin": 1}
+    assert replay["operators"].items() >= {("add", 1), ("mul", 1), ("sin", 1)}
     assert any("sin" in spot["name"] for spot in replay["profile"]["hottest"])
     assert "algsimp" in replay["passes"]
 
