@@ -1,10 +1,12 @@
 """Records which of a package's Python functions run, and which of them calls which."""
 
 import contextlib
+import functools
 import inspect
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from types import CodeType, FrameType
 
 from lib_scraping.probe.names import root_of
@@ -17,8 +19,22 @@ _UNNAMED_SCOPES = re.compile(r"\.?<(locals|genexpr|listcomp|setcomp|dictcomp)>")
 
 def name_of(code: CodeType, module: object) -> str:
     """A function's name as the static graph has it. A comprehension is part of its function."""
+    if "." in code.co_name:  # A renamed copy, such as libraries make to keep Dynamo's caches apart.
+        code = _definitions(code.co_filename).get(code.co_firstlineno, code)
     qualified = getattr(code, "co_qualname", code.co_name)  # Python 3.10 has only the latter.
     return f"{module}.{_UNNAMED_SCOPES.sub('', qualified)}"
+
+
+@functools.cache
+def _definitions(file: str) -> dict[int, CodeType]:
+    """The outermost code that begins on each line of a source file."""
+    found: dict[int, CodeType] = {}
+    with contextlib.suppress(OSError, SyntaxError, ValueError):
+        codes = [compile(Path(file).read_bytes(), file, "exec")]
+        for code in codes:
+            codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+        found = {code.co_firstlineno: code for code in reversed(codes[1:])}
+    return found
 
 
 @contextlib.contextmanager
