@@ -88,8 +88,9 @@ def trace():
     return Trace()
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def _own_cache(tmp_path_factory):
+    """Not for the whole session, whose other tests keep their environments in the real cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EVERYCALL_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
