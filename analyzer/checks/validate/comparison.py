@@ -64,7 +64,8 @@ def _nearest(edges: _Edges, starts: Iterable[str]) -> list[tuple[str, str, Seen]
     leaving = defaultdict(list)
     for (caller, callee), who in edges.items():
         leaving[caller].append((callee, who))
-    nodes, kept = list(starts), []
+    nodes = list(starts)
+    kept: list[tuple[str, str, Seen]] = []
     for is_static in (False, True):
         for caller in nodes:
             for callee, who in leaving[caller]:
