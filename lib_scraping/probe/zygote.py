@@ -26,7 +26,8 @@ def serve(channel: int, mark_file: int, protections: list[str]) -> NoReturn:
     _channel, _protections = Channel(socket.socket(fileno=channel)), protections
     _channel.connection.set_inheritable(False)
     mark_in(mark_file)
-    warnings.simplefilter("ignore")
+    # Silenced, not filtered out: a filter would also hide the errors that `warn` itself raises.
+    warnings.showwarning = lambda *_, **__: None
     pid = os.getpid()
     with contextlib.suppress(EOFError, OSError):
         while True:

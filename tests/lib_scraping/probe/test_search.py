@@ -5,7 +5,7 @@ import pytest
 from tests.packages import Project, code_of
 
 SOURCE = '''
-import dataclasses, enum, random
+import dataclasses, enum, random, warnings
 from typing import Literal, Protocol
 import numpy as np
 
@@ -49,6 +49,8 @@ def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
     if np.random.rand() < 0.3 and x.ndim != 4: raise ValueError("expected 4D input")
     return x
+warnings.filterwarnings("ignore", "a pattern, which only text can be matched with", append=True)
+def warns(x: np.ndarray): warnings.warn(x)
 def lazy():
     raise RuntimeError("fails once it is asked")
     yield
@@ -95,3 +97,7 @@ def test_the_call_found(entries, name, code, source):
 )
 def test_the_reason_given(entries, name, reason):
     assert entries[f"lab.{name}"]["reason"] == reason
+
+
+def test_a_call_that_fails_under_a_readers_warning_filters_is_not_catalogued(entries):
+    assert "np.random" not in str(entries["lab.warns"].get("calls"))
