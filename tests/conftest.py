@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from lib_scraping.environments.cache import cache_folder
 from tests import prerequisites
 
 ROOT = Path(__file__).parent.parent
+CACHE = cache_folder()
 
 # No test may ask a developer's own model.
 for name in [name for name in os.environ if name.startswith("EVERYCALL_LLM_")]:
@@ -36,7 +38,9 @@ def everycall():
 @pytest.fixture(scope="session")
 def frameworks_python():
     """An interpreter that has torch, jax, TensorFlow and the libraries that tests scrape."""
-    return prerequisites.frameworks_python()
+    with pytest.MonkeyPatch.context() as patch:  # the first test to ask may have a cache of its own
+        patch.setenv("EVERYCALL_CACHE", str(CACHE))
+        return prerequisites.frameworks_python()
 
 
 @pytest.fixture(scope="session")
