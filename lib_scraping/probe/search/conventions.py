@@ -10,6 +10,8 @@ from lib_scraping.probe.search.shapes import SIDE, WIDTH
 from lib_scraping.probe.values import Code, Tensor, Value
 
 IDENTITY = Code("lambda x: x")
+OWN_NAME = "<name>"
+"""Stands for the callable's name, so that no call meets a file that another one has left."""
 INTEGER = "int"
 """Stands for a framework's default integer dtype."""
 
@@ -66,8 +68,8 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"equation|subscripts", ["ij->ji", "ij,kj->ik"]),
     (r"pattern", ["a b -> b a", "a b", "a"]),
     (r"reduction|reduce", ["mean", "sum"]),
-    (r"\w*(file_?name|path|file)|fname", ["example.txt", "example.png"]),
-    (r"\w*(dir|directory|folder)", ["example"]),
+    (r"\w*(file_?name|path|file)|fname", [f"{OWN_NAME}.txt", f"{OWN_NAME}.png"]),
+    (r"\w*(dir|directory|folder)", [f"{OWN_NAME}_dir"]),
     (r"\w*url", ["https://example.com/"]),
     (r"\w*(name|prefix|suffix|message|msg|text|title|tag|description|reason|string)", ["example"]),
     (r"\w*names|keys", [["a", "b"]]),

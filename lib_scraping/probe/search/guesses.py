@@ -13,7 +13,7 @@ from lib_scraping.probe.drafts import RECEIVER, Step
 from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import last_part
 from lib_scraping.probe.search import conventions, shapes
-from lib_scraping.probe.search.conventions import IDENTITY
+from lib_scraping.probe.search.conventions import IDENTITY, OWN_NAME
 from lib_scraping.probe.search.tensors import plain_instead, tensors_for
 from lib_scraping.probe.signatures.annotations import from_annotation, from_prose
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type, union
@@ -105,7 +105,10 @@ class Guesser:
             yield from by_name
         if not declared.is_known and re.search(r"dtypes?$|^(out|new|element)_type$", name):
             likely = Type("dtype")
-        conventional = conventions.plain_values(name)
+        conventional = [
+            value.replace(OWN_NAME, self.subject) if isinstance(value, str) else value
+            for value in conventions.plain_values(name)
+        ]
         # A one-letter name says little, and a tensor is the better input where one is allowed.
         if likely.admits("tensor") and (len(name) < 2 or conventions.tensor_values(name)):
             yield from self._tensors(parameter, likely)

@@ -44,6 +44,7 @@ def chosen(x: np.ndarray, how: Literal["left", "right"], keepdims: bool):
     return {"left": x, "right": -x}[how]
 
 def composed(camera: Camera): return camera.lens.mode.value
+def writes(path: str): open(path, "x").close()
 def finite(x): return np.arccosh(x)
 def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
@@ -74,6 +75,7 @@ def entries(everycall, tmp_path_factory):
         ("chosen", "chosen(np.random.rand(2, 3), 'left', False)", "signature"),
         ("composed", "composed(Camera(Lens(8, Mode.FAST)))", "signature"),
         ("Mode", "Mode('fast')", "signature"),
+        ("writes", "writes('writes.txt')", "signature"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
         ("returns_a_function", "returns_a_function(2.0)(np.random.rand(2, 3))", "signature"),
         ("lucky", "lucky(np.random.rand(1, 3, 8, 8))", "repair"),
