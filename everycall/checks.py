@@ -1,4 +1,4 @@
-"""What `everycall check`, `ops` and `diff` do, from Python.
+"""What `everycall validate`, `check`, `ops`, `diff` and `report` do, from Python.
 
     from everycall import checks
 
@@ -6,7 +6,7 @@
     for failure in verdict.new_failures:
         print(failure.name, failure.cause, failure.reproducer)
 
-Each function returns what its command's `--json` prints, as objects. The options are the
+All but `report` return what their command's `--json` prints, as objects. The options are the
 command's flags, such as `out`, `python` and `time_limit`; `-n` is `processes`. Bad input raises
 `InputError`, and a run that must be resumed raises `StoppedError`.
 """
@@ -23,10 +23,34 @@ from analyzer.checks.model import Change, Check, Diff
 from analyzer.checks.ranking import Ranking, rank
 from analyzer.checks.session import Observer, Settings
 from analyzer.checks.usage import record_operators
+from analyzer.checks.validate import run as _validate
+from analyzer.checks.validate.model import Validation
+from analyzer.report.site import write_report
 
-__all__ = ["Change", "Check", "Diff", "Observer", "Ranking", "Verdict", "check", "diff", "ops"]
+__all__ = [
+    "Change",
+    "Check",
+    "Diff",
+    "Observer",
+    "Ranking",
+    "Validation",
+    "Verdict",
+    "check",
+    "diff",
+    "ops",
+    "report",
+    "validate",
+]
 
 _PATHS = ("out", "python", "old_python", "new_python", "baseline")
+
+
+def validate(
+    library: str, *patterns: str, observer: Observer | None = None, **options: Any
+) -> Validation:
+    """Replay a catalog's calls, and record what each runs underneath."""
+    settings = _validate.ValidateSettings(library=library, **_fields(patterns, options))
+    return _validate.validate(settings, observer or Observer())
 
 
 def check(
@@ -70,6 +94,11 @@ def diff(
         **_fields(patterns, options),
     )
     return _diff.diff(settings, observer or Observer())
+
+
+def report(out: str | os.PathLike[str] = "result", *, observer: Observer | None = None) -> Path:
+    """Write the static site of a results folder, and return its first page."""
+    return write_report(Path(out), observer or Observer())
 
 
 def _fields(patterns: tuple[str, ...], options: dict[str, Any]) -> dict[str, Any]:

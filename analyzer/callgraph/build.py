@@ -32,7 +32,7 @@ def _run_engine(target: Target, settings: Settings, progress: Progress) -> CallG
             target.sources,
             target.start,
             max_depth=max_depth,
-            with_attributes=bool(settings.ext or settings.attributes),
+            with_attributes=bool(settings.ext or settings.attribute_dump),
             progress=progress,
         )
 

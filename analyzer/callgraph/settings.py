@@ -35,7 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     used_by: tuple[str, ...] = ()
     max_level: Annotated[int, msgspec.Meta(ge=0)] = 3
     show_hidden: bool = False
-    attributes: tuple[str, ...] = ()
+    attribute_dump: tuple[str, ...] = ()
     output: Path | None = None
     formats: tuple[Format, ...] = ("json", "dot", "svg", "html")
 

@@ -5,8 +5,7 @@ import msgspec
 from analyzer.checks.jobs import Job
 from analyzer.checks.model import Change, ChangeKind
 from analyzer.checks.probe.values import Leaf, compare, tolerance_for
-from analyzer.checks.runtime import Seat
-from lib_scraping.workers import CallError, DiedError
+from lib_scraping.workers import CallError, DiedError, Seat
 
 
 class Replay(msgspec.Struct, frozen=True):

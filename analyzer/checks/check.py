@@ -14,10 +14,10 @@ from analyzer.checks.baseline import Baseline, Verdict
 from analyzer.checks.jobs import Job
 from analyzer.checks.model import Check, Checks
 from analyzer.checks.probe.trial import UNDER_BACKEND
-from analyzer.checks.runtime import Runtime, Seat
+from analyzer.checks.runtime import Runtime
 from analyzer.checks.session import Observer, Session, Settings
 from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError
+from lib_scraping.workers import CallError, DiedError, Seat
 from lib_scraping.workers.probe import IMPORT_SECONDS
 
 _PROBE = "analyzer.checks.probe"

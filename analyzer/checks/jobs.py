@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from analyzer.targets import source_of
 from lib_scraping.catalog import Call, Catalog, Entry, load
 from lib_scraping.catalog.folder import holds_catalog
 from lib_scraping.catalog.select import full_name, matching, no_match_message
@@ -24,9 +25,8 @@ class Job:
 
     @property
     def source(self) -> dict[str, object]:
-        """The arguments of `lib_scraping.probe.subjects.from_entry`."""
-        call = self.call
-        return {"name": self.name, "kind": self.kind, "code": call.code, "imports": call.imports}
+        """The argument of `lib_scraping.probe.subjects.load`."""
+        return source_of(self.name, self.kind, self.call)
 
 
 def find_catalog(out: Path, library: str) -> tuple[Catalog, Path]:

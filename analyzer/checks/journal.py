@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
-from filelock import FileLock, Timeout
 
+from lib_scraping import locks
 from lib_scraping.catalog.folder import MAX_FILE_BYTES
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_bytes
@@ -41,19 +41,6 @@ class Journal(Generic[Result]):
 @contextlib.contextmanager
 def owning(folder: Path, task: str) -> Iterator[Path]:
     """The path of a task's journal, held against other runs and deleted when the block succeeds."""
-    lock, path = FileLock(folder / f".{task}.lock"), folder / f"{task}.journal.jsonl"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"Another `everycall {task}` is writing to {folder}. Wait for it, or choose another "
-            "--out."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    try:
-        yield path
+    with locks.owning(folder, task):
+        yield (path := folder / f"{task}.journal.jsonl")
         path.unlink(missing_ok=True)
-    finally:
-        lock.release()

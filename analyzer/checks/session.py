@@ -18,12 +18,12 @@ from typing import Any, Self
 from analyzer.checks import stored
 from analyzer.checks.jobs import Job, choose, find_catalog, jobs_of
 from analyzer.checks.journal import Journal, Result, owning
-from analyzer.checks.runtime import Runtime, Seat
+from analyzer.checks.runtime import Runtime
 from analyzer.checks.stored import Stored
 from lib_scraping.environments import interpreter_for
 from lib_scraping.errors import InputError, StoppedError
 from lib_scraping.scraper.fingerprints import digest
-from lib_scraping.workers import in_parallel, worker_count
+from lib_scraping.workers import Seat, in_parallel, worker_count
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 from analyzer.checks import stored
 from analyzer.checks.jobs import Job
 from analyzer.checks.model import Operators, Usage
-from analyzer.checks.runtime import Seat
 from analyzer.checks.session import Observer, Session, Settings
 from lib_scraping.catalog import Entry
-from lib_scraping.workers import CallError, DiedError
+from lib_scraping.workers import CallError, DiedError, Seat
 
 
 def record_operators(settings: Settings, observer: Observer) -> Operators:

@@ -1,11 +1,10 @@
 """Compiles catalog entries or a user's models in the sandbox, and stores what each pass did."""
 
-import contextlib
-import functools
 import itertools
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -15,13 +14,13 @@ from analyzer.passes.compilers import COMPILERS
 from analyzer.passes.dumps import remove_model
 from analyzer.passes.model import Node, Snapshot
 from analyzer.passes.recorder import Recorder
-from lib_scraping import catalog
+from analyzer.targets import MEMORY_BYTES, Target, find_targets
 from lib_scraping.environments import interpreter_for
 from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError, Probe, Worker, in_parallel
+from lib_scraping.workers import CallError, DiedError, Probe, Seat, in_parallel, seated
 
-# A compiler holds several copies of a model's weights.
-_MEMORY_BYTES = 16 << 30
+PASS_SECONDS = 600
+
 _PROBE = "analyzer.passes.probe"
 
 
@@ -29,7 +28,7 @@ _PROBE = "analyzer.passes.probe"
 class Settings:
     """How to compile, and where the dumps go. `disable` holds pass names or shell-style patterns.
 
-    `seconds` is allowed for each pass. An option that the compiler lacks is an `InputError`.
+    An option that the compiler lacks is an `InputError`.
     """
 
     compiler: str
@@ -38,7 +37,6 @@ class Settings:
     dynamic: bool = False
     freezing: bool = False
     disable: Sequence[str] = ()
-    seconds: float = 600
 
     def __post_init__(self) -> None:
         for option in ("dynamic", "freezing", "disable"):
@@ -49,15 +47,6 @@ class Settings:
     @property
     def adapter(self) -> str:
         return f"{_PROBE}.{COMPILERS[self.compiler].module}"
-
-
-@dataclass(frozen=True)
-class Job:
-    """A model to record. `library` chooses the interpreter, and `source` is for `subjects`."""
-
-    model: str
-    library: str
-    source: Mapping[str, object]
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -85,58 +74,36 @@ class _Timeline(msgspec.Struct):
     disabled: list[str]
 
 
-def find_jobs(targets: Iterable[str], compiler: str, out: Path) -> list[Job]:
-    """A job for each `file.py:function`, and for each matching entry that the compiler can take."""
-    jobs = []
-    for target in targets:
-        if ":" in target or target.lower().endswith(".py"):
-            jobs.append(_file_job(target, compiler))
-        elif found := entry_jobs(catalog.select(out, [target]), compiler):
-            jobs += found
-        else:
-            wanted = " or ".join(COMPILERS[compiler].frameworks)
-            raise InputError(f"No entry that matches {target} has a verified {wanted} call.")
-    distinct: dict[str, Job] = {}
-    for job in jobs:
-        if distinct.setdefault(job.model, job) != job:
-            raise InputError(f"Two models are named {job.model}. Record each with its own --model.")
-    return list(distinct.values())
-
-
-def entry_jobs(
-    entries: Iterable[tuple[catalog.Catalog, catalog.Entry]], compiler: str
-) -> list[Job]:
-    """A job for each entry that has a call in one of the compiler's frameworks."""
-    jobs = []
-    for owner, entry in entries:
-        for call in entry.calls:
-            if call.framework in COMPILERS[compiler].frameworks:
-                source = {"name": entry.name, "kind": entry.kind, "code": call.code}
-                jobs.append(Job(entry.name, owner.library, {**source, "imports": call.imports}))
-                break
-    return jobs
+def plan(given: Iterable[str], compiler: str, out: Path) -> list[Target]:
+    """What to compile. An entry with calls in several frameworks gives the first."""
+    by_name: dict[str, Target] = {}
+    for target in find_targets(given, COMPILERS[compiler].frameworks, out):
+        by_name.setdefault(target.name, target)
+    return list(by_name.values())
 
 
 def record(
-    jobs: Sequence[Job],
+    targets: Iterable[Target],
     settings: Settings,
     *,
     out: Path,
     python: Path | None = None,
     processes: int = 1,
 ) -> Iterator[Outcome]:
-    """Record each job, and yield its outcome once it is stored. A failure costs only its job."""
-    for library in dict.fromkeys(job.library for job in jobs):
-        own = [job for job in jobs if job.library == library]
+    """Record each, and yield its outcome once it is stored. A failure costs only its target."""
+    by_library = defaultdict(list)
+    for target in targets:
+        by_library[target.library or settings.compiler].append(target)
+    for library, own in by_library.items():
         with start_probe(interpreter_for(library, out=out, python=python), settings, own) as probe:
-            lane = functools.partial(_lane, probe, settings)
+            lane = partial(seated, probe, PASS_SECONDS, partial(record_in, settings=settings))
             yield from in_parallel(own, min(processes, len(own)), lane)
 
 
-def start_probe(python: Path, settings: Settings, jobs: Iterable[Job]) -> Probe:
-    """A probe that has the compiler imported, and can read the jobs' files."""
-    folders = [Path(str(job.source["file"])).parent for job in jobs if "file" in job.source]
-    probe = Probe(python, readable=folders, memory=_MEMORY_BYTES)
+def start_probe(python: Path, settings: Settings, targets: Iterable[Target]) -> Probe:
+    """A probe that has the compiler imported, and can read the targets' files."""
+    folders = [target.file.parent for target in targets if target.file]
+    probe = Probe(python, readable=folders, memory=MEMORY_BYTES)
     try:
         probe.preload(settings.adapter)
     except InputError as error:
@@ -146,53 +113,20 @@ def start_probe(python: Path, settings: Settings, jobs: Iterable[Job]) -> Probe:
     return probe
 
 
-def record_in(worker: Worker, job: Job, settings: Settings) -> Outcome:
-    """Record one job in a worker, which stays usable unless the compiler has killed it."""
-    request = {
-        "module": settings.adapter,
-        "source": job.source,
-        "disable": settings.disable,
-        "options": {name: True for name in ("dynamic", "freezing") if getattr(settings, name)},
-    }
+def record_in(target: Target, seat: Seat, settings: Settings) -> Outcome:
     try:
-        answer = worker.call(f"{_PROBE}.timeline:record", request, settings.seconds)
-    except CallError as error:
-        return Outcome(job.model, error=str(error))
-    except DiedError as death:
-        return Outcome(job.model, error=f"the process {death}")
-    return _store(job.model, msgspec.convert(answer, _Timeline), settings)
-
-
-def _file_job(target: str, compiler: str) -> Job:
-    file, _, function = target.rpartition(":")
-    if not file or not function.isidentifier():
-        raise InputError(
-            f"Name the function that returns (model, inputs), as in {file or target}:build."
+        answer = seat.call(
+            f"{_PROBE}.timeline:record",
+            module=settings.adapter,
+            source=target.source,
+            disable=settings.disable,
+            options={name: True for name in ("dynamic", "freezing") if getattr(settings, name)},
         )
-    path = Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    return Job(
-        f"{path.stem}:{function}", compiler, {"file": str(path.resolve()), "function": function}
-    )
-
-
-@contextlib.contextmanager
-def _lane(probe: Probe, settings: Settings) -> Iterator[Callable[[Job], Outcome]]:
-    """One worker for job after job, since a compiler's first model costs the most."""
-    worker = probe.worker()
-
-    def run(job: Job) -> Outcome:
-        nonlocal worker
-        if not worker.alive:
-            worker.close()
-            worker = probe.worker()
-        return record_in(worker, job, settings)
-
-    try:
-        yield run
-    finally:
-        worker.close()
+    except CallError as error:
+        return Outcome(target.name, error=str(error))
+    except DiedError as death:
+        return Outcome(target.name, error=f"the process {death}")
+    return _store(target.name, msgspec.convert(answer, _Timeline), settings)
 
 
 def _store(model: str, timeline: _Timeline, settings: Settings) -> Outcome:

@@ -1,15 +1,18 @@
 """Flags that mean the same in every command that has them."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 SECONDS = click.FloatRange(min=0, max=1e8, min_open=True)
 
 out = click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default=Path("result"),
     show_default=True,
     metavar="DIR",
@@ -51,3 +54,14 @@ port = click.option(
     metavar="PORT",
     help="The port on 127.0.0.1.  [default: any free one]",
 )
+
+
+def try_limit(default: float) -> Callable[[Any], Any]:
+    return click.option(
+        "--try-limit",
+        type=SECONDS,
+        default=default,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long one call may take before it counts as hung.",
+    )

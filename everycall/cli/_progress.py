@@ -1,25 +1,70 @@
 """Progress on stderr: a bar in a terminal, and a line now and then in a log."""
 
+import contextlib
+import sys
 import time
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
+from typing import TYPE_CHECKING, TypeVar
 
-from rich.progress import BarColumn, Progress, TextColumn
+import click
 
 from everycall.cli._output import console, printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Item = TypeVar("Item")
 
 _SECONDS_BETWEEN_LINES = 15
 
 
+@contextlib.contextmanager
+def stages() -> Iterator[Callable[[str, float, float], None]]:
+    """A function to call with a stage's title, its work done and its total.
+
+    Short work leaves nothing in a log, and so imports nothing.
+    """
+    if sys.stderr.isatty():
+        with _new_bar() as bar:
+            task = bar.add_task("", total=None)
+            yield lambda title, done, total: bar.update(
+                task, description=title, completed=done, total=total
+            )
+        return
+    last_line = time.monotonic()
+
+    def say(title: str, done: float, total: float) -> None:
+        nonlocal last_line
+        if time.monotonic() > last_line + _SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            click.echo(f"{title}: {done / (total or 1):.0%}", err=True)
+
+    yield say
+
+
+def tracked(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    """The items, as one stage."""
+    with stages() as show:
+        show(title, 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            show(title, done, total)
+
+
+def _new_bar() -> "Progress":
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = BarColumn(), TextColumn("{task.description}", markup=False)
+    return Progress(*columns, console=console(stderr=True), transient=True, refresh_per_second=4)
+
+
 class Meter:
+    """For work that can be resumed: counts, and the time that is left."""
+
     def __init__(self) -> None:
-        self._console = console(stderr=True)
-        self._bar = Progress(
-            BarColumn(),
-            TextColumn("{task.description}", markup=False),
-            console=self._console,
-            transient=True,
-            refresh_per_second=4,
-        )
+        self._bar = _new_bar()
+        self._console = self._bar.console
         self._task = self._bar.add_task("")
         self._total = self._done = self._done_before = 0
         self._began = self._last_line = 0.0

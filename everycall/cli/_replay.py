@@ -14,23 +14,13 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_SECONDS = click.FloatRange(min=0, max=1e8, min_open=True)
 _SETTINGS = (
     click.argument("patterns", nargs=-1, metavar="[PATTERN]..."),
     _options.processes,
     _options.out,
     _options.python,
-    click.option(
-        "--time-limit", type=_SECONDS, metavar="SECONDS", help="Stop early, ready to resume."
-    ),
-    click.option(
-        "--try-limit",
-        type=_SECONDS,
-        default=60,
-        show_default=True,
-        metavar="SECONDS",
-        help="How long one call may take before it counts as hung.",
-    ),
+    _options.time_limit,
+    _options.try_limit(60),
 )
 
 

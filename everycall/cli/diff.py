@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +12,6 @@ from everycall.cli._output import print_json, printable
 if TYPE_CHECKING:
     from analyzer.checks.model import Diff
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _SUMMARY_WIDTH = 200
 _HEADINGS = {
     "removed": "Removed",
@@ -31,14 +29,18 @@ _HEADINGS = {
 @click.argument("new")
 @click.option(
     "--used-by",
-    type=_FILE,
+    type=_options.FILE,
     multiple=True,
     metavar="SCRIPT",
     help="Keep only what this script reaches. May be repeated.",
 )
 @_replay.settings
-@click.option("--old-python", type=_FILE, metavar="PATH", help="An interpreter that has OLD.")
-@click.option("--new-python", type=_FILE, metavar="PATH", help="An interpreter that has NEW.")
+@click.option(
+    "--old-python", type=_options.FILE, metavar="PATH", help="An interpreter that has OLD."
+)
+@click.option(
+    "--new-python", type=_options.FILE, metavar="PATH", help="An interpreter that has NEW."
+)
 @_options.as_json
 def command(as_json: bool, **options: Any) -> int:
     """Replay the same calls in two releases of a library, and report what changed.

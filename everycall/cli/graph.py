@@ -1,9 +1,7 @@
 """`everycall graph`"""
 
 import gc
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +10,7 @@ from click.core import ParameterSource
 
 from everycall.cli import _options
 from everycall.cli._output import console
+from everycall.cli._progress import stages
 from lib_scraping.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def _patterns(flag: str, help: str) -> Callable[[Any], Any]:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=_options.FOLDER,
     metavar="DIR",
     help=f"Where files go.  [default: {_DEFAULT_OUTPUT}, or none if something else is printed]",
 )
@@ -75,7 +74,7 @@ def _patterns(flag: str, help: str) -> Callable[[Any], Any]:
     help="Of the level at the cut-off, keep only what this one uses.",
 )
 @click.option(
-    "--attributes",
+    "--attribute-dump",
     multiple=True,
     metavar="PATTERN",
     help="Dump only these attributes, such as torch.nn or '*'.",
@@ -126,7 +125,7 @@ def command(
     settings = _settings(config, flags)
     # The process ends with this command, and searching a large graph for garbage takes seconds.
     gc.disable()
-    with _progress() as progress:
+    with stages() as progress:
         graph = build(settings, progress)
     for problem in graph.problems:
         click.echo(f"Left out {problem.file}: {problem.reason}.", err=True)
@@ -158,20 +157,6 @@ def _settings(config: Path | None, flags: dict[str, object]) -> "Settings":
     if "lib" in given or "ext" in given:
         given = {"lib": None, "ext": None, **given}
     return replace(read_settings(config) if config else Settings(), **given)
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str, int, int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda *_: None
-        return
-    from rich.progress import Progress
-
-    with Progress(console=console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Finding the source", total=None)
-        yield lambda stage, done, total: bar.update(
-            task, description=stage, completed=done, total=total
-        )
 
 
 def _tree(

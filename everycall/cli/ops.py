@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.argument("library")
 @click.option(
     "--supported",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=_options.FILE,
     metavar="FILE",
     help="The operators that your backend has, such as aten::add, dot_general or AddV2.",
 )

@@ -9,14 +9,13 @@ import click
 from analyzer.passes.compilers import COMPILERS
 from everycall.cli import _options
 from everycall.cli._output import console, print_json
+from everycall.cli._progress import tracked
 from lib_scraping.errors import InputError
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from analyzer.passes.dumps import Dumps, Folder
 
-_dump_dir = click.argument("dump_dir", type=click.Path(file_okay=False, path_type=Path))
+_dump_dir = click.argument("dump_dir", type=_options.FOLDER)
 
 
 @click.group()
@@ -48,7 +47,7 @@ def command() -> None:
 @click.option(
     "-o",
     "--dump-dir",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=_options.FOLDER,
     metavar="DIR",
     help="Where the dumps go.  [default: passes, in the results folder]",
 )
@@ -89,18 +88,15 @@ def record(
     settings = recording.Settings(
         compiler, run or compiler, dump_dir or out / "passes", dynamic, freezing, disable
     )
-    jobs = recording.find_jobs(targets, compiler, out)
+    found = recording.plan(targets, compiler, out)
     if model:
-        if len(jobs) > 1:
-            raise InputError(f"--model names one model, and there are {len(jobs)}.")
-        jobs = [dataclasses.replace(jobs[0], model=model)]
-    with _progress() as progress:
-        pending = recording.record(
-            jobs, settings, out=out, python=python, processes=worker_count(processes)
-        )
-        outcomes = list(
-            progress.track(pending, len(jobs), description=f"Compiling with {compiler}")
-        )
+        if len(found) > 1:
+            raise InputError(f"--model names one model, and there are {len(found)}.")
+        found = [dataclasses.replace(found[0], name=model)]
+    pending = recording.record(
+        found, settings, out=out, python=python, processes=worker_count(processes)
+    )
+    outcomes = list(tracked(f"Compiling with {compiler}", pending, len(found)))
     outcomes.sort(key=lambda outcome: outcome.model)
     if all(outcome.error for outcome in outcomes):
         raise InputError(f"Nothing was recorded. {outcomes[0].model}: {outcomes[0].error}")
@@ -147,7 +143,7 @@ def compare(dump_dir: Path, run_a: str, run_b: str, attributes: bool, as_json: b
 @_options.port
 @click.option(
     "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=_options.FILE,
     metavar="FILE",
     help="Write the viewer as one standalone page, and serve nothing.",
 )
@@ -169,8 +165,7 @@ def view(dump_dir: Path, port: int, html: Path | None) -> None:
     if html is None:
         serve(viewer.routes(folder), port)
         return
-    with _progress() as progress:
-        page = viewer.standalone(dumps, lambda work: progress.track(work, description="Drawing"))
+    page = viewer.standalone(dumps, lambda work: tracked("Drawing", work, len(work)))
     replace_files({html: page.encode()})
     click.echo(f"Wrote {html}")
 
@@ -190,10 +185,3 @@ def _warn(message: str) -> None:
     from analyzer.passes.terminal import printable
 
     console(stderr=True).print(printable(f"Warning: {message}"), soft_wrap=True)
-
-
-def _progress() -> "Progress":
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = "{task.description}", MofNCompleteColumn(), TimeElapsedColumn()
-    return Progress(*columns, console=console(stderr=True), refresh_per_second=2)

@@ -34,14 +34,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @click.option("--fresh", is_flag=True, help="Ignore the last catalog, and search for every call.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N of the work.")
 @_options.time_limit
-@click.option(
-    "--try-limit",
-    type=_options.SECONDS,
-    default=10,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long one call may take before it counts as hung.",
-)
+@_options.try_limit(10)
 @click.option(
     "--examples",
     multiple=True,

@@ -1,19 +1,14 @@
 """`everycall trace`"""
 
 import shlex
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from everycall.cli import _options
-from everycall.cli._output import console, print_json, printable
+from everycall.cli._output import print_json, printable
+from everycall.cli._progress import stages, tracked
 from lib_scraping.errors import InputError
-
-_QUIET_SECONDS = 10
 
 _path = click.argument("path", type=click.Path(path_type=Path))
 
@@ -35,7 +30,7 @@ def command() -> None:
 @_path
 @click.option(
     "--operations",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=_options.FILE,
     metavar="FILE",
     help="Also write each step's layers and collectives to this file, as JSON.",
 )
@@ -60,8 +55,8 @@ def summary(path: Path, operations: Path | None, processes: int, as_json: bool) 
     if operations and operations.resolve() in (file.path.resolve() for file in find(path)):
         raise InputError(f"--operations would overwrite the trace {operations}. Name another file.")
     loading.configure_logging()
-    with _progress("Reading traces") as progress:
-        log = loading.load(path, _count(processes), progress)
+    with stages() as show:
+        log = loading.load(path, _count(processes), lambda share: show("Reading traces", share, 1))
     loading.report(log)
     if operations:
         replace_files({operations: json.dumps(lanes.operations(log), indent=2).encode() + b"\n"})
@@ -100,7 +95,7 @@ def view(path: Path, port: int) -> None:
 @click.option(
     "-o",
     "--logdir",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=_options.FOLDER,
     default=Path("log"),
     show_default=True,
     metavar="DIR",
@@ -145,14 +140,9 @@ def record(
     """
     from analyzer.traces.record import plan, run
 
-    jobs = plan(targets, out, framework)
-    done = []
-    with _progress("Recording") as progress:
-        for each in run(
-            jobs, logdir, out=out, python=python, steps=steps, processes=_count(processes)
-        ):
-            done.append(each)
-            progress(len(done) / len(jobs))
+    found = plan(targets, out, framework)
+    pending = run(found, logdir, out=out, python=python, steps=steps, processes=_count(processes))
+    done = list(tracked("Recording", pending, len(found)))
     failures = [f"{each.name} could not be recorded: {each.error}" for each in done if each.error]
     if not python and any("No module named" in failure for failure in failures):
         failures.append("Name an interpreter that has its imports with --python.")
@@ -176,24 +166,3 @@ def _count(processes: int) -> int:
     from lib_scraping.workers import worker_count
 
     return worker_count(processes)
-
-
-@contextmanager
-def _progress(title: str) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal. In a pipe, a line now and then, and none if the work is short."""
-    if sys.stderr.isatty():
-        from rich.progress import Progress
-
-        with Progress(console=console(stderr=True), transient=True) as bar:
-            task = bar.add_task(title, total=1)
-            yield lambda share: bar.update(task, completed=share)
-        return
-    last = time.monotonic()
-
-    def say(share: float) -> None:
-        nonlocal last
-        if time.monotonic() > last + _QUIET_SECONDS:
-            last = time.monotonic()
-            click.echo(f"{title}: {share:.0%}", err=True)
-
-    yield say

@@ -25,7 +25,7 @@ _SEEN = {
 @click.option("--passes", is_flag=True, help="Also compile each call, and record the passes.")
 @_replay.settings
 @_options.as_json
-def command(as_json: bool, **options: Any) -> None:
+def command(as_json: bool, **options: Any) -> int:
     """Replay LIBRARY's catalog, and record what each call runs underneath.
 
     The exit code is 1 if a call no longer replays, or never reaches its target.
@@ -43,8 +43,7 @@ def command(as_json: bool, **options: Any) -> None:
         print_json(_replay.as_data(found))
     else:
         click.echo(printable("\n".join(_lines(found))))
-    if found.findings:
-        raise SystemExit(1)
+    return int(bool(found.findings))
 
 
 def _lines(found: "Validation") -> list[str]:

@@ -32,7 +32,7 @@ def _checked_name(_: click.Context, __: click.Parameter, name: str) -> str:
 
 _work = click.option(
     "--work",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=_options.FOLDER,
     default=Path("work"),
     show_default=True,
     callback=_workspace,

@@ -3,13 +3,10 @@
 import msgspec
 from msgspec.structs import replace
 
+from lib_scraping import documents
 from lib_scraping.catalog.model import FORMAT, Catalog
 from lib_scraping.errors import InputError
 from lib_scraping.files import decode as decode_text
-
-
-class _Header(msgspec.Struct):
-    format: int
 
 
 def encode(catalog: Catalog) -> bytes:
@@ -18,7 +15,7 @@ def encode(catalog: Catalog) -> bytes:
         name: {key: value for key, value in entry.items() if _is_worth_writing(key, value)}
         for name, entry in sorted(document["entries"].items())
     }
-    return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
+    return documents.encode(document)
 
 
 def _is_worth_writing(key: str, value: object) -> bool:
@@ -26,16 +23,9 @@ def _is_worth_writing(key: str, value: object) -> bool:
 
 
 def decode(data: bytes, origin: str) -> Catalog:
-    text = decode_text(data)
     try:
-        version = msgspec.json.decode(text, type=_Header).format
-        if version > FORMAT:
-            raise InputError(
-                f"{origin} is in format {version}, and this everycall reads up to {FORMAT}. "
-                "Upgrade everycall."
-            )
-        catalog = msgspec.json.decode(text, type=Catalog)
-    except (msgspec.DecodeError, RecursionError) as error:
+        catalog = documents.decode(decode_text(data), Catalog, FORMAT, origin)
+    except ValueError as error:
         raise InputError(f"{origin} is not a catalog: {error}.") from None
     for name, entry in catalog.entries.items():
         if (entry.status == "verified") != bool(entry.calls):

@@ -8,7 +8,7 @@ import importlib.util
 import inspect
 import random
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,11 @@ def seed_everything(seed: int) -> None:
     random.seed(seed)
     for framework in frameworks.loaded():
         framework.seed(seed)
+
+
+def load(source: Mapping[str, Any]) -> Subject:
+    """`source` holds the arguments of `from_file` or of `from_entry`."""
+    return from_file(**source) if "file" in source else from_entry(**source)
 
 
 def from_entry(name: str, kind: str, code: str, imports: Sequence[str], seed: int = 0) -> Subject:

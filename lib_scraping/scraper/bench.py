@@ -9,13 +9,11 @@ import msgspec
 
 from lib_scraping.catalog import Call
 from lib_scraping.scraper.survey import Target
-from lib_scraping.workers import DiedError, Probe, Worker
+from lib_scraping.workers import DiedError, Probe, Seat
 
 _TASKS = "lib_scraping.probe.tasks"
 # A probe stops by itself after a few fatal tries. This bounds those of its helper searches too.
 _MAX_RESTARTS = 40
-_TASKS_PER_WORKER = 600
-"""Frameworks keep what they compile, so a worker's memory grows until it is replaced."""
 
 
 @dataclass(frozen=True)
@@ -43,45 +41,26 @@ class Lessons:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-class _Seat:
-    """A worker that is started when it is needed, and replaced when it is spent."""
+class _Seat(Seat):
+    has_imported = False
+    """Whether a new worker would have many modules to import again."""
 
-    def __init__(self, probe: Probe, try_limit: float) -> None:
-        self._probe, self._try_limit = probe, try_limit
-        self._worker: Worker | None = None
-        self.tasks_done = 0
-        self.has_imported = False
-        """Whether a new worker would have many modules to import again."""
-
-    def call(self, task: str, **arguments: object) -> dict[str, Any]:
+    def ask(self, task: str, **arguments: object) -> dict[str, Any]:
         """The task's reply. A death is a reply too, which names the `fatal` try."""
-        self._worker = self._worker or self._probe.worker()
-        self.tasks_done += 1
         try:
-            reply: dict[str, Any] = self._worker.call(
-                f"{_TASKS}:{task}", arguments, self._try_limit, self._try_limit / 5
-            )
+            reply: dict[str, Any] = self.call_once(f"{_TASKS}:{task}", **arguments)
         except DiedError as death:
-            reply = {
-                "reason": death.reason,
-                "error": death.detail,
-                "fatal": death.step,
-                "spent": True,
-            }
+            reply = {"reason": death.reason, "error": death.detail, "fatal": death.step}
         self.has_imported = reply.pop("has_imported", False)
-        if reply.get("spent") or self.tasks_done >= _TASKS_PER_WORKER:
+        if reply.get("spent"):
             self.vacate()
         return reply
-
-    def vacate(self) -> None:
-        if self._worker:
-            self._worker.close()
-        self._worker, self.tasks_done = None, 0
 
 
 class Bench:
     def __init__(self, probe: Probe, lessons: Lessons, try_limit: float) -> None:
-        self._searcher, self._prover = _Seat(probe, try_limit), _Seat(probe, try_limit)
+        limits = try_limit, try_limit / 5
+        self._searcher, self._prover = _Seat(probe, *limits), _Seat(probe, *limits)
         self._lessons = lessons
         self._told = {"fatal": 0, "derived": 0}
 
@@ -94,7 +73,7 @@ class Bench:
     ) -> Candidate | Failure:
         """After a fatal try the search starts again in a new worker, and steps around that try."""
         for _ in range(_MAX_RESTARTS):
-            reply = self._searcher.call(
+            reply = self._searcher.ask(
                 "search",
                 name=target.name,
                 kind=target.kind,
@@ -115,8 +94,8 @@ class Bench:
     def prove(self, target: Target, candidate: Candidate) -> Call | Failure:
         """A call that fails after other calls gets a process of its own before it is blamed."""
         while True:
-            was_fresh = self._prover.tasks_done == 0
-            reply = self._prover.call(
+            was_fresh = self._prover.calls == 0
+            reply = self._prover.ask(
                 "prove",
                 name=target.name,
                 kind=target.kind,
@@ -144,7 +123,7 @@ class Bench:
         with self._lessons.lock:
             for subject, told in self._told.items():
                 lessons = getattr(self._lessons, subject)
-                start = told if self._searcher.tasks_done else 0
+                start = told if self._searcher.calls else 0
                 news[subject] = dict(itertools.islice(lessons.items(), start, None))
                 self._told[subject] = len(lessons)
         return news

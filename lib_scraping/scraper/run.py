@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from lib_scraping import catalog as catalogs
+from lib_scraping import locks
 from lib_scraping.catalog import Catalog, Entry
 from lib_scraping.catalog.folder import holds_catalog
 from lib_scraping.catalog.journal import Journal, Record
@@ -212,22 +211,12 @@ def _catalog(
 @contextlib.contextmanager
 def _owning(folder: Path) -> Iterator[None]:
     """Hold the library's folder against other runs, and leave none behind if it stays empty."""
-    lock = FileLock(folder / ".lock")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"Another run is writing to {folder}. Wait for it, or choose another --out."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    try:
-        for draft in folder.glob(".*.tmp"):  # from a run that was killed while it saved
-            draft.unlink()
-        yield
+        with locks.owning(folder):
+            for draft in folder.glob(".*.tmp"):  # from a run that was killed while it saved
+                draft.unlink()
+            yield
     finally:
-        lock.release()
         with contextlib.suppress(OSError):
             folder.rmdir()
 

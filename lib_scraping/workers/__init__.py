@@ -8,11 +8,21 @@ the `__init__.py` files above it, may import only the standard library, the libr
 and other probe code. It starts in `worker.folder`, where it may leave files for the tool to read
 before the worker closes. Calling `lib_scraping.probe.wire.mark(step)` restarts its time limit.
 
-`in_parallel` spreads items over threads, each of which can hold a worker.
+A `Seat` replaces its worker when that dies, and `in_parallel` spreads items over several.
 """
 
 from lib_scraping.workers.parallel import in_parallel, worker_count
 from lib_scraping.workers.probe import Probe, Worker
 from lib_scraping.workers.process import CallError, DiedError
+from lib_scraping.workers.seat import Seat, seated
 
-__all__ = ["CallError", "DiedError", "Probe", "Worker", "in_parallel", "worker_count"]
+__all__ = [
+    "CallError",
+    "DiedError",
+    "Probe",
+    "Seat",
+    "Worker",
+    "in_parallel",
+    "seated",
+    "worker_count",
+]

@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from lib_scraping.errors import InputError
+from lib_scraping import locks
 from lib_scraping.scraper import Observer
 from lib_scraping.workflow import jobs
 from lib_scraping.workflow.assemble import Run, assemble
@@ -43,16 +41,8 @@ def run(
 @contextlib.contextmanager
 def _workspace_in(out: Path) -> Iterator[Workspace]:
     """It outlives a run that is killed, so that the next one finds the journals in it."""
-    work, lock = Workspace(out / ".work", out), FileLock(out / ".lock")
-    try:
-        work.root.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another run is writing to {out}. Wait for it to end.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
-    try:
+    work = Workspace(out / ".work", out)
+    with locks.owning(out):
+        work.root.mkdir(exist_ok=True)
         yield work
         shutil.rmtree(work.root)
-    finally:
-        lock.release()

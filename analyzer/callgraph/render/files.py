@@ -32,8 +32,8 @@ def write_files(graph: CallGraph, settings: Settings, folder: Path) -> list[Path
 def _files(graph: CallGraph, settings: Settings) -> Iterator[tuple[str, str | bytes]]:
     for kind in settings.formats:
         yield f"{graph.name}.{kind}", _RENDERERS[kind](graph)
-    if settings.ext or settings.attributes:
-        log = attribute_log(graph, settings.attributes, show_hidden=settings.show_hidden)
+    if settings.ext or settings.attribute_dump:
+        log = attribute_log(graph, settings.attribute_dump, show_hidden=settings.show_hidden)
         yield f"func_level/{graph.name}_attr.log", log
     for part in by_module(graph).values() if settings.ext else [graph]:
         log = level_log(part, settings.max_level, show_hidden=settings.show_hidden)

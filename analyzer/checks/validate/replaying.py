@@ -9,14 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from analyzer.checks.jobs import Job
-from analyzer.checks.runtime import Seat
 from analyzer.checks.validate.model import Hotspot, Replay, Timing
 from analyzer.passes import record
+from analyzer.targets import Target
 from analyzer.traces.analysis import analyze
 from analyzer.traces.calls import hottest
 from analyzer.traces.probe.profilers import PROFILERS
 from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError
+from lib_scraping.workers import CallError, DiedError, Seat
 
 _HOTSPOTS = 8
 _PROFILED_SECONDS = 2
@@ -88,9 +88,7 @@ def _timing(trace: bytes) -> Timing:
 
 
 def _with_passes(replay: Replay, job: Job, seat: Seat, settings: record.Settings) -> Replay:
-    outcome = record.record_in(seat.worker, record.Job(job.name, job.name, job.source), settings)
-    if not seat.worker.alive:
-        seat.vacate()
+    outcome = record.record_in(Target(job.name, job.source), seat, settings)
     if outcome.error:
         return replace(replay, missing={**replay.missing, "passes": outcome.error})
     return replace(replay, passes=outcome.changes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from analyzer.checks import stored
-from analyzer.checks.runtime import Runtime, Seat
+from analyzer.checks.runtime import Runtime
 from analyzer.checks.session import Observer, Session, Settings
 from analyzer.checks.validate.comparison import compare, reach
 from analyzer.checks.validate.model import PASSES, Validation
@@ -14,7 +14,7 @@ from analyzer.checks.validate.replaying import Observation, observe
 from analyzer.checks.validate.static import static_graph
 from analyzer.passes import record
 from analyzer.passes.compilers import COMPILERS
-from lib_scraping.workers import DiedError
+from lib_scraping.workers import DiedError, Seat
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ def validate(settings: ValidateSettings, observer: Observer) -> Validation:
     """The findings for the chosen calls. Those stored for other calls are kept."""
     with Session("validate", settings, observer) as session:
         compilers = {
-            name: record.Settings(name, name, session.folder / PASSES, seconds=settings.try_limit)
+            name: record.Settings(name, name, session.folder / PASSES)
             for name in session.frameworks
             if settings.passes and name in COMPILERS
         }

@@ -66,8 +66,7 @@ class Timeline:
 def record(
     module: str, source: Mapping[str, Any], disable: Sequence[str], options: Mapping[str, bool]
 ) -> dict[str, object]:
-    """Compile a subject. `source` holds the arguments of `from_file` or of `from_entry`."""
-    subject = (subjects.from_file if "file" in source else subjects.from_entry)(**source)
+    subject = subjects.load(source)
     timeline = Timeline(disable)
     mark("compiling")
     importlib.import_module(module).compile_subject(subject, timeline, **options)

@@ -11,8 +11,7 @@ from lib_scraping.probe import frameworks, subjects
 
 
 def record(source: dict[str, Any], framework: str | None, steps: int) -> dict[str, str]:
-    """`source` holds the arguments of `subjects.from_file` or of `subjects.from_entry`."""
-    subject = subjects.from_file(**source) if "file" in source else subjects.from_entry(**source)
+    subject = subjects.load(source)
     framework = framework or _framework_of(subject)
     with tempfile.TemporaryDirectory(dir=".") as folder:
         trace = PROFILERS[framework](

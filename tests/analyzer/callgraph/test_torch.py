@@ -43,7 +43,7 @@ MODULE = "torch.nn.modules.module.Module"
 def folder(everycall, frameworks_python, tmp_path_factory):
     folder = tmp_path_factory.mktemp("script")
     (folder / "train.py").write_text(SCRIPT)
-    flags = ["--python", frameworks_python, "--attributes", "torch.nn", "--format", "json"]
+    flags = ["--python", frameworks_python, "--attribute-dump", "torch.nn", "--format", "json"]
     done = everycall("graph", "--ext", "train.py", "--max-depth", 4, *flags, cwd=folder)
     assert done.returncode == 0, done.stderr
     return folder / "callgraph"

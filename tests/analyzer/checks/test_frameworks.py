@@ -4,8 +4,9 @@ Importing one costs seconds, so each has one test, and only torch's goes through
 """
 
 from analyzer.checks.jobs import jobs_of
-from analyzer.checks.runtime import Runtime, Seat
+from analyzer.checks.runtime import Runtime
 from lib_scraping.catalog import load
+from lib_scraping.workers import Seat
 from tests.analyzer.checks.libraries import outcomes
 from tests.packages import write_package
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from analyzer.passes.dumps import Folder
-from analyzer.passes.record import Settings, find_jobs, record_in, start_probe
+from analyzer.passes.record import Settings, plan, record_in, start_probe
 from lib_scraping import catalog
 from lib_scraping.errors import InputError
+from lib_scraping.workers import Seat
 
 ATTENTION = Path(__file__).parents[3] / "examples" / "attention.py"
 MODELS = """
@@ -58,14 +59,14 @@ def compiler(frameworks_python, tmp_path, models):
     with contextlib.ExitStack() as stack:
 
         def start(name):
-            files = find_jobs([f"{models}:any", f"{ATTENTION}:build"], name, tmp_path)
+            files = plan([f"{models}:any", f"{ATTENTION}:build"], name, tmp_path)
             probe = start_probe(frameworks_python, Settings(name, "", tmp_path), files)
-            worker = stack.enter_context(stack.enter_context(probe).worker())
+            seat = stack.enter_context(Seat(stack.enter_context(probe), 600))
 
             def record(target, **options):
                 settings = Settings(name, "run", tmp_path, **options)
-                (job,) = find_jobs([target], name, tmp_path)
-                assert record_in(worker, replace(job, model="net"), settings).error is None
+                (found,) = plan([target], name, tmp_path)
+                assert record_in(replace(found, name="net"), seat, settings).error is None
                 return list(Folder(tmp_path).read().runs[settings.run].values())
 
             return record
@@ -180,7 +181,7 @@ def test_the_command_records_entries_and_outlives_a_crash(
 )
 def test_a_wrong_target_is_explained(tmp_path, target, message):
     with pytest.raises(InputError, match=message):
-        find_jobs([target], "torch", tmp_path)
+        plan([target], "torch", tmp_path)
 
 
 def test_an_option_that_the_compiler_lacks_is_refused(tmp_path):

@@ -69,10 +69,10 @@ def test_the_table_the_dump_and_the_log_level(everycall, trace, tmp_path):
         (["summary", "model.py"], "model.py: It is not a Chrome trace"),
         (["summary", "model.py", "--operations", "model.py"], "would overwrite"),
         (["record", "model.py"], "names no function"),
-        (["record", "other.py:build"], "Cannot read other.py"),
+        (["record", "other.py:build"], "There is no file other.py"),
         (["record", "model.py:absent"], "defines no function named absent"),
         (["record", "model.py:build"], "it uses none of torch"),
-        (["record", "model.py:build", "a/model.py:build"], "Two models are named model.build"),
+        (["record", "model.py:build", "a/model.py:build"], "Two models are named model:build"),
         (["record", "torch.abs"], "There is no catalog"),
     ],
 )

@@ -1,0 +1,68 @@
+"""What a recorder is asked to run: the calls of catalog entries, or a user's `FILE.py:FUNCTION`."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from lib_scraping.catalog import Call, select
+from lib_scraping.errors import InputError
+
+MEMORY_BYTES = 16 << 30
+"""A user's model is far larger than any call of a catalog, and a compiler holds several copies."""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    source: Mapping[str, object]
+    """The argument of `lib_scraping.probe.subjects.load`."""
+    library: str | None = None
+    """What decides its interpreter. A user's model does not say."""
+    framework: str | None = None
+
+    @property
+    def file(self) -> Path | None:
+        return Path(str(self.source["file"])) if "file" in self.source else None
+
+
+def source_of(name: str, kind: str, call: Call) -> dict[str, object]:
+    return {"name": name, "kind": kind, "code": call.code, "imports": call.imports}
+
+
+def find_targets(given: Iterable[str], frameworks: Collection[str], out: Path) -> list[Target]:
+    """One for each model, and for each call in these frameworks that a name or pattern selects."""
+    found: dict[tuple[str, str | None], Target] = {}
+    for text in given:
+        is_file = ":" in text or text.lower().endswith(".py")
+        for target in [_model(text)] if is_file else _calls(text, frameworks, out):
+            if found.setdefault((target.name, target.framework), target) != target and is_file:
+                raise InputError(f"Two models are named {target.name}. Rename one of the files.")
+    return list(found.values())
+
+
+def _model(text: str) -> Target:
+    file, _, function = text.rpartition(":")
+    if not file or not function.isidentifier():
+        raise InputError(
+            f"{text} names no function. Name one that takes no arguments and returns "
+            f"(model, inputs), as in {file or text}:build."
+        )
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    return Target(f"{path.stem}:{function}", {"file": str(path.resolve()), "function": function})
+
+
+def _calls(pattern: str, frameworks: Collection[str], out: Path) -> list[Target]:
+    targets = [
+        Target(entry.name, source_of(entry.name, entry.kind, call), catalog.library, call.framework)
+        for catalog, entry in select(out, [pattern])
+        for call in entry.calls
+        if call.framework in frameworks
+    ]
+    if not targets:
+        raise InputError(
+            f"No entry that matches {pattern} has a call on the tensors of "
+            f"{' or '.join(frameworks)}. `everycall show` prints what they have."
+        )
+    return targets
