@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lib_scraping.catalog import Call, select
 from lib_scraping.errors import InputError
+from lib_scraping.files import user_path
 
 MEMORY_BYTES = 16 << 30
 """A user's model is far larger than any call of a catalog, and a compiler holds several copies."""
@@ -47,7 +48,7 @@ def _model(text: str) -> Target:
             f"{text} names no function. Name one that takes no arguments and returns "
             f"(model, inputs), as in {file or text}:build."
         )
-    path = Path(file).expanduser()
+    path = user_path(file)
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     return Target(f"{path.stem}:{function}", {"file": str(path.resolve()), "function": function})

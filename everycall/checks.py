@@ -90,7 +90,7 @@ def diff(
     settings = _diff.DiffSettings(
         old=os.fspath(old),
         new=os.fspath(new),
-        used_by=[Path(script) for script in used_by],
+        used_by=[os.fspath(user) for user in used_by],
         **_fields(patterns, options),
     )
     return _diff.diff(settings, observer or Observer())

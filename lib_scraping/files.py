@@ -19,6 +19,13 @@ _BYTE_ORDER_MARKS = (
 )
 
 
+def user_path(text: str) -> Path:
+    """A path as a person wrote it. As in a shell, a `~name` that is no user stays as it is."""
+    if "\0" in text:
+        raise InputError(f"{text!r} is not a path: it holds a NUL character.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """A file's content, or an `InputError` if it cannot be read or is over `limit` bytes."""
     try:

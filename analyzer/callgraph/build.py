@@ -1,7 +1,5 @@
 """From settings to a graph: find the source, run an engine, add levels, and apply the filters."""
 
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from analyzer.callgraph import queries
@@ -51,11 +49,8 @@ def _without_unused(graph: CallGraph, settings: Settings, progress: Progress) ->
     """Of the level at the cut-off, keep what the scripts and libraries in `used_by` reach."""
     used: set[str] = set()
     for user in settings.used_by:
-        is_script = Path(user).is_file() or user.endswith(".py")
         theirs = replace(
-            settings,
-            lib=None if is_script else user,
-            ext=Path(user) if is_script else None,
+            settings.aimed_at(user),
             include_modules=(*settings.include_modules, *_packages(graph)),
             engine="everycall",
         )

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from lib_scraping.files import read_text, user_path
 
 Format = Literal["json", "dot", "svg", "html"]
 
@@ -38,6 +38,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     attribute_dump: tuple[str, ...] = ()
     output: Path | None = None
     formats: tuple[Format, ...] = ("json", "dot", "svg", "html")
+
+    def aimed_at(self, user: str) -> "Settings":
+        """The same settings, for one value of `--used-by`: a script or a library."""
+        if Path(user).is_file() or user.endswith(".py"):
+            return msgspec.structs.replace(self, lib=None, ext=Path(user))
+        return msgspec.structs.replace(self, lib=user, ext=None)
 
 
 def read_settings(file: Path) -> Settings:
@@ -79,7 +85,7 @@ def _value(file: Path, key: str, value: object) -> object:
     value = _text(key, value)
     if key in _PATHS and isinstance(value, str):
         is_command = key == "python" and "/" not in value
-        return value if is_command else str(file.parent / Path(value).expanduser())
+        return value if is_command else str(file.parent / user_path(value))
     return value
 
 

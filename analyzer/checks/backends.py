@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lib_scraping.errors import InputError
+from lib_scraping.files import user_path
 from lib_scraping.probe.names import root_of
 
 BUILT_IN = {
@@ -70,7 +71,7 @@ def _backend(name: str) -> Backend:
         return Backend(name.lower())
     folder: Path | None
     if place.endswith(".py"):
-        file = Path(place).expanduser()
+        file = user_path(place)
         if not file.is_file():
             raise InputError(f"There is no file {file}.")
         module, folder = file.stem, file.absolute().parent

@@ -13,7 +13,7 @@ from analyzer.checks.releases import Release, Scraped, find_release
 from analyzer.checks.runtime import Runtime
 from analyzer.checks.session import Observer, Runner, Settings
 from analyzer.checks.surface import Surface
-from analyzer.checks.users import check_script, used_by
+from analyzer.checks.users import check_user, used_by
 from lib_scraping import scraper
 from lib_scraping.catalog import Catalog, Entry, load
 from lib_scraping.catalog.folder import holds_catalog
@@ -31,7 +31,7 @@ class DiffSettings(Settings):
     library: str = ""
     old_python: Path | None = None
     new_python: Path | None = None
-    used_by: Sequence[Path] = ()
+    used_by: Sequence[str] = ()
 
 
 def diff(settings: DiffSettings, observer: Observer) -> Diff:
@@ -41,8 +41,8 @@ def diff(settings: DiffSettings, observer: Observer) -> Diff:
     if releases[1].library != library:
         raise InputError(f"{library} and {releases[1].library} are different libraries.")
     find_library(library)  # its name becomes that of a folder
-    for script in settings.used_by:
-        check_script(script)
+    for user in settings.used_by:
+        check_user(user)
     with Runner("diff", settings.out / library, settings, observer) as runner:
         old = _open(runner, releases[0], "old", settings.old_python)
         new = _open(runner, releases[1], "new", settings.new_python)
@@ -50,7 +50,7 @@ def diff(settings: DiffSettings, observer: Observer) -> Diff:
         surface = Surface(library, old, new, settings.try_limit)
         entries = choose(surface.catalog, library, settings.patterns)
         if settings.used_by:
-            observer.note(f"Finding what {', '.join(map(str, settings.used_by))} can reach")
+            observer.note(f"Finding what {', '.join(settings.used_by)} can reach")
             entries = used_by(settings.used_by, entries, surface.old, old.python, library)
 
         shared = surface.old.keys() & surface.new.keys()

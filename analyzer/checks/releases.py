@@ -13,6 +13,7 @@ from lib_scraping.environments import cache, environment_for, find_library, read
 from lib_scraping.environments.libraries import logical_lines
 from lib_scraping.environments.requirements import parse_line
 from lib_scraping.errors import InputError
+from lib_scraping.files import user_path
 
 Say = Callable[[str], None]
 
@@ -76,7 +77,7 @@ Release = Scraped | Published
 
 
 def find_release(text: str) -> Release:
-    path = Path(text).expanduser()
+    path = user_path(text)
     if path.is_file():
         return Scraped(path.parent, load(path))
     if path.is_dir():

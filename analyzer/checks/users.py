@@ -1,4 +1,4 @@
-"""The APIs that a user's scripts reach, by their static call graphs."""
+"""The APIs that scripts or other libraries reach, by their static call graphs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,20 +12,21 @@ from lib_scraping.catalog import Entry
 from lib_scraping.probe.names import root_of
 
 
-def check_script(script: Path) -> None:
-    """Raises `InputError` if it cannot be analyzed, before any environment is built for it."""
-    find_target(Settings(ext=script))
+def check_user(user: str) -> None:
+    """Raises `InputError` for a script that cannot be analyzed, before any environment is built."""
+    if (settings := Settings().aimed_at(user)).ext:
+        find_target(settings)
 
 
 def used_by(
-    scripts: Iterable[Path],
+    users: Iterable[str],
     entries: Sequence[Entry],
     apis: Mapping[str, Api],
     python: Path,
     library: str,
 ) -> list[Entry]:
-    """The entries that any script calls or names, itself or through the library's own code."""
-    reached = {name for script in scripts for name in _reached(script, python, root_of(library))}
+    """The entries that any user calls or names, itself or through the library's own code."""
+    reached = {name for user in users for name in _reached(user, python, root_of(library))}
 
     def is_used(entry: Entry) -> bool:
         paths = [path for path in (entry.name, *entry.aliases) if path in apis]
@@ -35,8 +36,8 @@ def used_by(
     return list(filter(is_used, entries))
 
 
-def _reached(script: Path, python: Path, package: str) -> set[str]:
-    graph = build(Settings(ext=script, python=python, include_modules=(package,)))
+def _reached(user: str, python: Path, package: str) -> set[str]:
+    graph = build(Settings(python=python, include_modules=(package,)).aimed_at(user))
     own = [node.name for node in graph.nodes.values() if node.module in graph.modules]
     called = queries.distances(own, queries.neighbours(graph))
     # A class without an `__init__` of its own, or a function that is passed on, is only named.

@@ -9,6 +9,7 @@ from werkzeug.wrappers import Response
 from analyzer.traces import app, loading
 from analyzer.traces.monitor import Monitor
 from analyzer.web import server
+from lib_scraping.files import user_path
 
 # TensorBoard loads a plugin's module into a frame of its own, which can then become the page.
 _ENTRY = 'export const render = () => location.replace(new URL("index.html", import.meta.url));\n'
@@ -20,7 +21,7 @@ class TracesLoader(base_plugin.TBLoader):  # type: ignore[misc]
         logdir = context.logdir or ""
         if not logdir or "://" in logdir:
             return None
-        return TracesPlugin(Path(logdir).expanduser())
+        return TracesPlugin(user_path(logdir))
 
 
 class TracesPlugin(base_plugin.TBPlugin):  # type: ignore[misc]

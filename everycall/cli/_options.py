@@ -47,6 +47,12 @@ hints = click.option("--hints", type=FILE, metavar="FILE", help="Calls of your o
 time_limit = click.option(
     "--time-limit", type=SECONDS, metavar="SECONDS", help="Stop early, ready to resume."
 )
+used_by = click.option(
+    "--used-by",
+    multiple=True,
+    metavar="SCRIPT_OR_LIB",
+    help="Keep only what this script or library reaches. May be repeated.",
+)
 port = click.option(
     "--port",
     type=click.IntRange(0, 65535),

@@ -27,13 +27,7 @@ _HEADINGS = {
 @click.command()
 @click.argument("old")
 @click.argument("new")
-@click.option(
-    "--used-by",
-    type=_options.FILE,
-    multiple=True,
-    metavar="SCRIPT",
-    help="Keep only what this script reaches. May be repeated.",
-)
+@_options.used_by
 @_replay.settings
 @click.option(
     "--old-python", type=_options.FILE, metavar="PATH", help="An interpreter that has OLD."

@@ -67,12 +67,7 @@ def _patterns(flag: str, help: str) -> Callable[[Any], Any]:
     help="The cut-off of the level logs; 0 for none.  [default: 3]",
 )
 @click.option("--show-hidden", is_flag=True, help="Keep names such as _private in the logs.")
-@click.option(
-    "--used-by",
-    multiple=True,
-    metavar="SCRIPT_OR_LIB",
-    help="Of the level at the cut-off, keep only what this one uses.",
-)
+@_options.used_by
 @click.option(
     "--attribute-dump",
     multiple=True,
@@ -110,6 +105,8 @@ def command(
     **flags: object,
 ) -> None:
     """Draw the call graph of a library or script, without running it.
+
+    --used-by thins out only the level at the cut-off.
 
     \b
     Example:

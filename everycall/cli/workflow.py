@@ -232,7 +232,9 @@ def merge(work: "Workspace") -> None:
 
 
 @command.command()
-@click.option("--run-id", type=int, required=True, envvar="GITHUB_RUN_ID", help="This run.")
+@click.option(
+    "--run-id", type=int, required=True, envvar="GITHUB_RUN_ID", metavar="ID", help="This run."
+)
 @click.option("--attempt", type=int, default=1, envvar="GITHUB_RUN_ATTEMPT", help="Its attempt.")
 @_work
 def keep(run_id: int, attempt: int, work: "Workspace") -> None:

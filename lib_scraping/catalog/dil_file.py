@@ -62,6 +62,8 @@ def _unpickle(data: bytes, origin: str) -> Any:
                 )
             if opcode.name in _MEMO and int(argument or 0) > len(data):
                 raise ValueError("a memo index is out of range")
+            if isinstance(argument, str):
+                argument.encode()  # a pickle can hold half a surrogate pair, and JSON cannot
         return pickle.loads(data)
     except InputError:
         raise

@@ -98,7 +98,7 @@ def logical_lines(text: str) -> Iterator[tuple[int, str]]:
         if line.endswith("\\") and not line.startswith("#"):
             pending.append(line[:-1].strip())
             continue
-        if line := _COMMENT.sub("", " ".join([*pending, line]).strip()):
+        if line := _COMMENT.sub("", " ".join(filter(None, [*pending, line]))):
             yield number - len(pending), line
         pending = []
 

@@ -9,6 +9,7 @@ from lib_scraping.environments import Library
 from lib_scraping.errors import InputError
 from lib_scraping.examples.repositories import Repository, without_password
 from lib_scraping.examples.script import Script
+from lib_scraping.files import user_path
 from lib_scraping.probe.names import root_of
 
 Place = Path | Repository | str
@@ -25,7 +26,7 @@ def locate(given: str, library: Library) -> Place:
                 "library's header, or pass the repository's URL to --examples."
             )
         return Repository(f"https://github.com/{library.github}")
-    if address and os.path.exists(path := Path(os.path.expanduser(given))):  # noqa: PTH110, PTH111
+    if address and os.path.exists(path := user_path(given)):  # noqa: PTH110
         return path
     if repository := Repository.at(address):
         return repository

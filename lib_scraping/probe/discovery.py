@@ -11,7 +11,7 @@ from functools import cache, partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from lib_scraping.probe import identity
+from lib_scraping.probe import frameworks, identity
 from lib_scraping.probe.index import build_index
 from lib_scraping.probe.names import attribute_of, is_within, last_part, resolve, root_of, text_of
 from lib_scraping.probe.scope import star_import
@@ -62,6 +62,9 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
         "targets": sorted((target.to_json() for target in targets), key=lambda t: t["name"]),
         "missing": missing,
         "unimportable": walk.unimportable,
+        "slow_imports": [
+            m for f in frameworks.loaded() for m in f.slow_imports if m in sys.modules
+        ],
         "index": build_index(public),
     }
 

@@ -114,6 +114,9 @@ def _site(
             found = survey(probe, settings.library, [*(names or ()), *kept], settings.try_limit)
             kept = {}
         site = _Site(environment, probe, found, used, state, kept)
+        probe.prepare("lib_scraping.probe.publish:note_loaded_modules", {})
+        for module in found.slow_imports if probe.forks_ready else ():
+            probe.preload(module)
         site.prepare("lib_scraping.probe.tasks", settings.library)
         yield site
 

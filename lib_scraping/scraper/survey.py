@@ -29,6 +29,8 @@ class Survey(msgspec.Struct, frozen=True):
     missing: dict[str, str]
     """The names that were asked for and lead to no callable, each with the error."""
     unimportable: dict[str, str]
+    slow_imports: list[str]
+    """What listing the library has imported, and many of its calls will too."""
     index: dict[str, Any]
 
 

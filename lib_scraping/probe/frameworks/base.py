@@ -48,6 +48,8 @@ class Framework:
     """How many tries a search may spend on one callable."""
     slow_to_start = False
     """Whether its first operation in a process costs so much that workers must be reused."""
+    slow_imports: tuple[str, ...] = ()
+    """Modules that it imports on first use, in seconds that each new worker would spend again."""
 
     @property
     def module(self) -> Any:

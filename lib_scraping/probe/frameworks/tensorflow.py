@@ -31,6 +31,7 @@ class TensorFlow(Framework):
     channels_last = True
     tries = 200
     slow_to_start = True
+    slow_imports = ("keras",)
     special_values = {
         r"(^|_|\.)(layer|module)$": [
             Code("tf.keras.layers.Dense(3)"),

@@ -21,6 +21,7 @@ class Torch(Framework):
     customary_names = {"nn": "torch.nn", "Tensor": "torch.Tensor"}
     default_integer = "int64"
     slow_to_start = True
+    slow_imports = ("torch._dynamo",)
     special_values = {
         r"(^|_|\.)device(_type)?$": [Code("torch.device('cpu')"), "cpu"],
         r"^generator$|torch\S*generator": [Code("torch.Generator()")],

@@ -17,7 +17,7 @@ from lib_scraping.probe.drafts import Draft, Slot
 from lib_scraping.probe.names import attribute_of
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.signatures.model import Parameter
-from lib_scraping.probe.values import Code, Tensor, Value, tensors_of
+from lib_scraping.probe.values import Code, Tensor, Value, map_leaves, tensors_of
 
 _APPENDIX = r"\n+(?:Call a|A)rguments received|; NodeDef|\nInvoked with"
 _SPELLED = {"two": "2", "three": "3", "four": "4"}
@@ -184,9 +184,13 @@ def _changeable(value: Value, live: Any) -> Value:
     if not isinstance(value, Code):
         return value
     try:
-        return abstracted(live)
+        plain = abstracted(live)
     except ValueError:
         return value
+    # Computed text, such as the path of a temporary folder, would differ in the next process.
+    texts: list[object] = []
+    map_leaves(plain, texts.append)
+    return plain if all(t in value.text for t in texts if isinstance(t, str)) else value
 
 
 def abstracted(live: Any) -> Value:

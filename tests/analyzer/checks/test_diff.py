@@ -115,15 +115,16 @@ def test_releases_without_a_catalog_are_scraped(diff):
     }
 
 
-def test_used_by_keeps_what_a_script_reaches_even_through_the_library(
-    releases, variables, monkeypatch
+@pytest.mark.parametrize("user", ["train.py", "trainer"])
+def test_used_by_keeps_what_a_script_or_package_reaches_even_through_the_library(
+    releases, variables, monkeypatch, user
 ):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     script = "import tiny\nfrom tiny import gone as g\n\ng(tiny.outer(1))\ntiny.Old()\n"
-    write_package(releases, {"train.py": script})
+    write_package(releases, {"train.py": script, "trainer/__init__.py": script})
     found = checks.diff(
-        releases / "1.0", releases / "2.0", used_by=[releases / "train.py"], out=releases / "own"
+        releases / "1.0", releases / "2.0", used_by=[releases / user], out=releases / "own"
     )
     assert {change.name for change in found.changes} == {
         "tiny.gone",

@@ -5,7 +5,7 @@ import pytest
 from tests.packages import Project, code_of
 
 SOURCE = '''
-import dataclasses, enum, random, warnings
+import dataclasses, enum, os, random, warnings
 from typing import Literal, Protocol
 import numpy as np
 
@@ -31,6 +31,13 @@ def documented(x, secret):
     """
     assert len(secret) == 10
     return x
+
+def stores(x, folder):
+    """
+    >>> stores(np.ones(2), tempfile.gettempdir())
+    """
+    if x.ndim != 2: raise ValueError("expected 2D input")
+    assert os.path.isabs(folder)
 
 def unified(points, matrix):
     """
@@ -71,6 +78,7 @@ def entries(everycall, tmp_path_factory):
     ("name", "code", "source"),
     [
         ("documented", "documented(np.arange(4), 'open' + 'sesame')", "docstring"),
+        ("stores", "stores(np.random.rand(1, 2), gettempdir())", "repair"),
         ("unified", "unified(np.random.rand(1, 8, 5), np.random.rand(1, 5, 3))", "signature"),
         ("chosen", "chosen(np.random.rand(2, 3), 'left', False)", "signature"),
         ("composed", "composed(Camera(Lens(8, Mode.FAST)))", "signature"),
