@@ -5,6 +5,7 @@ all, so they import what does the work inside their functions.
 """
 
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -46,6 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit with its documented code."""
     if sys.platform == "win32":
         _fail(InputError("everycall needs Linux or macOS. On Windows, run it inside WSL."))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Being told to terminate is the same as Ctrl-C: the work is saved, and can be resumed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -32,8 +32,10 @@ def must_be_run(target: Any) -> bool:
     return bool(framework and framework.defines_forward(target))
 
 
-def is_run(draft: Draft) -> bool:
-    return any(step.callee in _RUNS_A_MODULE for step in draft.steps[1:])
+def is_run(target: Any, draft: Draft) -> bool:
+    framework = frameworks.of_module(target) if isinstance(target, type) else None
+    others = [f".{name}" for name in framework.in_place_of_forward(target)] if framework else []
+    return any(step.callee in (*_RUNS_A_MODULE, *others) for step in draft.steps[1:])
 
 
 def check_chain(name: str, kind: str, draft: Draft, root: str) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from lib_scraping.probe.names import attribute_of, definition_of, last_part, text_of
 from lib_scraping.probe.signatures.annotations import from_annotation, namespace_of
 
-_MAKERS_KEPT = 6
+_MAKERS_KEPT, _SUBCLASSES_KEPT = 6, 24
 
 
 def build_index(public: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def build_index(public: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "names": sorted(public),
         "paths": {definition_of(cls): name for name, cls in classes.items()},
-        "subclasses": _trimmed(subclasses),
+        "subclasses": _trimmed(subclasses, _SUBCLASSES_KEPT),
         "factories": _trimmed(factories),
         "attributes": _trimmed({a: n for a, n in attributes.items() if not a.startswith("_")}),
     }
@@ -45,8 +45,8 @@ def _plainest(name: str) -> tuple[int, int, str]:
     return name.count("."), len(name), name
 
 
-def _trimmed(table: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    return {key: names[:_MAKERS_KEPT] for key, names in table.items()}
+def _trimmed(table: Mapping[str, list[str]], kept: int = _MAKERS_KEPT) -> dict[str, list[str]]:
+    return {key: names[:kept] for key, names in table.items()}
 
 
 def _returned(function: object) -> type | None:

@@ -1,5 +1,6 @@
 """Dotted names, and the objects behind them."""
 
+import contextlib
 import importlib
 import sys
 from typing import Any
@@ -7,6 +8,16 @@ from typing import Any
 
 def resolve(name: str) -> Any:
     """The object at a dotted path, as a reader finds it: by attribute, else by import."""
+    try:
+        return _follow(name)
+    except ImportError:
+        # A reader imports the owner first, which may replace a stand-in that its package holds.
+        with contextlib.suppress(ImportError, ValueError):
+            importlib.import_module(name.rpartition(".")[0])
+    return _follow(name)
+
+
+def _follow(name: str) -> Any:
     parts = name.split(".")
     found = importlib.import_module(parts[0])
     for end, part in enumerate(parts[1:], 2):
@@ -15,6 +26,14 @@ def resolve(name: str) -> Any:
         except AttributeError:
             found = importlib.import_module(".".join(parts[:end]))
     return found
+
+
+def found_at(name: str) -> Any:
+    """The object at a dotted path, or None if anything on the way to it raises."""
+    try:
+        return resolve(name)
+    except (Exception, SystemExit):
+        return None
 
 
 def already_loaded(name: str) -> Any:

@@ -16,7 +16,7 @@ SHARED_VALUE = "arguments must share a value"
 _DEVICE = r"\b(cuda|cudnn|miopen|nccl|rocm|nvidia|gpus?|tpus?|xpu|mps|mtia)\b"
 # Errors that other arguments will not mend.
 _FINAL = {
-    "removed": r"\b(was|been|is now|is) removed|no longer (supported|available)",
+    "removed": r"\b(was|been|is now|is) removed|no longer (supported|available|used)",
     "needs a GPU": r"not (been )?(compiled|built|linked) with|accelerator|config=cuda"
     rf"|{_DEVICE}.{{0,40}}\b(enabled|available|support|only|required|found|backend)"
     rf"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{{0,30}}{_DEVICE}"
@@ -28,7 +28,7 @@ _FINAL = {
     r"|null session state",
     "needs a live resource": r"resource using the wrong type",
     audit.NETWORK: r"URLError|ConnectionError|name resolution",
-    ABSTRACT: r"abstract|^NotImplementedError: ?$|cannot be instantiated|no constructor defined"
+    ABSTRACT: r"\babstract\b|^NotImplementedError: ?$|cannot be instantiated|no constructor defined"
     r"|cannot create '.*' instances|(sub|derived )class(es)?\b.{0,30}(implement|override)"
     r"|(implement|overrid)\w*.{0,30}(sub|derived |child )class|missing the required .forward",
 }

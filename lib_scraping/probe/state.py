@@ -12,16 +12,43 @@ from collections.abc import Iterator
 from typing import Any
 
 from lib_scraping.probe import frameworks
-from lib_scraping.probe.names import root_of
+from lib_scraping.probe.names import attribute_of, last_part, resolve, root_of, text_of
 
 # Flags with such names record that something has been set up, and alter no result.
 _BOOKKEEPING = re.compile(r"warn|init|load|import|regist|cache|patch|install|^__|count", re.I)
 _PRIVATE = re.compile(r"\.(_|python\b|src\b)")
 _SMALL_DICT = 16
+_SETTER = re.compile(r"(?:set|enable|disable|use)_(\w+)")
+_GETTERS = ("{}", "get_{}", "is_{}_enabled", "is_{}", "{}_enabled")
+_CONFIGURES = re.compile(
+    r"(^|_)(set|enable|disable|use|(un|de)?register|reset|clear|config(ure)?|init(ialize)?|push|pop"
+    r"|start|stop|shutdown|(un)?patch|(un)?install|(de)?activate|override|switch)(_|$)",
+    re.IGNORECASE,
+)
 
 
 class StateChangedError(BaseException):
     """The worker can no longer be trusted. Not an `Exception`, so that no search handles it."""
+
+
+def may_configure(name: str) -> bool:
+    """Whether a function is named as if it changed the process, perhaps where nobody can see."""
+    return bool(_CONFIGURES.search(last_part(name)))
+
+
+def _getters_of(name: str) -> list[str]:
+    """`get_x`, `is_x_enabled` and the like beside `set_x`, which tell of state kept anywhere."""
+    owner, _, word = name.rpartition(".")
+    setter = _SETTER.fullmatch(word)
+    words = [form.format(setter[1]) for form in _GETTERS] if setter else []
+    return [f"{owner}.{each}" for each in words if attribute_of(resolve(owner), each) is not None]
+
+
+def _reading(getter: str) -> str | None:
+    try:
+        return re.sub(r"0x\w+", "", repr(resolve(getter)()))
+    except Exception:
+        return None
 
 
 def _settings() -> dict[str, object]:
@@ -46,13 +73,17 @@ class Watch:
         self._roots = {root_of(library), *frameworks.BY_NAME, *sys.stdlib_module_names}
         self._copies: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
         self._near: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._getters: list[str] = []
+        self._home = ""
         self._settings: dict[str, object] = {}
         self._module_count = self._library_count = 0
         self._rebase()
 
-    def focus(self, module: str) -> None:
-        """Watch the private names and small dicts of the target's own module too."""
-        names = getattr(sys.modules.get(module), "__dict__", {})
+    def focus(self, target: str) -> None:
+        """Watch a target's getters too, and the private names and small dicts of its module."""
+        self._getters = _getters_of(target)
+        self._home = text_of(resolve(target), "__module__")
+        names = getattr(sys.modules.get(self._home), "__dict__", {})
         tables = [
             value
             for name, value in names.items()
@@ -64,7 +95,7 @@ class Watch:
     def check(self) -> None:
         """Cheap enough for every try."""
         changed = [name for table, copy in self._near for name, _ in _rebound(table, copy)]
-        now = _settings()
+        now = self._read()
         if now != self._settings:
             differing = [name for name, was in self._settings.items() if now.get(name) != was]
             imported = len(sys.modules) != self._module_count
@@ -84,8 +115,12 @@ class Watch:
                     raise StateChangedError(f"{module}.{name}")
         self._rebase()
 
+    def _read(self) -> dict[str, object]:
+        readings = {f"{getter}()": _reading(getter) for getter in self._getters}
+        return {**_settings(), **readings, "loaded modules": id(sys.modules.get(self._home))}
+
     def _rebase(self) -> None:
-        self._settings, self._module_count = _settings(), len(sys.modules)
+        self._settings, self._module_count = self._read(), len(sys.modules)
         if self._library_count != len(sys.modules):
             for name, module in list(sys.modules.items()):
                 if (

@@ -13,13 +13,13 @@ from typing import Any
 from lib_scraping.probe import frameworks, publish, reasons, sandbox, verify
 from lib_scraping.probe.frameworks.plain import Plain
 from lib_scraping.probe.index import Index
-from lib_scraping.probe.names import resolve, text_of
+from lib_scraping.probe.names import resolve
 from lib_scraping.probe.scope import star_import
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.finder import Finder, Found
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.warm_up import warm_up
-from lib_scraping.probe.state import StateChangedError, Watch
+from lib_scraping.probe.state import StateChangedError, Watch, may_configure
 from lib_scraping.probe.subjects import seed_everything
 from lib_scraping.probe.trial import describe_error
 from lib_scraping.probe.wire import last_mark, mark
@@ -70,7 +70,7 @@ def search(
         code, imports = publish.publish(name, kind, found.code, adapter)
         return {"code": code, "imports": imports, "source": found.source}
 
-    reply = _guarded(name, find)
+    reply = _guarded(name, kind, find)
     try:
         _context.watch.check_library()
     except StateChangedError:
@@ -80,13 +80,13 @@ def search(
 
 def prove(name: str, kind: str, code: str, imports: list[str]) -> dict[str, Any]:
     def run() -> dict[str, Any]:
-        _context.watch.focus(text_of(resolve(name), "__module__"))
+        _context.watch.focus(name)
         return verify.verify(name, kind, code, imports, _context.watch)
 
-    return _guarded(name, run)
+    return _guarded(name, kind, run)
 
 
-def _guarded(name: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def _guarded(name: str, kind: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Run a task so that whatever happens in it costs its target alone."""
     _forbid_processes()
     try:
@@ -94,7 +94,7 @@ def _guarded(name: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         resolve(name)
         reply = task()
         reply["has_imported"] = len(sys.modules) - _modules_at_start > _FEW_MODULES
-        return {**reply, "spent": True} if _has_grown() else reply
+        return {**reply, "spent": (kind == "function" and may_configure(name)) or _has_grown()}
     except StateChangedError as change:
         error = f"it changes {change}"
         return {"reason": reasons.STATE, "error": error, "fatal": last_mark(), "spent": True}

@@ -27,7 +27,11 @@ def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) ->
         tree = _checked(name, kind, code, imports)
         draft = draft_of(tree, kind == "method")
         forms.check_chain(name, kind, draft, last_part(name))
-        if kind == "class" and forms.must_be_run(resolve(name)) and not forms.is_run(draft):
+        if (
+            kind == "class"
+            and forms.must_be_run(resolve(name))
+            and not forms.is_run(resolve(name), draft)
+        ):
             raise ValueError("the module is constructed and never called")
         setup = explicit_imports(name, kind, tree, imports)
         runner = Runner(Plain(), reader_scope(name, kind, imports))

@@ -10,13 +10,14 @@ from pathlib import Path
 import click
 import pytest
 
-from everycall.cli import everycall
+from everycall import cli
+from everycall.passes import Node, Recorder
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def commands(command=everycall, path=()):
+def commands(command=cli.everycall, path=()):
     yield path, command
     if isinstance(command, click.Group):
         for name in command.list_commands(None):
@@ -78,3 +79,12 @@ def test_help_imports_nothing_slow():
     imported = set(re.findall(r"(?m)\| +(\w+)$", done.stderr))
     assert "click" in imported
     assert not imported & {"rich", "msgspec", "requests", "jinja2", "werkzeug", "pygraphviz"}
+
+
+def test_a_name_that_the_terminal_cannot_encode_is_escaped(everycall, tmp_path):
+    for run, model in (("a", "m"), ("b", "zoë")):
+        with Recorder(tmp_path, run=run, model=model) as recorder:
+            recorder.record("add", {}, {"x": Node("input")})
+    done = everycall("passes", "compare", tmp_path, "a", "b", env={"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 1
+    assert "zo\\xeb is only in b" in done.stdout

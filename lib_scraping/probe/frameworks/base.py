@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -167,6 +168,14 @@ class Framework:
 
     def module_call(self, module: Any) -> ModuleCall:
         return ModuleCall(getattr(module, self.forward_methods[0]))
+
+    def in_place_of_forward(self, cls: type) -> list[str]:
+        """The public methods of a module that has set its forward pass to None or the like."""
+        base = self.module_base(cls)
+        if callable(getattr(cls, self.forward_methods[0], len)):
+            return []
+        own = (name for name in dir(cls) if not name.startswith("_") and not hasattr(base, name))
+        return [name for name in own if inspect.isfunction(getattr(cls, name, None))]
 
     def weight_count(self, module: Any) -> int:
         """How many numbers a module holds, which stands for what it costs to build and run."""

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from lib_scraping.probe import chains
-from lib_scraping.probe.names import last_part, resolve, root_of
+from lib_scraping.probe.names import found_at, last_part, resolve, root_of
 from lib_scraping.probe.scope import ALIASES
 from lib_scraping.probe.signatures.docstrings import MAX_DOC_LENGTH
 
@@ -156,9 +156,9 @@ class Reducer:
         """The path under the target's own name, if it leads to the target or a factory of it."""
         owner, _, last = path.rpartition(".")
         target = resolve(self._name)
-        if "." in path and _found_at(path) is target:
+        if "." in path and _loaded_at(path) is target:
             return self._name
-        if self._kind == "class" and "." in owner and _found_at(owner) is target:
+        if self._kind == "class" and "." in owner and _loaded_at(owner) is target:
             return f"{self._name}.{last}"
         return None
 
@@ -190,13 +190,10 @@ def _outside_inner_scopes(node: ast.AST) -> Iterator[ast.AST]:
             yield from _outside_inner_scopes(child)
 
 
-def _found_at(path: str) -> Any:
+def _loaded_at(path: str) -> Any:
     root, _, rest = path.partition(".")
     full = f"{ALIASES.get(root, root)}.{rest}"
-    try:
-        return resolve(full) if root_of(full) in sys.modules else None
-    except Exception:
-        return None
+    return found_at(full) if root_of(full) in sys.modules else None
 
 
 def element_count(expression: ast.expr) -> int:

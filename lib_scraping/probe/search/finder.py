@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import random
 import zlib
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,9 @@ from functools import partial
 from lib_scraping.probe import forms, reasons
 from lib_scraping.probe.drafts import Draft
 from lib_scraping.probe.frameworks.base import Framework
-from lib_scraping.probe.names import last_part, resolve, text_of
+from lib_scraping.probe.names import last_part, resolve
 from lib_scraping.probe.publish import import_problem, publish
-from lib_scraping.probe.search import examples, starts
+from lib_scraping.probe.search import examples, relatives, starts
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.engine import Engine, Failure
 from lib_scraping.probe.search.followups import FollowUp, follow_up
@@ -23,6 +24,7 @@ from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.tries import Tries
 from lib_scraping.probe.subjects import seed_everything
 from lib_scraping.probe.trial import Outcome
+from lib_scraping.probe.values import Code
 from lib_scraping.probe.wire import mark
 
 ROUNDS = 2
@@ -35,7 +37,7 @@ _TRIES_FOR_SCRIPTS = 30
 _TRIES_FOR_SIBLINGS = 12
 """A sibling that is hard to call is no shortcut."""
 # How many tries later than the first guess these starts are made.
-_EXAMPLES, _FACTORIES, _BULKY_EXAMPLES, _SIBLINGS = -4, 4, 6, 8
+_EXAMPLES, _FACTORIES, _COUNTERPARTS, _BULKY_EXAMPLES, _SIBLINGS = -4, 4, 5, 6, 8
 
 
 @dataclass
@@ -87,6 +89,7 @@ class Finder:
         engine.add_starts(guessed, spacing=2)
         engine.add_starts(self._openings(bulky, "docstring"), _BULKY_EXAMPLES)
         engine.add_starts(factories, _FACTORIES, spacing=2)
+        engine.add_starts(self._from("sibling", self._from_counterparts()), _COUNTERPARTS)
         engine.add_starts(self._from("sibling", self._from_sibling()), _SIBLINGS)
         return self._solve(engine)
 
@@ -123,7 +126,7 @@ class Finder:
         """Go on from a call that works until its result has been put to use."""
         must_run = forms.must_be_run(self._target.thing)
         while len(outcome.draft.steps) < _MAX_STEPS and self._target.kind != "method":
-            required = must_run and not forms.is_run(outcome.draft)
+            required = must_run and not forms.is_run(self._target.thing, outcome.draft)
             following = follow_up(outcome, self._guesser, required)
             if following is None:
                 break
@@ -171,7 +174,7 @@ class Finder:
     def _openings(self, drafts: list[Draft], source: str) -> Iterator[Draft]:
         """The first step of each example, beginning with those that go on to use the result."""
         length = 2 if self._target.kind == "method" else 1
-        ranked = sorted(drafts, key=lambda draft: not forms.is_run(draft))
+        ranked = sorted(drafts, key=lambda draft: not forms.is_run(self._target.thing, draft))
         return self._from(source, (Draft(draft.steps[:length]) for draft in ranked[:8]))
 
     def _from(self, source: str, drafts: Iterator[Draft]) -> Iterator[Draft]:
@@ -183,6 +186,16 @@ class Finder:
         if lender := self._borrowing_guesser():
             yield from starts.from_signature(self._target, lender)
 
+    def _from_counterparts(self) -> Iterator[Draft]:
+        for made in filter(
+            None, map(self._make, relatives.counterparts(self._target, self._context.index))
+        ):
+            # A result may be the first argument, or hold the first few.
+            for lent in ([made], [f"{made}[0]"], [f"{made}[0]", f"{made}[1]"]):
+                borrowed = {f"#{position}": Code(code) for position, code in enumerate(lent)}
+                lender = replace(self._guesser, borrowed=borrowed)
+                yield from itertools.islice(starts.from_signature(self._target, lender), 1)
+
     def _continued_like_sibling(self, outcome: Outcome) -> Iterator[Draft]:
         lender = self._borrowing_guesser()
         if lender and (following := follow_up(outcome, lender, required=True)):
@@ -190,9 +203,9 @@ class Finder:
                 yield opening.then(following.steps[0])
 
     def _borrowing_guesser(self) -> Guesser | None:
-        for sibling in starts.siblings(self._target, self._context) if self._round else ():
+        for sibling in relatives.siblings(self._target, self._context.index) if self._round else ():
             if code := self._derive(sibling, whole=True):
-                return replace(self._guesser, borrowed=starts.borrowed_arguments(sibling, code))
+                return replace(self._guesser, borrowed=relatives.borrowed_arguments(sibling, code))
         return None
 
     def _make(self, name: str) -> str | None:
@@ -216,7 +229,7 @@ class Finder:
     def _focus(self) -> None:
         mark("")
         seed_everything(self._seed)
-        self._context.watch.focus(text_of(self._target.thing, "__module__"))
+        self._context.watch.focus(self._target.name)
 
     def _nothing_to_try(self) -> Failure:
         target = self._target

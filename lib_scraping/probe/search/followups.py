@@ -55,6 +55,11 @@ def follow_up(outcome: Outcome, guesser: Guesser, required: bool) -> FollowUp | 
 def _module_steps(module: Any, guesser: Guesser) -> Iterator[Step]:
     framework = frameworks.of_module(type(module))
     assert framework is not None
+    if methods := framework.in_place_of_forward(type(module)):
+        for name in sorted(methods, key=len)[:8]:
+            plain = replace(guesser, builds_layer=False)
+            yield next(plain.first_steps(f".{name}", signatures_of(getattr(module, name))))
+        return
     forward, method, leading = framework.module_call(module)
     class_doc = doc_of(type(module))
     guesser = replace(guesser, builds_layer=False, input_shape=framework.input_shape(module))

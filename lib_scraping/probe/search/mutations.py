@@ -118,6 +118,7 @@ def _tensor_variants(tensor: Tensor, others: list[Tensor], integer: str) -> Iter
         (*shape[:-2], WIDTH, WIDTH),
         (*shape[:-2], 4, 4),
         (1,),
+        (*(size + 1 for size in shape[:1]), *shape[1:]),
     ]
     flipped = "float32" if "float" not in tensor.dtype else integer
     refilled = [tensor.but(dtype=flipped), tensor.but(fill="ones"), tensor.but(fill="zeros")]

@@ -5,10 +5,12 @@ from __future__ import annotations
 import enum
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from lib_scraping.probe import forms
 from lib_scraping.probe.index import Index
-from lib_scraping.probe.names import definition_of, resolve
+from lib_scraping.probe.names import definition_of, found_at, resolve
+from lib_scraping.probe.signatures.read import signatures_of
 from lib_scraping.probe.values import Code, Value
 
 _MAKERS_TRIED = 4
@@ -27,11 +29,11 @@ class Workshop:
             return (Code(f"{path}.{member}") for member in members)
         itself = [path] if path and not forms.is_abstract(cls) else []
         factories = self._index.factories.get(definition_of(cls), [])
-        subclasses = self._index.subclasses.get(definition_of(cls), [])
+        subclasses = self._subclasses(cls)
         # A record's own constructor takes anything, and only a factory fills it with sense.
         is_record = issubclass(cls, (tuple, dict))
         first, second = (factories[:2], itself) if is_record else (itself, factories[:1])
-        return self._made([*first, *second, *subclasses])
+        return self._made(itertools.chain(first, second, subclasses))
 
     def classes(self, cls: type) -> Iterator[Value]:
         names = [*self._index.subclasses.get(definition_of(cls), [])[:2], self._index.path_of(cls)]
@@ -39,16 +41,32 @@ class Workshop:
 
     def named(self, word: str) -> Iterator[Value]:
         """Instances of the class that a parameter or an error seems to name."""
-        classes = (resolve(name) for name in self._index.called(word)[:3])
+        classes = (found_at(name) for name in self._index.called(word)[:3])
         return itertools.chain.from_iterable(
             self.instances(c) for c in classes if isinstance(c, type)
         )
+
+    def classes_named(self, word: str) -> Iterator[Value]:
+        for found in map(found_at, self._index.called(word)[:1]):
+            yield from self.classes(found) if isinstance(found, type) else ()
 
     def having(self, attribute: str) -> Iterator[Value]:
         classes = map(resolve, self._index.attributes.get(attribute, [])[:2])
         return (made for cls in classes for made in itertools.islice(self.instances(cls), 1))
 
+    def _subclasses(self, cls: type) -> Iterator[str]:
+        yield from sorted(self._index.subclasses.get(definition_of(cls), []), key=_difficulty)
+
     def _made(self, makers: Iterable[str]) -> Iterator[Value]:
         for maker in itertools.islice(makers, _MAKERS_TRIED):
             if code := self._make(maker):
                 yield Code(code)
+
+
+@cache
+def _difficulty(name: str) -> tuple[bool, int]:
+    """A class that wraps other library objects is no way to a first one."""
+    cls = found_at(name)
+    needed = [p for p in signatures_of(cls)[0].parameters if p.required]
+    objects = sum(p.type.admits("instance") and not p.type.admits("tensor") for p in needed)
+    return cls is None or forms.is_abstract(cls), objects

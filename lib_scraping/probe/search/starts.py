@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from lib_scraping.probe import chains, forms, frameworks
+from lib_scraping.probe import chains, forms
 from lib_scraping.probe.drafts import RECEIVER, Draft, Step, bind, draft_of, receiver_step
 from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import attribute_of, last_part, resolve
@@ -22,7 +22,7 @@ from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type
 from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
-from lib_scraping.probe.values import Code, Tensor, Value
+from lib_scraping.probe.values import Code, Tensor
 
 _STATIC = (classmethod, staticmethod, types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG = 20_000, 300
@@ -186,31 +186,3 @@ def _receiver_parameter(target: Target, guesser: Guesser) -> Parameter:
         return Parameter(RECEIVER, type=Type("choice", detail=()))
     is_tensor = guesser.framework.is_tensor_type(target.owner)
     return Parameter(RECEIVER, type=Type("tensor") if is_tensor else Type("instance", detail=owner))
-
-
-def siblings(target: Target, context: Context) -> list[Target]:
-    """Callables that probably take the same arguments: `abs_` and `abs`, `Rotate` and `rotate`."""
-    word = last_part(target.name)
-    if target.kind == "method" and frameworks.of_module(resolve(target.owner)):
-        return [Target(target.owner, "class")]
-    words = dict.fromkeys(
-        (word, re.sub(r"_copy$|^unsafe_|^native_|^Lazy|^Random|_?[vV]\d$", "", word))
-    )
-    names = [name for each in words for name in context.index.called(each) if name != target.name]
-    found = map(Target.named, names[:2])
-    return sorted(found, key=lambda sibling: sibling.kind != "function")[:1]
-
-
-def borrowed_arguments(sibling: Target, code: str) -> dict[str, Value]:
-    """A sibling's arguments by name, and those that it computes on also by `#position`."""
-    draft = draft_of(chains.parse(code))
-    first = (
-        bind(draft.steps[0], sibling.signatures[0])
-        if draft.steps[0].callee == sibling.name
-        else None
-    )
-    arguments = dict(first.arguments) if first else {}
-    fed = draft.steps[-1] if sibling.kind == "class" and len(draft.steps) > 1 else first
-    for position, value in enumerate(fed.arguments.values() if fed else ()):
-        arguments[f"#{position}"] = value
-    return arguments

@@ -46,7 +46,7 @@ class Tries:
         code, opening = draft.code(self._framework), draft.code(self._framework, 1)
         size = sum(t.size for slot in draft.slots() for t in tensors_of(draft[slot]))
         rebuilds = self._heavy and len(draft.steps) > 1 and opening != self._heavy
-        is_callable = self._target.can_receive(draft, self._framework)
+        is_callable = self._target.can_receive(draft, self._framework) and not _defies(draft)
         if code in self._tried or size > _MAX_ELEMENTS or rebuilds or not is_callable:
             return None
         self._tried.add(code)
@@ -84,6 +84,16 @@ class Tries:
             if theirs and self._framework not in theirs:
                 return ValueError(f"the inputs are not {self._framework.name}'s")
         return None
+
+
+def _defies(draft: Draft) -> bool:
+    """Whether a word is passed where the signature lists others."""
+    return any(
+        parameter.type.kind == "choice"
+        and isinstance(draft[slot], str)
+        and draft[slot] not in parameter.type.detail
+        for slot, parameter in draft.parameters().items()
+    )
 
 
 def _cost(input_size: int, weights: int, is_built: bool) -> float:

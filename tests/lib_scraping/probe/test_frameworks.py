@@ -115,3 +115,33 @@ def test_a_library_that_computes_on_import_gets_fresh_workers(
         everycall, tmp_path, "eager", {"eager.py": source}, frameworks_python
     ).scrape()
     assert entries["eager.shift"]["calls"][0]["framework"] == "jax"
+
+
+SLY = """
+import threading, torch
+
+_hidden = threading.local()
+
+def disable_everything(): _hidden.off = True
+def double(x: torch.Tensor):
+    assert not hasattr(_hidden, "off")
+    return x * 2
+
+class Sphere(torch.nn.Module):
+    forward = NotImplemented
+    def project(self, x): return x / x.norm()
+"""
+
+
+@pytest.fixture(scope="module")
+def sly(everycall, frameworks_python, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sly")
+    return Project(everycall, folder, "sly", {"sly.py": SLY}, frameworks_python).scrape()
+
+
+def test_a_worker_is_not_reused_after_a_call_that_may_configure_it(sly):
+    assert code_of(sly["sly.double"]) == "double(torch.rand(2, 3))"
+
+
+def test_a_module_that_has_switched_off_its_forward_pass_is_used_by_a_method(sly):
+    assert code_of(sly["sly.Sphere"]) == "Sphere().project(torch.rand(2, 3))"

@@ -5,7 +5,7 @@ import pytest
 from tests.packages import Project, code_of
 
 SOURCE = '''
-import dataclasses, enum, os, random, warnings
+import abc, dataclasses, enum, os, random, warnings
 from typing import Literal, Protocol
 import numpy as np
 
@@ -50,6 +50,23 @@ def unified(points, matrix):
 def chosen(x: np.ndarray, how: Literal["left", "right"], keepdims: bool):
     return {"left": x, "right": -x}[how]
 
+class Operator(abc.ABC):
+    @abc.abstractmethod
+    def size(self): ...
+class Wrapper(Operator):
+    def __init__(self, inner: Operator): self.size = inner.size
+    size = None
+class Add(Wrapper): pass
+class Div(Wrapper): pass
+class Neg(Wrapper): pass
+class MatrixOperator(Operator):
+    def size(self): return 1
+
+def measured(operator: Operator): return operator.size()
+def is_kind(cls):
+    if cls not in (Add, Div, Neg): raise TypeError("cls should be a subclass of lab.Wrapper")
+def encode_tag(number: int): return f"<{number}>"
+def decode_tag(text: str): return int(text.removeprefix("<").index(">"))
 def composed(camera: Camera): return camera.lens.mode.value
 def writes(path: str): open(path, "x").close()
 def finite(x): return np.arccosh(x)
@@ -63,6 +80,7 @@ def lazy():
     raise RuntimeError("fails once it is asked")
     yield
 def removed(): raise RuntimeError("This function was removed in 2.0")
+def names_a_base(x): raise ValueError("x must be an AbstractSolver")
 def on_gpu(x): raise RuntimeError("No CUDA GPUs are available")
 def shared(a, b): raise ValueError("a and b must be the same object")
 def needs_more(): import not_installed
@@ -82,6 +100,9 @@ def entries(everycall, tmp_path_factory):
         ("unified", "unified(np.random.rand(1, 8, 5), np.random.rand(1, 5, 3))", "signature"),
         ("chosen", "chosen(np.random.rand(2, 3), 'left', False)", "signature"),
         ("composed", "composed(Camera(Lens(8, Mode.FAST)))", "signature"),
+        ("measured", "measured(MatrixOperator())", "signature"),
+        ("is_kind", "is_kind(Add)", "repair"),
+        ("decode_tag", "decode_tag(encode_tag(2))", "sibling"),
         ("Mode", "Mode('fast')", "signature"),
         ("writes", "writes('writes.txt')", "signature"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
@@ -99,6 +120,7 @@ def test_the_call_found(entries, name, code, source):
     [
         ("Scaler", "abstract"),
         ("lazy", "no arguments found"),
+        ("names_a_base", "no arguments found"),
         ("removed", "removed"),
         ("on_gpu", "needs a GPU"),
         ("shared", "arguments must share a value"),

@@ -55,6 +55,10 @@ def patches_the_standard_library(): time.gmtime = None
 def changes_a_flag():
     global STRICT
     STRICT = True
+_hidden = threading.local()
+def get_mode(): return getattr(_hidden, "mode", "plain")
+def set_mode(mode: str): _hidden.mode = mode
+def reloads_itself(): del sys.modules[__name__]
 def closes_its_files(): os.closerange(3, 256)
 def litters(): open("litter", "w").close()
 def z_healthy():
@@ -111,6 +115,7 @@ def run(everycall, tmp_path_factory):
         ("changes_a_builtin", "changes global state"),
         ("patches_the_standard_library", "changes global state"),
         ("changes_a_flag", "changes global state"),
+        ("reloads_itself", "changes global state"),
     ],
 )
 def test_misbehaviour_is_recorded_as_the_reason(run, name, reason):
@@ -126,6 +131,10 @@ def test_the_kernel_refuses_what_python_cannot_see(run, name):
 def test_healthy_functions_are_catalogued(run):
     assert code_of(run.project.entries["unruly.a_healthy"]) == "a_healthy(3)"
     assert code_of(run.project.entries["unruly.z_healthy"]) == "z_healthy()"
+
+
+def test_a_setter_is_held_to_its_getter(run):
+    assert code_of(run.project.entries["unruly.set_mode"]) == "set_mode(get_mode())"
 
 
 def test_nothing_outside_is_touched(run):

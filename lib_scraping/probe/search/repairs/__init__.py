@@ -13,6 +13,7 @@ Rule = Callable[[Clue], Iterator[Draft]]
 
 RULES: tuple[Rule, ...] = (
     arguments.go_offline,
+    arguments.keep_setting,
     arguments.add_missing,
     arguments.drop_unexpected,
     arguments.pass_by_name,
@@ -29,6 +30,7 @@ RULES: tuple[Rule, ...] = (
     contents.use_stated_dtype,
     contents.use_special_tensor,
     contents.refill,
+    kinds.use_stated_class,
     kinds.use_stated_type,
     kinds.supply_attribute,
     sizes.use_stated_length,

@@ -8,6 +8,7 @@ from dataclasses import replace
 from lib_scraping.probe.drafts import Draft
 from lib_scraping.probe.search.clues import Clue
 from lib_scraping.probe.signatures.model import Parameter
+from lib_scraping.probe.values import Code
 
 
 def go_offline(clue: Clue) -> Iterator[Draft]:
@@ -19,6 +20,12 @@ def go_offline(clue: Clue) -> Iterator[Draft]:
             if re.search("pretrain|download|weights|checkpoint|ckpt", slot[1])
         }
         yield clue.draft.set_all(switches)
+
+
+def keep_setting(clue: Clue) -> Iterator[Draft]:
+    """Answers "it changes lib.get_mode()": a setter may be given what is already set."""
+    if getter := re.fullmatch(r"it changes ([\w.]+\(\))", clue.message):
+        yield from (clue.draft.set(slot, Code(getter[1])) for slot in list(clue.parameters)[:1])
 
 
 def add_missing(clue: Clue) -> Iterator[Draft]:

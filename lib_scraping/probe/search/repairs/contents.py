@@ -26,6 +26,7 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
     (r"did not hold|assert|invalid param", ("ones", "above one", "zeros")),
     (r"sum to|simplex|normali[sz]ed|constraint|support", ("ones", "above one", "identity")),
 )
+_TESTS_A_MATRIX = re.compile(r"(assert|if)\b.*(\bdet\(|\beye\(|symmetric|orthogonal|is_?rotation)")
 
 
 def use_stated_dtype(clue: Clue) -> Iterator[Draft]:
@@ -61,7 +62,8 @@ def use_special_tensor(clue: Clue) -> Iterator[Draft]:
 
 def refill(clue: Clue) -> Iterator[Draft]:
     """Answers "the input is not positive-definite", "index 1 is out of bounds", a result of NaN."""
-    for fill in (fill for pattern, fills in _FILLS if clue.says(pattern) for fill in fills):
+    wanted: list[Fill] = ["identity"] if _TESTS_A_MATRIX.search(clue.check) else []
+    for fill in [*wanted, *(f for pattern, fills in _FILLS if clue.says(pattern) for f in fills)]:
         tensors = clue.tensors()
         if fill in ("zeros", "range"):  # these are for indices, if there are any
             tensors = [pair for pair in tensors if "int" in pair[1].dtype] or tensors * (
@@ -88,6 +90,7 @@ def move_into_range(clue: Clue) -> Iterator[Draft]:
     wanted += [1.0, 2.0] * clue.says("positive|greater|at least") + [0.0, -1.0] * clue.says(
         "out of (range|bounds)"
     )
+    wanted += [-1.0] * clue.says("be negative")
     wanted += [*middles[:1], *stated, *(number + 1 for number in stated[:2])]
     numeric = [slot for slot in clue.accused if _holds_numbers(clue.draft[slot])]
     for number in list(dict.fromkeys(wanted))[:6]:

@@ -89,6 +89,13 @@ def use_stated_extension(clue: Clue) -> Iterator[Draft]:
                 yield clue.draft.set(slot, f"example{stated[1]}")
 
 
+def use_stated_class(clue: Clue) -> Iterator[Draft]:
+    """Answers "`cls` should be a subclass of geoopt.Manifold" with a class, and no instance."""
+    if stated := re.search(r"subclass of \W*(?:[\w.]+\.)?(\w+)", clue.message):
+        for value in clue.guesser.objects.classes_named(stated[1]):
+            yield from (clue.draft.set(slot, value) for slot in clue.accused[:2])
+
+
 def use_stated_type(clue: Clue) -> Iterator[Draft]:
     """Answers "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
     if not clue.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):

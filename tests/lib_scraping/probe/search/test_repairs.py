@@ -75,6 +75,12 @@ CASES = [
         {"body": Code("lambda x: x")},
         "f(lambda x, y: x)",
     ),
+    (
+        arguments.keep_setting,
+        "it changes keras.config.dtype_policy()",
+        {"policy": "mixed_float16"},
+        "f(keras.config.dtype_policy())",
+    ),
     (kinds.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
     (
         kinds.use_listed_choice,
@@ -221,6 +227,14 @@ def test_an_assertion_about_several_arguments_is_met_at_once():
     clue = clue_for("AssertionError: ", given, failing(learn, *given.values()))
     mended = next(assertions.meet_assertion(clue)).code(TORCH)
     assert mended == "f(torch.rand(3), torch.tensor(1), torch.rand(3))"
+
+
+def test_a_bare_assertion_on_a_determinant_gets_an_identity():
+    def angles(matrix, det=len):
+        assert det(matrix.shape) == 1
+
+    clue = clue_for("AssertionError: ", {"matrix": X}, failing(angles, X))
+    assert next(contents.refill(clue)).code(TORCH) == "f(torch.eye(3))"
 
 
 def test_choices_are_read_from_the_table_that_was_indexed():

@@ -1,0 +1,64 @@
+"""Callables whose names say that they take the same arguments as a target, or make its input."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from lib_scraping.probe import chains, frameworks
+from lib_scraping.probe.drafts import bind, draft_of
+from lib_scraping.probe.index import Index
+from lib_scraping.probe.names import found_at, last_part, resolve
+from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.values import Value
+
+_DECORATION = re.compile(r"_copy$|^unsafe_|^native_|^Lazy|^Random|_?[vV]\d$")
+# What undoes a thing is named after what does it. Case and underscores are ignored afterwards.
+_UNDOES = (
+    (r"(\w+?)(_to_|2)(\w+)", r"\3\2\1"),
+    (r"(\w*)decode(\w*)", r"\1encode\2"),
+    (r"(\w*)(?:deserialize|parse)(\w*)", r"\1serialize\2"),
+    (r"(\w*?)from(_\w+)", r"\1to\2"),
+    (r"(\w*)loads", r"\1dumps"),
+    (r"(?:un|de|inv(?:erse)?_?|i)(\w{3,})", r"\1"),
+    (r"(\w+)_(?:inverse|inv|solve|unpack)", r"\1"),
+)
+
+
+def siblings(target: Target, index: Index) -> list[Target]:
+    """Those that probably take the same arguments: `abs` for `abs_`, `rotate` for `Rotate`."""
+    word = last_part(target.name)
+    if target.kind == "method" and frameworks.of_module(resolve(target.owner)):
+        return [Target(target.owner, "class")]
+    words = dict.fromkeys((word, _DECORATION.sub("", word)))
+    names = [name for each in words for name in index.called(each) if name != target.name]
+    found = map(Target.named, filter(_exists, names[:2]))
+    return sorted(found, key=lambda sibling: sibling.kind != "function")[:1]
+
+
+def counterparts(target: Target, index: Index) -> Iterator[str]:
+    """Those whose result it probably takes: `encode` for `decode`, `b_to_a` for `a_to_b`."""
+    for pattern, counterpart in _UNDOES if target.kind == "function" else ():
+        if match := re.fullmatch(pattern, last_part(target.name), re.IGNORECASE):
+            names = index.called(match.expand(counterpart))
+            beside = [name for name in names if name.rpartition(".")[0] == target.owner]
+            yield from filter(_exists, (beside or names)[:1])
+
+
+def _exists(name: str) -> bool:
+    return found_at(name) is not None
+
+
+def borrowed_arguments(sibling: Target, code: str) -> dict[str, Value]:
+    """A sibling's arguments by name, and those that it computes on also by `#position`."""
+    draft = draft_of(chains.parse(code))
+    first = (
+        bind(draft.steps[0], sibling.signatures[0])
+        if draft.steps[0].callee == sibling.name
+        else None
+    )
+    arguments = dict(first.arguments) if first else {}
+    fed = draft.steps[-1] if sibling.kind == "class" and len(draft.steps) > 1 else first
+    for position, value in enumerate(fed.arguments.values() if fed else ()):
+        arguments[f"#{position}"] = value
+    return arguments
