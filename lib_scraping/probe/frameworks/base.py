@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lib_scraping.probe.names import already_loaded
 from lib_scraping.probe.signatures.model import Signature
-from lib_scraping.probe.values import Code, Shape, Tensor, Value
+from lib_scraping.probe.values import Code, Record, Shape, Tensor, Value
 
 
 class ModuleCall(NamedTuple):
@@ -66,6 +66,8 @@ class Framework:
             dense = self.dense(value)
             is_sum = not dense.endswith(")") and value.wrap.startswith("{}.")
             return value.wrap.replace("{}", f"({dense})" if is_sum else dense)
+        if isinstance(value, Record):
+            return f"{value.maker}({', '.join(f'{k}={self.spell(v)}' for k, v in value.items())})"
         if isinstance(value, dict):
             return "{" + ", ".join(f"{k!r}: {self.spell(v)}" for k, v in value.items()) + "}"
         if isinstance(value, list):

@@ -12,12 +12,13 @@ from functools import cached_property
 from types import TracebackType
 from typing import Any
 
-from lib_scraping.probe import frameworks, trial
+from lib_scraping.probe import trial
 from lib_scraping.probe.drafts import Draft, Slot
 from lib_scraping.probe.names import attribute_of
+from lib_scraping.probe.search.abstraction import changeable
 from lib_scraping.probe.search.guesses import Guesser
 from lib_scraping.probe.signatures.model import Parameter
-from lib_scraping.probe.values import Code, Tensor, Value, map_leaves, tensors_of
+from lib_scraping.probe.values import Tensor, Value, tensors_of
 
 _APPENDIX = r"\n+(?:Call a|A)rguments received|; NodeDef|\nInvoked with"
 _SPELLED = {"two": "2", "three": "3", "four": "4"}
@@ -57,7 +58,7 @@ class Clue:
         self.compared: list[int] = []
         """The integers that the failing check reads, such as `self.d_model`."""
         self.draft = outcome.draft.set_all(
-            {slot: _changeable(outcome.draft[slot], live) for slot, live in outcome.given.items()}
+            {slot: changeable(outcome.draft[slot], live) for slot, live in outcome.given.items()}
         )
         self.parameters = self.draft.parameters()
         self.choices: list[str] = []
@@ -177,39 +178,6 @@ class Clue:
             is_read = not is_shared and any(live is value for value in read)
             if is_read or (slot[1] in words and (slot[1] in local_names or "self" in words)):
                 self._blame[slot] += weight + is_read
-
-
-def _changeable(value: Value, live: Any) -> Value:
-    """Code from an example as the tensors and numbers that it makes, which rules can change."""
-    if not isinstance(value, Code):
-        return value
-    try:
-        plain = abstracted(live)
-    except ValueError:
-        return value
-    # Computed text, such as the path of a temporary folder, would differ in the next process.
-    texts: list[object] = []
-    map_leaves(plain, texts.append)
-    return plain if all(t in value.text for t in texts if isinstance(t, str)) else value
-
-
-def abstracted(live: Any) -> Value:
-    """A value like a live one. Raises `ValueError` unless that is made of tensors and literals."""
-    if framework := frameworks.of_tensor(live):
-        shape, dtype = framework.describe(live)
-        if None not in shape and re.fullmatch(r"(u?int|float|complex)\d+|bool", dtype):
-            plain = {"float64": "float32"}.get(dtype, dtype)
-            return Tensor(tuple(size or 0 for size in shape), plain)
-    elif type(live) in (list, tuple) and len(live) <= 64:
-        items = [abstracted(item) for item in live]
-        return type(live)(items[:2] if len(items) > 8 and tensors_of(items) else items)
-    elif type(live) is dict and all(type(key) is str for key in live):
-        return {key: abstracted(item) for key, item in live.items()}
-    elif live is None or (
-        type(live) in (bool, int, float, str) and repr(live) not in ("inf", "-inf", "nan")
-    ):
-        return live
-    raise ValueError("not made of tensors and literals")
 
 
 def _statement_at(frame: TracebackType) -> str:

@@ -76,7 +76,7 @@ def variants(value: Value, others: list[Tensor], integer: str) -> Iterator[Value
         yield from (1.0, 0.5, 0.0, 2.0, 0.1)
     elif isinstance(value, dict):
         changes = (
-            [{**value, key: v} for v in variants(item, others, integer)]
+            [value | {key: v} for v in variants(item, others, integer)]
             for key, item in reversed(value.items())
         )
         yield from interleave(changes)

@@ -13,7 +13,10 @@ from lib_scraping.probe.values import Shape, Tensor, Value
 
 _DTYPE_LIST = re.compile(r"Must (be one of the following|have the same) type[^.]*\.")
 _ALTERNATIVE = re.compile(r"\b(int|float|bool) or\b|or (int|float)", re.IGNORECASE)
-_STATES_DTYPE = re.compile(r"type|(long|int|bool|byte)tensor|(integer|boolean|complex) ", re.I)
+_STATES_DTYPE = re.compile(
+    r"type|(long|int|bool|byte)tensor|(integer|boolean|complex) |of integers", re.I
+)
+_HOLDS_INDICES = re.compile(r"^\W*(\w+\W+){0,5}(indices|ids) (of|into|for|to)\b", re.I)
 
 
 def tensors_for(
@@ -66,6 +69,8 @@ def _stated_shapes(name: str, words: str, channels_last: bool) -> list[Shape]:
 
 def _stated_dtype(words: str) -> str | None:
     named = shapes.dtypes_in(_ALTERNATIVE.sub("", words), INTEGER)
+    if not named and _HOLDS_INDICES.search(words):
+        return INTEGER
     if not named or not _STATES_DTYPE.search(words):
         return None
     return "float32" if "float32" in named else named[0]

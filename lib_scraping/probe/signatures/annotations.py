@@ -164,12 +164,13 @@ def _jaxtyped(dtype: str, dims: str) -> Type:
 
 
 def _of_class(cls: type) -> Type:
-    name = f"{cls.__module__}.{cls.__name__}"
+    word = last_part(cls.__name__)  # jax.Array is named "jaxlib._jax.Array"
+    name = f"{cls.__module__}.{word}"
     if issubclass(cls, enum.Enum):
         return Type("instance", name=name, detail=cls)
-    by_name = _of_name(cls.__name__)
+    by_name = _of_name(word)
     is_standard = root_of(cls.__module__) in ("builtins", "typing", "collections", "numbers", "os")
-    is_tensor = by_name.kind == "tensor" and (hasattr(cls, "shape") or cls.__name__ == "Array")
+    is_tensor = by_name.kind == "tensor" and (hasattr(cls, "shape") or word == "Array")
     if is_standard or is_tensor or by_name.kind in ("dtype", "int", "float", "bool", "str"):
         return Type(by_name.kind, name=name)
     return Type("instance", name=name, detail=cls)

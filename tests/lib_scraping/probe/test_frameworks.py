@@ -111,10 +111,12 @@ def test_a_library_that_computes_on_import_gets_fresh_workers(
     everycall, frameworks_python, tmp_path
 ):
     source = "import jax.numpy as jnp\nONE = jnp.ones(()) + 0\ndef shift(x): return x + ONE"
+    source += "\ndef annotated(size: jnp.ndarray): pass"
     entries = Project(
         everycall, tmp_path, "eager", {"eager.py": source}, frameworks_python
     ).scrape()
     assert entries["eager.shift"]["calls"][0]["framework"] == "jax"
+    assert code_of(entries["eager.annotated"]) == "annotated(jnp.array(np.random.rand(2, 3)))"
 
 
 SLY = """

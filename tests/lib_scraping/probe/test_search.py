@@ -6,7 +6,7 @@ from tests.packages import Project, code_of
 
 SOURCE = '''
 import abc, dataclasses, enum, os, random, warnings
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 class Mode(enum.Enum):
@@ -67,6 +67,11 @@ def is_kind(cls):
     if cls not in (Add, Div, Neg): raise TypeError("cls should be a subclass of lab.Wrapper")
 def encode_tag(number: int): return f"<{number}>"
 def decode_tag(text: str): return int(text.removeprefix("<").index(">"))
+class State(NamedTuple):
+    count: int
+    scale: float
+
+def rescale(state: State): return state.scale[state.count - 1]
 def composed(camera: Camera): return camera.lens.mode.value
 def writes(path: str): open(path, "x").close()
 def finite(x): return np.arccosh(x)
@@ -103,6 +108,7 @@ def entries(everycall, tmp_path_factory):
         ("measured", "measured(MatrixOperator())", "signature"),
         ("is_kind", "is_kind(Add)", "repair"),
         ("decode_tag", "decode_tag(encode_tag(2))", "sibling"),
+        ("rescale", "rescale(State(count=3, scale=np.random.rand(3)))", "repair"),
         ("Mode", "Mode('fast')", "signature"),
         ("writes", "writes('writes.txt')", "signature"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),

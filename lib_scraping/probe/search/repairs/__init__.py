@@ -30,6 +30,7 @@ RULES: tuple[Rule, ...] = (
     contents.use_stated_dtype,
     contents.use_special_tensor,
     contents.refill,
+    kinds.mend_field,
     kinds.use_stated_class,
     kinds.use_stated_type,
     kinds.supply_attribute,

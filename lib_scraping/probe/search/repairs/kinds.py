@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from lib_scraping.probe.drafts import RECEIVER, Draft, Slot
 from lib_scraping.probe.search.clues import Clue
 from lib_scraping.probe.search.conventions import IDENTITY
-from lib_scraping.probe.search.guesses import function_of, quoted_words
-from lib_scraping.probe.values import Code, Tensor, Value
+from lib_scraping.probe.search.guesses import function_of, interleave, quoted_words
+from lib_scraping.probe.values import Code, Record, Tensor, Value
 
 _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
 _BARE_LIST = re.compile(r"(?:one of|either|from|are|be|supported)\W+((?:\w+(?:,? or |, ))+\w+)")
@@ -44,7 +44,7 @@ def add_key(clue: Clue) -> Iterator[Draft]:
     missing = re.match(r"KeyError: '(\w+)'$", clue.message)
     names = [missing[1]] if missing else quoted_words(clue.message)[:2]
     for slot, name in itertools.product(clue.suspects, names):
-        if isinstance(known := clue.draft[slot], dict) and name not in known:
+        if type(known := clue.draft[slot]) is dict and name not in known:
             yield clue.draft.set(slot, {**known, name: clue.guess_for(name)})
             yield clue.draft.set(slot, {**known, name: {}})
 
@@ -67,7 +67,7 @@ def use_listed_choice(clue: Clue) -> Iterator[Draft]:
     # `config["mode"] == "fast"`: the choice is for a key of a dict.
     for key, word in re.findall(r"\[[\"'](\w+)[\"']\] *[=!]= *[\"'](\w+)", clue.check)[:2]:
         for slot in clue.suspects:
-            if isinstance(known := clue.draft[slot], dict):
+            if type(known := clue.draft[slot]) is dict:
                 yield clue.draft.set(slot, {**known, key: word})
 
 
@@ -115,6 +115,21 @@ def use_stated_type(clue: Clue) -> Iterator[Draft]:
         yield from (
             clue.draft.set(slot, value) for value in itertools.islice(clue.guesses(slot), 3)
         )
+
+
+def mend_field(clue: Clue) -> Iterator[Draft]:
+    """Answers "'float' object is not subscriptable" at `state.scale[i]` in that field alone."""
+    tensors = [Tensor((3,)), Tensor((2,), clue.framework.default_integer, "ones")]
+    return interleave(
+        [
+            clue.draft.set(slot, record | {name: value})
+            for value in (*tensors, *_conversions(record[name], clue.lower))
+        ]
+        for slot in clue.suspects
+        if isinstance(record := clue.draft[slot], Record)
+        for name in record
+        if re.search(rf"\.{name}\b", clue.check)
+    )
 
 
 def _conversions(value: Value, words: str) -> Iterator[Value]:
