@@ -94,7 +94,7 @@ def _belongs(member: object, attribute: str, module: ModuleType, root: str) -> b
     home = text_of(member, "__module__") or type(member).__module__ or ""
     if _is_own(home, root) or _is_own(home, root_of(module.__name__)):
         return True
-    if not any(value is member for value in _members_at(home)):
+    if not any(value is member for value in (*_members_at(home), *_members_at("types"))):
         return True  # made by another package's decorator, and found nowhere else
     reexported = re.search(
         rf"\b{re.escape(attribute)} as {re.escape(attribute)}\b", _source(module)

@@ -35,6 +35,7 @@ _modules_at_start: int
 def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> None:
     global _context, _bytes_at_start, _modules_at_start
     _bytes_at_start = _resident_bytes()
+    sys.argv[1:] = ["a-readers-own", "--arguments"]  # which a call must not choke on
     seed_everything(0)  # NumPy imports its generators on first use, which each worker would repeat
     if "numpy" in framework_names:
         star_import("numpy")  # likewise a hundred modules

@@ -54,6 +54,8 @@ class Outcome:
     weights: int = 0
     is_random: bool = False
     """Whether the last step drew random numbers of its own."""
+    litter: list[str] = field(default_factory=list)
+    """The files that it left in its folder."""
 
     @property
     def inputs(self) -> list[Any]:
@@ -132,7 +134,7 @@ class Runner:
         if refused := audit.stop_recording():
             trace = outcome.error.__traceback__ if outcome.error else None
             outcome.error = RefusedError(*refused[0]).with_traceback(trace)
-        sandbox.sweep()
+        outcome.litter = sandbox.sweep()
         return outcome
 
     def evaluate(self, text: str) -> Any:

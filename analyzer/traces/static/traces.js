@@ -41,7 +41,7 @@
   const choosers = Object.fromEntries(
     ["run", "worker", "step", "clock"].map((name) => {
       const select = h("select", { name, onchange: () => ec.state.set({ [name]: select.value }) });
-      return [name, h("label", { hidden: true }, name, select)];
+      return [name, h("label", { hidden: true }, name[0].toUpperCase() + name.slice(1), select)];
     }),
   );
   document.body.append(

@@ -57,14 +57,20 @@ def forbid_processes() -> None:
     seccomp.deny_processes()
 
 
-def sweep() -> None:
-    """Empty this worker's folder, so that no call passes because of an earlier one's files."""
+def sweep() -> list[str]:
+    """Empty this worker's folder, so that no call passes because of an earlier one's files.
+
+    Returns the names that were in it.
+    """
+    names = []
     with contextlib.suppress(OSError):
         for litter in _worker_folder.iterdir() if _worker_folder else ():
+            names.append(litter.name)
             if litter.is_dir() and not litter.is_symlink():
                 shutil.rmtree(litter, ignore_errors=True)
             else:
                 litter.unlink()
+    return sorted(names)
 
 
 def _limit(kind: int, value: int) -> None:

@@ -27,6 +27,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"dim2|axis1", [0, 1]),
     (r"perm(utation)?", [(1, 0), (0, 1, 2), (0,)]),
     (r"dimension_numbers", [(((1,), (1,)), ((), ())), ("NHWC", "HWIO", "NHWC"), None]),
+    (r"(embed\w*|hidden|input|output|model|feature)_dims", [WIDTH, (WIDTH, WIDTH), (0,)]),
     (r"\w*(dims|axes|dimensions)", [(0,), (1, 0), (0, 1), 0, (), (1,)]),
     (r"(\w+_)?(embed\w*|hidden|in|out|input|output|model|feature|head|key)_?dim", [WIDTH]),
     (r"dim0|(\w+_)?(dim|axis|dimension)|source", [0, 1, -1, (0,), WIDTH]),

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePath
 
 from lib_scraping.probe import forms, reasons
 from lib_scraping.probe.drafts import Draft
@@ -34,6 +35,8 @@ _MAX_STEPS = 3
 _SHARE_FOR_PARTS = 0.2
 """Of a full budget, for a method or for an object that another call needs."""
 _TRIES_FOR_SCRIPTS = 30
+_TRIES_FOR_PROGRAMS = 1
+"""A `main` runs a whole program, at length and mostly whatever its arguments are."""
 _TRIES_FOR_SIBLINGS = 12
 """A sibling that is hard to call is no shortcut."""
 # How many tries later than the first guess these starts are made.
@@ -67,7 +70,9 @@ class Finder:
         is_layer = forms.must_be_run(target.thing)
         self._guesser = Guesser(framework, workshop, last_part(target.name), is_layer)
         budget: float = framework.tries
-        if whole and round_ < ROUNDS:
+        if last_part(target.name) == "main":
+            budget = _TRIES_FOR_PROGRAMS
+        elif whole and round_ < ROUNDS:
             budget = _TRIES_FOR_SIBLINGS
         elif not whole or target.kind == "method":
             budget *= _SHARE_FOR_PARTS
@@ -115,11 +120,11 @@ class Finder:
                 failure = failure or done
                 if reasons.is_final(done.reason):
                     break
-            elif problem := self._problem_with(done):
+            elif problem := self._problem_with(code := self._with_own_files(done)):
                 failure = Failure(done.code, f"ValueError: {problem}", reasons.NO_ARGUMENTS)
             else:
                 source = self._sources.get(done.code) or self._sources.get(made.code)
-                return Found(done.code, source or "repair")
+                return Found(code, source or "repair")
         return failure or engine.failure or self._nothing_to_try()
 
     def _complete(self, outcome: Outcome) -> Outcome | Failure:
@@ -160,13 +165,23 @@ class Finder:
         has_budget = partial(self._tries.has_more_than, reserve)
         return Engine(self._tries.attempt, has_budget, self._guesser, random.Random(self._seed))
 
-    def _problem_with(self, outcome: Outcome) -> str | None:
+    def _with_own_files(self, outcome: Outcome) -> str:
+        """Readers run many calls in one folder, where a file named `example` would trip others."""
+        parts = self._target.name.split(".")
+        stem = "_".join(parts[-2:]) if self._target.kind == "method" else parts[-1]
+        code = outcome.code
+        for name in outcome.litter if self._whole else ():
+            if not name.startswith(stem):
+                code = code.replace(repr(name), repr(stem + PurePath(name).suffix))
+        return code
+
+    def _problem_with(self, full_code: str) -> str | None:
         """Why a call that works cannot go in a catalog, if it cannot."""
         if not self._whole:
             return None
         try:
-            forms.check_syntax(outcome.code)
-            code, _ = publish(self._target.name, self._target.kind, outcome.code, self._framework)
+            forms.check_syntax(full_code)
+            code, _ = publish(self._target.name, self._target.kind, full_code, self._framework)
         except Exception as error:
             return str(error)
         return "it works only under some seeds" if code in self._rejected else None

@@ -19,6 +19,7 @@ _UNDOES = (
     (r"(\w*)decode(\w*)", r"\1encode\2"),
     (r"(\w*)(?:deserialize|parse)(\w*)", r"\1serialize\2"),
     (r"(\w*?)from(_\w+)", r"\1to\2"),
+    (r"set(_\w+)", r"get\1"),
     (r"(\w*)loads", r"\1dumps"),
     (r"(?:un|de|inv(?:erse)?_?|i)(\w{3,})", r"\1"),
     (r"(\w+)_(?:inverse|inv|solve|unpack)", r"\1"),

@@ -99,6 +99,9 @@ def test_torch(make_library):
         "ties": "not smooth at these inputs",
     }
     assert "AssertionError" in library.reproduce(checks["triple", "grad"]).stderr
+    assert outcomes(library.checks("triple", "--under", "inductor"), "inductor") == {
+        "triple": "matches"
+    }
     ran = {op["name"]: op["calls"] for op in library.json("ops", "Net")["operators"]}
     assert ran["aten.addmm.default"] == ran["aten.sin.default"] == 1
     assert (

@@ -5,8 +5,9 @@ import pytest
 from tests.packages import Project, code_of
 
 SOURCE = '''
-import abc, dataclasses, enum, os, random, warnings
+import abc, argparse, dataclasses, enum, os, random, warnings
 from typing import Literal, NamedTuple, Protocol
+from types import MappingProxyType
 import numpy as np
 
 class Mode(enum.Enum):
@@ -74,6 +75,11 @@ class State(NamedTuple):
 def rescale(state: State): return state.scale[state.count - 1]
 def composed(camera: Camera): return camera.lens.mode.value
 def writes(path: str): open(path, "x").close()
+class Baton:
+    def __init__(self, name: str): self.name = name
+    def take(self): open(self.name, "x").close()
+
+def parses(): return argparse.ArgumentParser().parse_args()
 def finite(x): return np.arccosh(x)
 def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
@@ -111,6 +117,7 @@ def entries(everycall, tmp_path_factory):
         ("rescale", "rescale(State(count=3, scale=np.random.rand(3)))", "repair"),
         ("Mode", "Mode('fast')", "signature"),
         ("writes", "writes('writes.txt')", "signature"),
+        ("Baton.take", "Baton('Baton_take').take()", "signature"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
         ("returns_a_function", "returns_a_function(2.0)(np.random.rand(2, 3))", "signature"),
         ("lucky", "lucky(np.random.rand(1, 3, 8, 8))", "repair"),
@@ -127,6 +134,7 @@ def test_the_call_found(entries, name, code, source):
         ("Scaler", "abstract"),
         ("lazy", "no arguments found"),
         ("names_a_base", "no arguments found"),
+        ("parses", "exited"),
         ("removed", "removed"),
         ("on_gpu", "needs a GPU"),
         ("shared", "arguments must share a value"),
@@ -139,3 +147,7 @@ def test_the_reason_given(entries, name, reason):
 
 def test_a_call_that_fails_under_a_readers_warning_filters_is_not_catalogued(entries):
     assert "np.random" not in str(entries["lab.warns"].get("calls"))
+
+
+def test_a_standard_type_that_builtins_does_not_name_is_not_the_librarys(entries):
+    assert "lab.MappingProxyType" not in entries

@@ -90,7 +90,12 @@ def use_stated_extension(clue: Clue) -> Iterator[Draft]:
 
 
 def use_stated_class(clue: Clue) -> Iterator[Draft]:
-    """Answers "`cls` should be a subclass of geoopt.Manifold" with a class, and no instance."""
+    """Answers "should be a subclass of geoopt.Manifold", "must be torch.dtype, not Tensor"."""
+    if clue.says(r"must be an? (type|class)\b"):
+        yield from (clue.draft.set(slot, Code("Exception")) for slot in clue.accused[:2])
+    if clue.says(r"must be (an? )?\w*\.?dtype|expected datatype"):
+        dtype = Code(clue.framework.dtype("float32"))
+        yield from (clue.draft.set(slot, dtype) for slot in clue.accused[:2])
     if stated := re.search(r"subclass of \W*(?:[\w.]+\.)?(\w+)", clue.message):
         for value in clue.guesser.objects.classes_named(stated[1]):
             yield from (clue.draft.set(slot, value) for slot in clue.accused[:2])

@@ -81,6 +81,12 @@ CASES = [
         {"policy": "mixed_float16"},
         "f(keras.config.dtype_policy())",
     ),
+    (
+        kinds.use_stated_class,
+        "TypeError: iinfo(): argument 'type' (position 1) must be torch.dtype, not Tensor",
+        {"type": X},
+        "f(torch.float32)",
+    ),
     (kinds.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
     (
         kinds.use_listed_choice,
