@@ -96,6 +96,8 @@ class Draft:
 
     def unset(self, slot: Slot) -> Draft:
         step = self.steps[slot[0]]
+        if step.callee is None:  # a receiver cannot be left out
+            return self
         kept = {name: value for name, value in step.arguments.items() if name != slot[1]}
         return self.with_step(slot[0], replace(step, arguments=kept))
 

@@ -65,7 +65,8 @@ def check_results(name: str, kind: str, outcome: Outcome) -> None:
 
 
 def _check_receiver(owner: type, method: str, receiver: object) -> None:
-    if receiver is not owner and not isinstance(receiver, owner):
+    is_protocol = vars(owner).get("_is_protocol")  # which `isinstance` may refuse to look at
+    if receiver is not owner and (is_protocol or not isinstance(receiver, owner)):
         raise ValueError(f"the receiver is not a {owner.__name__}")
     # A framework's tensor type is a front for the class that it really makes.
     if receiver is not owner and not frameworks.of_tensor(receiver):

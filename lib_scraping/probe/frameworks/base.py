@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lib_scraping.probe.names import already_loaded
+from lib_scraping.probe.names import already_loaded, attribute_of
 from lib_scraping.probe.signatures.model import Signature
 from lib_scraping.probe.values import Code, Record, Shape, Tensor, Value
 
@@ -169,7 +169,7 @@ class Framework:
         return any(hook in vars(parent) for parent in below for hook in hooks)
 
     def module_call(self, module: Any) -> ModuleCall:
-        return ModuleCall(getattr(module, self.forward_methods[0]))
+        return ModuleCall(attribute_of(module, self.forward_methods[0]))
 
     def in_place_of_forward(self, cls: type) -> list[str]:
         """The public methods of a module that has set its forward pass to None or the like."""

@@ -6,7 +6,7 @@ import linecache
 import re
 import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
@@ -164,8 +164,10 @@ class Clue:
         """Blame the arguments that the failing check reads, under whatever name it has for them."""
         words = set(re.findall(r"[A-Za-z_]\w*", check))
         local_names = frame.tb_frame.f_locals
+        local_names = local_names if isinstance(local_names, Mapping) else {}  # as `exec` allows
         read = [local_names[word] for word in words if word in local_names]
-        fields = dict(attribute_of(local_names.get("self"), "__dict__") or {})
+        fields = attribute_of(local_names.get("self"), "__dict__")
+        fields = fields if isinstance(fields, dict) else {}
         known = (fields.get(word) for word in re.findall(r"self\.(\w+)", check))
         self.compared += [value for value in known if type(value) is int and 0 < value < 5000]
         for word in sorted(words):

@@ -44,7 +44,7 @@ def follow_up(outcome: Outcome, guesser: Guesser, required: bool) -> FollowUp | 
     if callable(result):
         called = (
             result
-            if inspect.isroutine(result) or hasattr(result, "__wrapped__")
+            if inspect.isroutine(result) or attribute_of(result, "__wrapped__")
             else result.__call__
         )
         return FollowUp(list(guesser.first_steps("", signatures_of(called))), 20)

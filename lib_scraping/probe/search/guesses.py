@@ -85,7 +85,7 @@ class Guesser:
                 if lent := [self.borrowed[key] for key in keys if key in self.borrowed]:
                     arguments[parameter.name] = lent[0]
                 elif parameter.required:
-                    arguments[parameter.name] = next(self.values(parameter))
+                    arguments[parameter.name] = next(self.values(parameter), None)
                 else:
                     arguments.update(_better_than_default(parameter))
             yield Step(callee, signature, arguments)

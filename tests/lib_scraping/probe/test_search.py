@@ -80,6 +80,12 @@ class Baton:
     def take(self): open(self.name, "x").close()
 
 def parses(): return argparse.ArgumentParser().parse_args()
+class Touchy:
+    def __getattr__(self, name): raise RuntimeError(name)
+    def __call__(self, x): return x
+
+class Lazy(Scaler): pass
+def unbound(self: Scaler, other: "Wrapper"): pass
 def finite(x): return np.arccosh(x)
 def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
@@ -151,3 +157,9 @@ def test_a_call_that_fails_under_a_readers_warning_filters_is_not_catalogued(ent
 
 def test_a_standard_type_that_builtins_does_not_name_is_not_the_librarys(entries):
     assert "lab.MappingProxyType" not in entries
+
+
+def test_no_oddity_stops_the_search_itself(entries):
+    assert [
+        name for name in entries if entries[name].get("reason") == "could not be inspected"
+    ] == []

@@ -61,9 +61,7 @@ def drop_unexpected(clue: Clue) -> Iterator[Draft]:
         yield from (clue.draft.unset(slot) for slot in clue.suspects if slot[1] == named[1])
     elif clue.says(r"takes (no|\w+ )[\w ]*arguments?|too many (positional )?arguments"):
         last = [slot for slot in clue.draft.slots() if slot[0] == clue.stage][-1:]
-        yield from (
-            clue.draft.unset(slot) for slot in last if clue.draft.steps[slot[0]].callee is not None
-        )
+        yield from map(clue.draft.unset, last)
 
 
 def pass_by_name(clue: Clue) -> Iterator[Draft]:
