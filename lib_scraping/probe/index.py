@@ -88,6 +88,11 @@ class Index:
         """The names that end in this word, whatever their case and underscores, plainest first."""
         return self._by_word.get(_folded(word), [])
 
+    def ending_in(self, ending: str) -> list[str]:
+        """The plainest classes whose names end like this."""
+        names = (name for name in self.paths.values() if name.endswith(ending))
+        return sorted(names, key=_plainest)[:_SUBCLASSES_KEPT]
+
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:
         table: dict[str, list[str]] = {}

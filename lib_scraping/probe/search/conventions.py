@@ -115,6 +115,12 @@ def tensor_values(name: str) -> Sequence[Tensor]:
     return _TENSORS[int(str(match.lastgroup)[1:])][1] if match else ()
 
 
+def is_width(name: str, required: bool) -> bool:
+    """In a layer's constructor, most names with `dim` are sizes, where elsewhere they are axes."""
+    is_axis = re.match(r"(start|end|stop|channel|batch|node|seq|split|(con)?cat|reduc\w+)_", name)
+    return (name.endswith("_dim") and not is_axis) or (name == "dim" and required)
+
+
 def _folded(name: str) -> str:
     """Parameters that come out of `*args` are numbered after a `#`."""
     return name.lower().partition("#")[0].strip("_")

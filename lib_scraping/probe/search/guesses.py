@@ -47,6 +47,7 @@ class Objects(Protocol):
     def classes(self, cls: type) -> Iterator[Value]: ...
     def named(self, word: str) -> Iterator[Value]: ...
     def classes_named(self, word: str) -> Iterator[Value]: ...
+    def of_family(self, word: str) -> Iterator[Value]: ...
     def having(self, attribute: str) -> Iterator[Value]: ...
 
 
@@ -110,6 +111,8 @@ class Guesser:
             value.replace(OWN_NAME, self.subject) if isinstance(value, str) else value
             for value in conventions.plain_values(name)
         ]
+        if self.builds_layer and conventions.is_width(name, parameter.required):
+            conventional.insert(0, shapes.WIDTH)
         # A one-letter name says little, and a tensor is the better input where one is allowed.
         if likely.admits("tensor") and (len(name) < 2 or conventions.tensor_values(name)):
             yield from self._tensors(parameter, likely)
@@ -127,6 +130,7 @@ class Guesser:
             yield from conventional
             if len(name) > 3 and not likely.is_known:
                 yield from self.objects.named(name)
+                yield from self.objects.of_family(name) if self.builds_layer else ()
             yield from self._one_of_each(parameter)
 
     def _special(self, *texts: str) -> Iterator[Value]:

@@ -46,6 +46,12 @@ class Workshop:
             self.instances(c) for c in classes if isinstance(c, type)
         )
 
+    def of_family(self, word: str) -> Iterator[Value]:
+        """For a parameter named `loss`, instances of classes such as `HingeLoss`."""
+        ending = word.rpartition("_")[2].capitalize()
+        names = self._index.ending_in(ending) if len(ending) > 3 else []
+        return self._made(sorted(names, key=_difficulty)[:2])
+
     def classes_named(self, word: str) -> Iterator[Value]:
         for found in map(found_at, self._index.called(word)[:1]):
             yield from self.classes(found) if isinstance(found, type) else ()

@@ -129,6 +129,15 @@ def double(x: torch.Tensor):
     assert not hasattr(_hidden, "off")
     return x * 2
 
+class HingeLoss(torch.nn.Module):
+    def forward(self, x): return x.relu()
+
+class Memory(torch.nn.Module):
+    def __init__(self, loss, edge_dim: int):
+        super().__init__()
+        self.loss, self.edges = loss, torch.zeros(edge_dim)
+    def forward(self, x): return self.loss(x)
+
 class Sphere(torch.nn.Module):
     forward = NotImplemented
     def project(self, x): return x / x.norm()
@@ -147,3 +156,7 @@ def test_a_worker_is_not_reused_after_a_call_that_may_configure_it(sly):
 
 def test_a_module_that_has_switched_off_its_forward_pass_is_used_by_a_method(sly):
     assert code_of(sly["sly.Sphere"]) == "Sphere().project(torch.rand(2, 3))"
+
+
+def test_a_layer_is_built_from_widths_and_from_the_librarys_own_kinds(sly):
+    assert code_of(sly["sly.Memory"]) == "Memory(HingeLoss(), 3)(torch.rand(2, 3))"

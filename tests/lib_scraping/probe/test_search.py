@@ -86,6 +86,7 @@ class Touchy:
 
 class Lazy(Scaler): pass
 def unbound(self: Scaler, other: "Wrapper"): pass
+def forwards(x: int, **options): return options["num_classes"]
 def finite(x): return np.arccosh(x)
 def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
@@ -124,6 +125,7 @@ def entries(everycall, tmp_path_factory):
         ("Mode", "Mode('fast')", "signature"),
         ("writes", "writes('writes.txt')", "signature"),
         ("Baton.take", "Baton('Baton_take').take()", "signature"),
+        ("forwards", "forwards(2, num_classes=3)", "repair"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
         ("returns_a_function", "returns_a_function(2.0)(np.random.rand(2, 3))", "signature"),
         ("lucky", "lucky(np.random.rand(1, 3, 8, 8))", "repair"),

@@ -15,6 +15,7 @@ RULES: tuple[Rule, ...] = (
     arguments.go_offline,
     arguments.keep_setting,
     arguments.add_missing,
+    arguments.add_keyword,
     arguments.drop_unexpected,
     arguments.pass_by_name,
     assertions.meet_assertion,

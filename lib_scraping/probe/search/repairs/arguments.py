@@ -53,6 +53,17 @@ def add_missing(clue: Clue) -> Iterator[Draft]:
     yield draft
 
 
+def add_keyword(clue: Clue) -> Iterator[Draft]:
+    """Answers "KeyError: 'num_classes'", "`depth` must be given", from behind `**kwargs`."""
+    asked = r"^KeyError: '(\w+)'$|[`'](\w+)[`'] must be (?:given|specified|provided|set)"
+    named = re.search(asked, clue.message)
+    if named and clue.draft.steps[clue.stage].signature.takes_any_keyword:
+        name = named[1] or named[2]
+        if name.isidentifier() and (clue.stage, name) not in clue.parameters:
+            parameter = Parameter(name, "keyword")
+            yield clue.draft.with_parameter(clue.stage, parameter, clue.guess_for(name))
+
+
 def drop_unexpected(clue: Clue) -> Iterator[Draft]:
     """Answers "unexpected keyword argument 'p'", "takes 2 arguments but 3 were given"."""
     if named := re.search(

@@ -64,6 +64,11 @@ def use_listed_choice(clue: Clue) -> Iterator[Draft]:
     for slot in slots[:2]:
         fresh = [word for word in words if word not in taken and word != clue.draft[slot]]
         yield from (clue.draft.set(slot, word) for word in fresh[:5])
+    for slot in clue.suspects:
+        items = clue.draft[slot]
+        if type(items) in (list, tuple) and items and f"'{items[0]}'" in clue.message:
+            fresh = [word for word in words if word not in taken and word != items[0]]
+            yield from (clue.draft.set(slot, type(items)([word])) for word in fresh[:3])
     # `config["mode"] == "fast"`: the choice is for a key of a dict.
     for key, word in re.findall(r"\[[\"'](\w+)[\"']\] *[=!]= *[\"'](\w+)", clue.check)[:2]:
         for slot in clue.suspects:

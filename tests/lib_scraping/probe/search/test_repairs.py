@@ -87,6 +87,12 @@ CASES = [
         {"type": X},
         "f(torch.float32)",
     ),
+    (
+        kinds.use_listed_choice,
+        "ValueError: Could not resolve 'example' among choices {'MaxAggregation', 'LSTM'}",
+        {"aggregators": ["example", "example"]},
+        "f(['MaxAggregation'])",
+    ),
     (kinds.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
     (
         kinds.use_listed_choice,
