@@ -88,10 +88,21 @@ class Index:
         """The names that end in this word, whatever their case and underscores, plainest first."""
         return self._by_word.get(_folded(word), [])
 
+    def beside(self, name: str) -> tuple[str, ...]:
+        """The names in the same namespace."""
+        return self._by_owner.get(name.rpartition(".")[0], ())
+
     def ending_in(self, ending: str) -> list[str]:
         """The plainest classes whose names end like this."""
         names = (name for name in self.paths.values() if name.endswith(ending))
         return sorted(names, key=_plainest)[:_SUBCLASSES_KEPT]
+
+    @cached_property
+    def _by_owner(self) -> dict[str, tuple[str, ...]]:
+        table: dict[str, list[str]] = defaultdict(list)
+        for name in self.names:
+            table[name.rpartition(".")[0]].append(name)
+        return {owner: tuple(names) for owner, names in table.items()}
 
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:

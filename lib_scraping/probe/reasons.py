@@ -22,7 +22,7 @@ _FINAL = {
     rf"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{{0,30}}{_DEVICE}"
     r"|could not find device for node(?!.*device='cpu')"
     r"|from the 'cpu' backend(?!.*(sparse|quantized|mkldnn|nestedtensor)\w*cpu)",
-    "needs another package": r"^(ModuleNotFound|Import)Error|pip install|is not installed",
+    "needs another package": r"^(ModuleNotFound|\w*Import)Error|pip install|is not installed",
     "needs a process group": r"process group|init_process_group|rpc has not been|unbound axis name",
     "needs graph mode": r"(not (supported|compatible)|n't work).{0,30}eager|not support eager"
     r"|null session state",

@@ -66,7 +66,9 @@ class Finder:
         self._target, self._context, self._framework = target, context, framework
         self._round, self._whole, self._rejected = round_, whole, rejected
         self._seed = zlib.crc32(target.name.encode())
-        workshop = Workshop(context.index, self._make)
+        workshop = Workshop(
+            context.index, self._make, target.owner if target.kind == "method" else target.name
+        )
         is_layer = forms.must_be_run(target.thing)
         self._guesser = Guesser(framework, workshop, last_part(target.name), is_layer)
         budget: float = framework.tries

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -62,7 +63,9 @@ def _module_steps(module: Any, guesser: Guesser) -> Iterator[Step]:
         return
     forward, method, leading = framework.module_call(module)
     class_doc = doc_of(type(module))
-    guesser = replace(guesser, builds_layer=False, input_shape=framework.input_shape(module))
+    guesser = replace(guesser, builds_layer=False)
+    with contextlib.suppress(Exception):  # a subclass may have left out its base's `__init__`
+        guesser = replace(guesser, input_shape=framework.input_shape(module))
     signatures = [_with_input_doc(s, class_doc) for s in signatures_of(forward, class_doc)]
     fixed = {f"#{position}": Code(code) for position, code in enumerate(leading)}
     for step in guesser.first_steps(f".{method}" if method else "", signatures):

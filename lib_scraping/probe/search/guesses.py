@@ -48,6 +48,7 @@ class Objects(Protocol):
     def named(self, word: str) -> Iterator[Value]: ...
     def classes_named(self, word: str) -> Iterator[Value]: ...
     def of_family(self, word: str) -> Iterator[Value]: ...
+    def words(self, parameter: str) -> list[str]: ...
     def having(self, attribute: str) -> Iterator[Value]: ...
 
 
@@ -122,6 +123,8 @@ class Guesser:
             if likely.admits("str"):
                 yield from quoted_words(parameter.doc)[:6]
             yield from (fit for value in conventional for fit in _fitted(value, likely))
+            if likely.admits("str") and not likely.admits("tensor"):
+                yield from self.objects.words(parameter.name)
             yield from self._of_type(likely, parameter)
         yield from by_name
         if is_open:
@@ -143,6 +146,7 @@ class Guesser:
         for member in (*((integer, tensor) if self.builds_layer else (tensor, integer)), *others):
             yield from itertools.islice(self._of_type(member, parameter), 1)
         yield from quoted_words(parameter.doc)[:4]
+        yield from self.objects.words(parameter.name)
 
     def _of_type(self, type_: Type, parameter: Parameter) -> Iterator[Value]:
         kind = type_.kind

@@ -10,6 +10,7 @@ from functools import cache
 from lib_scraping.probe import forms
 from lib_scraping.probe.index import Index
 from lib_scraping.probe.names import definition_of, found_at, resolve
+from lib_scraping.probe.search import vocabulary
 from lib_scraping.probe.signatures.read import signatures_of
 from lib_scraping.probe.values import Code, Value
 
@@ -17,10 +18,13 @@ _MAKERS_TRIED = 4
 
 
 class Workshop:
-    """`make` gives code that calls a function or class, or None."""
+    """`make` gives code that calls a function or class, or None. `near` is the target's name."""
 
-    def __init__(self, index: Index, make: Callable[[str], str | None]) -> None:
-        self._index, self._make = index, make
+    def __init__(self, index: Index, make: Callable[[str], str | None], near: str = "") -> None:
+        self._index, self._make, self._near = index, make, near
+
+    def words(self, parameter: str) -> list[str]:
+        return vocabulary.words_for(parameter, self._index.beside(self._near))
 
     def instances(self, cls: type) -> Iterator[Value]:
         path = self._index.path_of(cls)

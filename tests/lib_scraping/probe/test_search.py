@@ -87,6 +87,12 @@ class Touchy:
 class Lazy(Scaler): pass
 def unbound(self: Scaler, other: "Wrapper"): pass
 def forwards(x: int, **options): return options["num_classes"]
+def analyse(data, wavelet: str):
+    """Filter with a wavelet.
+
+    >>> analyse([1, 2], "db1")
+    """
+def frequency(wavelet: str): return {"d" + "b1": 1}[wavelet]
 def finite(x): return np.arccosh(x)
 def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
@@ -126,6 +132,7 @@ def entries(everycall, tmp_path_factory):
         ("writes", "writes('writes.txt')", "signature"),
         ("Baton.take", "Baton('Baton_take').take()", "signature"),
         ("forwards", "forwards(2, num_classes=3)", "repair"),
+        ("frequency", "frequency('db1')", "signature"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
         ("returns_a_function", "returns_a_function(2.0)(np.random.rand(2, 3))", "signature"),
         ("lucky", "lucky(np.random.rand(1, 3, 8, 8))", "repair"),

@@ -17,7 +17,7 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
         r"definite|singular|invertible|symmetric|hermitian|cholesky|orthogonal|converge",
         ("identity",),
     ),
-    (r"sorted|increasing|monoton|unique|duplicate|permutation|distinct", ("range",)),
+    (r"sorted|increasing|monoton|unique|duplicate|permutation|distinct|\bbox(es)?\b", ("range",)),
     (
         r"out of (range|bounds)|not in \[|invalid ind|must be (less|smaller)|too large",
         ("zeros", "ones"),

@@ -64,6 +64,7 @@ def use_listed_choice(clue: Clue) -> Iterator[Draft]:
     for slot in slots[:2]:
         fresh = [word for word in words if word not in taken and word != clue.draft[slot]]
         yield from (clue.draft.set(slot, word) for word in fresh[:5])
+        yield from (clue.draft.set(slot, word) for word in clue.guesser.objects.words(slot[1]))
     for slot in clue.suspects:
         items = clue.draft[slot]
         if type(items) in (list, tuple) and items and f"'{items[0]}'" in clue.message:
@@ -96,7 +97,7 @@ def use_stated_extension(clue: Clue) -> Iterator[Draft]:
 
 def use_stated_class(clue: Clue) -> Iterator[Draft]:
     """Answers "should be a subclass of geoopt.Manifold", "must be torch.dtype, not Tensor"."""
-    if clue.says(r"must be an? (type|class)\b"):
+    if clue.says(r"must be an? (type|class)\b|attribute '__(qual)?name__'"):
         yield from (clue.draft.set(slot, Code("Exception")) for slot in clue.accused[:2])
     if clue.says(r"must be (an? )?\w*\.?dtype|expected datatype"):
         dtype = Code(clue.framework.dtype("float32"))
@@ -181,3 +182,4 @@ def supply_attribute(clue: Clue) -> Iterator[Draft]:
             yield clue.draft.set(slot, clue.draft[0, RECEIVER])
         for value in itertools.islice(clue.guesser.objects.having(owner[2]), 2):
             yield clue.draft.set(slot, value)
+        yield clue.draft.set(slot, None)  # as for the `parent` of a root
