@@ -3,7 +3,7 @@ BIN := .venv/bin
 COMPILE := $(BIN)/pip-compile --quiet --strip-extras --allow-unsafe --no-emit-index-url \
 	--no-emit-find-links --no-emit-trusted-host --no-annotate
 
-.PHONY: catalog install test lint locks
+.PHONY: catalog install test lint fuzz locks
 
 catalog: install  ## make catalog LIB=optax [ARGS="-n 2"]
 	$(if $(LIB),,$(error Name a library: make catalog LIB=optax))
@@ -20,6 +20,10 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: .venv/dev.installed  ## make fuzz READER=dil [ARGS=-max_total_time=600]
+	$(BIN)/pip install --quiet -r requirements/fuzz.in
+	$(BIN)/python -m tests.fuzz $(READER) $(ARGS)
 
 locks: export CUSTOM_COMPILE_COMMAND = make locks
 locks: .venv/dev.installed

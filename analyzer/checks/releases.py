@@ -1,6 +1,5 @@
 """The two sides of a diff: a result folder with its frozen environment, or `kornia==X`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +9,11 @@ from packaging.utils import canonicalize_name
 from lib_scraping.catalog import Catalog, load
 from lib_scraping.catalog.folder import REQUIREMENTS, holds_catalog
 from lib_scraping.environments import cache, environment_for, find_library, read_libraries
+from lib_scraping.environments.choose import Say
 from lib_scraping.environments.libraries import logical_lines
 from lib_scraping.environments.requirements import parse_line
 from lib_scraping.errors import InputError
 from lib_scraping.files import user_path
-
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)

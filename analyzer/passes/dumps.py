@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from analyzer.passes.model import About, Change, Graph, Model, Run, Vertex
-from analyzer.passes.ordering import natural
+from analyzer.sorting import natural
 from lib_scraping.errors import InputError
 from lib_scraping.files import decode, read_bytes, replace_files
 

@@ -1,7 +1,6 @@
 """Orders of nodes and of pipeline steps."""
 
 import bisect
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -55,12 +54,3 @@ def in_step(pairs: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
         if length == len(ends) - len(chain) - 1:
             chain.append(pair)
     return chain[::-1]
-
-
-def natural(text: str) -> list[tuple[int, str]]:
-    """A sort key under which `9` comes before `10`."""
-    parts = re.split(r"([0-9]+)", text)
-    return [
-        (len(part.lstrip("0")), part.lstrip("0")) if number % 2 else (0, part)
-        for number, part in enumerate(parts)
-    ]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from analyzer.sorting import natural
 from lib_scraping.errors import InputError
 
 # torch writes WORKER.TIME.pt.trace.json, and jax plugins/profile/TIME/HOST.trace.json.gz.
@@ -34,11 +35,6 @@ def find(path: Path) -> list[TraceFile]:
         # A trace beside its own compressed copy counts once.
         found.setdefault(trace[:3], trace)
     return sorted(found.values(), key=lambda trace: [natural(part) for part in trace[:3]])
-
-
-def natural(name: str) -> list[tuple[int, str]]:
-    """A sort key that puts `rank2` before `rank10`."""
-    return [(len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", name)]
 
 
 def decoded(path: str | Path) -> str:

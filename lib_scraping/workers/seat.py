@@ -37,12 +37,14 @@ class Seat:
 
     def call_once(self, function: str, **arguments: object) -> Any:
         """Like `call`, but any death raises `DiedError`."""
+        if self.calls >= _CALLS_PER_WORKER:
+            self.vacate()
         self._worker = self._worker or self._probe.worker()
         self.calls += 1
         try:
             return self._worker.call(function, arguments, *self._limits)
         finally:
-            if not self._worker.alive or self.calls >= _CALLS_PER_WORKER:
+            if not self._worker.alive:
                 self.vacate()
 
     def vacate(self) -> None:

@@ -11,11 +11,10 @@ from lib_scraping import scraper
 from lib_scraping.catalog.folder import REQUIREMENTS
 from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.environments import Environment, environment_for, find_library
+from lib_scraping.environments.choose import Say
 from lib_scraping.errors import InputError, StoppedError
 from lib_scraping.files import replace_files
 from lib_scraping.workflow.workspace import Outcome, Workspace
-
-Say = Callable[[str], None]
 
 _CUT_SHORT = Outcome("stopped", "The job ended early. The next run continues it.")
 
