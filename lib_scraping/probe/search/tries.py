@@ -14,7 +14,9 @@ from lib_scraping.probe.verify import SEEDS
 from lib_scraping.probe.wire import mark
 
 _MAX_ELEMENTS = 400_000
-_MORE_SEEDS = range(10, 16)
+_MORE_SEEDS = range(10, 40)
+"""A transform that picks one of a dozen operations can pass ten seeds though one of them fails."""
+_RUNS_IF_UNSURE = 10
 _LIGHT, _HEAVY = 20_000, 1_000_000
 """Models by their number of weights."""
 
@@ -64,11 +66,12 @@ class Tries:
 
     def _run(self, draft: Draft, code: str) -> Outcome:
         """Run a draft, under more seeds if it may have passed by luck."""
-        for seed in (None, *SEEDS, *_MORE_SEEDS):
+        for runs, seed in enumerate((None, *SEEDS, *_MORE_SEEDS), 1):
             mark(code)
             outcome = self._runner.run(draft, code, seed)
             self._context.watch.check()
-            by_chance = outcome.is_random or "randint" in code or self._doubtful
+            is_unsure = ("randint" in code or self._doubtful) and runs < _RUNS_IF_UNSURE
+            by_chance = outcome.is_random or is_unsure
             if outcome.error or not outcome.finite or not by_chance or outcome.weights > _LIGHT:
                 break
         return outcome

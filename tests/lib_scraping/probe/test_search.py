@@ -98,6 +98,11 @@ def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
     if np.random.rand() < 0.3 and x.ndim != 4: raise ValueError("expected 4D input")
     return x
+def seldom_unlucky(x):
+    np.random.rand()
+    seldom_unlucky.flat_runs += x.ndim != 4
+    if x.ndim != 4 and seldom_unlucky.flat_runs > 20: raise ValueError("expected 4D input")
+seldom_unlucky.flat_runs = 0
 warnings.filterwarnings("ignore", "a pattern, which only text can be matched with", append=True)
 def warns(x: np.ndarray): warnings.warn(x)
 def lazy():
@@ -135,6 +140,7 @@ def entries(everycall, tmp_path_factory):
         ("frequency", "frequency('db1')", "signature"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
         ("returns_a_function", "returns_a_function(2.0)(np.random.rand(2, 3))", "signature"),
+        ("seldom_unlucky", "seldom_unlucky(np.random.rand(1, 3, 8, 8))", "repair"),
         ("lucky", "lucky(np.random.rand(1, 3, 8, 8))", "repair"),
     ],
 )
