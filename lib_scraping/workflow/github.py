@@ -150,7 +150,7 @@ class GitHub:
 def connect(repository: str | None, say: Callable[[str], None]) -> GitHub:
     """Fill in what is not given from a runner's variables, else from git and gh."""
     named = repository or _variable("GH_REPO", "GITHUB_REPOSITORY")
-    named = named or _output("git", "remote", "get-url", "origin")
+    named = named or _origin()
     if not named:
         raise InputError("Name the repository that runs the workflow: pass --repo OWNER/NAME.")
     if not (match := _REPOSITORY.fullmatch(named.strip())):
@@ -161,6 +161,12 @@ def connect(repository: str | None, say: Callable[[str], None]) -> GitHub:
     if token and not re.fullmatch(r"[!-~]+", token):
         raise InputError(f"The GitHub token holds a space or an odd character. {_TOKEN_ADVICE}")
     return GitHub(api, match[1], token, say)
+
+
+def _origin() -> str | None:
+    """None for a clone of a folder, whose path would read like OWNER/NAME."""
+    address = _output("git", "remote", "get-url", "origin") or ""
+    return address if re.match(r"(?!file:)[^/]+:", address) else None
 
 
 def _variable(*names: str) -> str | None:

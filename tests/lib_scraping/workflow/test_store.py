@@ -226,7 +226,10 @@ def test_the_repository_is_the_checkouts_origin(github, tmp_path, monkeypatch, o
     subprocess.run(["git", "init", "--quiet"], check=True)
     with pytest.raises(InputError, match="pass --repo OWNER/NAME"):
         connect(None, print)
-    subprocess.run(["git", "remote", "add", "origin", origin], check=True)
+    subprocess.run(["git", "remote", "add", "origin", "/srv/acme/copy"], check=True)
+    with pytest.raises(InputError, match="pass --repo OWNER/NAME"):
+        connect(None, print)
+    subprocess.run(["git", "remote", "set-url", "origin", origin], check=True)
     assert connect(None, print).repository == "acme/every.call"
 
 
