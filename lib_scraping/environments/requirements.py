@@ -31,6 +31,8 @@ class Line:
 
 
 def parse_line(text: str) -> Line:
+    if text.endswith("\\"):  # written out for uv, it would swallow the next line
+        raise InputError("a \\ continues a line only at its very end. Move the comment after it.")
     editable = _EDITABLE.fullmatch(text)
     wanted = editable[1] if editable else text.split(" --hash")[0]
     if _URL.fullmatch(wanted) and not (editable and wanted.startswith("file:")):

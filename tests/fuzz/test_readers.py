@@ -22,6 +22,11 @@ def test_an_empty_continued_line_leaves_no_gap():
     assert library.requirements == ("--find-links wheels/",)
 
 
+def test_a_comment_after_a_backslash_is_refused():
+    with pytest.raises(InputError, match=r"line 2: a \\ continues a line only at its very end"):
+        parse_libraries("# one - []\n--find-links wheels \\  # why\none", "list")
+
+
 def test_a_dil_with_half_a_surrogate_pair_is_refused():
     with pytest.raises(InputError, match="damaged"):
         dil_file.decode(b"(dVtorch\n(dVfun\\ud800\n(dss.", "lib.dil")
