@@ -56,14 +56,13 @@ def follow_up(outcome: Outcome, guesser: Guesser, required: bool) -> FollowUp | 
 def _module_steps(module: Any, guesser: Guesser) -> Iterator[Step]:
     framework = frameworks.of_module(type(module))
     assert framework is not None
+    guesser = replace(guesser, builds_layer=False)
     if methods := framework.in_place_of_forward(type(module)):
         for name in sorted(methods, key=len)[:8]:
-            plain = replace(guesser, builds_layer=False)
-            yield next(plain.first_steps(f".{name}", signatures_of(getattr(module, name))))
+            yield next(guesser.first_steps(f".{name}", signatures_of(getattr(module, name))))
         return
     forward, method, leading = framework.module_call(module)
     class_doc = doc_of(type(module))
-    guesser = replace(guesser, builds_layer=False)
     with contextlib.suppress(Exception):  # a subclass may have left out its base's `__init__`
         guesser = replace(guesser, input_shape=framework.input_shape(module))
     signatures = [_with_input_doc(s, class_doc) for s in signatures_of(forward, class_doc)]

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Protocol
 
 from lib_scraping.probe.drafts import RECEIVER, Step
 from lib_scraping.probe.frameworks.base import Framework
 from lib_scraping.probe.names import last_part
 from lib_scraping.probe.search import conventions, shapes
 from lib_scraping.probe.search.conventions import IDENTITY, OWN_NAME
+from lib_scraping.probe.search.objects import Workshop
 from lib_scraping.probe.search.tensors import plain_instead, tensors_for
 from lib_scraping.probe.signatures.annotations import from_annotation, from_prose
 from lib_scraping.probe.signatures.model import Parameter, Signature, Type, union
@@ -42,16 +42,6 @@ _BACKTICKED = re.compile(r"(?<![\w:`])`{1,2}([A-Za-z][\w-]{0,23})`")
 _TYPE_WORDS = re.compile(r"None|True|False|str(ing)?|u?int\w*|float\w*|bool|Tensor")
 
 
-class Objects(Protocol):
-    def instances(self, cls: type) -> Iterator[Value]: ...
-    def classes(self, cls: type) -> Iterator[Value]: ...
-    def named(self, word: str) -> Iterator[Value]: ...
-    def classes_named(self, word: str) -> Iterator[Value]: ...
-    def of_family(self, word: str) -> Iterator[Value]: ...
-    def words(self, parameter: str) -> list[str]: ...
-    def having(self, attribute: str) -> Iterator[Value]: ...
-
-
 def quoted_words(text: str) -> list[str]:
     words = [match[2] for match in _QUOTED.finditer(text)] + _BACKTICKED.findall(text)
     return [word for word in dict.fromkeys(words) if not _TYPE_WORDS.fullmatch(word)]
@@ -68,7 +58,7 @@ def unique(values: Iterable[Value]) -> Iterator[Value]:
 @dataclass
 class Guesser:
     framework: Framework
-    objects: Objects
+    objects: Workshop
     subject: str
     """The callable's own name, which may tell the rank of its inputs."""
     builds_layer: bool = False

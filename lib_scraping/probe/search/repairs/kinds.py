@@ -57,18 +57,19 @@ def use_listed_choice(clue: Clue) -> Iterator[Draft]:
     if listed := _BARE_LIST.search(clue.message):
         words += re.split(r",? or |, ", listed[1])
     taken = {slot[1] for slot in clue.parameters}
+    words = [word for word in words if word not in taken]
     texts = [slot for slot in clue.suspects if isinstance(clue.draft[slot], str)]
     slots = [slot for slot in texts if clue.names(slot) or clue.draft[slot] in clue.message]
     if not slots and clue.says(r"one of|either|must be|should be|unknown|unsupported|valid"):
         slots = texts or clue.accused[:1] * bool(compared or clue.says("one of|either"))
     for slot in slots[:2]:
-        fresh = [word for word in words if word not in taken and word != clue.draft[slot]]
+        fresh = [word for word in words if word != clue.draft[slot]]
         yield from (clue.draft.set(slot, word) for word in fresh[:5])
         yield from (clue.draft.set(slot, word) for word in clue.guesser.objects.words(slot[1]))
     for slot in clue.suspects:
         items = clue.draft[slot]
         if type(items) in (list, tuple) and items and f"'{items[0]}'" in clue.message:
-            fresh = [word for word in words if word not in taken and word != items[0]]
+            fresh = [word for word in words if word != items[0]]
             yield from (clue.draft.set(slot, type(items)([word])) for word in fresh[:3])
     # `config["mode"] == "fast"`: the choice is for a key of a dict.
     for key, word in re.findall(r"\[[\"'](\w+)[\"']\] *[=!]= *[\"'](\w+)", clue.check)[:2]:
