@@ -15,9 +15,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from analyzer.traces import lanes, loading, summary
+from analyzer.traces import loading
 from analyzer.traces import record as recording
 from analyzer.traces.record import Recording
+from analyzer.traces.view import lanes, summary
 from lib_scraping.errors import InputError
 from lib_scraping.workers import worker_count
 

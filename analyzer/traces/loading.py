@@ -12,13 +12,13 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.traces.analysis import analyze
-from analyzer.traces.discovery import TraceFile, decoded, find
-from analyzer.traces.model import Log, Problem, Profile
-from analyzer.traces.stream import Progress
+from analyzer.traces.analyse.profile import analyze
+from analyzer.traces.model import Log, Profile, UnreadFile
+from analyzer.traces.read.discovery import TraceFile, decoded, find
+from analyzer.traces.read.stream import OnProgress
 from lib_scraping.errors import InputError
 
-Outcome = Profile | str
+ProfileOrError = Profile | str
 """A file's profile, or why it has none."""
 
 LOG_LEVEL_VARIABLE = "TORCH_PROFILER_LOG_LEVEL"
@@ -26,7 +26,7 @@ LOG_LEVEL_VARIABLE = "TORCH_PROFILER_LOG_LEVEL"
 _log = logging.getLogger(__name__)
 
 
-def load(path: Path, processes: int = 1, progress: Progress = lambda share: None) -> Log:
+def load(path: Path, processes: int = 1, progress: OnProgress = lambda share: None) -> Log:
     """Read a log folder or one file. It is an `InputError` only if nothing can be read."""
     files = find(path)
     if not files:
@@ -34,7 +34,7 @@ def load(path: Path, processes: int = 1, progress: Progress = lambda share: None
             f"There is no *.pt.trace.json or *.trace.json.gz under {path}. "
             "A trace with another name can be given directly."
         )
-    outcomes: dict[TraceFile, Outcome] = {}
+    outcomes: dict[TraceFile, ProfileOrError] = {}
 
     def advance(share: float = 0) -> None:
         progress((len(outcomes) + share) / len(files))
@@ -56,7 +56,7 @@ def load(path: Path, processes: int = 1, progress: Progress = lambda share: None
     return log
 
 
-def read(path: Path, progress: Progress | None = None) -> Outcome:
+def read(path: Path, progress: OnProgress | None = None) -> ProfileOrError:
     try:
         return analyze(path, progress)
     except InputError as error:
@@ -69,13 +69,13 @@ def read(path: Path, progress: Progress | None = None) -> Outcome:
         )
 
 
-def read_apart(path: Path) -> Outcome:
+def read_apart(path: Path) -> ProfileOrError:
     """Read in a new process, which gives all its memory back and can be killed for lack of it."""
     # -P, as the user's folder may well hold an `analyzer` of its own.
     command = [sys.executable, "-P", "-m", "analyzer.traces", os.fspath(path)]
     try:
         answer = subprocess.check_output(command, stdin=subprocess.DEVNULL)
-        outcome: Outcome = msgspec.msgpack.decode(answer, type=Outcome)
+        outcome: ProfileOrError = msgspec.msgpack.decode(answer, type=ProfileOrError)
     except subprocess.CalledProcessError as error:
         return f"Its reader stopped with code {error.returncode}, perhaps for lack of memory."
     except (OSError, msgspec.DecodeError) as error:
@@ -83,7 +83,7 @@ def read_apart(path: Path) -> Outcome:
     return outcome
 
 
-def join(outcomes: Mapping[TraceFile, Outcome]) -> Log:
+def join(outcomes: Mapping[TraceFile, ProfileOrError]) -> Log:
     """Put each worker's files end to end. They must be in the order that `find` gives."""
     log = Log({}, [])
     for (run, worker), files in groupby(outcomes, lambda file: (file.run, file.worker)):
@@ -91,7 +91,7 @@ def join(outcomes: Mapping[TraceFile, Outcome]) -> Log:
         for file in files:
             outcome = outcomes[file]
             if isinstance(outcome, str):
-                log.problems.append(Problem(decoded(file.path), outcome))
+                log.problems.append(UnreadFile(decoded(file.path), outcome))
             else:
                 spans.append((decoded(file.path.name), outcome))
         if spans:

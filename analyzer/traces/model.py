@@ -1,9 +1,10 @@
 """What is known about a worker once its trace is read. Times are in microseconds."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+Json = dict[str, Any]
 Phase = Literal["data", "forward", "loss", "backward", "optimizer", "other"]
 PHASES: tuple[Phase, ...] = ("data", "forward", "loss", "backward", "optimizer")
 
@@ -15,7 +16,7 @@ class Span(NamedTuple):
     end: float
 
 
-class Block(Struct, array_like=True, gc=False):
+class ComputeBlock(Struct, array_like=True, gc=False):
     """A piece of computation: a layer, an operator, or a few neighbours taken together."""
 
     name: str
@@ -53,7 +54,7 @@ class Collective(Struct, array_like=True, gc=False):
         return self.device_us if self.kernels else self.host_us
 
 
-class Call(Struct, gc=False):
+class TreeNode(Struct, gc=False):
     """A node of an operator tree: all calls of one name from one parent."""
 
     name: str
@@ -61,20 +62,20 @@ class Call(Struct, gc=False):
     host_us: float
     self_us: float
     device_us: float
-    children: "list[Call]"
+    children: "list[TreeNode]"
 
 
-class Step(Struct):
+class TraceStep(Struct):
     name: str
     duration_us: float
-    blocks: list[Block]
+    blocks: list[ComputeBlock]
     """In the order in which the host began them."""
     collectives: list[Collective]
     communication_us: float
     """How long at least one collective was under way."""
     hidden_us: float
     """The part of `communication_us` during which computation ran too."""
-    threads: list[Call]
+    threads: list[TreeNode]
     """An operator tree for each thread."""
 
     @property
@@ -105,14 +106,14 @@ class Step(Struct):
 class Profile(Struct):
     """One trace file, or all of a worker's."""
 
-    steps: list[Step]
+    steps: list[TraceStep]
     rank: int | None
     marked: bool
     """Whether the steps are the trace's own. Otherwise they are cut after each optimizer step."""
     warnings: list[str]
 
 
-class Problem(Struct, frozen=True):
+class UnreadFile(Struct, frozen=True):
     """A file that could not be read."""
 
     file: str
@@ -124,4 +125,4 @@ class Log(Struct):
 
     runs: dict[str, dict[str, Profile]]
     """By run, then by worker."""
-    problems: list[Problem]
+    problems: list[UnreadFile]

@@ -6,8 +6,9 @@ from wsgiref.types import WSGIApplication
 from tensorboard.plugins import base_plugin
 from werkzeug.wrappers import Response
 
-from analyzer.traces import app, loading
-from analyzer.traces.monitor import Monitor
+from analyzer.traces import loading
+from analyzer.traces.view import app
+from analyzer.traces.view.monitor import Monitor
 from analyzer.web import server
 from lib_scraping.files import user_path
 

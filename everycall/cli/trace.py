@@ -47,9 +47,10 @@ def summary(path: Path, operations: Path | None, processes: int, as_json: bool) 
     """
     import json
 
-    from analyzer.traces import lanes, loading, terminal
-    from analyzer.traces.discovery import find
-    from analyzer.traces.summary import summarize
+    from analyzer.traces import loading
+    from analyzer.traces.read.discovery import find
+    from analyzer.traces.view import lanes, terminal
+    from analyzer.traces.view.summary import summarize
     from lib_scraping.files import replace_files
 
     if operations and operations.resolve() in (file.path.resolve() for file in find(path)):
@@ -78,9 +79,10 @@ def view(path: Path, port: int) -> None:
     Example:
       everycall trace view log --port 6007
     """
-    from analyzer.traces import app, loading
-    from analyzer.traces.discovery import find
-    from analyzer.traces.monitor import Monitor
+    from analyzer.traces import loading
+    from analyzer.traces.read.discovery import find
+    from analyzer.traces.view import app
+    from analyzer.traces.view.monitor import Monitor
     from analyzer.web.server import serve
 
     loading.configure_logging()

@@ -15,10 +15,11 @@ from analyzer.callgraph.settings import read_settings
 from analyzer.checks.baseline import Baseline
 from analyzer.passes import compare, viewer
 from analyzer.passes.dumps import Folder
-from analyzer.traces import dag, lanes, loading, summary, terminal
-from analyzer.traces.analysis import analyze
-from analyzer.traces.discovery import find
-from analyzer.traces.repair import repair
+from analyzer.traces import loading
+from analyzer.traces.analyse.profile import analyze
+from analyzer.traces.read.discovery import find
+from analyzer.traces.read.repair import repair
+from analyzer.traces.view import dag, lanes, summary, terminal
 from lib_scraping.catalog import Catalog, dil_file, journal, json_file
 from lib_scraping.environments.libraries import parse_libraries
 from lib_scraping.errors import InputError

@@ -12,8 +12,8 @@ from analyzer.checks.jobs import Job
 from analyzer.checks.validate.model import Hotspot, Replay, Timing
 from analyzer.passes import record
 from analyzer.targets import Target
-from analyzer.traces.analysis import analyze
-from analyzer.traces.calls import hottest
+from analyzer.traces.analyse.operator_tree import hottest
+from analyzer.traces.analyse.profile import analyze
 from analyzer.traces.probe.profilers import PROFILERS
 from lib_scraping.errors import InputError
 from lib_scraping.workers import CallError, DiedError, Seat

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from analyzer.traces.analysis import analyze
+from analyzer.traces.analyse.profile import analyze
 from everycall import traces
 
 

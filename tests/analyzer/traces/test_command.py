@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from analyzer.traces.discovery import find
+from analyzer.traces.read.discovery import find
 from everycall import traces
 from lib_scraping.catalog import Call, Catalog, Entry, save
 

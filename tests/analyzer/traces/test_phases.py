@@ -4,8 +4,8 @@ from itertools import groupby
 
 import pytest
 
-from analyzer.traces import blocks
-from analyzer.traces.analysis import analyze
+from analyzer.traces.analyse import blocks
+from analyzer.traces.analyse.profile import analyze
 
 TRAINING = ["forward", "loss", "backward", "optimizer"]
 

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analyzer.traces import calls, chrome, stream, timeline
-from analyzer.traces.analysis import analyze
-from analyzer.traces.repair import repair
+from analyzer.traces.analyse import operator_tree
+from analyzer.traces.analyse.profile import analyze
+from analyzer.traces.read import chrome, stream, threads
+from analyzer.traces.read.repair import repair
 from lib_scraping.errors import InputError
 
 QUICK = settings(
@@ -180,14 +181,14 @@ def test_begin_and_end_events_nest_and_threads_have_their_names(read):
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(0, 50)), min_size=1, max_size=30))
 def test_overlapping_ranges_still_make_a_tree_that_holds_each_once(spans):
     events = [chrome.Event("X", "cpu_op", "aten::a", 1, 1, *span) for span in spans]
-    [thread] = timeline.build([events]).threads
-    [total] = calls.hottest([calls.tree("", thread.roots)], 1)
+    [thread] = threads.build([events]).threads
+    [total] = operator_tree.hottest([operator_tree.tree("", thread.roots)], 1)
     assert total.calls == len(spans)
 
 
 def test_deep_recursion_is_flattened_at_the_limit(read):
     events = [{"ph": "X", "name": "f", "ts": n, "dur": 9000 - 2 * n} for n in range(3000)]
-    [total] = calls.hottest(read(json.dumps(events).encode()).steps[0].threads, 1)
+    [total] = operator_tree.hottest(read(json.dumps(events).encode()).steps[0].threads, 1)
     assert total.calls == 3000
 
 
@@ -204,7 +205,7 @@ def test_no_argument_and_no_size_of_piece_loses_an_event(tmp_path, monkeypatch, 
     monkeypatch.setattr(stream, "PIECE_BYTES", size)
     events = [{"ph": "X", "ts": n, "args": {"x": [v, v]}} for n, v in enumerate(values)]
     (tmp_path / "trace").write_text(json.dumps({"traceEvents": events, "after": values}))
-    reader = chrome.Reader(tmp_path / "trace")
+    reader = chrome.EventReader(tmp_path / "trace")
     assert [event.ts for batch in reader for event in batch] == list(range(len(values)))
     assert reader.warnings == []
 

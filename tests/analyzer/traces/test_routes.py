@@ -5,10 +5,11 @@ import networkx
 import pytest
 import requests
 
-from analyzer.traces import app, dag, loading
-from analyzer.traces.analysis import analyze
-from analyzer.traces.lanes import Lanes
-from analyzer.traces.monitor import Monitor
+from analyzer.traces import loading
+from analyzer.traces.analyse.profile import analyze
+from analyzer.traces.view import app, dag
+from analyzer.traces.view.lanes import Lanes
+from analyzer.traces.view.monitor import Monitor
 from analyzer.web.server import Server
 
 

@@ -1,16 +1,16 @@
-"""Cuts a timeline into training steps."""
+"""Cuts a trace into training steps."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from analyzer.traces.intervals import starting_in
-from analyzer.traces.operators import Kind, Op
-from analyzer.traces.timeline import Thread, Timeline, by_start
+from analyzer.traces.analyse.intervals import starting_in
+from analyzer.traces.read.operators import Op, OpKind, by_start
+from analyzer.traces.read.threads import Thread, Trace
 
 OPTIMIZER_PREFIX = "Optimizer.step#"
-_RANGES = (Kind.SCOPE, Kind.FOREIGN)
+_RANGES = (OpKind.SCOPE, OpKind.FOREIGN)
 
 
 @dataclass
@@ -23,14 +23,14 @@ class Window:
     """The thread that runs the training loop."""
 
 
-def split(timeline: Timeline) -> tuple[list[Window], bool]:
+def split(trace: Trace) -> tuple[list[Window], bool]:
     """The steps in order, and whether the trace marks them itself."""
-    marked = [(marker, thread) for thread in timeline.threads for marker in thread.steps]
-    markers = _outermost(marked) or [(marker, None) for marker in _inferred(timeline)]
+    marked = [(marker, thread) for thread in trace.threads for marker in thread.steps]
+    markers = _outermost(marked) or [(marker, None) for marker in _inferred(trace)]
     starts = [marker.start for marker, _ in markers]
     roots = {
         thread: sorted(_within_steps(thread.roots, starts), key=by_start)
-        for thread in timeline.threads
+        for thread in trace.threads
     }
     windows = []
     for marker, owner in markers:
@@ -54,15 +54,15 @@ def _outermost(marked: list[tuple[Op, Thread]]) -> list[tuple[Op, Thread | None]
     return kept
 
 
-def _inferred(timeline: Timeline) -> list[Op]:
+def _inferred(trace: Trace) -> list[Op]:
     """A step ends with the last optimizer before the next backward pass, or with the trace."""
-    roots = [op for thread in timeline.threads for op in thread.roots] or timeline.kernels
+    roots = [op for thread in trace.threads for op in thread.roots] or trace.kernels
     if not roots:
         return []
     cuts: list[float] = []
     differentiated, updated = False, None
     for op in sorted(_landmarks(roots), key=lambda op: op.end):
-        if op.kind is not Kind.BACKWARD:
+        if op.kind is not OpKind.BACKWARD:
             updated = op.end if differentiated else None
             continue
         if updated is not None:
@@ -70,16 +70,16 @@ def _inferred(timeline: Timeline) -> list[Op]:
         differentiated, updated = True, None
     bounds = [min(op.start for op in roots), *cuts, max(op.end for op in roots)]
     return [
-        Op(str(number), Kind.STEP, start, end - start)
+        Op(str(number), OpKind.STEP, start, end - start)
         for number, (start, end) in enumerate(pairwise(bounds))
     ]
 
 
 def _landmarks(ops: Iterable[Op]) -> Iterator[Op]:
     for op in ops:
-        if op.kind is Kind.BACKWARD or op.name.startswith(OPTIMIZER_PREFIX):
+        if op.kind is OpKind.BACKWARD or op.name.startswith(OPTIMIZER_PREFIX):
             yield op
-        if op.kind is Kind.SCOPE:
+        if op.kind is OpKind.SCOPE:
             yield from _landmarks(op.children)
 
 
@@ -98,8 +98,8 @@ def _within_steps(ops: Iterable[Op], starts: list[float]) -> Iterator[Op]:
 def _busiest(roots: dict[Thread, list[Op]]) -> Thread | None:
     def weight(thread: Thread) -> tuple[bool, bool, float]:
         ops = roots[thread]
-        work = sum(op.duration for op in ops if op.kind not in (Kind.COLLECTIVE, Kind.LAUNCH))
+        work = sum(op.duration for op in ops if op.kind not in (OpKind.COLLECTIVE, OpKind.LAUNCH))
         # Autograd's own threads begin with a backward node.
-        return work > 0, ops[0].kind is not Kind.BACKWARD, work
+        return work > 0, ops[0].kind is not OpKind.BACKWARD, work
 
     return max(roots, key=weight, default=None)

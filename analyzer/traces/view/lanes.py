@@ -1,13 +1,12 @@
 """A step's computation and communication on one clock, in the shapes of CGS-DNN's routes."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from analyzer.traces.model import Log, Phase, Span, Step
+from analyzer.traces.model import Json, Log, Phase, Span, TraceStep
 
 Clock = Literal["host", "device"]
-Document = dict[str, Any]
 
 SCALE = 10
 
@@ -18,7 +17,7 @@ class Bar(Struct, eq=False):
     name: str
     span: Span
     phase: Phase | None
-    details: Document
+    details: Json
     launcher: "Bar | None" = None
     operation: str = ""
 
@@ -30,7 +29,7 @@ class Lanes:
     ahead of them, and there a collective is only its enqueue.
     """
 
-    def __init__(self, step: Step, clock: Clock | None = None, *, scaled: bool = True) -> None:
+    def __init__(self, step: TraceStep, clock: Clock | None = None, *, scaled: bool = True) -> None:
         on_device = clock != "host" and any(block.device for block in step.blocks)
 
         self.computation: list[Bar] = []
@@ -59,7 +58,7 @@ class Lanes:
         self.length_us = max((span.end for span in spans), default=0.0) - self._first
         self._scaled = scaled
 
-    def place(self, span: Span) -> Document:
+    def place(self, span: Span) -> Json:
         """Times from 0 to 10 over the step, or in ms if not `scaled`, and in ms beside those."""
         start, end = span.start - self._first, span.end - self._first
         unit = (self.length_us or 1) / SCALE if self._scaled else 1000
@@ -72,13 +71,13 @@ class Lanes:
             "dur_ms": _ms(end - start),
         }
 
-    def runtime(self) -> Document:
+    def runtime(self) -> Json:
         """A step of `/runtime`. What CGS-DNN has no place for is in `other`."""
         nodes = {bar: self._node(bar) for bar in (*self.computation, *self.communication)}
         by_phase: dict[Phase | None, list[Bar]] = {}
         for bar in self.computation:
             by_phase.setdefault(bar.phase, []).append(bar)
-        backward: dict[Bar | None, Document] = {
+        backward: dict[Bar | None, Json] = {
             bar: nodes.pop(bar) | {"children": []} for bar in by_phase.get("backward", [])
         }
         broadcasts = []
@@ -88,7 +87,7 @@ class Lanes:
             elif bar.launcher in backward:
                 backward[bar.launcher]["children"].append(nodes.pop(bar))
 
-        def longest(phase: Phase) -> Document | None:
+        def longest(phase: Phase) -> Json | None:
             bars = by_phase.get(phase)
             return nodes.pop(max(bars, key=lambda b: b.span.end - b.span.start)) if bars else None
 
@@ -101,15 +100,15 @@ class Lanes:
             "other": list(nodes.values()),
         }
 
-    def _node(self, bar: Bar) -> Document:
+    def _node(self, bar: Bar) -> Json:
         return {"name": bar.name, **self.describe(bar)}
 
-    def describe(self, bar: Bar) -> Document:
+    def describe(self, bar: Bar) -> Json:
         category = "computation" if bar.phase else "communication"
         return {"category": category, "phase": bar.phase, **self.place(bar.span), **bar.details}
 
 
-def operations(log: Log) -> Document:
+def operations(log: Log) -> Json:
     """Run, worker, step, and then as `/runtime`, but in milliseconds."""
     return {
         run: {
@@ -120,7 +119,7 @@ def operations(log: Log) -> Document:
     }
 
 
-def _times(host_us: float, device_us: float) -> Document:
+def _times(host_us: float, device_us: float) -> Json:
     return {"host_ms": _ms(host_us), "device_ms": _ms(device_us)}
 
 

@@ -7,9 +7,10 @@ import threading
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from analyzer.traces import cache, loading
-from analyzer.traces.discovery import TraceFile, find
+from analyzer.traces import loading
 from analyzer.traces.model import Log
+from analyzer.traces.read.discovery import TraceFile, find
+from analyzer.traces.view import cache
 from lib_scraping.errors import InputError
 
 RESCAN_SECONDS = 10
@@ -19,7 +20,7 @@ _READERS = min(4, os.cpu_count() or 1)
 _log = logging.getLogger(__name__)
 
 
-class Snapshot(NamedTuple):
+class LogState(NamedTuple):
     log: Log
     loading: bool
     waiting: int
@@ -38,7 +39,7 @@ class Monitor:
         self._queue: queue.SimpleQueue[TraceFile | None] = queue.SimpleQueue()
         self._stamps: dict[TraceFile, cache.Stamp] = {}
         self._waiting: set[TraceFile] = set()
-        self._outcomes: dict[TraceFile, loading.Outcome] = {}
+        self._outcomes: dict[TraceFile, loading.ProfileOrError] = {}
         self._scanned = False
         self._version = 0
         self._joined: Log | None = None
@@ -53,13 +54,13 @@ class Monitor:
         for _reader in range(_READERS):
             self._queue.put(None)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> LogState:
         with self._lock:
             if self._joined is None:
                 known = (file for file in self._stamps if file in self._outcomes)
                 self._joined = loading.join({file: self._outcomes[file] for file in known})
             busy = bool(self._waiting) or not self._scanned
-            return Snapshot(self._joined, busy, len(self._waiting), self._version)
+            return LogState(self._joined, busy, len(self._waiting), self._version)
 
     def has_traces(self) -> bool:
         """Whether there is any file, or may turn out to be once the first scan is done."""
@@ -103,7 +104,7 @@ class Monitor:
         self._joined = None
 
 
-def _cached_or_read(path: Path) -> loading.Outcome:
+def _cached_or_read(path: Path) -> loading.ProfileOrError:
     stamp = cache.stamp(path)
     if profile := cache.get(path, stamp):
         _log.info("%s is in the cache.", path)

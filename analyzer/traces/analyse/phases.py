@@ -13,11 +13,10 @@ from itertools import groupby, takewhile, zip_longest
 
 from msgspec import Struct
 
-from analyzer.traces.intervals import starting_in
+from analyzer.traces.analyse.intervals import starting_in
+from analyzer.traces.analyse.steps import OPTIMIZER_PREFIX, Window
 from analyzer.traces.model import Phase
-from analyzer.traces.operators import Kind, Op
-from analyzer.traces.steps import OPTIMIZER_PREFIX, Window
-from analyzer.traces.timeline import by_start
+from analyzer.traces.read.operators import Op, OpKind, by_start
 
 _ANCHORS: dict[str, Phase] = {
     OPTIMIZER_PREFIX: "optimizer",
@@ -44,7 +43,7 @@ _SEED = "aten::ones_like"
 _REDUCER = re.compile(r"aten::as_strided|torch\.distributed\.ddp\.reducer.*|record_param_comms")
 
 
-class Item(Struct, gc=False):
+class PhasedOp(Struct, gc=False):
     """An operator, layer or range that is not looked into further."""
 
     op: Op
@@ -53,23 +52,23 @@ class Item(Struct, gc=False):
     """What the modules and named ranges around it suggest."""
 
 
-def classify(window: Window) -> list[Item]:
+def classify(window: Window) -> list[PhasedOp]:
     """The step's computation in order of start, each item with a phase."""
     if window.main is None:
         return []
     loop = window.roots[window.main]
-    if all(op.kind is Kind.FOREIGN for op in loop):
+    if all(op.kind is OpKind.FOREIGN for op in loop):
         return _foreign(window, loop)
     # On a GPU autograd has threads of its own, and all that they do is the backward pass.
     elsewhere = [
-        Item(op, "backward")
+        PhasedOp(op, "backward")
         for thread, roots in window.roots.items()
-        if thread is not window.main and any(op.kind is Kind.BACKWARD for op in roots)
+        if thread is not window.main and any(op.kind is OpKind.BACKWARD for op in roots)
         for op in roots
     ]
     nodes = sorted([*(item.op for item in elsewhere), *_backward_nodes(loop)], key=by_start)
     items = sorted([*_open(loop, None, nodes), *elsewhere], key=lambda item: item.op.start)
-    items = [item for item in items if item.op.kind is not Kind.COLLECTIVE]
+    items = [item for item in items if item.op.kind is not OpKind.COLLECTIVE]
     has_optimizer = any("optimizer" in (item.phase, item.within) for item in items)
 
     done, previous = 0, None
@@ -87,55 +86,57 @@ def classify(window: Window) -> list[Item]:
 
 def _backward_nodes(ops: Iterable[Op]) -> Iterator[Op]:
     for op in ops:
-        if op.kind is Kind.BACKWARD:
+        if op.kind is OpKind.BACKWARD:
             yield op
-        elif op.kind is Kind.SCOPE or op.kind is Kind.MODULE:
+        elif op.kind is OpKind.SCOPE or op.kind is OpKind.MODULE:
             yield from _backward_nodes(op.children)
 
 
 def _open(
     ops: Sequence[Op], within: Phase | None, nodes: Sequence[Op], *, layers: bool = False
-) -> Iterator[Item]:
+) -> Iterator[PhasedOp]:
     """Look into ranges, wrappers and the model itself, down to the model's direct children."""
     for op, after in zip_longest(ops, ops[1:]):
-        if op.kind is Kind.BACKWARD:
-            yield Item(op, "backward")
-        elif op.kind is not Kind.MODULE and (op.kind is not Kind.SCOPE or op.sequence is not None):
+        if op.kind is OpKind.BACKWARD:
+            yield PhasedOp(op, "backward")
+        elif op.kind is not OpKind.MODULE and (
+            op.kind is not OpKind.SCOPE or op.sequence is not None
+        ):
             # Until torch 2.0, entering a range made a tensor to stand for it.
-            if not (op.name == "aten::zeros" and after and after.kind is Kind.SCOPE):
-                yield Item(op, None, within)
+            if not (op.name == "aten::zeros" and after and after.kind is OpKind.SCOPE):
+                yield PhasedOp(op, None, within)
         elif held := starting_in(nodes, op.start, op.end):
             # An optimizer that is given a closure runs the whole step, and only then updates.
             until = held[-1].end if _anchor(op.name) == "optimizer" else op.end
             done = bisect_left(op.children, until, key=by_start)
             yield from _open(op.children[:done], within, nodes)
             yield from _open(op.children[done:], _anchor(op.name) or within, nodes)
-        elif op.kind is Kind.MODULE:
+        elif op.kind is OpKind.MODULE:
             inner = 0 if layers or _is_loss(op.name) else len(list(_modules(op.children)))
             if inner:
                 yield from _open(op.children, "forward", nodes, layers=inner > 1)
             else:
-                yield Item(op, None, "loss" if _is_loss(op.name) else "forward")
+                yield PhasedOp(op, None, "loss" if _is_loss(op.name) else "forward")
         elif anchor := _anchor(op.name):
-            yield Item(op, anchor)
+            yield PhasedOp(op, anchor)
         else:
             suggested = _named_phase(op.name) or within or "other"
-            if any(child.kind is not Kind.LAUNCH for child in op.children):
+            if any(child.kind is not OpKind.LAUNCH for child in op.children):
                 yield from _open(op.children, suggested, nodes, layers=layers)
             else:
-                yield Item(op, None, suggested)
+                yield PhasedOp(op, None, suggested)
 
 
 def _modules(ops: Iterable[Op]) -> Iterator[Op]:
     for op in ops:
-        if op.kind is Kind.MODULE:
+        if op.kind is OpKind.MODULE:
             yield op
-        elif op.kind is Kind.SCOPE:
+        elif op.kind is OpKind.SCOPE:
             yield from _modules(op.children)
 
 
 def _judge(
-    run: list[Item],
+    run: list[PhasedOp],
     previous: Phase | None,
     following: Phase | None,
     *,
@@ -172,7 +173,7 @@ def _judge(
         _take(run, run, "other")
 
 
-def _judge_forward(run: list[Item], *, in_model: bool, differentiated: bool) -> None:
+def _judge_forward(run: list[PhasedOp], *, in_model: bool, differentiated: bool) -> None:
     """Split a forward pass into what comes before the model, the model, and the loss."""
     first, last = 0, len(run)
     if in_model:
@@ -198,26 +199,28 @@ def _judge_forward(run: list[Item], *, in_model: bool, differentiated: bool) -> 
             item.phase = "forward" if first <= index < last else "other"
 
 
-def _may_be_loss(item: Item) -> bool:
+def _may_be_loss(item: PhasedOp) -> bool:
     name = item.op.name
     return item.within == "loss" or _is_loss(name) or bool(_ARITHMETIC.fullmatch(name))
 
 
-def _take(run: list[Item], items: Iterable[Item], phase: Phase) -> list[Item]:
+def _take(run: list[PhasedOp], items: Iterable[PhasedOp], phase: Phase) -> list[PhasedOp]:
     """Give `items` the phase, and return those of `run` that still have none."""
     for item in items:
         item.phase = phase
     return [item for item in run if item.phase is None]
 
 
-def _foreign(window: Window, loop: list[Op]) -> list[Item]:
+def _foreign(window: Window, loop: list[Op]) -> list[PhasedOp]:
     """Outside torch only the user's own ranges tell phases apart, and any thread may compute."""
     ranges = list(_named_ranges(loop))
     items = []
     for roots in window.roots.values():
         for op in _unwrapped(roots):
             around = (outer for outer in ranges if outer.start <= op.start < outer.end)
-            items.append(Item(op, next((_named_phase(outer.name) for outer in around), "other")))
+            items.append(
+                PhasedOp(op, next((_named_phase(outer.name) for outer in around), "other"))
+            )
     return sorted(items, key=lambda item: item.op.start)
 
 

@@ -9,15 +9,13 @@ from typing import cast
 
 import msgspec
 
-from analyzer.traces.chrome import Arguments, Event
-from analyzer.traces.operators import ON_DEVICE, Kind, Op, kind_of
-from analyzer.traces.sizes import message_bytes
+from analyzer.traces.read.chrome import Event, EventArgs
+from analyzer.traces.read.operators import ON_DEVICE, Op, OpKind, by_start, kind_of
+from analyzer.traces.read.sizes import message_bytes
 
 MAX_DEPTH = 100
 _MAX_TIME = 1e18
-_NO_ARGUMENTS = Arguments()
-
-by_start = attrgetter("start")
+_NO_ARGUMENTS = EventArgs()
 
 
 @dataclass(eq=False)
@@ -34,13 +32,13 @@ class Thread:
 
 
 @dataclass
-class Timeline:
+class Trace:
     threads: list[Thread]
     kernels: list[Op]
     """All of the devices' work, whether or not its launch is in the trace."""
 
 
-def build(batches: Iterable[list[Event]]) -> Timeline:
+def build(batches: Iterable[list[Event]]) -> Trace:
     collector = _Collector()
     for batch in batches:
         collector.add(batch)
@@ -49,7 +47,7 @@ def build(batches: Iterable[list[Event]]) -> Timeline:
 
 class _Collector:
     def __init__(self) -> None:
-        self._kinds: dict[tuple[str | None, str], tuple[str, Kind | None]] = {}
+        self._kinds: dict[tuple[str | None, str], tuple[str, OpKind | None]] = {}
         self._threads: dict[tuple[str, str], Thread] = {}
         self._by_raw_id: dict[tuple[object, object], Thread] = {}
         self._begun: dict[Thread, list[Event]] = defaultdict(list)
@@ -59,7 +57,7 @@ class _Collector:
     def add(self, events: list[Event]) -> None:
         # This loop sees every event of the file, so it looks up nothing twice.
         kinds, threads, launched = self._kinds, self._by_raw_id, self._launched
-        operator, launch, kernel = Kind.OPERATOR, Kind.LAUNCH, Kind.KERNEL
+        operator, launch, kernel = OpKind.OPERATOR, OpKind.LAUNCH, OpKind.KERNEL
         for event in events:
             if event.ph != "X" and not (event.ph in "BEM" and self._completes(event)):
                 continue
@@ -89,15 +87,15 @@ class _Collector:
             else:
                 self._add_rare(op, args, self._thread(event))
 
-    def _add_rare(self, op: Op, args: Arguments, thread: Thread) -> None:
-        if op.kind is Kind.STEP or (op.kind is Kind.FOREIGN and args.step_num is not None):
-            op.name = op.name.partition("#")[2] if op.kind is Kind.STEP else str(args.step_num)
+    def _add_rare(self, op: Op, args: EventArgs, thread: Thread) -> None:
+        if op.kind is OpKind.STEP or (op.kind is OpKind.FOREIGN and args.step_num is not None):
+            op.name = op.name.partition("#")[2] if op.kind is OpKind.STEP else str(args.step_num)
             thread.steps.append(op)
             return
         thread.roots.append(op)
-        if op.kind is Kind.COLLECTIVE or op.kind is Kind.DISPATCH:
+        if op.kind is OpKind.COLLECTIVE or op.kind is OpKind.DISPATCH:
             thread.communication.append(op)
-            if args.elements or (args.shapes and op.kind is Kind.COLLECTIVE):
+            if args.elements or (args.shapes and op.kind is OpKind.COLLECTIVE):
                 op.bytes = message_bytes(args)
 
     def _completes(self, event: Event) -> bool:
@@ -126,7 +124,7 @@ class _Collector:
             self._by_raw_id[event.pid, event.tid] = thread
         return thread
 
-    def finish(self) -> Timeline:
+    def finish(self) -> Trace:
         self._launched.clear()
         for thread in self._threads.values():
             # Most calls of the runtime only ask it something. Its waits are worth seeing.
@@ -135,7 +133,7 @@ class _Collector:
             for ops in (thread.steps, thread.launches, thread.communication):
                 ops.sort(key=by_start)
         threads = [thread for thread in self._threads.values() if thread.roots or thread.steps]
-        return Timeline(threads, self._kernels)
+        return Trace(threads, self._kernels)
 
 
 def _nest(ops: list[Op]) -> list[Op]:
@@ -145,10 +143,10 @@ def _nest(ops: list[Op]) -> list[Op]:
     """
     ops.sort(key=attrgetter("duration"), reverse=True)
     ops.sort(key=by_start)
-    top = Op("", Kind.SCOPE, 0, 0, children=[])
+    top = Op("", OpKind.SCOPE, 0, 0, children=[])
     parent, end = top, float("inf")
     stack: list[tuple[Op, float]] = []
-    launch = Kind.LAUNCH
+    launch = OpKind.LAUNCH
     for op in ops:
         middle = op.start + op.duration / 2
         while middle >= end:

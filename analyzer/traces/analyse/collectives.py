@@ -12,11 +12,11 @@ from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
-from analyzer.traces.blocks import extent
-from analyzer.traces.intervals import Coverage, starting_in
-from analyzer.traces.model import Block, Collective, Span
-from analyzer.traces.operators import Kind, Op
-from analyzer.traces.timeline import Thread, Timeline, by_start
+from analyzer.traces.analyse.blocks import extent
+from analyzer.traces.analyse.intervals import Coverage, starting_in
+from analyzer.traces.model import Collective, ComputeBlock, Span
+from analyzer.traces.read.operators import Op, OpKind, by_start
+from analyzer.traces.read.threads import Thread, Trace
 
 _HOST_BACKENDS = ("gloo:", "mpi:")
 _KERNEL_OPERATION = re.compile(r"(?:Kernel|Func)_([A-Za-z]+)")
@@ -37,17 +37,19 @@ class _Exchange(Struct, gc=False):
 
 
 class Communication:
-    """All of a timeline's collectives."""
+    """All of a trace's collectives."""
 
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
-        exchanges = [exchange for thread in timeline.threads for exchange in _exchanges(thread)]
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        exchanges = [exchange for thread in trace.threads for exchange in _exchanges(thread)]
         self._exchanges = sorted(exchanges, key=lambda exchange: exchange.op.start)
         self._starts = [exchange.op.start for exchange in self._exchanges]
         self._origin = self._starts[0] if exchanges else 0.0
-        _pair_with_calls(self._exchanges, timeline)
+        _pair_with_calls(self._exchanges, trace)
 
-    def during(self, step: Op, blocks: Sequence[Block]) -> tuple[list[Collective], float, float]:
+    def during(
+        self, step: Op, blocks: Sequence[ComputeBlock]
+    ) -> tuple[list[Collective], float, float]:
         """The collectives that began in a step, the time that any ran, and its hidden part."""
         exchanges = self._exchanges[
             bisect_left(self._starts, step.start) : bisect_left(self._starts, step.end)
@@ -57,7 +59,7 @@ class Communication:
         block_starts = [block.host.start for block in blocks]
         collectives = []
         for exchange in exchanges:
-            op, kernels, bare = exchange.op, exchange.kernels, exchange.op.kind is Kind.LAUNCH
+            op, kernels, bare = exchange.op, exchange.kernels, exchange.op.kind is OpKind.LAUNCH
             launcher = bisect_right(block_starts, exchange.asked_at - step.start)
             collectives.append(
                 Collective(
@@ -79,10 +81,10 @@ class Communication:
     @cached_property
     def _computation(self) -> Coverage:
         """When the device computes or, in a trace without one, when the host does."""
-        kernel = Kind.KERNEL
-        busy = [op for op in self._timeline.kernels if op.kind is kernel]
-        if not self._timeline.kernels:
-            for thread in self._timeline.threads:
+        kernel = OpKind.KERNEL
+        busy = [op for op in self._trace.kernels if op.kind is kernel]
+        if not self._trace.kernels:
+            for thread in self._trace.threads:
                 busy += _computing(thread.roots, thread.communication)
         return Coverage(busy, self._origin)
 
@@ -91,7 +93,7 @@ def _exchanges(thread: Thread) -> Iterator[_Exchange]:
     claimed: set[int] = set()
     dispatch = None
     for op in thread.communication:
-        if op.kind is Kind.DISPATCH:
+        if op.kind is OpKind.DISPATCH:
             dispatch = op
             continue
         kernels = _collective_kernels(starting_in(thread.launches, op.start, op.end))
@@ -99,7 +101,7 @@ def _exchanges(thread: Thread) -> Iterator[_Exchange]:
         around = [dispatch] if dispatch and op.start < dispatch.end else []
         sizes = (source.bytes for source in (*around, op, *kernels) if source.bytes is not None)
         yield _Exchange(op, op.name, kernels, next(sizes, None), op.start)
-    wanted = Kind.COLLECTIVE_KERNEL
+    wanted = OpKind.COLLECTIVE_KERNEL
     for launch in thread.launches:
         for kernel in launch.children:
             if kernel.kind is wanted and id(kernel) not in claimed:
@@ -109,7 +111,7 @@ def _exchanges(thread: Thread) -> Iterator[_Exchange]:
 
 
 def _collective_kernels(launches: Iterable[Op]) -> list[Op]:
-    wanted = Kind.COLLECTIVE_KERNEL
+    wanted = OpKind.COLLECTIVE_KERNEL
     return [kernel for launch in launches for kernel in launch.children if kernel.kind is wanted]
 
 
@@ -120,13 +122,13 @@ def _bare_name(kernel: str) -> str:
     return "kernel:" + re.sub(r"(?<=.)(?=[A-Z])", "_", match[1] if match else "unknown").lower()
 
 
-def _pair_with_calls(exchanges: list[_Exchange], timeline: Timeline) -> None:
+def _pair_with_calls(exchanges: list[_Exchange], trace: Trace) -> None:
     """Give each of gloo's operators the oldest call of its kind that is still unanswered."""
     on_host = [exchange for exchange in exchanges if exchange.name.startswith(_HOST_BACKENDS)]
     if not on_host:
         return
     calls: dict[str, deque[Op]] = defaultdict(deque)
-    for op in sorted(_unanswered_calls(timeline), key=by_start):
+    for op in sorted(_unanswered_calls(trace), key=by_start):
         calls[_operation(op.name)].append(op)
     for exchange in on_host:
         waiting = calls[_operation(exchange.name)]
@@ -134,13 +136,13 @@ def _pair_with_calls(exchanges: list[_Exchange], timeline: Timeline) -> None:
             exchange.asked_at = waiting.popleft().start
 
 
-def _unanswered_calls(timeline: Timeline) -> Iterator[Op]:
+def _unanswered_calls(trace: Trace) -> Iterator[Op]:
     """Calls into c10d, except those that a device's backend answered on the spot."""
-    for thread in timeline.threads:
+    for thread in trace.threads:
         for op in thread.communication:
             inner = starting_in(thread.communication, op.start, op.end)
             if op.name.startswith("c10d::") and not any(
-                other.kind is Kind.COLLECTIVE and not other.name.startswith(_HOST_BACKENDS)
+                other.kind is OpKind.COLLECTIVE and not other.name.startswith(_HOST_BACKENDS)
                 for other in inner
             ):
                 yield op
@@ -154,9 +156,9 @@ def _operation(name: str) -> str:
 def _computing(ops: Iterable[Op], communication: Sequence[Op]) -> Iterator[Op]:
     """The outermost operators that ask for no collective, and so cannot be waiting for one."""
     for op in ops:
-        if op.kind in (Kind.DISPATCH, Kind.COLLECTIVE) or op.name.endswith("wait_tensor"):
+        if op.kind in (OpKind.DISPATCH, OpKind.COLLECTIVE) or op.name.endswith("wait_tensor"):
             continue
-        is_work = op.kind in (Kind.OPERATOR, Kind.BACKWARD)
+        is_work = op.kind in (OpKind.OPERATOR, OpKind.BACKWARD)
         if is_work and not starting_in(communication, op.start, op.end):
             yield op
         else:

@@ -3,8 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from analyzer.traces.operators import Op
-from analyzer.traces.timeline import by_start
+from analyzer.traces.read.operators import Op, by_start
 
 
 def starting_in(ops: Sequence[Op], start: float, end: float) -> Sequence[Op]:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from analyzer.traces.model import PHASES
-from analyzer.traces.summary import Document
+from analyzer.traces.model import PHASES, Json
 
 _NAME_WIDTH = 70
 
 
-def render(summary: Document) -> str:
+def render(summary: Json) -> str:
     return "\n\n".join(part for name, run in summary["runs"].items() for part in _run(name, run))
 
 
-def _run(name: str, run: Document) -> Iterator[str]:
+def _run(name: str, run: Json) -> Iterator[str]:
     workers = run["workers"]
     steps = [
         (worker, number, step)

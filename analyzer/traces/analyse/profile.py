@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from analyzer.traces import blocks, calls, chrome, phases, steps, timeline
-from analyzer.traces.collectives import Communication
-from analyzer.traces.model import Profile, Step
-from analyzer.traces.stream import Progress
+from analyzer.traces.analyse import blocks, operator_tree, phases, steps
+from analyzer.traces.analyse.collectives import Communication
+from analyzer.traces.model import Profile, TraceStep
+from analyzer.traces.read import chrome, threads
+from analyzer.traces.read.operators import by_start
+from analyzer.traces.read.stream import OnProgress
 from lib_scraping.errors import InputError
 
 _log = logging.getLogger(__name__)
 
 
-def analyze(path: Path, progress: Progress | None = None) -> Profile:
+def analyze(path: Path, progress: OnProgress | None = None) -> Profile:
     """Read one file. An `InputError` says what is wrong with it, without naming it."""
     began = time.perf_counter()
     with _without_collection():
@@ -25,29 +27,27 @@ def analyze(path: Path, progress: Progress | None = None) -> Profile:
     return profile
 
 
-def _analyze(path: Path, progress: Progress | None) -> Profile:
-    reader = chrome.Reader(path, progress)
-    trace = timeline.build(reader)
+def _analyze(path: Path, progress: OnProgress | None) -> Profile:
+    reader = chrome.EventReader(path, progress)
+    trace = threads.build(reader)
     windows, marked = steps.split(trace)
     if not windows:
         raise InputError(" ".join(["It has no events with a duration.", *reader.warnings]))
     _log.debug("%s: %d threads, %d kernels.", path, len(trace.threads), len(trace.kernels))
     communication = Communication(trace)
-    launches = sorted(
-        (op for thread in trace.threads for op in thread.launches), key=timeline.by_start
-    )
+    launches = sorted((op for thread in trace.threads for op in thread.launches), key=by_start)
     found = []
     for window in windows:
         marker = window.marker
         gathered = blocks.gather(phases.classify(window), launches, marker.start)
-        threads = sorted(window.roots, key=lambda thread: thread is not window.main)
+        order = sorted(window.roots, key=lambda thread: thread is not window.main)
         found.append(
-            Step(
+            TraceStep(
                 marker.name,
                 marker.duration,
                 gathered,
                 *communication.during(marker, gathered),
-                threads=[calls.tree(thread.name, window.roots[thread]) for thread in threads],
+                threads=[operator_tree.tree(thread.name, window.roots[thread]) for thread in order],
             )
         )
         _log.debug("%s: step %s has %d blocks.", path, marker.name, len(gathered))

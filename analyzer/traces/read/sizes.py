@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from analyzer.traces.chrome import Arguments
+from analyzer.traces.read.chrome import EventArgs
 
 # Both spellings of a dtype, C++'s and ATen's, lower-cased and without `c10::` or spaces.
 _WIDTHS = {
@@ -19,7 +19,7 @@ _WIDTHS = {
 _MAX_BYTES = 1 << 60
 
 
-def message_bytes(args: Arguments) -> int | None:
+def message_bytes(args: EventArgs) -> int | None:
     """By the count of elements that c10d notes, or else by the shapes of the inputs."""
     try:
         if args.elements and args.dtype:

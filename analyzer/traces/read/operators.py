@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ MODULE_PREFIX = "nn.Module: "
 BACKWARD_PREFIX = "autograd::engine::evaluate_function: "
 
 
-class Kind(Enum):
+class OpKind(Enum):
     STEP = auto()
     SCOPE = auto()
     """A range that someone named, as with `record_function`."""
@@ -30,12 +31,12 @@ class Kind(Enum):
     """An event that torch did not write."""
 
 
-ON_DEVICE = (Kind.KERNEL, Kind.COLLECTIVE_KERNEL, Kind.COPY)
+ON_DEVICE = (OpKind.KERNEL, OpKind.COLLECTIVE_KERNEL, OpKind.COPY)
 
 
 class Op(Struct, gc=False, eq=False):
     name: str
-    kind: Kind
+    kind: OpKind
     start: float
     duration: float
     sequence: int | None = None
@@ -48,12 +49,14 @@ class Op(Struct, gc=False, eq=False):
         return self.start + self.duration
 
 
+by_start = attrgetter("start")
+
 # Lower-cased, with the names of 2021 among them.
-_CATEGORIES: dict[str, Kind | None] = {
-    **dict.fromkeys(["cpu_op", "operator"], Kind.OPERATOR),
-    **dict.fromkeys(["user_annotation", "external_annotation"], Kind.SCOPE),
-    **dict.fromkeys(["kernel", "mtia_ccp_events"], Kind.KERNEL),
-    **dict.fromkeys(["gpu_memcpy", "gpu_memset", "memcpy", "memset"], Kind.COPY),
+_CATEGORIES: dict[str, OpKind | None] = {
+    **dict.fromkeys(["cpu_op", "operator"], OpKind.OPERATOR),
+    **dict.fromkeys(["user_annotation", "external_annotation"], OpKind.SCOPE),
+    **dict.fromkeys(["kernel", "mtia_ccp_events"], OpKind.KERNEL),
+    **dict.fromkeys(["gpu_memcpy", "gpu_memset", "memcpy", "memset"], OpKind.COPY),
     # These repeat other events, or are about the profiler itself.
     **dict.fromkeys(["gpu_user_annotation", "cuda_sync", "cuda_profiler_range"], None),
     **dict.fromkeys(["python_function", "overhead"], None),
@@ -68,28 +71,28 @@ _COLLECTIVE_KERNEL = re.compile(r"[nr]ccl|msccl|oneccl", re.IGNORECASE)
 _OLD_BACKWARD = re.compile(r"torch::autograd::.*|\w+Backward\d*")
 
 
-def kind_of(category: str, name: str) -> Kind | None:
+def kind_of(category: str, name: str) -> OpKind | None:
     """None for an event that is left out."""
     category = category.lower()
     if name.startswith(MODULE_PREFIX):
-        return Kind.MODULE
+        return OpKind.MODULE
     if _RUNTIME.fullmatch(category):
-        return Kind.LAUNCH
-    kind = _CATEGORIES.get(category, Kind.FOREIGN)
-    if kind is None or (kind is Kind.FOREIGN and name.startswith(_NOISE)):
+        return OpKind.LAUNCH
+    kind = _CATEGORIES.get(category, OpKind.FOREIGN)
+    if kind is None or (kind is OpKind.FOREIGN and name.startswith(_NOISE)):
         return None
     if kind in ON_DEVICE:
-        communicates = kind is Kind.KERNEL and _COLLECTIVE_KERNEL.search(name)
-        return Kind.COLLECTIVE_KERNEL if communicates else kind
+        communicates = kind is OpKind.KERNEL and _COLLECTIVE_KERNEL.search(name)
+        return OpKind.COLLECTIVE_KERNEL if communicates else kind
     if _STEP.fullmatch(name):
-        return Kind.STEP
+        return OpKind.STEP
     if _COLLECTIVE.match(name):
-        return Kind.COLLECTIVE
+        return OpKind.COLLECTIVE
     if name.startswith("c10d::") or name == "record_param_comms":
-        return Kind.DISPATCH
+        return OpKind.DISPATCH
     if name.startswith(BACKWARD_PREFIX) or (
-        kind is Kind.OPERATOR and _OLD_BACKWARD.fullmatch(name)
+        kind is OpKind.OPERATOR and _OLD_BACKWARD.fullmatch(name)
     ):
-        return Kind.BACKWARD
+        return OpKind.BACKWARD
     # Until torch 1.12 named ranges had the operators' category, but they have no namespace.
-    return Kind.SCOPE if kind is Kind.OPERATOR and "::" not in name else kind
+    return OpKind.SCOPE if kind is OpKind.OPERATOR and "::" not in name else kind

@@ -3,24 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import fmean
-from typing import Any
 
 import msgspec
 
-from analyzer.traces import calls
-from analyzer.traces.model import Collective, Log, Profile, Step
-
-Document = dict[str, Any]
+from analyzer.traces.analyse import operator_tree
+from analyzer.traces.model import Collective, Json, Log, Profile, TraceStep
 
 HOTTEST = 10
 
 
-def summarize(log: Log) -> Document:
+def summarize(log: Log) -> Json:
     runs = {name: summarize_run(workers) for name, workers in log.runs.items()}
     return {"runs": runs, "problems": msgspec.to_builtins(log.problems)}
 
 
-def summarize_run(workers: Mapping[str, Profile]) -> Document:
+def summarize_run(workers: Mapping[str, Profile]) -> Json:
     return {
         "workers": {name: _worker(profile) for name, profile in workers.items()},
         "slowest": _slowest(workers),
@@ -44,7 +41,7 @@ def communication_timing(workers: Mapping[str, Profile]) -> dict[str, float]:
     }
 
 
-def _worker(profile: Profile) -> Document:
+def _worker(profile: Profile) -> Json:
     trees = (thread for step in profile.steps for thread in step.threads)
     return {
         "rank": profile.rank,
@@ -57,13 +54,13 @@ def _worker(profile: Profile) -> Document:
                 "self_us": _us(call.self_us),
                 "device_us": _us(call.device_us),
             }
-            for call in calls.hottest(trees, HOTTEST)
+            for call in operator_tree.hottest(trees, HOTTEST)
         ],
         "warnings": profile.warnings,
     }
 
 
-def _step(step: Step) -> Document:
+def _step(step: TraceStep) -> Json:
     return {
         "step_us": _us(step.duration_us),
         "phases_us": {phase: _us(time) for phase, time in step.phases_us().items()},
@@ -76,7 +73,7 @@ def _step(step: Step) -> Document:
     }
 
 
-def _by_name(collectives: Iterable[Collective]) -> Document:
+def _by_name(collectives: Iterable[Collective]) -> Json:
     by_name = defaultdict(list)
     for collective in collectives:
         by_name[collective.name].append(collective)
@@ -96,13 +93,13 @@ def _by_name(collectives: Iterable[Collective]) -> Document:
     return document
 
 
-def _slowest(workers: Mapping[str, Profile]) -> Document:
+def _slowest(workers: Mapping[str, Profile]) -> Json:
     """For each step that several workers have, the one that the others waited for.
 
     Collectives make every rank's step equally long, so the longest step says little. The slow rank
     is the one with most time left once its own waiting is taken away.
     """
-    by_step: dict[str, dict[str, Step]] = defaultdict(dict)
+    by_step: dict[str, dict[str, TraceStep]] = defaultdict(dict)
     for worker, profile in workers.items():
         for step in profile.steps:
             by_step[step.name][worker] = step

@@ -20,7 +20,7 @@ Stamp = tuple[int, int]
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-class _Entry(msgspec.Struct):
+class _Cached(msgspec.Struct):
     format: str
     stamp: Stamp
     profile: Profile
@@ -36,7 +36,7 @@ def stamp(path: Path) -> Stamp:
 
 def get(path: Path, current: Stamp) -> Profile | None:
     try:
-        entry = msgspec.msgpack.decode(_place(path).read_bytes(), type=_Entry)
+        entry = msgspec.msgpack.decode(_place(path).read_bytes(), type=_Cached)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError):
         return None
     return entry.profile if (entry.format, entry.stamp) == (_format(), current) else None
@@ -45,7 +45,7 @@ def get(path: Path, current: Stamp) -> Profile | None:
 def put(path: Path, current: Stamp, profile: Profile) -> None:
     """A cache that cannot be written only costs time."""
     with suppress(InputError):
-        replace_files({_place(path): msgspec.msgpack.encode(_Entry(_format(), current, profile))})
+        replace_files({_place(path): msgspec.msgpack.encode(_Cached(_format(), current, profile))})
 
 
 def prune() -> None:
@@ -67,5 +67,5 @@ def _place(path: Path) -> Path:
 @cache
 def _format() -> str:
     """A digest of this package's code, since any change to it may change a profile."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

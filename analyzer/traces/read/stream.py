@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ from isal import isal_zlib
 
 from lib_scraping.errors import InputError
 
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
 """Is told the share that is done, from 0 to 1."""
 
 MAX_BYTES = 8 << 30
@@ -23,7 +24,7 @@ PIECE_BYTES = 1 << 16
 _GZIP_MAGIC, _GZIP_WINDOW = b"\x1f\x8b", 31
 
 
-def pieces(path: Path, warnings: set[str], progress: Progress | None = None) -> Iterator[bytes]:
+def pieces(path: Path, warnings: set[str], progress: OnProgress | None = None) -> Iterator[bytes]:
     """Yield the content in order. Damaged gzip data ends it early, and adds to `warnings`."""
     try:
         if path.exists() and not path.is_file():
@@ -82,6 +83,4 @@ def _as_utf8(raw: Iterator[bytes]) -> Iterator[bytes]:
         yield first.removeprefix(codecs.BOM_UTF8)
         yield from raw
     else:
-        decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-        yield decoder.decode(first).encode()
-        yield from (decoder.decode(piece).encode() for piece in raw)
+        yield from map(str.encode, codecs.iterdecode(chain([first], raw), encoding, "replace"))

@@ -8,9 +8,9 @@ from wsgiref.types import WSGIApplication
 from werkzeug.exceptions import BadRequest, NotFound
 from werkzeug.wrappers import Request
 
-from analyzer.traces import dag, lanes, summary
-from analyzer.traces.model import Profile, Step
-from analyzer.traces.monitor import Monitor
+from analyzer.traces.model import Profile, TraceStep
+from analyzer.traces.view import dag, lanes, summary
+from analyzer.traces.view.monitor import Monitor
 from analyzer.web import server
 from analyzer.web.pages import Page
 
@@ -35,7 +35,7 @@ def routes(monitor: Monitor) -> dict[str, WSGIApplication]:
     def run(request: Request) -> Mapping[str, Profile]:
         return _chosen(request, "run", monitor.snapshot().log.runs)
 
-    def by_step(answer: Callable[[Step, Request], object]) -> server.Handler:
+    def by_step(answer: Callable[[TraceStep, Request], object]) -> server.Handler:
         def handler(request: Request) -> object:
             _require(request, "run", "worker")
             steps = {step.name: step for step in _chosen(request, "worker", run(request)).steps}
@@ -64,7 +64,7 @@ def routes(monitor: Monitor) -> dict[str, WSGIApplication]:
     )
 
 
-def _lanes(step: Step, request: Request) -> lanes.Lanes:
+def _lanes(step: TraceStep, request: Request) -> lanes.Lanes:
     clock = request.args.get("clock")
     if clock not in (None, *get_args(lanes.Clock)):
         raise BadRequest("The parameter clock is either host or device.")

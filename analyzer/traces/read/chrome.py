@@ -13,8 +13,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct, field
 
-from analyzer.traces import stream
-from analyzer.traces.repair import repair
+from analyzer.traces.read import stream
+from analyzer.traces.read.repair import repair
 from lib_scraping.errors import InputError
 
 MAX_EVENT_BYTES = 16 << 20
@@ -22,7 +22,7 @@ MAX_HEADER_BYTES = 64 << 20
 _MAX_NESTING = 32
 
 
-class Arguments(Struct, gc=False):
+class EventArgs(Struct, gc=False):
     """The few of an event's `args` that are used. The rest are skipped without being built."""
 
     correlation: int | str | None = None
@@ -43,7 +43,7 @@ class Event(Struct, gc=False):
     tid: int | str | None = None
     ts: float | None = None
     dur: float | None = None
-    args: Arguments | None = None
+    args: EventArgs | None = None
 
 
 def _object(depth: int) -> bytes:
@@ -64,13 +64,13 @@ _EVENT = msgspec.json.Decoder(Event, strict=False)
 _UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-class Reader:
+class EventReader:
     """Iterating gives a file's events in batches. `rank` and `warnings` are whole after that.
 
     A file that is no trace, or is past a limit, raises `InputError`.
     """
 
-    def __init__(self, path: Path, progress: stream.Progress | None = None) -> None:
+    def __init__(self, path: Path, progress: stream.OnProgress | None = None) -> None:
         self.rank: int | None = None
         self._warnings: set[str] = set()
         self._pieces = stream.pieces(path, self._warnings, progress)

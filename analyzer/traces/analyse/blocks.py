@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 
 from msgspec import Struct
 
-from analyzer.traces.intervals import starting_in
-from analyzer.traces.model import Block, Phase, Span
-from analyzer.traces.operators import BACKWARD_PREFIX, MODULE_PREFIX, Kind, Op
-from analyzer.traces.phases import Item, first_sequence
+from analyzer.traces.analyse.intervals import starting_in
+from analyzer.traces.analyse.phases import PhasedOp, first_sequence
+from analyzer.traces.model import ComputeBlock, Phase, Span
+from analyzer.traces.read.operators import BACKWARD_PREFIX, MODULE_PREFIX, Op, OpKind
 
 MAX_BLOCKS = 500
 _OTHERS = " and others"
@@ -22,18 +22,18 @@ class _Group(Struct, gc=False):
     ops: list[Op]
 
 
-def gather(items: Sequence[Item], launches: Sequence[Op], origin: float) -> list[Block]:
+def gather(items: Sequence[PhasedOp], launches: Sequence[Op], origin: float) -> list[ComputeBlock]:
     """Blocks in order of start, each with the device work of the `launches` made during it."""
     groups: list[_Group] = []
-    layers = _Layers(any(item.op.kind is Kind.MODULE for item in items))
+    layers = _Layers(any(item.op.kind is OpKind.MODULE for item in items))
     for decided, run in groupby(items, lambda item: item.phase):
         phase: Phase = decided or "other"
         ops = [item.op for item in run]
-        if phase == "backward" and ops[0].kind is not Kind.FOREIGN:
+        if phase == "backward" and ops[0].kind is not OpKind.FOREIGN:
             groups += _backward(ops, layers)
             continue
-        if phase in ("forward", "other") or ops[0].kind is Kind.FOREIGN:
-            by_name = ops[0].kind is Kind.FOREIGN or (phase == "forward" and not layers.known)
+        if phase in ("forward", "other") or ops[0].kind is OpKind.FOREIGN:
+            by_name = ops[0].kind is OpKind.FOREIGN or (phase == "forward" and not layers.known)
             made = list(_detailed(phase, ops, by_name=by_name))
         else:
             made = [_group(phase, ops)]
@@ -77,7 +77,7 @@ class _Layers:
 
 def _detailed(phase: Phase, ops: list[Op], *, by_name: bool) -> Iterator[_Group]:
     """A block for each layer, and for what lies between two or for each repeated operator."""
-    runs, module = [ops[:1]], Kind.MODULE
+    runs, module = [ops[:1]], OpKind.MODULE
     for before, op in pairwise(ops):
         if (
             (by_name and before.name != op.name)
@@ -100,11 +100,11 @@ def _detailed(phase: Phase, ops: list[Op], *, by_name: bool) -> Iterator[_Group]
 
 def _backward(ops: list[Op], layers: _Layers) -> list[_Group]:
     """A block for each layer's nodes, with the accumulation of gradients that follows them."""
-    nodes = [index for index, op in enumerate(ops) if op.kind is Kind.BACKWARD]
+    nodes = [index for index, op in enumerate(ops) if op.kind is OpKind.BACKWARD]
     first, last = (nodes[0], nodes[-1]) if nodes else (0, -1)
     groups: list[_Group] = []
     for op in ops[first : last + 1]:
-        follows = op.kind is not Kind.BACKWARD or op.name.endswith("AccumulateGrad")
+        follows = op.kind is not OpKind.BACKWARD or op.name.endswith("AccumulateGrad")
         name = groups[-1].name if groups and follows else layers.name(op)
         if not groups or name != groups[-1].name:
             groups.append(_Group(name, "backward", [] if groups else ops[:first]))
@@ -142,9 +142,9 @@ def _thinned(groups: list[_Group]) -> Iterator[_Group]:
             yield _Group(name, phase, [op for group in joined for op in group.ops])
 
 
-def _block(group: _Group, launches: Sequence[Op], origin: float) -> Block:
+def _block(group: _Group, launches: Sequence[Op], origin: float) -> ComputeBlock:
     start, last = group.ops[0].start, max(group.ops, key=lambda op: op.end)
-    communication = Kind.COLLECTIVE_KERNEL
+    communication = OpKind.COLLECTIVE_KERNEL
     kernels = [
         kernel
         for launch in starting_in(launches, start, last.end)
@@ -153,4 +153,4 @@ def _block(group: _Group, launches: Sequence[Op], origin: float) -> Block:
     ]
     host = Span(start - origin, last.start - origin + last.duration)
     busy = sum([kernel.duration for kernel in kernels])
-    return Block(group.name, group.phase, host, extent(kernels, origin), busy)
+    return ComputeBlock(group.name, group.phase, host, extent(kernels, origin), busy)

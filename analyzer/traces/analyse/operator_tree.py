@@ -3,32 +3,32 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from analyzer.traces.model import Call
-from analyzer.traces.operators import ON_DEVICE, Op
+from analyzer.traces.model import TreeNode
+from analyzer.traces.read.operators import ON_DEVICE, Op
 
 
-def tree(name: str, roots: Sequence[Op]) -> Call:
+def tree(name: str, roots: Sequence[Op]) -> TreeNode:
     """A node for the thread itself, whose children are in the order of their first call."""
     children = _fold(roots)
     host_us, device_us = _totals(children)
-    return Call(name, 1, host_us, 0.0, device_us, children)
+    return TreeNode(name, 1, host_us, 0.0, device_us, children)
 
 
-def hottest(trees: Iterable[Call], count: int) -> list[Call]:
+def hottest(trees: Iterable[TreeNode], count: int) -> list[TreeNode]:
     """The operators and kernels that take most time of their own, wherever they are called from."""
-    totals: dict[str, Call] = {}
+    totals: dict[str, TreeNode] = {}
     pending = [call for thread in trees for call in thread.children]
     while pending:
         call = pending.pop()
         pending += call.children
-        total = totals.setdefault(call.name, Call(call.name, 0, 0.0, 0.0, 0.0, []))
+        total = totals.setdefault(call.name, TreeNode(call.name, 0, 0.0, 0.0, 0.0, []))
         total.calls += call.calls
         total.self_us += call.self_us
         total.device_us += 0.0 if call.children else call.device_us
     return sorted(totals.values(), key=lambda call: -(call.self_us + call.device_us))[:count]
 
 
-def _fold(ops: Sequence[Op]) -> list[Call]:
+def _fold(ops: Sequence[Op]) -> list[TreeNode]:
     by_name = defaultdict(list)
     for op in ops:
         by_name[op.name].append(op)
@@ -40,21 +40,17 @@ def _fold(ops: Sequence[Op]) -> list[Call]:
             time += op.duration
             inner += op.children
         if same[0].kind in ON_DEVICE:
-            calls.append(Call(name, len(same), 0.0, 0.0, time, []))
+            calls.append(TreeNode(name, len(same), 0.0, 0.0, time, []))
         elif inner:
             children = _fold(inner)
             inner_us, device_us = _totals(children)
             calls.append(
-                Call(name, len(same), time, max(0.0, time - inner_us), device_us, children)
+                TreeNode(name, len(same), time, max(0.0, time - inner_us), device_us, children)
             )
         else:
-            calls.append(Call(name, len(same), time, time, 0.0, []))
+            calls.append(TreeNode(name, len(same), time, time, 0.0, []))
     return calls
 
 
-def _totals(calls: list[Call]) -> tuple[float, float]:
-    host_us = device_us = 0.0
-    for call in calls:
-        host_us += call.host_us
-        device_us += call.device_us
-    return host_us, device_us
+def _totals(calls: list[TreeNode]) -> tuple[float, float]:
+    return sum([call.host_us for call in calls]), sum([call.device_us for call in calls])

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from analyzer.traces.lanes import Bar, Document, Lanes
-from analyzer.traces.model import Span
+from analyzer.traces.model import Json, Span
+from analyzer.traces.view.lanes import Bar, Lanes
 
 _Edges = dict[tuple[Bar, Bar], str]
 
@@ -14,7 +14,7 @@ _Edges = dict[tuple[Bar, Bar], str]
 _PAUSES_IN_A_WAIT = 3
 
 
-def graph(lanes: Lanes) -> Document:
+def graph(lanes: Lanes) -> Json:
     """A step of `/dag`. The collectives of one kind that one block launched are one node."""
     computation, communication = lanes.computation, list(_grouped(lanes.communication))
     edges = _edges(computation, communication)
@@ -54,7 +54,7 @@ def _grouped(bars: list[Bar]) -> Iterator[Bar]:
     for group in groups.values():
         first = group[0]
         span = Span(min(bar.span.start for bar in group), max(bar.span.end for bar in group))
-        details: Document = {"count": len(group)}
+        details: Json = {"count": len(group)}
         for key in first.details:
             values = [bar.details[key] for bar in group]
             details[key] = None if None in values else round(sum(values), 6)

@@ -1,0 +1,1 @@
+"""From those trees to steps, with their phases, layers and collectives."""
