@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from analyzer.callgraph import pyan
+from analyzer.callgraph.locate import locate
 from analyzer.callgraph.settings import Settings
-from analyzer.callgraph.targets import find_target
 
 PARSE = """
 import ast, contextlib, sys
@@ -47,7 +47,7 @@ def main() -> None:
     )
     options = parser.parse_args()
     for library in options.libraries:
-        modules = find_target(Settings(lib=library, python=options.python)).start
+        modules = locate(Settings(lib=library, python=options.python)).start
         files = [each.file for each in modules if each.file and each.file.suffix == ".py"]
         graph = ["graph", "--lib", library, "--python", str(options.python), "--json"]
         commands = {

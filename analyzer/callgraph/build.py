@@ -3,17 +3,19 @@
 from msgspec.structs import replace
 
 from analyzer.callgraph import queries
-from analyzer.callgraph.engine.collect import Progress, analyze
+from analyzer.callgraph.engine.analysis import Progress, analyze
 from analyzer.callgraph.levels import with_levels
+from analyzer.callgraph.locate import Codebase, locate
 from analyzer.callgraph.model import CallGraph
 from analyzer.callgraph.settings import Settings
-from analyzer.callgraph.targets import Target, find_target
 
 
 def build(settings: Settings, progress: Progress = lambda *_: None) -> CallGraph:
     """The graph that the settings describe. Levels are those of the graph before any filter."""
-    target = find_target(settings)
-    graph = with_levels(_run_engine(target, settings, progress), is_script=settings.ext is not None)
+    codebase = locate(settings)
+    graph = with_levels(
+        _run_engine(codebase, settings, progress), is_script=settings.ext is not None
+    )
     if settings.used_by:
         graph = _without_unused(graph, settings, progress)
     if settings.function:
@@ -23,12 +25,12 @@ def build(settings: Settings, progress: Progress = lambda *_: None) -> CallGraph
     return graph
 
 
-def _run_engine(target: Target, settings: Settings, progress: Progress) -> CallGraph:
+def _run_engine(codebase: Codebase, settings: Settings, progress: Progress) -> CallGraph:
     def own_engine(max_depth: int) -> CallGraph:
         return analyze(
-            target.name,
-            target.sources,
-            target.start,
+            codebase.name,
+            codebase.sources,
+            codebase.start,
             max_depth=max_depth,
             with_attributes=bool(settings.ext or settings.attribute_dump),
             progress=progress,
@@ -39,10 +41,10 @@ def _run_engine(target: Target, settings: Settings, progress: Progress) -> CallG
     from analyzer.callgraph import pyan
 
     if settings.lib:
-        return pyan.analyze(target.name, target.start)
+        return pyan.analyze(codebase.name, codebase.start)
     # pyan3 follows no imports, so it has to be told which modules a script uses.
-    imported = map(target.sources.find, sorted(own_engine(0).modules))
-    return pyan.analyze(target.name, list(filter(None, imported)))
+    imported = map(codebase.sources.find, sorted(own_engine(0).modules))
+    return pyan.analyze(codebase.name, list(filter(None, imported)))
 
 
 def _without_unused(graph: CallGraph, settings: Settings, progress: Progress) -> CallGraph:
@@ -54,11 +56,8 @@ def _without_unused(graph: CallGraph, settings: Settings, progress: Progress) ->
             include_modules=(*settings.include_modules, *_packages(graph)),
             engine="everycall",
         )
-        other = _run_engine(find_target(theirs), theirs, progress)
-        own = other.modules - graph.modules
-        starts = [node.name for node in other.nodes.values() if node.module in own]
-        used.update(queries.distances(starts, queries.neighbours(other)))
-        used |= {name for by, name in other.uses if by in used}
+        other = _run_engine(locate(theirs), theirs, progress)
+        used |= queries.used_from(other, other.modules - graph.modules)
     level = settings.max_level or Settings().max_level
     kept = {name for name, node in graph.nodes.items() if node.level != level or name in used}
     return queries.restricted(graph, kept)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pygraphviz
 
 from analyzer.callgraph.model import CallGraph, Edge, Node, NodeKind, Problem
-from analyzer.callgraph.sources import Source, UnreadableError, parse
+from analyzer.callgraph.sources import Source, SourceError, parse
 from lib_scraping.errors import EverycallError, InputError
 
 _KINDS: dict[str, NodeKind] = {
@@ -52,7 +52,7 @@ def _fault(file: Path) -> str | None:
     """Why a file would stop pyan3, which gives up on all at the first that it cannot read."""
     try:
         parse(file.read_text(encoding="utf-8"))
-    except (UnreadableError, OSError) as error:
+    except (SourceError, OSError) as error:
         return str(error)
     except UnicodeError:
         return "pyan3 reads only UTF-8"

@@ -72,6 +72,14 @@ def neighbours(graph: CallGraph, *, upward: bool = False) -> dict[str, dict[str,
     return found
 
 
+def used_from(graph: CallGraph, modules: Collection[str]) -> set[str]:
+    """What the code of these modules calls or names, itself or through other code."""
+    own = [node.name for node in graph.nodes.values() if node.module in modules]
+    called = distances(own, neighbours(graph))
+    # A class without an `__init__` of its own, or a function that is passed on, is only named.
+    return {*called, *(used for user, used in graph.uses if user in called)}
+
+
 def members(graph: CallGraph, name: str) -> list[str]:
     """A function, or a class or module with all that it defines."""
     if graph.nodes[name].kind in ("class", "module"):

@@ -22,7 +22,7 @@ _SUFFIXES = (".py", ".pyi")
 _BUILT_IN = sys.stdlib_module_names | {"typing_extensions"}
 
 
-class Reach(enum.Enum):
+class Extent(enum.Enum):
     """How much of a module is analyzed."""
 
     WHOLE = enum.auto()  # every function, called or not
@@ -30,7 +30,7 @@ class Reach(enum.Enum):
     OUTLINE = enum.auto()  # names, classes, annotations, and methods that the others inherit
 
 
-class UnreadableError(Exception):
+class SourceError(Exception):
     """A file cannot be analyzed. The message says why."""
 
 
@@ -90,7 +90,7 @@ class Sources:
     def walk(self, source: Source, above: frozenset[Path] = frozenset()) -> Iterator[Source]:
         """A module and all below it, less those that are skipped."""
         folders = frozenset(folder.resolve() for folder in source.folders)
-        if self.reach(source) is not Reach.WHOLE or folders & above:
+        if self.extent(source) is not Extent.WHOLE or folders & above:
             return
         yield source
         for stem in self.children(source):
@@ -103,12 +103,12 @@ class Sources:
         stems = {entry.partition(".")[0] for entry in entries}
         return sorted(stems - {"", "__init__", "__pycache__"})
 
-    def reach(self, source: Source) -> Reach:
+    def extent(self, source: Source) -> Extent:
         if self.skip.cover(source):
-            return Reach.OUTLINE
+            return Extent.OUTLINE
         if is_within(source.name, self.library) if self.library else source.root == self.home:
-            return Reach.WHOLE
-        return Reach.FOLLOWED if self.follow.cover(source) else Reach.OUTLINE
+            return Extent.WHOLE
+        return Extent.FOLLOWED if self.follow.cover(source) else Extent.OUTLINE
 
     def _search(self, name: str) -> Source | None:
         parent_name, _, stem = name.rpartition(".")
@@ -152,7 +152,7 @@ def with_stub(tree: ast.Module, file: Path) -> ast.Module:
     """A module's syntax tree, given the annotations of the stub beside its file."""
     stub = file.with_suffix(".pyi")
     if stub != file and stub.exists():
-        with contextlib.suppress(UnreadableError):
+        with contextlib.suppress(SourceError):
             _copy_annotations(parse(read_source(stub)).body, tree.body)
     return tree
 
@@ -160,11 +160,11 @@ def with_stub(tree: ast.Module, file: Path) -> ast.Module:
 def read_source(file: Path) -> str:
     """A file's text, in the encoding that it declares or else in the one that it was saved in."""
     if not file.is_file():
-        raise UnreadableError("not a regular file")
+        raise SourceError("not a regular file")
     try:
         data = read_bytes(file, MAX_TEXT_BYTES)
     except InputError as error:
-        raise UnreadableError(str(error)) from None
+        raise SourceError(str(error)) from None
     if b"\0" not in data[:4]:
         with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
             return importlib.util.decode_source(data)
@@ -177,11 +177,11 @@ def parse(text: str) -> ast.Module:
             return ast.parse(text)
     except SyntaxError as error:
         where = f" on line {error.lineno}" if error.lineno else ""
-        raise UnreadableError(f"syntax error{where}: {error.msg}") from None
+        raise SourceError(f"syntax error{where}: {error.msg}") from None
     except (RecursionError, MemoryError):
-        raise UnreadableError("nested too deeply") from None
+        raise SourceError("nested too deeply") from None
     except ValueError as error:
-        raise UnreadableError(str(error)) from None
+        raise SourceError(str(error)) from None
 
 
 def _copy_annotations(stub: Sequence[ast.stmt], source: Sequence[ast.stmt]) -> None:

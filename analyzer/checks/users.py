@@ -5,8 +5,8 @@ from pathlib import Path
 
 from analyzer.callgraph import queries
 from analyzer.callgraph.build import build
+from analyzer.callgraph.locate import locate
 from analyzer.callgraph.settings import Settings
-from analyzer.callgraph.targets import find_target
 from analyzer.checks.surface import Api
 from lib_scraping.catalog import Entry
 from lib_scraping.probe.names import root_of
@@ -15,7 +15,7 @@ from lib_scraping.probe.names import root_of
 def check_user(user: str) -> None:
     """Raises `InputError` for a script that cannot be analyzed, before any environment is built."""
     if (settings := Settings().aimed_at(user)).ext:
-        find_target(settings)
+        locate(settings)
 
 
 def used_by(
@@ -38,7 +38,4 @@ def used_by(
 
 def _reached(user: str, python: Path, package: str) -> set[str]:
     graph = build(Settings(python=python, include_modules=(package,)).aimed_at(user))
-    own = [node.name for node in graph.nodes.values() if node.module in graph.modules]
-    called = queries.distances(own, queries.neighbours(graph))
-    # A class without an `__init__` of its own, or a function that is passed on, is only named.
-    return {*called, *(used for user, used in graph.uses if user in called)}
+    return queries.used_from(graph, graph.modules)

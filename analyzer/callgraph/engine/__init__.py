@@ -1,7 +1,6 @@
 """An abstract interpreter that finds which functions each call site can reach.
 
-`lowering` turns a file into the small language of `ir`. `evaluator` runs that over sets of
-`values`, leaving `names`, `attributes`, `calls`, `containers`, `natives` and `hints` to say what
-each operation means. `program` runs a body again whenever something that it read has grown, and
-`collect` reads the graph off the final state.
+`analysis` is the way in. `syntax` turns a file into a small language, which `evaluator` runs over
+sets of `values`, leaving `rules` to say what each operation means. `program` runs a body again
+whenever one of the `cells` that it read has grown, and `collect` reads the graph off the result.
 """

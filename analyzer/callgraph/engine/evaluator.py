@@ -3,35 +3,37 @@
 from collections.abc import Callable
 from typing import Any
 
-from analyzer.callgraph.engine import (
+from analyzer.callgraph.engine.cells import (
+    ASSIGNED,
+    DATA,
+    NOTHING,
+    Constant,
+    Value,
+    Values,
+    objects,
+)
+from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.rules import (
     attributes,
     calls,
     containers,
     definitions,
     hints,
-    ir,
     names,
     protocols,
 )
-from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.syntax import ir
 from analyzer.callgraph.engine.values import (
-    ASSIGNED,
-    DATA,
-    NOTHING,
     Alias,
     Arguments,
     Class,
-    Constant,
     Container,
     External,
     Instance,
     Link,
     Module,
-    Value,
-    Values,
-    objects,
 )
-from analyzer.callgraph.sources import Reach
+from analyzer.callgraph.sources import Extent
 
 _Scope = dict[str, Values]
 #: A loop's second pass carries values from one turn to the next. Deeper loops get only one.
@@ -46,7 +48,7 @@ class _Evaluator:
     def __init__(self, at: Activation) -> None:
         self.at, self.body = at, at.code.body
         self.is_module = at.code.kind == "module"
-        self.notes_attributes = at.program.with_attributes and at.module.reach is Reach.WHOLE
+        self.notes_attributes = at.program.with_attributes and at.module.extent is Extent.WHOLE
         self.scope: _Scope = {}
         #: Whether control has left the block, by `return`, `raise`, `break` or `continue`.
         self.has_left = False
@@ -59,7 +61,7 @@ class _Evaluator:
         at = self.at
         at.edges, at.uses, at.unresolved, at.attributes = {}, [], [], []
         at.wide_uses = []
-        at.scope = self.scope
+        at.current = self.scope
         if at.function is not None:
             for name, values in calls.parameters(at).items():
                 self.bind(name, values)
@@ -71,7 +73,7 @@ class _Evaluator:
             for name, values in self.scope.items():
                 published[name].add(values)
 
-    def value(self, node: ir.Node) -> Values:
+    def value(self, node: ir.Term) -> Values:
         """The busiest rules write this out, which saves them a call."""
         return _RULES[type(node)](self, node)
 
@@ -114,7 +116,7 @@ class _Evaluator:
         at = self.at
         if not self.is_module:
             return names.imported(at, node.module, node.name)
-        if at.module.reach is Reach.WHOLE:
+        if at.module.extent is Extent.WHOLE:
             definitions.load_if_whole(at, node)
         return frozenset({at.program.intern(Link, node.module, node.name)})
 
@@ -124,7 +126,7 @@ class _Evaluator:
             self.assign(target, values)
         return values
 
-    def assign(self, target: ir.Node, values: Values) -> None:
+    def assign(self, target: ir.Term, values: Values) -> None:
         at = self.at
         if type(target) is ir.Name:
             self.bind(target.name, values)
@@ -308,7 +310,7 @@ class _Evaluator:
         return arguments
 
     def _DefineFunction(self, node: ir.DefineFunction) -> Values:
-        is_needed = self.at.module.reach is not Reach.OUTLINE
+        is_needed = self.at.module.extent is not Extent.OUTLINE
         defaults = {name: self.value(each) for name, each in node.defaults if is_needed}
         return definitions.function(self.at, node.code, defaults)
 
@@ -371,9 +373,9 @@ class _Evaluator:
         """The variables at the end of a block, or None if control does not get there."""
         self.has_left = False
         if not block:
-            self.scope = self.at.scope = start
+            self.scope = self.at.current = start
             return start
-        self.scope = self.at.scope = dict(start)
+        self.scope = self.at.current = dict(start)
         self.fresh.clear()
         self.block(block)
         return None if self.has_left else self.scope
@@ -381,7 +383,7 @@ class _Evaluator:
     def resume(self, ends: list[_Scope | None], otherwise: _Scope) -> None:
         reached = [end for end in ends if end is not None]
         self.has_left = not reached
-        self.scope = self.at.scope = _joined(reached or [otherwise])
+        self.scope = self.at.current = _joined(reached or [otherwise])
         self.fresh.clear()
 
 
@@ -418,5 +420,5 @@ def _name_of(owner: Value) -> str | None:
 _RULES: dict[type, Callable[[_Evaluator, Any], Values]] = {
     kind: getattr(_Evaluator, f"_{kind.__name__}")
     for kind in vars(ir).values()
-    if isinstance(kind, type) and ir.Node in kind.__bases__
+    if isinstance(kind, type) and ir.Term in kind.__bases__
 }

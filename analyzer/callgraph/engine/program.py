@@ -5,33 +5,32 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
-from analyzer.callgraph.engine import ir
-from analyzer.callgraph.engine.lowering import Unit, lower_module
-from analyzer.callgraph.engine.outline import Outline
+from analyzer.callgraph.engine.cells import Cell, Cells, Value, Values
+from analyzer.callgraph.engine.syntax import ir
+from analyzer.callgraph.engine.syntax.outline import Outline
+from analyzer.callgraph.engine.syntax.statements import Unit, lower_module
 from analyzer.callgraph.engine.values import (
-    Cell,
-    Cells,
+    Arguments,
     Class,
     External,
     Function,
     Module,
-    Value,
-    Values,
+    NativeMethod,
+    Scope,
+    V,
 )
 from analyzer.callgraph.model import EdgeKind, Problem
 from analyzer.callgraph.sources import (
-    Reach,
+    Extent,
     Source,
+    SourceError,
     Sources,
-    UnreadableError,
     parse,
     read_source,
     with_stub,
 )
-
-V = TypeVar("V", bound=Value)
 
 #: A callee runs at once, so that its caller need not run twice, unless this many are under way.
 _DEEPEST_STACK = 40
@@ -54,36 +53,25 @@ class WideUse(NamedTuple):
     line: int
 
 
-class Activation:
+class Activation(Scope):
     """One body in one context, with all that is known about it so far."""
 
     __slots__ = (
-        "arguments", "attributes", "cls", "code", "copies", "depth", "edges", "function",
-        "is_queued", "line", "made", "module", "parent", "program", "result", "runs", "scope",
-        "unresolved", "uses", "variables", "wide_uses",
+        "arguments", "attributes", "depth", "edges", "function", "is_queued", "line", "program",
+        "result", "unresolved", "uses", "wide_uses",
     )  # fmt: skip
 
     def __init__(
-        self, program: Program, code: ir.Code, module: Module, parent: Activation | None = None
+        self, program: Program, code: ir.Code, module: Module, parent: Scope | None = None
     ) -> None:
-        self.program, self.code, self.module, self.parent = program, code, module, parent
+        super().__init__(code, module, parent)
+        self.program = program
         self.function: Function | None = None
-        #: For the body of a class, that class.
-        self.cls: Class | None = None
         #: What callers have passed. It has no readers: a caller that adds to it sees to a new run.
         self.arguments = Cells()
         self.result = Cell()
-        #: The variables that others can see: globals, class members, or what closures capture.
-        self.variables = Cells()
-        #: The variables as they are now, while the body runs.
-        self.scope: dict[str, Values] | None = None
-        #: What the body has allocated, so that each run meets the same values.
-        self.made: dict[Hashable, Any] = {}
         #: The calls that lie between here and code that is read whole.
         self.depth = 0
-        #: How many of the calls that led here were given a context of their own.
-        self.copies = 0
-        self.runs = 0
         self.is_queued = False
         self.line = code.line
         # The findings of the last run. It saw the most, so it supersedes the earlier ones.
@@ -101,15 +89,25 @@ class Activation:
             turn = self.runs + (_MOST_RUNS // 2 if self is self.module.top else 0)
             self.program.queues[min(turn, _MOST_RUNS)].append(self)
 
-    def once(self, key: Hashable, make: Callable[[], V]) -> V:
-        found: V | None = self.made.get(key)
-        if found is None:
-            found = self.made[key] = make()
-        return found
-
     def record(self, callee: ir.Code | External, kind: EdgeKind) -> None:
         if kind == "call" or (callee, self.line) not in self.edges:
             self.edges[callee, self.line] = kind
+
+
+class Lookup(Cell):
+    """What a module's name means at the end of its imports, kept until any of them changes."""
+
+    __slots__ = ("found", "is_stale", "program")
+    cls = None
+
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self.program, self.is_stale = program, False
+        self.found: Values | None = None
+
+    def schedule(self) -> None:
+        self.is_stale = True
+        self.wake()
 
 
 class Program:
@@ -117,21 +115,25 @@ class Program:
         self,
         sources: Sources,
         interpret: Callable[[Activation], None],
+        call_native: Callable[[Activation, Hashable, External | NativeMethod, Arguments], Values],
         *,
         max_depth: int,
         with_attributes: bool,
     ) -> None:
-        self.sources, self.interpret = sources, interpret
+        self.sources, self.interpret, self.call_native = sources, interpret, call_native
         self.max_depth, self.with_attributes = max_depth, with_attributes
         self.modules: dict[str, Module | None] = {}
         self.activations: list[Activation] = []
+        #: Each function's context for the calls that have none of their own.
+        self.shared: dict[Function, Activation] = {}
+        self.lookups: dict[tuple[Module, str], Lookup] = {}
         #: Bodies to run, by how often they have run. The restless wait until the rest are calm.
         self.queues: list[deque[Activation]] = [deque() for _ in range(_MOST_RUNS + 1)]
         #: Functions of whole modules, which are analyzed even if nothing calls them.
         self.defined: deque[Function] = deque()
         self.homes: dict[ir.Code, Module] = {}
         self.problems: set[Problem] = set()
-        self.hints: dict[tuple[Module, ir.Hint], tuple[Values, bool]] = {}
+        self.hints: dict[tuple[Module, ir.TypeHint], tuple[Values, bool]] = {}
         self.unwrapping: set[Value] = set()
         self.stack_depth = 0
         self.revisited_edges = 0
@@ -163,19 +165,20 @@ class Program:
         return self.modules[name]
 
     def _open(self, source: Source) -> None:
-        module = self.modules[source.name] = Module(source, self.sources.reach(source))
+        module = self.modules[source.name] = Module(source, self.sources.extent(source))
         code = ir.Code(source.name, "module", 1, ir.Body())
-        module.top, self.homes[code] = Activation(self, code, module), module
+        top = module.top = Activation(self, code, module)
+        self.homes[code] = module
         package = source.name if source.folders else source.name.rpartition(".")[0]
-        module.unit = Unit(source.name, package, module.reach is Reach.WHOLE)
+        module.unit = Unit(source.name, package, module.extent is Extent.WHOLE)
         if source.file is None:
             return
         with self._reporting(module):
             text = read_source(source.file)
             module.unit.has_fixed_exports = text.count("__all__") == 1
-            if module.reach is Reach.WHOLE:
+            if module.extent is Extent.WHOLE:
                 code.body = lower_module(with_stub(parse(text), source.file), module.unit)
-                self.run(module.top)
+                self.run(top)
             else:
                 module.outline = Outline(text, module.unit)
                 code.body.locals = module.outline.names
@@ -194,7 +197,7 @@ class Program:
             activation.schedule()
 
     def run(self, activation: Activation) -> None:
-        if activation.scope is not None:
+        if activation.current is not None:
             activation.schedule()
             return
         is_import = activation is activation.module.top
@@ -206,7 +209,7 @@ class Program:
             self.interpret(activation)
         except RecursionError:
             self.problems.add(Problem(str(activation.module.source.file), "nested too deeply"))
-        activation.scope = None
+        activation.current = None
         self.stack_depth -= 1
         self.importing -= is_import
 
@@ -229,6 +232,6 @@ class Program:
         """What cannot be read costs only the file that it is in."""
         try:
             yield
-        except (UnreadableError, RecursionError) as error:
+        except (SourceError, RecursionError) as error:
             reason = "nested too deeply" if isinstance(error, RecursionError) else str(error)
             self.problems.add(Problem(str(module.source.file), reason))

@@ -2,120 +2,54 @@
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol, Self
+from typing import Any, Literal, TypeVar
 
-if TYPE_CHECKING:
-    from analyzer.callgraph.engine.ir import Code, Hint
-    from analyzer.callgraph.engine.lowering import Unit
-    from analyzer.callgraph.engine.names import Lookup
-    from analyzer.callgraph.engine.outline import Outline
-    from analyzer.callgraph.engine.program import Activation
-    from analyzer.callgraph.sources import Reach, Source
+from analyzer.callgraph.engine.cells import NOTHING, Cell, Cells, Value, Values
+from analyzer.callgraph.engine.syntax.ir import Code, TypeHint
+from analyzer.callgraph.engine.syntax.outline import Outline
+from analyzer.callgraph.engine.syntax.statements import Unit
+from analyzer.callgraph.sources import Extent, Source
 
-#: How many functions and classes one cell may hold, and how many other objects.
-_MOST_CALLABLES, _MOST_OBJECTS = 150, 12
-
+V = TypeVar("V", bound=Value)
 DescriptorKind = Literal["static", "class", "getter", "setter"]
 
-_serials = itertools.count(1)
 
+class Scope:
+    """The variables of a module, of a class, or of a function in one context."""
 
-class Value(int):
-    """A serial number, so that sets of values hash at C speed and iterate alike in every run."""
+    __slots__ = (
+        "cls",
+        "code",
+        "copies",
+        "current",
+        "made",
+        "module",
+        "parent",
+        "runs",
+        "variables",
+    )
 
-    def __new__(cls, *_: object, **__: object) -> Self:
-        return int.__new__(cls, next(_serials))
+    def __init__(self, code: Code, module: Module, parent: Scope | None) -> None:
+        self.code, self.module, self.parent = code, module, parent
+        #: For the body of a class, that class.
+        self.cls: Class | None = None
+        #: The variables that others can see: globals, class members, or what closures capture.
+        self.variables = Cells()
+        #: The variables as they are now, while the body runs.
+        self.current: dict[str, Values] | None = None
+        #: What the body has allocated, so that each run meets the same values.
+        self.made: dict[Hashable, Any] = {}
+        #: How many of the calls that led here were given a context of their own.
+        self.copies = 0
+        self.runs = 0
 
-
-Values = frozenset[Value]
-NOTHING: Values = frozenset()
-
-
-class Reader(Protocol):
-    def schedule(self) -> None:
-        """Told that something it read has changed."""
-
-
-class Cell:
-    """A set of values that has its readers run again when it changes.
-
-    A variable that meets too many unrelated objects, as in a generic `flatten(x)`, tells nothing
-    about any one call and would spread them everywhere. It is *crowded*: it keeps only their
-    common base class, if they have one, and takes no more.
-    """
-
-    __slots__ = ("is_crowded", "readers", "values")
-
-    def __init__(self) -> None:
-        self.values = NOTHING
-        self.readers: list[Reader] = []
-        self.is_crowded = False
-
-    def read(self, at: Reader) -> Values:
-        # A list is a third the size of a set, and a reader that is in it twice does no harm.
-        readers = self.readers
-        if not readers or readers[-1] is not at:
-            readers.append(at)
-        return self.values
-
-    def add(self, values: Values) -> None:
-        known = self.values
-        if values <= known or len(known) >= _MOST_CALLABLES:
-            return
-        if self.is_crowded and (values := _behaviour(values)) <= known:
-            return
-        self.values = values = known | values if known else values
-        if len(values) > _MOST_OBJECTS and not self.is_crowded:
-            kept = _behaviour(values)
-            if len(values) - len(kept) > _MOST_OBJECTS:
-                self.values, self.is_crowded = kept | _common_base(values - kept), True
-        if self.readers:
-            self.wake()
-
-    def insist(self, value: Value) -> None:
-        """Add a value however many there are."""
-        if value not in self.values:
-            self.values |= {value}
-            self.wake()
-
-    def wake(self) -> None:
-        readers, self.readers = self.readers, []
-        for reader in readers:
-            reader.schedule()
-
-
-class Cells(dict[object, Cell]):
-    """Cells by name or key, made on first use so that a reader can wait for a later writer."""
-
-    __slots__ = ()
-
-    def __missing__(self, key: object) -> Cell:
-        cell = self[key] = Cell()
-        return cell
-
-
-@dataclass(eq=False, repr=False)
-class Constant(Value):
-    """Plain data. `value` is a key's or name's exact value, if that is known."""
-
-    value: str | int | None = None
-    #: How a computed string starts, as in `"visit_" + kind`.
-    prefix: str | None = None
-
-
-DATA: Values = frozenset({Constant()})
-#: Stands in a field for a value that is not known, or is data.
-ASSIGNED: Values = frozenset({Constant()})
-
-
-def objects(values: Values) -> Values:
-    """The values less plain data, which is not worth carrying between functions."""
-    for value in values:
-        if type(value) is Constant:
-            return frozenset([each for each in values if type(each) is not Constant])
-    return values
+    def once(self, key: Hashable, make: Callable[[], V]) -> V:
+        found: V | None = self.made.get(key)
+        if found is None:
+            found = self.made[key] = make()
+        return found
 
 
 @dataclass(eq=False, repr=False)
@@ -129,18 +63,18 @@ class External(Value):
 @dataclass(eq=False, repr=False)
 class Module(Value):
     source: Source
-    reach: Reach
-    top: Activation = field(init=False)
+    extent: Extent
+    top: Scope = field(init=False)
     unit: Unit = field(init=False)
     #: Set for a module that is not read whole.
     outline: Outline | None = None
-    lookups: dict[str, Lookup] = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False)
 class Link(Value):
     """An import at the top of a module. It is followed only if the name is read."""
 
+    is_behaviour = True
     module: str
     name: str | None
 
@@ -150,30 +84,32 @@ class Alias(Value):
     """A type alias or a bounded type variable."""
 
     module: Module
-    hint: Hint
+    hint: TypeHint
 
 
 @dataclass(eq=False, repr=False)
 class Function(Value):
     """A definition together with the scope that it closes over."""
 
+    is_behaviour = True
     code: Code
-    parent: Activation
+    parent: Scope
     defaults: Cells | None = None
-    activation: Activation | None = None
     is_called: bool = False
 
 
 @dataclass(eq=False, repr=False)
 class Descriptor(Value):
+    is_behaviour = True
     kind: DescriptorKind
     wrapped: Cell
 
 
 @dataclass(eq=False, repr=False)
 class Class(Value):
+    is_behaviour = True
     code: Code
-    scope: Activation = field(init=False)
+    scope: Scope = field(init=False)
     bases: tuple[Class, ...] = ()
     mro: tuple[Class, ...] = ()
     #: Bases without source, and the metaclass, inherited ones included.
@@ -214,6 +150,12 @@ class Instance(Value):
     #: The fields of a record that is told apart by where it was made.
     own: Cells | None = None
 
+    def __post_init__(self) -> None:
+        self.is_behaviour = self.own is not None
+
+    def generalizations(self) -> list[Value]:
+        return [cls.any_instance for cls in self.cls.mro]
+
 
 @dataclass(eq=False, repr=False)
 class TypeOf(Value):
@@ -232,6 +174,7 @@ class Super(Value):
 class Method(Value):
     """A member that is looked up when it is called, so that one value covers every override."""
 
+    is_behaviour = True
     receiver: Instance
     name: str
     after: Class | None
@@ -240,6 +183,7 @@ class Method(Value):
 
 @dataclass(eq=False, repr=False)
 class Partial(Value):
+    is_behaviour = True
     callees: Cell = field(default_factory=Cell)
     #: By position or keyword.
     arguments: Cells = field(default_factory=Cells)
@@ -272,25 +216,6 @@ CALLABLES = frozenset({Function, Method, Class, Partial})
 
 def callables(values: Values) -> Values:
     return frozenset([value for value in values if type(value) in CALLABLES])
-
-
-def _behaviour(values: Values) -> Values:
-    """The values that say which code runs: callables, records of them, and names."""
-    return frozenset(
-        [
-            each
-            for each in values
-            if type(each) in CALLABLES
-            or type(each) in (Constant, Link, Descriptor)
-            or (type(each) is Instance and each.own is not None)
-        ]
-    )
-
-
-def _common_base(values: Values) -> Values:
-    orders = [each.cls.mro for each in sorted(values) if type(each) is Instance]
-    shared = (cls for cls in orders[0] if all(cls in order for order in orders)) if orders else ()
-    return frozenset([cls.any_instance for cls in shared][:1])
 
 
 @dataclass(slots=True)

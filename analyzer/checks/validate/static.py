@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from analyzer.callgraph.engine.collect import analyze
+from analyzer.callgraph.engine.analysis import analyze
+from analyzer.callgraph.locate import Codebase, locate
 from analyzer.callgraph.model import CallGraph
 from analyzer.callgraph.settings import Settings
-from analyzer.callgraph.sources import Reach, Source, Sources
-from analyzer.callgraph.targets import Target, find_target
+from analyzer.callgraph.sources import Extent, Source, Sources
 from lib_scraping.errors import InputError
 from lib_scraping.probe.names import is_within, root_of
 
@@ -32,8 +32,8 @@ class _Chosen(Sources):
 
     modules: Collection[str] = ()
 
-    def reach(self, source: Source) -> Reach:
-        return Reach.WHOLE if source.name in self.modules else Reach.OUTLINE
+    def extent(self, source: Source) -> Extent:
+        return Extent.WHOLE if source.name in self.modules else Extent.OUTLINE
 
 
 def static_graph(
@@ -47,14 +47,14 @@ def static_graph(
         package = package.rpartition(".")[0]
     scope = package
     try:
-        target = find_target(Settings(lib=package, python=python, out=out))
+        codebase = locate(Settings(lib=package, python=python, out=out))
     except InputError as error:
         return StaticGraph(f"none. {error}")
-    if _size(target.start) > MAX_SOURCE_BYTES:
+    if _size(codebase.start) > MAX_SOURCE_BYTES:
         scope = f"the {len(modules):,} modules of {package} that define these APIs"
-        start = [source for source in target.start if source.name in modules]
-        target = Target(package, _Chosen(target.sources.roots, modules=modules), start)
-    if (size := _size(target.start)) > MAX_SOURCE_BYTES:
+        start = [source for source in codebase.start if source.name in modules]
+        codebase = Codebase(package, _Chosen(codebase.sources.roots, modules=modules), start)
+    if (size := _size(codebase.start)) > MAX_SOURCE_BYTES:
         return StaticGraph(
             f"none, because {scope} have {size / 2**20:.0f} MiB of source, and the limit is "
             f"{MAX_SOURCE_BYTES >> 20} MiB. Validate a sub-package to get one"
@@ -62,8 +62,8 @@ def static_graph(
     say(f"Building the static call graph of {scope}")
     graph = analyze(
         package,
-        target.sources,
-        target.start,
+        codebase.sources,
+        codebase.start,
         max_depth=Settings().max_depth,
         with_attributes=False,
         progress=lambda *_: None,

@@ -1,6 +1,6 @@
 import pytest
 
-from analyzer.callgraph.engine import collect, program
+from analyzer.callgraph.engine import analysis, program
 from everycall.graph import Edge, Settings, build
 
 
@@ -33,8 +33,8 @@ def test_hundreds_of_overrides_each_get_an_edge(script):
 
 
 def test_a_recursive_wrapper_is_copied_at_most_once_for_each_call(script, monkeypatch):
-    runs, interpret = [], collect.interpret
-    monkeypatch.setattr(collect, "interpret", lambda at: (runs.append(at), interpret(at)))
+    runs, interpret = [], analysis.interpret
+    monkeypatch.setattr(analysis, "interpret", lambda at: (runs.append(at), interpret(at)))
     again = "  wrap(f)\n" * 20
     graph = script(f"def wrap(f):\n{again}  return lambda: f()\ndef job(): pass\nwrap(job)()")
     assert callees(graph, "main.wrap.<lambda1>") == {"main.job"}

@@ -1,32 +1,30 @@
 """The language that is interpreted: Python, less everything that cannot affect a call.
 
-It takes a fifth of the memory of a syntax tree. Statements and expressions are both `Node`s.
+It takes a fifth of the memory of a syntax tree. Statements and expressions are both `Term`s.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from analyzer.callgraph.engine.cells import Values
 from analyzer.callgraph.model import NodeKind
 
-if TYPE_CHECKING:
-    from analyzer.callgraph.engine.values import Values
 
-
-class Hint(NamedTuple):
+class TypeHint(NamedTuple):
     """An annotation: `dict[str, a.B]` has the name `dict` and two arguments."""
 
     name: str
-    arguments: tuple[Hint, ...] = ()
+    arguments: tuple[TypeHint, ...] = ()
 
 
-class Node:
+class Term:
     __slots__ = ()
 
 
-Block = tuple[Node, ...]
+Block = tuple[Term, ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -74,7 +72,7 @@ class Code:
     star: str | None = None
     double_star: str | None = None
     #: Of parameters and "return", or of a class's fields in their order.
-    hints: dict[str, Hint] = field(default_factory=dict)
+    hints: dict[str, TypeHint] = field(default_factory=dict)
     decorators: tuple[str, ...] = ()
     #: The parameter that is `self` or `cls`.
     receiver: str | None = None
@@ -82,17 +80,17 @@ class Code:
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Literal(Node):
+class Literal(Term):
     values: Values
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Name(Node):
+class Name(Term):
     name: str
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Outer(Node):
+class Outer(Term):
     """A name declared `global` or `nonlocal`."""
 
     name: str
@@ -100,21 +98,21 @@ class Outer(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Attribute(Node):
-    owner: Node
+class Attribute(Term):
+    owner: Term
     name: str
     line: int
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Subscript(Node):
-    owner: Node
-    key: Node
+class Subscript(Term):
+    owner: Term
+    key: Term
     line: int
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Slice(Node):
+class Slice(Term):
     """A key; `bounds` is known if it is written with plain numbers."""
 
     parts: Block
@@ -122,32 +120,32 @@ class Slice(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Starred(Node):
-    value: Node
+class Starred(Term):
+    value: Term
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Call(Node):
-    callee: Node
+class Call(Term):
+    callee: Term
     arguments: Block
-    keywords: tuple[tuple[str | None, Node], ...]
+    keywords: tuple[tuple[str | None, Term], ...]
     line: int
     is_decorator: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Operator(Node):
+class Operator(Term):
     """Syntax that calls the first of `methods` that `left` has, or else `reflected` on `right`."""
 
     methods: tuple[str, ...]
     reflected: str | None
-    left: Node
-    right: Node | None
+    left: Term
+    right: Term | None
     line: int
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Either(Node):
+class Either(Term):
     """Any of `options`, after `effects` have been evaluated for the calls in them."""
 
     options: Block
@@ -155,7 +153,7 @@ class Either(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Display(Node):
+class Display(Term):
     """A list, set or tuple; as a target, an unpacking."""
 
     items: Block
@@ -164,36 +162,36 @@ class Display(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Dictionary(Node):
-    items: tuple[tuple[Node | None, Node], ...]
+class Dictionary(Term):
+    items: tuple[tuple[Term | None, Term], ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Comprehension(Node):
+class Comprehension(Term):
     steps: Block
     variables: tuple[str, ...]
-    key: Node | None
-    element: Node
+    key: Term | None
+    element: Term
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Next(Node):
+class Next(Term):
     """An element of an iterable."""
 
-    iterable: Node
+    iterable: Term
     line: int
     is_async: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Enter(Node):
-    manager: Node
+class Enter(Term):
+    manager: Term
     line: int
     is_async: bool
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Import(Node):
+class Import(Term):
     """A module, or one name in it."""
 
     module: str
@@ -201,82 +199,82 @@ class Import(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Typed(Node):
+class Typed(Term):
     """Whatever an annotation admits; as an alias, the annotation itself."""
 
-    hint: Hint
+    hint: TypeHint
     is_alias: bool = False
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class DefineFunction(Node):
+class DefineFunction(Term):
     code: Code
-    defaults: tuple[tuple[str, Node], ...]
+    defaults: tuple[tuple[str, Term], ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class DefineClass(Node):
+class DefineClass(Term):
     code: Code
     bases: Block
-    metaclass: Node | None
+    metaclass: Term | None
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Assign(Node):
+class Assign(Term):
     targets: Block
-    value: Node
+    value: Term
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Narrow(Node):
+class Narrow(Term):
     """From here on the variable is known to be an instance of `classes`."""
 
     name: str
-    classes: Node
+    classes: Term
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Yield(Node):
-    value: Node
+class Yield(Term):
+    value: Term
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Return(Node):
-    value: Node
+class Return(Term):
+    value: Term
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Raise(Node):
-    exception: Node
+class Raise(Term):
+    exception: Term
     line: int
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Jump(Node):
+class Jump(Term):
     """`break` or `continue`."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Branch(Node):
+class Branch(Term):
     """Exactly one of the blocks runs."""
 
     blocks: tuple[Block, ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Loop(Node):
+class Loop(Term):
     body: Block
     #: The loop's own variables, which carry nothing from one turn to the next.
     variables: frozenset[str]
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Try(Node):
+class Try(Term):
     body: Block
     handlers: tuple[Block, ...]
 
 
-def describe(node: Node) -> str:
+def describe(node: Term) -> str:
     """A short spelling of a callee, for the list of unresolved calls."""
     match node:
         case Name() | Outer():

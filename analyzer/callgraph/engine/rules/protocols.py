@@ -2,18 +2,11 @@
 
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine import calls, classes, containers, ir
+from analyzer.callgraph.engine.cells import NOTHING, Value, Values, objects
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import (
-    NOTHING,
-    Class,
-    Container,
-    External,
-    Instance,
-    Value,
-    Values,
-    objects,
-)
+from analyzer.callgraph.engine.rules import calls, classes, containers
+from analyzer.callgraph.engine.syntax import ir
+from analyzer.callgraph.engine.values import Class, Container, External, Instance
 
 _JOINS = ("__add__", "__iadd__", "__or__", "__ior__", "__mul__")
 

@@ -1,15 +1,13 @@
 """Calls: who runs, what they are given, and what comes back."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
-from analyzer.callgraph.engine import attributes, classes, containers, hints, ir, natives
-from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.cells import ASSIGNED, DATA, NOTHING, Cells, Value, Values, objects
+from analyzer.callgraph.engine.program import Activation, Program, Use
+from analyzer.callgraph.engine.rules import classes, containers, hints
+from analyzer.callgraph.engine.syntax import ir
 from analyzer.callgraph.engine.values import (
-    ASSIGNED,
-    DATA,
-    NOTHING,
     Arguments,
-    Cells,
     Class,
     Container,
     Descriptor,
@@ -21,13 +19,10 @@ from analyzer.callgraph.engine.values import (
     NativeMethod,
     Partial,
     TypeOf,
-    Value,
-    Values,
     callables,
-    objects,
 )
 from analyzer.callgraph.model import EdgeKind
-from analyzer.callgraph.sources import Reach
+from analyzer.callgraph.sources import Extent
 
 #: A decorator is analyzed anew for each use, and so are this many levels of its helpers.
 _MOST_COPIES = 3
@@ -60,10 +55,8 @@ def _call(
         return _invoke(at, site, callee, arguments, kind)
     if type(callee) is Method:
         return _dispatch(at, site, callee, arguments, kind) or NOTHING
-    if type(callee) is External:
-        return natives.call(at, site, callee, arguments)
-    if type(callee) is NativeMethod:
-        return natives.call_method(at, site, callee, arguments)
+    if type(callee) is External or type(callee) is NativeMethod:
+        return at.program.call_native(at, site, callee, arguments)
     if type(callee) is Class or type(callee) is TypeOf:
         if metaclass := callee.instance.cls.metaclass:
             trigger(at, metaclass.instance, "__call__")
@@ -92,6 +85,23 @@ def _completed(at: Activation, partial: Partial, arguments: Arguments) -> Argume
     return Arguments(first + arguments.positional, keywords | arguments.keywords, arguments.rest)
 
 
+def candidates(
+    at: Activation, receiver: Instance, name: str, use: Use, after: Class | None = None
+) -> Iterator[tuple[Value, bool]]:
+    """Each class member that a lookup may find, and whether it is a subclass's override."""
+    declared, overriders = classes.suppliers(at, receiver, name, after, use)
+    if declared is not None:
+        for member in declared.scope.variables[name].read(at):
+            yield member, False
+    for cls in overriders:
+        assert type(cls) is Class
+        if name not in cls.code.body.locals:
+            for value in hints.admitted(at, cls.scope.module, cls.code.hints[name]):
+                yield value, True
+        for member in cls.scope.variables[name].read(at):
+            yield member, True
+
+
 def special(at: Activation, receiver: Instance, name: str, *operands: Values) -> Values | None:
     """Call a method as syntax does. None if the receiver's class has no such method."""
     cls = receiver.cls
@@ -103,7 +113,7 @@ def special(at: Activation, receiver: Instance, name: str, *operands: Values) ->
 
 def trigger(at: Activation, receiver: Instance, name: str) -> None:
     """Call a hook whose arguments and result are of no interest."""
-    for member, is_override in attributes.candidates(at, receiver, name, "call"):
+    for member, is_override in candidates(at, receiver, name, "call"):
         if type(member) is Function and member.code.receiver:
             enter(at, member, "override" if is_override else "implicit")
         elif type(member) is Function:  # a decorator's wrapper, which must be told its receiver
@@ -114,7 +124,7 @@ def _dispatch(
     at: Activation, site: Hashable, method: Method, arguments: Arguments, kind: EdgeKind
 ) -> Values | None:
     receiver = method.receiver
-    members = list(attributes.candidates(at, receiver, method.name, "call", method.after))
+    members = list(candidates(at, receiver, method.name, "call", method.after))
     if not members:
         return None
     is_overridden = len(members) > 1 or classes.is_widely_overridden(receiver, method.name)
@@ -127,7 +137,7 @@ def _dispatch(
                 continue
             targets = member.wrapped.read(at)
             if member.kind == "class":
-                given = given.after(attributes.type_of(at, receiver))
+                given = given.after(classes.type_of(at, receiver))
         elif type(member) is not Function:
             if kind == "call" or type(member) not in (Partial, Instance):
                 continue  # reading the attribute gave this value itself
@@ -175,8 +185,8 @@ def _fill_record(at: Activation, site: Hashable, made: Instance, arguments: Argu
 def enter(at: Activation, function: Function, kind: EdgeKind) -> None:
     """A call that passes nothing on."""
     at.record(function.code, kind)
-    if function.parent.module.reach is Reach.FOLLOWED and at.depth < at.program.max_depth:
-        activation = activation_of(function)
+    if function.parent.module.extent is Extent.FOLLOWED and at.depth < at.program.max_depth:
+        activation = activation_of(at.program, function)
         if _approach(at, activation) or not activation.runs:
             activation.schedule()
 
@@ -219,7 +229,7 @@ def _declared_result(at: Activation, function: Function) -> Values:
     return hints.admitted(at, function.parent.module, hint)
 
 
-def _is_described(at: Activation, module: Module, hint: ir.Hint | None) -> bool:
+def _is_described(at: Activation, module: Module, hint: ir.TypeHint | None) -> bool:
     """Whether an annotation makes it needless to follow the values that it describes."""
     return hint is not None and hints.meaning(at, module, hint)[1]
 
@@ -235,12 +245,12 @@ def _for_receiver(function: Function, result: Values, first: Values) -> Values:
 
 
 def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: EdgeKind) -> bool:
-    reach = function.parent.module.reach
-    if reach is Reach.WHOLE:
+    extent = function.parent.module.extent
+    if extent is Extent.WHOLE:
         return True
-    if at.depth >= at.program.max_depth or not (at.function or at.module.reach is Reach.WHOLE):
+    if at.depth >= at.program.max_depth or not (at.function or at.module.extent is Extent.WHOLE):
         return False
-    if reach is Reach.FOLLOWED:
+    if extent is Extent.FOLLOWED:
         return True
     # An inherited method may call back: this is how `module(x)` leads to the user's `forward`.
     cls = function.parent.cls
@@ -249,7 +259,7 @@ def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: 
         and kind != "override"
         and any(
             type(each) is Instance
-            and (each.cls.scope.module.reach is not Reach.OUTLINE or each is each.cls.receiver)
+            and (each.cls.scope.module.extent is not Extent.OUTLINE or each is each.cls.receiver)
             for each in arguments.at(0)
         )
     )
@@ -257,21 +267,21 @@ def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: 
 
 def _approach(at: Activation, activation: Activation) -> bool:
     """Note the way by which a function was reached. True if it is the shortest yet."""
-    if activation.module.reach is Reach.WHOLE or 0 < activation.depth <= at.depth + 1:
+    if activation.module.extent is Extent.WHOLE or 0 < activation.depth <= at.depth + 1:
         return False
     activation.depth = at.depth + 1
     return True
 
 
-def activation_of(function: Function) -> Activation:
-    if function.activation is None:
-        function.activation = _activate(function)
-    return function.activation
+def activation_of(program: Program, function: Function) -> Activation:
+    if function not in program.shared:
+        program.shared[function] = _activate(program, function)
+    return program.shared[function]
 
 
-def _activate(function: Function) -> Activation:
+def _activate(program: Program, function: Function) -> Activation:
     parent = function.parent
-    activation = Activation(parent.program, function.code, parent.module, parent)
+    activation = Activation(program, function.code, parent.module, parent)
     activation.function, activation.copies = function, parent.copies
     return activation
 
@@ -281,19 +291,19 @@ def _context(
 ) -> Activation:
     """A function that wraps others gets a context for each call, so that wrappers do not mix."""
     body = function.code.body
-    is_in_copy = at.function is not None and at is not at.function.activation
+    is_in_copy = at.function is not None and at is not at.program.shared.get(at.function)
     is_decorator = type(site) is ir.Call and site.is_decorator
     may_wrap = is_decorator or body.returns_closure or (is_in_copy and body.has_closures)
     if not may_wrap or (copies := max(at.copies, function.parent.copies)) >= _MOST_COPIES:
-        return activation_of(function)
+        return activation_of(at.program, function)
     if is_in_copy and at.function is function:
         return at  # Copies of copies would grow as a power of the number of recursive calls.
     if (site, function) not in at.made:
         given = len(callables(arguments.everything()))
         takes_key = body.returns_closure and not body.keys.isdisjoint(function.code.parameters)
         if given > classes.MOST_CALLEES or not (given or takes_key):
-            return activation_of(function)
-        at.made[site, function] = made = _activate(function)
+            return activation_of(at.program, function)
+        at.made[site, function] = made = _activate(at.program, function)
         made.copies = copies + 1
     activation: Activation = at.made[site, function]
     return activation
@@ -371,12 +381,5 @@ def parameters(at: Activation) -> dict[str, Values]:
 
 def _receivers(at: Activation, cls: Class) -> Values:
     if "classmethod" in at.code.decorators or at.code.name.endswith(_CLASS_RECEIVERS):
-        return attributes.type_of(at, cls.receiver)
-    return classes_made_by(at, cls) or frozenset({cls.receiver})
-
-
-def classes_made_by(at: Activation, metaclass: Class) -> Values:
-    users = metaclass.users.read(at)
-    return NOTHING.union(
-        *[attributes.type_of(at, each.any_instance) for each in users if type(each) is Class]
-    )
+        return classes.type_of(at, cls.receiver)
+    return classes.made_by(at, cls) or frozenset({cls.receiver})

@@ -1,13 +1,13 @@
-"""Lowering expressions. `lowering` adds statements and scopes."""
+"""Lowering expressions. `statements` adds statements and scopes."""
 
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from analyzer.callgraph.engine import ir
-from analyzer.callgraph.engine.annotations import dotted, read_hint
-from analyzer.callgraph.engine.values import DATA, NOTHING, Constant
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant
+from analyzer.callgraph.engine.syntax import ir
+from analyzer.callgraph.engine.syntax.annotations import dotted, read_hint
 
 PLAIN = ir.Literal(DATA)
 EMPTY = ir.Literal(NOTHING)
@@ -42,7 +42,7 @@ _TAKE_A_KEY = frozenset({"get", "pop", "setdefault"})
 class Expressions(ABC):
     """Each kind of syntax is lowered by the method that bears its name."""
 
-    lowerers: ClassVar[dict[type, Callable[[Any, Any], ir.Node]]]
+    lowerers: ClassVar[dict[type, Callable[[Any, Any], ir.Term]]]
 
     def __init_subclass__(cls) -> None:
         kinds = (type(None), *ast.stmt.__subclasses__(), *ast.expr.__subclasses__())
@@ -54,22 +54,22 @@ class Expressions(ABC):
         self.constants = constants
         self.private_prefix = private_prefix
 
-    def lower(self, node: ast.AST | None) -> ir.Node:
+    def lower(self, node: ast.AST | None) -> ir.Term:
         return self.lowerers[type(node)](self, node)
 
-    def optional(self, node: ast.AST | None) -> ir.Node | None:
+    def optional(self, node: ast.AST | None) -> ir.Term | None:
         return self.lower(node) if node else None
 
     def each(self, nodes: Iterable[ast.AST | None]) -> ir.Block:
         lowerers = self.lowerers
         return tuple([lowerers[type(node)](self, node) for node in nodes])
 
-    def effects(self, nodes: Iterable[ir.Node], result: ir.Node = PLAIN) -> ir.Node:
+    def effects(self, nodes: Iterable[ir.Term], result: ir.Term = PLAIN) -> ir.Term:
         """`result`, after those of `nodes` that could call something."""
         kept = tuple([node for node in nodes if type(node) not in _INERT])
         return ir.Either((result,), kept) if kept else result
 
-    def test(self, node: ast.expr) -> ir.Node:
+    def test(self, node: ast.expr) -> ir.Term:
         """An expression whose truth is asked for."""
         if isinstance(node, ast.BoolOp):
             return self.effects(map(self.test, node.values))
@@ -86,13 +86,13 @@ class Expressions(ABC):
         return self.names[name]
 
     @abstractmethod
-    def bind(self, name: str) -> ir.Node:
+    def bind(self, name: str) -> ir.Term:
         """The target for an assignment to a variable."""
 
-    def _other(self, _: ast.AST | None) -> ir.Node:
+    def _other(self, _: ast.AST | None) -> ir.Term:
         return EMPTY
 
-    def _Constant(self, node: ast.Constant) -> ir.Node:
+    def _Constant(self, node: ast.Constant) -> ir.Term:
         value = node.value
         if type(value) is int or (type(value) is str and len(value) <= _LONGEST_KEY):
             return self._constant(value)
@@ -103,16 +103,16 @@ class Expressions(ABC):
             self.constants[value] = ir.Literal(frozenset({Constant(value)}))
         return self.constants[value]
 
-    def _Name(self, node: ast.Name) -> ir.Node:
+    def _Name(self, node: ast.Name) -> ir.Term:
         if type(node.ctx) is ast.Store:
             return self.bind(node.id)
         return self.names.get(node.id) or self.variable(node.id)
 
-    def _Attribute(self, node: ast.Attribute) -> ir.Node:
+    def _Attribute(self, node: ast.Attribute) -> ir.Term:
         line = node.end_lineno or node.lineno
         return ir.Attribute(self.lower(node.value), self.mangled(node.attr), line)
 
-    def _Subscript(self, node: ast.Subscript) -> ir.Node:
+    def _Subscript(self, node: ast.Subscript) -> ir.Term:
         self._note_key(node.slice)
         return ir.Subscript(self.lower(node.value), self.lower(node.slice), node.lineno)
 
@@ -120,16 +120,16 @@ class Expressions(ABC):
         if isinstance(node, ast.Name):
             self.body.keys.add(node.id)
 
-    def _Slice(self, node: ast.Slice) -> ir.Node:
+    def _Slice(self, node: ast.Slice) -> ir.Term:
         parts = (node.lower, node.upper, node.step)
         numbers = [part and _integer(part) for part in parts]
         is_known = numbers.count(None) == parts.count(None) and numbers[2] != 0
         return ir.Slice(self.each(filter(None, parts)), slice(*numbers) if is_known else None)
 
-    def _Starred(self, node: ast.Starred) -> ir.Node:
+    def _Starred(self, node: ast.Starred) -> ir.Term:
         return ir.Starred(self.lower(node.value))
 
-    def _Call(self, node: ast.Call) -> ir.Node:
+    def _Call(self, node: ast.Call) -> ir.Term:
         callee, arguments = self.lower(node.func), self.each(node.args)
         line = callee.line if isinstance(callee, ir.Attribute) else node.lineno
         if isinstance(callee, (ir.Name, ir.Attribute)) and node.args:
@@ -144,13 +144,13 @@ class Expressions(ABC):
         )
         return ir.Call(callee, arguments, keywords, line)
 
-    def _BinOp(self, node: ast.BinOp) -> ir.Node:
+    def _BinOp(self, node: ast.BinOp) -> ir.Term:
         left, right = self.lower(node.left), self.lower(node.right)
         if isinstance(node.left, ast.Constant) and isinstance(node.left.value, str):
             return self.effects([right], _starting_with(node.left.value.partition("%")[0]))
         return ir.Operator(*_BINARY[type(node.op)], left, right, node.lineno)
 
-    def _UnaryOp(self, node: ast.UnaryOp) -> ir.Node:
+    def _UnaryOp(self, node: ast.UnaryOp) -> ir.Term:
         if isinstance(node.op, ast.Not):
             return self.effects([self.test(node.operand)])
         if (number := _integer(node)) is not None:
@@ -158,9 +158,9 @@ class Expressions(ABC):
         methods = (_UNARY[type(node.op)],)
         return ir.Operator(methods, None, self.lower(node.operand), None, node.lineno)
 
-    def _Compare(self, node: ast.Compare) -> ir.Node:
+    def _Compare(self, node: ast.Compare) -> ir.Term:
         operands = self.each([node.left, *node.comparators])
-        steps: list[ir.Node] = []
+        steps: list[ir.Term] = []
         for op, left, right in zip(node.ops, operands, operands[1:], strict=False):
             if isinstance(op, (ast.In, ast.NotIn)):
                 methods = ("__contains__", "__iter__")
@@ -171,16 +171,16 @@ class Expressions(ABC):
                 steps.append(ir.Operator(*_BINARY[type(op)], left, right, node.lineno))
         return steps[0] if len(steps) == 1 else ir.Either(tuple(steps))
 
-    def _BoolOp(self, node: ast.BoolOp) -> ir.Node:
+    def _BoolOp(self, node: ast.BoolOp) -> ir.Term:
         return ir.Either(self.each(node.values))
 
-    def _IfExp(self, node: ast.IfExp) -> ir.Node:
+    def _IfExp(self, node: ast.IfExp) -> ir.Term:
         return ir.Either(self.each([node.body, node.orelse]), (self.test(node.test),))
 
-    def _NamedExpr(self, node: ast.NamedExpr) -> ir.Node:
+    def _NamedExpr(self, node: ast.NamedExpr) -> ir.Term:
         return ir.Assign((self.lower(node.target),), self.lower(node.value))
 
-    def _Await(self, node: ast.Await) -> ir.Node:
+    def _Await(self, node: ast.Await) -> ir.Term:
         awaited = self.lower(node.value)
         if isinstance(awaited, ir.Call):
             return awaited
@@ -188,38 +188,38 @@ class Expressions(ABC):
             (awaited,), (ir.Operator(("__await__",), None, awaited, None, node.lineno),)
         )
 
-    def _Yield(self, node: ast.Yield) -> ir.Node:
+    def _Yield(self, node: ast.Yield) -> ir.Term:
         self.body.is_generator = True
         return ir.Yield(self.lower(node.value))
 
-    def _YieldFrom(self, node: ast.YieldFrom) -> ir.Node:
+    def _YieldFrom(self, node: ast.YieldFrom) -> ir.Term:
         self.body.is_generator = True
         return ir.Yield(ir.Next(self.lower(node.value), node.lineno))
 
-    def _JoinedStr(self, node: ast.JoinedStr) -> ir.Node:
+    def _JoinedStr(self, node: ast.JoinedStr) -> ir.Term:
         first = node.values[0] if node.values else None
         start = first.value if isinstance(first, ast.Constant) else ""
         fields = (part for part in node.values if isinstance(part, ast.FormattedValue))
         return self.effects(self.each(fields), _starting_with(str(start)))
 
-    def _FormattedValue(self, node: ast.FormattedValue) -> ir.Node:
+    def _FormattedValue(self, node: ast.FormattedValue) -> ir.Term:
         methods = _CONVERSIONS.get(node.conversion, ("__format__", "__str__", "__repr__"))
         text = ir.Operator(methods, None, self.lower(node.value), None, node.value.lineno)
         return self.effects([self.lower(node.format_spec)], text)
 
-    def _List(self, node: ast.List | ast.Tuple | ast.Set) -> ir.Node:
+    def _List(self, node: ast.List | ast.Tuple | ast.Set) -> ir.Term:
         return ir.Display(self.each(node.elts), isinstance(node, ast.Tuple), node.lineno)
 
     _Tuple = _Set = _List
 
-    def _Dict(self, node: ast.Dict) -> ir.Node:
+    def _Dict(self, node: ast.Dict) -> ir.Term:
         pairs = zip(node.keys, node.values, strict=True)
         return ir.Dictionary(tuple([(self.optional(key), self.lower(v)) for key, v in pairs]))
 
     def _ListComp(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-    ) -> ir.Node:
-        steps: list[ir.Node] = []
+    ) -> ir.Term:
+        steps: list[ir.Term] = []
         variables: set[str] = set()
         for loop in node.generators:
             element = ir.Next(self.lower(loop.iter), loop.iter.lineno, bool(loop.is_async))

@@ -10,8 +10,8 @@ from analyzer.callgraph.settings import Settings
 from analyzer.callgraph.sources import (
     Patterns,
     Source,
+    SourceError,
     Sources,
-    UnreadableError,
     parse,
     read_source,
 )
@@ -28,13 +28,15 @@ _PROBE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Target:
+class Codebase:
+    """A library or script: where its imports are found, and the modules to start from."""
+
     name: str
     sources: Sources
     start: list[Source]
 
 
-def find_target(settings: Settings) -> Target:
+def locate(settings: Settings) -> Codebase:
     if (settings.lib is None) == (settings.ext is None):
         raise InputError("Give one of --lib NAME and --ext SCRIPT.")
     if settings.ext is not None:
@@ -42,13 +44,13 @@ def find_target(settings: Settings) -> Target:
     return _library((settings.lib or "").strip(), settings)
 
 
-def _script(script: Path, settings: Settings) -> Target:
+def _script(script: Path, settings: Settings) -> Codebase:
     if not script.is_file():
         mend = "For a folder, use --lib." if script.is_dir() else "Check the path."
         raise InputError(f"{script} is not a file. {mend}")
     try:
         parse(read_source(script))
-    except UnreadableError as error:
+    except SourceError as error:
         raise InputError(f"Cannot analyze {script}: {error}.") from None
     script = script.resolve()
     follow = Patterns(settings.include_modules, settings.include_paths)
@@ -58,10 +60,10 @@ def _script(script: Path, settings: Settings) -> Target:
         follow=follow if any(follow) else Patterns(("*",)),
         skip=Patterns(settings.exclude_modules, settings.exclude_paths),
     )
-    return Target(script.stem, sources, [sources.add_script(script)])
+    return Codebase(script.stem, sources, [sources.add_script(script)])
 
 
-def _library(name: str, settings: Settings) -> Target:
+def _library(name: str, settings: Settings) -> Codebase:
     if local := _local_package(name):
         root, name = local
         roots = [root, *_search_path(settings.python, None, settings)]
@@ -82,7 +84,7 @@ def _library(name: str, settings: Settings) -> Target:
     start = list(sources.walk(top))
     if not any(source.file for source in start):
         raise InputError(f"{name} has no Python source, or all of it is excluded.")
-    return Target(name, sources, start)
+    return Codebase(name, sources, start)
 
 
 def _local_package(name: str) -> tuple[Path, str] | None:

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from analyzer.callgraph.engine import attributes, calls, containers, protocols
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Cell, Constant, Value, Values, objects
 from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.rules import attributes, calls, classes, containers, protocols
 from analyzer.callgraph.engine.values import (
-    DATA,
-    NOTHING,
     Arguments,
-    Cell,
     Class,
-    Constant,
     Container,
     Descriptor,
     DescriptorKind,
@@ -20,12 +17,10 @@ from analyzer.callgraph.engine.values import (
     Module,
     NativeMethod,
     Partial,
+    Scope,
     Super,
     TypeOf,
-    Value,
-    Values,
     callables,
-    objects,
 )
 
 
@@ -49,7 +44,11 @@ _SPECIAL_METHODS = {
 }  # fmt: skip
 
 
-def call(at: Activation, site: Hashable, callee: External, arguments: Arguments) -> Values:
+def call(
+    at: Activation, site: Hashable, callee: External | NativeMethod, arguments: Arguments
+) -> Values:
+    if isinstance(callee, NativeMethod):
+        return _call_method(at, site, callee, arguments)
     name = callee.name
     is_builtin = name.startswith("builtins.")
     if not is_builtin:
@@ -63,7 +62,7 @@ def call(at: Activation, site: Hashable, callee: External, arguments: Arguments)
     return NOTHING if is_builtin else callables(arguments.everything())
 
 
-def call_method(
+def _call_method(
     at: Activation, site: Hashable, method: NativeMethod, arguments: Arguments
 ) -> Values:
     receiver, name = method.receiver, method.name
@@ -77,12 +76,10 @@ def call_method(
             return _descriptor(at, site, "setter", arguments.at(0)) | {receiver}
         return frozenset({receiver})
     if isinstance(receiver, (Class, TypeOf)):  # __subclasses__
-        return containers.holding(
-            at, site, attributes.type_of(at, receiver.instance.cls.any_instance)
-        )
+        return containers.holding(at, site, classes.type_of(at, receiver.instance.cls.any_instance))
     assert type(receiver) is Super
     if name == "__call__":
-        made = calls.classes_made_by(at, receiver.after)
+        made = classes.made_by(at, receiver.after)
         return _construct(_Call(at, site, name, arguments.after(made)))
     if name == "__new__":
         return frozenset({receiver.receiver})
@@ -120,7 +117,7 @@ def _special(use: _Call) -> Values:
 
 @_models("super")
 def _super(use: _Call) -> Values:
-    scope: Activation | None = use.at
+    scope: Scope | None = use.at
     while scope is not None and scope.cls is None:
         scope = scope.parent
     named = [each for each in use.arguments.at(0) if type(each) is Class]
@@ -130,7 +127,7 @@ def _super(use: _Call) -> Values:
 
 @_models("type")
 def _type(use: _Call) -> Values:
-    return NOTHING.union(*[attributes.type_of(use.at, v) for v in _instances(use.arguments.at(0))])
+    return NOTHING.union(*[classes.type_of(use.at, v) for v in _instances(use.arguments.at(0))])
 
 
 @_models("type.__call__")

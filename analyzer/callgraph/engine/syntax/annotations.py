@@ -1,12 +1,12 @@
-"""Reading annotations into `Hint`s, which `hints` later gives a meaning."""
+"""Reading annotations into `TypeHint`s, which `hints` later gives a meaning."""
 
 import ast
 import functools
 
-from analyzer.callgraph.engine.ir import Hint
+from analyzer.callgraph.engine.syntax.ir import TypeHint
 
-ANY = Hint("Any")
-_named = functools.cache(Hint)
+ANY = TypeHint("Any")
+_named = functools.cache(TypeHint)
 
 
 def dotted(node: ast.expr) -> str:
@@ -17,7 +17,7 @@ def dotted(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def read_hint(node: ast.expr) -> Hint:
+def read_hint(node: ast.expr) -> TypeHint:
     match node:
         case ast.Name():
             return _named(node.id)
@@ -26,27 +26,27 @@ def read_hint(node: ast.expr) -> Hint:
         case ast.Subscript(value=generic, slice=inner):
             name = dotted(generic) or ANY.name
             if name.rpartition(".")[2] == "Literal":
-                return Hint("str")
+                return TypeHint("str")
             parts = inner.elts if isinstance(inner, ast.Tuple) else [inner]
-            return Hint(name, tuple(map(read_hint, parts)))
+            return TypeHint(name, tuple(map(read_hint, parts)))
         case ast.BinOp(op=ast.BitOr()):
-            return Hint("Union", (read_hint(node.left), read_hint(node.right)))
+            return TypeHint("Union", (read_hint(node.left), read_hint(node.right)))
         case ast.Constant(value=str(text)):
             try:
                 return read_hint(ast.parse(text.strip(), mode="eval").body)
             except (SyntaxError, ValueError, MemoryError):
                 return ANY
         case ast.Constant(value=value):
-            return Hint("..." if value is ... else "None")
+            return TypeHint("..." if value is ... else "None")
     return ANY
 
 
-def read_alias(value: ast.expr) -> Hint | None:
+def read_alias(value: ast.expr) -> TypeHint | None:
     """What the right side of an assignment means, if it could be a type."""
     match value:
         case ast.Subscript() | ast.BinOp(op=ast.BitOr()):
             return read_hint(value)
         case ast.Call(func=maker) if dotted(maker).endswith("TypeVar"):
             bound = next((each.value for each in value.keywords if each.arg == "bound"), None)
-            return Hint("Union", (read_hint(bound), ANY)) if bound else None
+            return TypeHint("Union", (read_hint(bound), ANY)) if bound else None
     return None

@@ -2,19 +2,10 @@
 
 from collections.abc import Iterator
 
-from analyzer.callgraph.engine import ir
+from analyzer.callgraph.engine.cells import ASSIGNED, NOTHING, Cell, Values
 from analyzer.callgraph.engine.program import Activation, Use, WideUse
-from analyzer.callgraph.engine.values import (
-    ASSIGNED,
-    NOTHING,
-    Cell,
-    Class,
-    Descriptor,
-    External,
-    Function,
-    Instance,
-    Values,
-)
+from analyzer.callgraph.engine.syntax import ir
+from analyzer.callgraph.engine.values import Class, Descriptor, External, Function, Instance, TypeOf
 
 #: Each class remembers its whole ancestry, so a generated chain must not go on for ever.
 _LONGEST_MRO = 100
@@ -179,7 +170,7 @@ def field(at: Activation, receiver: Instance, name: str) -> Values:
     return ASSIGNED if is_vague and is_record(receiver.cls) else found
 
 
-def field_hint(cls: Class, name: str) -> tuple[Class, ir.Hint] | None:
+def field_hint(cls: Class, name: str) -> tuple[Class, ir.TypeHint] | None:
     for each in cls.mro:
         if name in each.code.hints:
             return each, each.code.hints[name]
@@ -205,3 +196,12 @@ def is_record(cls: Class) -> bool:
         if "dataclass" in each.code.decorators:
             return True
     return any(each.code.hints for each in cls.mro)
+
+
+def type_of(at: Activation, instance: Instance) -> Values:
+    return frozenset({instance.cls if instance.is_exact else at.program.intern(TypeOf, instance)})
+
+
+def made_by(at: Activation, metaclass: Class) -> Values:
+    users = metaclass.users.read(at)
+    return NOTHING.union(*[type_of(at, each.any_instance) for each in users if type(each) is Class])

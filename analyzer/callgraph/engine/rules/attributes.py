@@ -1,16 +1,19 @@
 """Reading and writing attributes, with the properties, descriptors and hooks that this runs."""
 
-from collections.abc import Iterator
-
-from analyzer.callgraph.engine import calls, classes, hints, names
-from analyzer.callgraph.engine.program import Activation, Use
-from analyzer.callgraph.engine.values import (
+from analyzer.callgraph.engine.cells import (
     ASSIGNED,
     DATA,
     NOTHING,
+    Constant,
+    Value,
+    Values,
+    objects,
+)
+from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.rules import calls, classes, hints, names
+from analyzer.callgraph.engine.values import (
     Arguments,
     Class,
-    Constant,
     Container,
     Descriptor,
     External,
@@ -21,12 +24,9 @@ from analyzer.callgraph.engine.values import (
     NativeMethod,
     Super,
     TypeOf,
-    Value,
-    Values,
     callables,
-    objects,
 )
-from analyzer.callgraph.sources import Reach
+from analyzer.callgraph.sources import Extent
 
 _LONGEST_EXTERNAL_NAME = 6
 # Bases that add no methods, so that an unknown attribute cannot be theirs.
@@ -65,7 +65,7 @@ def _load(at: Activation, owner: Value, name: str) -> Values:
 
 def _of_instance(at: Activation, receiver: Instance, name: str) -> Values:
     if name == "__class__":
-        return type_of(at, receiver)
+        return classes.type_of(at, receiver)
     if name == "__dict__":
         return DATA
     if classes.owner(receiver.cls, "__getattribute__"):
@@ -120,33 +120,12 @@ def _of_class(at: Activation, owner: Class | TypeOf, name: str) -> Values:
     )
 
 
-def type_of(at: Activation, instance: Instance) -> Values:
-    return frozenset({instance.cls if instance.is_exact else at.program.intern(TypeOf, instance)})
-
-
-def candidates(
-    at: Activation, receiver: Instance, name: str, use: Use, after: Class | None = None
-) -> Iterator[tuple[Value, bool]]:
-    """Each class member that a lookup may find, and whether it is a subclass's override."""
-    declared, overriders = classes.suppliers(at, receiver, name, after, use)
-    if declared is not None:
-        for member in declared.scope.variables[name].read(at):
-            yield member, False
-    for cls in overriders:
-        assert type(cls) is Class
-        if name not in cls.code.body.locals:
-            for value in hints.admitted(at, cls.scope.module, cls.code.hints[name]):
-                yield value, True
-        for member in cls.scope.variables[name].read(at):
-            yield member, True
-
-
 def _members(
     at: Activation, receiver: Instance, name: str, after: Class | None, *, through_class: bool
 ) -> Values:
     found: set[Value] = set()
     has_method = False
-    for member, is_override in candidates(at, receiver, name, "getter", after):
+    for member, is_override in calls.candidates(at, receiver, name, "getter", after):
         if type(member) is Function:
             has_method = True
         elif type(member) is Descriptor:
@@ -189,7 +168,7 @@ def store(at: Activation, owners: Values, name: str, values: Values) -> None:
                 classes.add_member(cls, name, objects(values))
         elif type(owner) is Module:
             variable = owner.top.variables[name]
-            if owner.reach is Reach.WHOLE and _is_lasting(at, owners, variable.values):
+            if owner.extent is Extent.WHOLE and _is_lasting(at, owners, variable.values):
                 variable.add(objects(values))
 
 
@@ -205,7 +184,7 @@ def _is_lasting(at: Activation, owners: Values, replaced: object) -> bool:
 def store_directly(at: Activation, receiver: Instance, name: str, values: Values) -> None:
     """An assignment as `object.__setattr__` makes it."""
     values, is_intercepted = objects(values), False
-    for member, is_override in candidates(at, receiver, name, "setter"):
+    for member, is_override in calls.candidates(at, receiver, name, "setter"):
         if type(member) is Descriptor and member.kind == "setter":
             _run_accessor(at, member, is_override, frozenset({receiver}), values)
             is_intercepted |= not is_override

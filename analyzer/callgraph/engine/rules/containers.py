@@ -3,16 +3,9 @@
 import enum
 from collections.abc import Hashable
 
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Values, objects
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import (
-    DATA,
-    NOTHING,
-    Arguments,
-    Constant,
-    Container,
-    Values,
-    objects,
-)
+from analyzer.callgraph.engine.values import Arguments, Container
 
 
 class _Part(enum.IntEnum):

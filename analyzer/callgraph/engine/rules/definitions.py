@@ -1,20 +1,19 @@
 """What `def`, `class`, a decorator and `import` make."""
 
-from analyzer.callgraph.engine import calls, classes, ir
+from analyzer.callgraph.engine.cells import Cells, Value, Values
 from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.rules import calls, classes
+from analyzer.callgraph.engine.syntax import ir
 from analyzer.callgraph.engine.values import (
     Arguments,
-    Cells,
     Class,
     Descriptor,
     Function,
     Instance,
     Method,
     Partial,
-    Value,
-    Values,
 )
-from analyzer.callgraph.sources import Reach
+from analyzer.callgraph.sources import Extent
 
 _STAND_INS = (Function, Class, Descriptor, Partial, Method)
 
@@ -23,7 +22,7 @@ def function(at: Activation, code: ir.Code, defaults: dict[str, Values]) -> Valu
     if code not in at.made:
         at.program.homes[code] = at.module
         at.made[code] = Function(code, at)
-        if at.module.reach is Reach.WHOLE:
+        if at.module.extent is Extent.WHOLE:
             at.program.defined.append(at.made[code])
     made: Function = at.made[code]
     if defaults:
@@ -38,13 +37,14 @@ def class_(at: Activation, code: ir.Code, bases: list[Values], metaclasses: Valu
     if code not in at.made:
         program.homes[code] = at.module
         new = at.made[code] = Class(code)
-        new.scope = Activation(program, code, at.module, at)
-        new.scope.cls, new.scope.copies, new.scope.depth = new, at.copies, at.depth
+        body = new.scope = Activation(program, code, at.module, at)
+        body.cls, body.copies, body.depth = new, at.copies, at.depth
     cls: Class = at.made[code]
     classes.inherit(cls, bases, metaclasses)
+    assert isinstance(cls.scope, Activation)
     program.run(cls.scope)
     made = frozenset({cls})
-    if at.module.reach is Reach.WHOLE:
+    if at.module.extent is Extent.WHOLE:
         at.line = code.line
         hooks = [program.intern(Method, cls.instance, "__init_subclass__", cls, True)]
         if cls.metaclass is not None:
@@ -68,7 +68,7 @@ def decorated(original: Values, decorators: Values, result: Values) -> Values:
 
 def _can_stand_in(value: Value) -> bool:
     if type(value) is Instance:
-        return value.is_exact and value.cls.scope.module.reach is not Reach.OUTLINE
+        return value.is_exact and value.cls.scope.module.extent is not Extent.OUTLINE
     return type(value) in _STAND_INS
 
 
@@ -80,6 +80,6 @@ def load_if_whole(at: Activation, node: ir.Import) -> None:
     parts = [*node.module.split("."), *filter(None, [node.name])]
     for end in range(1, len(parts) + 1):
         source = sources.find(".".join(parts[:end]))
-        if source is None or sources.reach(source) is not Reach.WHOLE:
+        if source is None or sources.extent(source) is not Extent.WHOLE:
             return
         at.program.load(source.name)

@@ -1,12 +1,12 @@
-"""Turning a module's syntax tree into `ir`, one scope at a time."""
+"""Lowering statements and scopes: a module's syntax tree becomes `ir`."""
 
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from analyzer.callgraph.engine import ir
-from analyzer.callgraph.engine.annotations import dotted, read_alias, read_hint
-from analyzer.callgraph.engine.expressions import EMPTY, IN_PLACE, Expressions
+from analyzer.callgraph.engine.syntax import ir
+from analyzer.callgraph.engine.syntax.annotations import dotted, read_alias, read_hint
+from analyzer.callgraph.engine.syntax.expressions import EMPTY, IN_PLACE, Expressions
 from analyzer.callgraph.model import NodeKind
 from analyzer.callgraph.sources import named_parameters
 
@@ -43,7 +43,7 @@ class _Scope(Expressions):
     def __init__(self, unit: Unit, name: str, kind: NodeKind, private_prefix: str) -> None:
         super().__init__(unit.constants, private_prefix)
         self.unit, self.name, self.kind = unit, name, kind
-        self.fields: dict[str, ir.Hint] = {}
+        self.fields: dict[str, ir.TypeHint] = {}
         self.returns: list[ir.Return] = []
         self.functions: set[str] = set()
         self.lambdas = 0
@@ -61,7 +61,7 @@ class _Scope(Expressions):
         return body
 
     def block(self, statements: Sequence[ast.stmt]) -> ir.Block:
-        lowered: list[ir.Node] = []
+        lowered: list[ir.Term] = []
         for node in self.each(statements):
             if type(node) is ir.Branch and len(node.blocks) == 1:
                 lowered.extend(node.blocks[0])
@@ -69,18 +69,18 @@ class _Scope(Expressions):
                 lowered.append(node)
         return tuple(lowered)
 
-    def bind(self, name: str) -> ir.Node:
+    def bind(self, name: str) -> ir.Term:
         variable = self.variable(name)
         if isinstance(variable, ir.Name):
             self.body.locals.add(variable.name)
         return variable
 
-    def _assign(self, name: str, value: ir.Node) -> ir.Node:
+    def _assign(self, name: str, value: ir.Term) -> ir.Term:
         return ir.Assign((self.bind(name),), value)
 
     # Definitions
 
-    def _FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ir.Node:
+    def _FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ir.Term:
         decorators = _decorator_names(node) if node.decorator_list else ()
         if "overload" in decorators and node.name in self.functions:
             return EMPTY  # The first stands for them all, until an implementation replaces it.
@@ -96,7 +96,7 @@ class _Scope(Expressions):
 
     _AsyncFunctionDef = _FunctionDef
 
-    def _Lambda(self, node: ast.Lambda) -> ir.Node:
+    def _Lambda(self, node: ast.Lambda) -> ir.Term:
         self.lambdas += 1
         return self._function(node, f"<lambda{self.lambdas}>", [ast.Return(node.body)])
 
@@ -109,7 +109,7 @@ class _Scope(Expressions):
         kind: NodeKind = "method" if self.kind == "class" else "function"
         qualified = f"{self.name}.{name}"
 
-        hints: dict[str, ir.Hint] = {}
+        hints: dict[str, ir.TypeHint] = {}
 
         def read_hints(annotated: list[ast.arg]) -> None:
             hints.update(
@@ -149,7 +149,7 @@ class _Scope(Expressions):
         defaults = [(parameter, self.lower(default)) for parameter, default in given]
         return ir.DefineFunction(code, tuple([pair for pair in defaults if pair[1] is not EMPTY]))
 
-    def _ClassDef(self, node: ast.ClassDef) -> ir.Node:
+    def _ClassDef(self, node: ast.ClassDef) -> ir.Term:
         scope = _Scope(self.unit, f"{self.name}.{node.name}", "class", f"_{node.name.lstrip('_')}")
         code = ir.Code(scope.name, "class", node.lineno, scope.finish(node.body))
         code.hints, code.decorators = scope.fields, _decorator_names(node)
@@ -172,8 +172,8 @@ class _Scope(Expressions):
         self.body.shared |= (assigned | inner.body.shared) - hiding
 
     def _decorated(
-        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, value: ir.Node
-    ) -> ir.Node:
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, value: ir.Term
+    ) -> ir.Term:
         for decorator in reversed(node.decorator_list):
             if self.unit.is_whole or dotted(decorator).rpartition(".")[2] in _DESCRIPTORS:
                 value = ir.Call(self.lower(decorator), (value,), (), decorator.lineno, True)
@@ -181,8 +181,8 @@ class _Scope(Expressions):
 
     # Bindings
 
-    def _Import(self, node: ast.Import) -> ir.Node:
-        steps: list[ir.Node] = []
+    def _Import(self, node: ast.Import) -> ir.Term:
+        steps: list[ir.Term] = []
         for each in node.names:
             top = each.name.partition(".")[0]
             steps.append(ir.Import(each.name, None))
@@ -190,7 +190,7 @@ class _Scope(Expressions):
             steps.append(self._assign(each.asname or top, bound))
         return _sequence(*steps)
 
-    def _ImportFrom(self, node: ast.ImportFrom) -> ir.Node:
+    def _ImportFrom(self, node: ast.ImportFrom) -> ir.Term:
         parents = self.unit.package.split(".") if self.unit.package and node.level else []
         kept = parents[: max(len(parents) + 1 - node.level, 0)]
         module = ".".join([*kept, *filter(None, [node.module])])
@@ -207,7 +207,7 @@ class _Scope(Expressions):
             )
         )
 
-    def _Global(self, node: ast.Global | ast.Nonlocal) -> ir.Node:
+    def _Global(self, node: ast.Global | ast.Nonlocal) -> ir.Term:
         if self.kind != "module":
             for name in node.names:
                 self.names[name] = ir.Outer(name, isinstance(node, ast.Global))
@@ -215,15 +215,15 @@ class _Scope(Expressions):
 
     _Nonlocal = _Global
 
-    def _Assign(self, node: ast.Assign) -> ir.Node:
+    def _Assign(self, node: ast.Assign) -> ir.Term:
         return ir.Assign(self.each(node.targets), self._value(node.value))
 
-    def _value(self, node: ast.expr) -> ir.Node:
+    def _value(self, node: ast.expr) -> ir.Term:
         alias = read_alias(node) if self.kind == "module" else None
         value = self.lower(node)
         return ir.Either((value, ir.Typed(alias, is_alias=True))) if alias else value
 
-    def _AnnAssign(self, node: ast.AnnAssign) -> ir.Node:
+    def _AnnAssign(self, node: ast.AnnAssign) -> ir.Term:
         hint = read_hint(node.annotation)
         if self.kind == "class" and isinstance(node.target, ast.Name):
             self.fields[self.mangled(node.target.id)] = hint
@@ -233,17 +233,17 @@ class _Scope(Expressions):
         value = self._value(node.value) if node.value else EMPTY
         return ir.Assign((self.lower(node.target),), ir.Either((value, ir.Typed(hint))))
 
-    def _TypeAlias(self, node: ast.Assign) -> ir.Node:
+    def _TypeAlias(self, node: ast.Assign) -> ir.Term:
         """`type X = ...`, which the parser of Python 3.12 and later knows."""
         target = self.lower(getattr(node, "name", None))
         return ir.Assign((target,), ir.Typed(read_hint(node.value), is_alias=True))
 
-    def _AugAssign(self, node: ast.AugAssign) -> ir.Node:
+    def _AugAssign(self, node: ast.AugAssign) -> ir.Term:
         target = self.lower(node.target)
         value = ir.Operator(*IN_PLACE[type(node.op)], target, self.lower(node.value), node.lineno)
         return ir.Assign((target,), value)
 
-    def _Delete(self, node: ast.Delete) -> ir.Node:
+    def _Delete(self, node: ast.Delete) -> ir.Term:
         steps = []
         for target in self.each(node.targets):
             if isinstance(target, ir.Subscript):
@@ -256,33 +256,33 @@ class _Scope(Expressions):
 
     # Control flow
 
-    def _Expr(self, node: ast.Expr) -> ir.Node:
+    def _Expr(self, node: ast.Expr) -> ir.Term:
         return EMPTY if isinstance(node.value, ast.Constant) else self.lower(node.value)
 
-    def _Return(self, node: ast.Return) -> ir.Node:
+    def _Return(self, node: ast.Return) -> ir.Term:
         self.returns.append(lowered := ir.Return(self.lower(node.value)))
         return lowered
 
-    def _Raise(self, node: ast.Raise) -> ir.Node:
+    def _Raise(self, node: ast.Raise) -> ir.Term:
         return ir.Raise(self.effects([self.lower(node.cause)], self.lower(node.exc)), node.lineno)
 
-    def _Break(self, _: ast.Break | ast.Continue) -> ir.Node:
+    def _Break(self, _: ast.Break | ast.Continue) -> ir.Term:
         return ir.Jump()
 
     _Continue = _Break
 
-    def _Assert(self, node: ast.Assert) -> ir.Node:
+    def _Assert(self, node: ast.Assert) -> ir.Term:
         return _sequence(
             self.test(node.test), self.lower(node.msg), *self._narrowed(node.test, True)
         )
 
-    def _If(self, node: ast.If) -> ir.Node:
+    def _If(self, node: ast.If) -> ir.Term:
         test = self.test(node.test)
         then = (*self._narrowed(node.test, True), *self.block(node.body))
         otherwise = (*self._narrowed(node.test, False), *self.block(node.orelse))
         return _sequence(test, ir.Branch((then, otherwise)))
 
-    def _narrowed(self, test: ast.expr, outcome: bool) -> Iterator[ir.Node]:
+    def _narrowed(self, test: ast.expr, outcome: bool) -> Iterator[ir.Term]:
         """What a test's outcome tells about the classes of variables."""
         match test:
             case ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(id=name), classes]):
@@ -295,22 +295,22 @@ class _Scope(Expressions):
                 for part in test.values:
                     yield from self._narrowed(part, outcome)
 
-    def _For(self, node: ast.For | ast.AsyncFor) -> ir.Node:
+    def _For(self, node: ast.For | ast.AsyncFor) -> ir.Term:
         element = ir.Next(self.lower(node.iter), node.iter.lineno, isinstance(node, ast.AsyncFor))
         return self._loop(ir.Assign((self.lower(node.target),), element), node)
 
     _AsyncFor = _For
 
-    def _While(self, node: ast.While) -> ir.Node:
+    def _While(self, node: ast.While) -> ir.Term:
         return self._loop(self.test(node.test), node)
 
-    def _loop(self, head: ir.Node, node: ast.For | ast.AsyncFor | ast.While) -> ir.Node:
+    def _loop(self, head: ir.Term, node: ast.For | ast.AsyncFor | ast.While) -> ir.Term:
         renewed = () if isinstance(node, ast.While) else ast.walk(node.target)
         names = frozenset(each.id for each in renewed if isinstance(each, ast.Name))
         loop = ir.Loop((head, *self.block(node.body)), names)
         return _sequence(loop, ir.Branch((self.block(node.orelse), ()))) if node.orelse else loop
 
-    def _With(self, node: ast.With | ast.AsyncWith) -> ir.Node:
+    def _With(self, node: ast.With | ast.AsyncWith) -> ir.Term:
         steps = []
         for item in node.items:
             manager, is_async = item.context_expr, isinstance(node, ast.AsyncWith)
@@ -320,7 +320,7 @@ class _Scope(Expressions):
 
     _AsyncWith = _With
 
-    def _Try(self, node: ast.Try | ast.TryStar) -> ir.Node:
+    def _Try(self, node: ast.Try | ast.TryStar) -> ir.Term:
         body = self.block([*node.body, *node.orelse])
         handlers = []
         for handler in node.handlers:
@@ -332,7 +332,7 @@ class _Scope(Expressions):
 
     _TryStar = _Try
 
-    def _Match(self, node: ast.Match) -> ir.Node:
+    def _Match(self, node: ast.Match) -> ir.Term:
         subject = self.lower(node.subject)
         cases = [
             (*self._captures(case.pattern, subject), self.lower(case.guard), *self.block(case.body))
@@ -340,10 +340,10 @@ class _Scope(Expressions):
         ]
         return _sequence(subject, ir.Branch((*cases, ())))
 
-    def _captures(self, pattern: ast.pattern, subject: ir.Node) -> Iterator[ir.Node]:
+    def _captures(self, pattern: ast.pattern, subject: ir.Term) -> Iterator[ir.Term]:
         """The assignments that a successful match makes."""
         line = pattern.lineno
-        parts: list[tuple[ast.pattern, ir.Node]] = []
+        parts: list[tuple[ast.pattern, ir.Term]] = []
         match pattern:
             case ast.MatchAs(pattern=inner, name=name):
                 if name:
@@ -370,7 +370,7 @@ class _Scope(Expressions):
             yield from self._captures(part, value)
 
 
-def _sequence(*steps: ir.Node) -> ir.Node:
+def _sequence(*steps: ir.Term) -> ir.Term:
     return ir.Branch((steps,))
 
 

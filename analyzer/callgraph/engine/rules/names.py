@@ -2,34 +2,19 @@
 
 import builtins
 
-from analyzer.callgraph.engine.program import Activation, Program
-from analyzer.callgraph.engine.values import DATA, NOTHING, Cell, Link, Module, Value, Values
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Value, Values
+from analyzer.callgraph.engine.program import Activation, Lookup
+from analyzer.callgraph.engine.values import Link, Module, Scope
 
 _BUILTINS = frozenset(vars(builtins)) - {"__name__", "__doc__"}
 
 _Seen = tuple[tuple[Module, str], ...]
 
 
-class Lookup(Cell):
-    """What a module's name means at the end of its imports, kept until any of them changes."""
-
-    __slots__ = ("found", "is_stale", "program")
-    cls = None
-
-    def __init__(self, program: Program) -> None:
-        super().__init__()
-        self.program, self.is_stale = program, False
-        self.found: Values | None = None
-
-    def schedule(self) -> None:
-        self.is_stale = True
-        self.wake()
-
-
 _Asker = Activation | Lookup
 
 
-def binder(at: Activation, name: str) -> Activation | None:
+def binder(at: Activation, name: str) -> Scope | None:
     """The enclosing function that has this variable."""
     scope = at.parent
     while scope is not None and scope.code.kind != "module":
@@ -100,11 +85,11 @@ def _global(at: _Asker, module: Module, name: str, seen: _Seen) -> Values | None
     """None if the module does not bind the name."""
     if seen or at.cls is not None or at.program.importing:
         return _search(at, module, name, seen)
-    lookup = module.lookups.get(name)
+    lookup = at.program.lookups.get((module, name))
     if lookup is None or lookup.is_stale:
         lookup = Lookup(at.program)
         lookup.found = _search(lookup, module, name, seen)
-        module.lookups[name] = lookup
+        at.program.lookups[module, name] = lookup
         if lookup.is_stale:  # The search ran code that changed what it had read.
             at.schedule()
     lookup.read(at)
@@ -118,10 +103,10 @@ def _search(at: _Asker, module: Module, name: str, seen: _Seen) -> Values | None
     if name in top.code.body.locals:
         if module.outline and name in module.outline.pending:
             at.program.bind(module, module.outline, name)
-        if top.scope is not None and name in top.scope:
+        if top.current is not None and name in top.current:
             if at.cls is not None:  # A class body runs once, at this point of the module.
-                return followed(at, top.scope[name], ((module, name), *seen))
-            top.variables[name].add(top.scope[name])
+                return followed(at, top.current[name], ((module, name), *seen))
+            top.variables[name].add(top.current[name])
         return followed(at, top.variables[name].read(at), ((module, name), *seen))
     for star in reversed(module.unit.stars):
         origin = at.program.load(star)

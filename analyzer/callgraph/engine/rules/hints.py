@@ -1,11 +1,10 @@
 """The values that an annotation admits."""
 
-from analyzer.callgraph.engine import classes, containers, names
-from analyzer.callgraph.engine.ir import Hint
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Value, Values
 from analyzer.callgraph.engine.program import Activation
+from analyzer.callgraph.engine.rules import classes, containers, names
+from analyzer.callgraph.engine.syntax.ir import TypeHint
 from analyzer.callgraph.engine.values import (
-    DATA,
-    NOTHING,
     Alias,
     Class,
     Container,
@@ -13,8 +12,6 @@ from analyzer.callgraph.engine.values import (
     Instance,
     Module,
     TypeOf,
-    Value,
-    Values,
 )
 
 _PLAIN = frozenset({"int", "float", "complex", "bool", "str", "bytes"})
@@ -30,11 +27,11 @@ _Meaning = tuple[Values, bool]
 _OPEN: _Meaning = (NOTHING, False)
 
 
-def admitted(at: Activation, module: Module, hint: Hint | None) -> Values:
+def admitted(at: Activation, module: Module, hint: TypeHint | None) -> Values:
     return meaning(at, module, hint)[0] if hint else NOTHING
 
 
-def meaning(at: Activation, module: Module, hint: Hint) -> _Meaning:
+def meaning(at: Activation, module: Module, hint: TypeHint) -> _Meaning:
     """The values, and whether they say all, so that following actual values would add nothing."""
     known, key = at.program.hints, (module, hint)
     if (found := known.get(key)) is not None:
@@ -46,7 +43,7 @@ def meaning(at: Activation, module: Module, hint: Hint) -> _Meaning:
     return found
 
 
-def _interpret(at: Activation, module: Module, hint: Hint) -> _Meaning:
+def _interpret(at: Activation, module: Module, hint: TypeHint) -> _Meaning:
     last = hint.name.rpartition(".")[2]
     if hint.name in _PLAIN:
         return DATA, True
@@ -78,7 +75,7 @@ def _inside(at: Activation, value: Value, name: str) -> Values:
     return NOTHING
 
 
-def _instance_of(at: Activation, module: Module, value: Value, hint: Hint) -> _Meaning:
+def _instance_of(at: Activation, module: Module, value: Value, hint: TypeHint) -> _Meaning:
     match value:
         case Alias():
             return meaning(at, value.module, value.hint)
@@ -90,7 +87,7 @@ def _instance_of(at: Activation, module: Module, value: Value, hint: Hint) -> _M
     return _OPEN
 
 
-def _foreign(at: Activation, module: Module, name: str, hint: Hint) -> _Meaning:
+def _foreign(at: Activation, module: Module, name: str, hint: TypeHint) -> _Meaning:
     kind = name.rpartition(".")[2].lower()
     if kind not in _MAPPINGS and kind not in _COLLECTIONS and kind != "type":
         is_vague = name.startswith(("typing.", "collections.abc.", "builtins.object"))

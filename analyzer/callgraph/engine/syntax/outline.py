@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analyzer.callgraph.engine import ir
-from analyzer.callgraph.engine.lowering import Unit, lower_module
-from analyzer.callgraph.sources import UnreadableError, parse
+from analyzer.callgraph.engine.syntax import ir
+from analyzer.callgraph.engine.syntax.statements import Unit, lower_module
+from analyzer.callgraph.sources import SourceError, parse
 
 # Strings and comments are matched only to be passed over. A match ends where a statement starts.
 _UP_TO_STATEMENT = re.compile(
@@ -60,7 +60,7 @@ class Outline:
         self.pending: dict[str, list[Piece | ir.Assign]] = {}
         try:
             self.pending = self._index(pieces(text))
-        except UnreadableError:
+        except SourceError:
             self.pending = self._index([Piece(None, 1, text)])
         self.names = set(self.pending)
 
@@ -68,7 +68,7 @@ class Outline:
         try:
             statements = (each for part in self.pending.pop(name) for each in self._lowered(part))
             return tuple([each for each in statements if name in _bound(each.targets)])
-        except UnreadableError:
+        except SourceError:
             whole = self._index([Piece(None, 1, self._text)])
             self.pending = {each: whole.get(each, []) for each in (name, *self.pending)}
             return self.take(name)

@@ -1,0 +1,1 @@
+"""What each operation of Python means for sets of values."""

@@ -1,0 +1,1 @@
+"""From a module's text to the small language of `ir`."""
