@@ -1,22 +1,17 @@
 """Reading text as people save it, and replacing files so that no reader sees half of one."""
 
-import codecs
 import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
+import chardet
+
 from lib_scraping.errors import InputError
 
 MAX_TEXT_BYTES = 16 << 20
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def user_path(text: str) -> Path:
@@ -40,14 +35,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends from UTF-8, UTF-16, UTF-32 or, failing those, Windows-1252."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    if encoding is None and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        text = data.decode(encoding or "cp1252", errors="replace")
+    """Text with `\\n` line ends from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    text = data.decode(found["encoding"] or "utf-8", errors="replace")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
