@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,9 +14,11 @@ from lib_scraping.llm.usage import Usage
 
 _ATTEMPTS, _FAILURES_IN_A_ROW = 5, 8
 _FIRST_DELAY, _LONGEST_DELAY, _LONGEST_WAIT = 0.5, 16, 300
-# Reasoning counts towards the limit, so a model that says nothing within the first gets the second.
-_ANSWER_TOKENS, _REASONING_TOKENS, _FEWEST_TOKENS = 1024, 8192, 64
+# Reasoning counts towards the limit, so a model that thinks through the first gets the second.
+_ANSWER_TOKENS, _REASONING_TOKENS = 1024, 8192
+_FEWEST_TOKENS = 64
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
+_ABOUT_SIZE = ("too long", "no room")
 
 
 class Message(TypedDict):
@@ -51,6 +52,7 @@ class Client:
         self._not_before = 0.0
         self._failures = 0
         self._limit_field, self._limit = _LIMIT_FIELDS[0], _ANSWER_TOKENS
+        """Where a question starts: the last limit that a model's reasoning needed and was given."""
 
     def ask(self, messages: Sequence[Message]) -> str:
         """The answer, which is empty if the model has none. Raises `UnansweredError`."""
@@ -60,27 +62,10 @@ class Client:
             with self._turn:
                 self.usage.cached += 1
             return known
-        for _ in range(_ATTEMPTS):
-            usual = self._limit
-            with self._place(_estimate(*(m["content"] for m in messages))) as limit:
-                reply = self._send(messages, limit)
-            if isinstance(reply, Trouble):
-                if reply.kind == "too long":
-                    return ""
-                if reply.kind == "rejected":
-                    break
-            elif not reply.is_cut or (limit == usual and _says_all_it_will(reply, limit)):
-                self._memory.add(question, reply.text)
-                return reply.text
-            elif limit < usual and reply.text.strip():
-                return reply.text  # not kept: a run with more to spend gets the whole of it
-            elif limit < usual:
-                self._stop(self._spent())
-            else:
-                self._limit = _REASONING_TOKENS
-        why = reply.message if isinstance(reply, Trouble) else "the answer was cut short"
-        self._say(f"LLM: {why}. This question is left for the next run.")
-        raise UnansweredError
+        text, is_final = self._answer(messages)
+        if is_final:
+            self._memory.add(question, text)
+        return text
 
     def close(self) -> None:
         """Send nothing more, and wake every thread that waits."""
@@ -88,11 +73,47 @@ class Client:
             self._is_closed = True
             self._turn.notify_all()
 
+    def _answer(self, messages: Sequence[Message]) -> tuple[str, bool]:
+        """The answer, and whether it is final: more tokens would not have made it a better one."""
+        wanted, most = self._limit, _REASONING_TOKENS
+        cut, cut_at = "", 0
+        while wanted > cut_at and wanted >= _FEWEST_TOKENS:
+            reply, limit = self._request(messages, wanted)
+            if isinstance(reply, Trouble):
+                if reply.kind == "too long" and limit <= _ANSWER_TOKENS:
+                    break
+                # Servers refuse a limit that they cannot fill, where they could have lowered it.
+                wanted = most = limit // 2
+                self._limit = max(min(self._limit, most), _ANSWER_TOKENS)
+            elif not reply.is_cut or (limit == wanted and not _was_thinking(reply, limit)):
+                self._limit = max(self._limit, wanted)
+                return reply.text, True
+            elif limit < wanted:  # the budget allowed no more
+                return reply.text.strip() or self._stop(self._spent()), False
+            else:
+                self._limit = max(self._limit, wanted)
+                cut, cut_at, wanted = reply.text, limit, most
+        return cut, False
+
+    def _request(
+        self, messages: Sequence[Message], wanted: int
+    ) -> tuple[Completion | Trouble, int]:
+        """A completion or a refusal of the request's size, and the limit that it went with."""
+        for _ in range(_ATTEMPTS):
+            with self._place(_estimate(*(m["content"] for m in messages)), wanted) as limit:
+                reply = self._send(messages, limit)
+            if isinstance(reply, Completion) or reply.kind in _ABOUT_SIZE:
+                return reply, limit
+            if reply.kind == "rejected":
+                break
+        self._say(f"LLM: {reply.message}. This question is left for the next run.")
+        raise UnansweredError
+
     @contextlib.contextmanager
-    def _place(self, prompt_tokens: int) -> Iterator[int]:
+    def _place(self, prompt_tokens: int, wanted: int) -> Iterator[int]:
         """Wait until a request may go, and yield how many tokens its answer may have."""
         with self._turn:
-            while (limit := self._allowance(prompt_tokens)) is None:
+            while (limit := self._allowance(prompt_tokens, wanted)) is None:
                 pause = self._not_before - time.monotonic()
                 self._turn.wait(None if self._in_flight and pause <= 0 else pause)
             self._in_flight.append(prompt_tokens + limit)
@@ -104,7 +125,7 @@ class Client:
                 self._in_flight.remove(prompt_tokens + limit)
                 self._turn.notify_all()
 
-    def _allowance(self, prompt_tokens: int) -> int | None:
+    def _allowance(self, prompt_tokens: int, wanted: int) -> int | None:
         if self._is_closed:
             raise UnansweredError
         # The first request goes alone, so that a bad key is sent once.
@@ -112,13 +133,13 @@ class Client:
         if len(self._in_flight) >= places or time.monotonic() < self._not_before:
             return None
         if self._budget is None:
-            return self._limit
+            return wanted
         left = self._budget - self.usage.tokens - sum(self._in_flight) - prompt_tokens
-        if left < self._limit and self._in_flight:
+        if left < wanted and self._in_flight:
             return None
         if left < _FEWEST_TOKENS:
             self._stop(self._spent())
-        return min(left, self._limit)
+        return min(left, wanted)
 
     def _send(self, messages: Sequence[Message], limit: int) -> Completion | Trouble:
         # No temperature: recent models of several makers refuse one.
@@ -129,15 +150,15 @@ class Client:
         )
         with self._turn:
             if isinstance(reply, Completion):
-                counted = reply.tokens or _estimate(reply.text, *(m["content"] for m in messages))
-                self.usage.tokens += counted
+                written = limit if reply.is_cut else _estimate(reply.text)
+                asked = _estimate(*(m["content"] for m in messages))
+                self.usage.tokens += reply.tokens or asked + written
                 self._has_answered, self._failures = True, 0
             elif reply.kind == "lasting":
                 self._stop(reply.message)
-            elif reply.kind == "rejected" and re.search("|".join(_LIMIT_FIELDS), reply.message):
+            elif reply.kind == "unknown field":
                 self._limit_field = next(other for other in _LIMIT_FIELDS if other != field)
-                return Trouble("passing", reply.message)
-            elif reply.kind != "too long":
+            elif reply.kind not in _ABOUT_SIZE:
                 self._fail(reply, failures)
         return reply
 
@@ -166,9 +187,11 @@ class Client:
         return f"the budget of {self._budget:,} tokens is spent"
 
 
-def _says_all_it_will(cut: Completion, limit: int) -> bool:
-    is_thinking = not cut.text.strip() or ("<think" in cut.text and "</think" not in cut.text)
-    return limit == _REASONING_TOKENS or not is_thinking
+def _was_thinking(cut: Completion, limit: int) -> bool:
+    """Otherwise the model rambled, as small ones do, and would only ramble on."""
+    # Not every server owns up to reasoning, but a token that is shown takes a byte at least.
+    is_short = len(cut.text.strip().encode()) < limit
+    return cut.has_thought or is_short or "<think" in cut.text or "</think" in cut.text
 
 
 def _estimate(*texts: str) -> int:

@@ -35,7 +35,7 @@ def talk(tmp_path, monkeypatch):
     "trouble",
     [
         error(429, "Slow down."),
-        error(429, "You exceeded your current quota. Please retry in 2s."),
+        error(429, "You exceeded your current quota. Please retry in 0.02s."),
         error(500, "Oops."),
         Reply(502, b"<html>Bad gateway</html>"),
         Reply(body={"choices": []}),
