@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.catalog import Call, select
+from lib_scraping.catalog import VerifiedCall, select
 from lib_scraping.errors import InputError
 from lib_scraping.files import user_path
 
@@ -16,7 +16,7 @@ MEMORY_BYTES = 16 << 30
 class Target:
     name: str
     source: Mapping[str, object]
-    """The argument of `lib_scraping.probe.subjects.load`."""
+    """The argument of `lib_scraping.probe.run.subjects.load`."""
     library: str | None = None
     """What decides its interpreter. A user's model does not say."""
     framework: str | None = None
@@ -26,7 +26,7 @@ class Target:
         return Path(str(self.source["file"])) if "file" in self.source else None
 
 
-def source_of(name: str, kind: str, call: Call) -> dict[str, object]:
+def source_of(name: str, kind: str, call: VerifiedCall) -> dict[str, object]:
     return {"name": name, "kind": kind, "code": call.code, "imports": call.imports}
 
 

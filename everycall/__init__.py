@@ -9,8 +9,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from everycall._api import load, scrape
-    from lib_scraping.catalog import Call, Catalog, Entry, TensorInfo
+    from everycall._api import Call, load, scrape
+    from lib_scraping.catalog import Catalog, Entry, TensorInfo
     from lib_scraping.errors import EverycallError, InputError, StoppedError
     from lib_scraping.scraper import Observer
 
@@ -29,8 +29,8 @@ __all__ = [
 
 # Names are imported on first use, because every run of the command imports this module.
 _HOMES = {
-    "everycall._api": ("load", "scrape"),
-    "lib_scraping.catalog": ("Call", "Catalog", "Entry", "TensorInfo"),
+    "everycall._api": ("Call", "load", "scrape"),
+    "lib_scraping.catalog": ("Catalog", "Entry", "TensorInfo"),
     "lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
     "lib_scraping.scraper": ("Observer",),
 }

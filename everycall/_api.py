@@ -6,6 +6,8 @@ from typing import Any
 
 from lib_scraping import catalog, scraper
 
+Call = catalog.VerifiedCall
+
 _PATH_OPTIONS = ("out", "file", "python", "frozen", "names", "hints")
 
 

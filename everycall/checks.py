@@ -16,13 +16,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from analyzer.checks import check as _check
-from analyzer.checks import diff as _diff
-from analyzer.checks.baseline import Verdict
+from analyzer.checks.check import run as _check
+from analyzer.checks.check.baseline import Verdict
+from analyzer.checks.diff import run as _diff
 from analyzer.checks.model import Change, Check, Diff
-from analyzer.checks.ranking import Ranking, rank
-from analyzer.checks.session import Observer, Settings
-from analyzer.checks.usage import record_operators
+from analyzer.checks.ops.ranking import Ranking, rank
+from analyzer.checks.ops.record import record_operators
+from analyzer.checks.replay.session import Observer, Settings
 from analyzer.checks.validate import run as _validate
 from analyzer.checks.validate.model import Validation
 from analyzer.report.site import write_report

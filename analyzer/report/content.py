@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from analyzer.checks.validate.model import Replay
 from analyzer.report.results import Library, Results
 from analyzer.web.layout import lay_out, text_size
-from lib_scraping.catalog import Call, Entry
+from lib_scraping.catalog import Entry, VerifiedCall
 
 _LABEL = 34
 
@@ -58,12 +58,12 @@ def _row(library: Library, entry: Entry) -> dict[str, object]:
     return {key: value for key, value in row.items() if value}
 
 
-def _replay(library: Library, entry: Entry, call: Call) -> Replay | None:
+def _replay(library: Library, entry: Entry, call: VerifiedCall) -> Replay | None:
     """That of an earlier catalog's call says nothing about this one."""
     return next((r for r in library.replays.get(entry.name, ()) if r.code == call.code), None)
 
 
-def _call(library: Library, entry: Entry, call: Call) -> dict[str, object]:
+def _call(library: Library, entry: Entry, call: VerifiedCall) -> dict[str, object]:
     replay = _replay(library, entry, call)
     counted = [usage for usage in library.usages.get(entry.name, ()) if usage.code == call.code]
     operators = (found.operators for found in (replay, *counted) if found and found.operators)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.checks.session import Observer
+from analyzer.checks.replay.session import Observer
 from analyzer.passes import viewer
 from analyzer.report import content
 from analyzer.report.results import Results, read

@@ -10,7 +10,7 @@ import click
 from everycall.cli import _options
 
 if TYPE_CHECKING:
-    from analyzer.checks.session import Observer
+    from analyzer.checks.replay.session import Observer
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ _SETTINGS = (
 
 
 def settings(command: Command) -> Command:
-    """Adds a parameter for each field of `analyzer.checks.session.Settings` but `library`."""
+    """Adds a parameter for each field of a replay's `Settings` but `library`."""
     for parameter in reversed(_SETTINGS):
         command = parameter(command)
     return command
@@ -33,7 +33,7 @@ def settings(command: Command) -> Command:
 
 @contextlib.contextmanager
 def progress() -> Iterator["Observer"]:
-    from analyzer.checks.session import Observer
+    from analyzer.checks.replay.session import Observer
     from everycall.cli._progress import Meter
 
     class Shown(Observer):

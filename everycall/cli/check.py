@@ -10,7 +10,7 @@ from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
 
 if TYPE_CHECKING:
-    from analyzer.checks.baseline import Verdict
+    from analyzer.checks.check.baseline import Verdict
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _TOLERANCE = click.FloatRange(min=0, max=1e30)
@@ -46,8 +46,8 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
       everycall check kornia --under dynamo,export
       everycall check optax '*adam*' --under jit,vmap --junit checks.xml
     """
-    from analyzer.checks import formats
-    from analyzer.checks.check import CheckSettings, check
+    from analyzer.checks.check import formats
+    from analyzer.checks.check.run import CheckSettings, check
     from lib_scraping.files import replace_files
 
     on_stdout = [markdown, junit].count(_STDOUT) + as_json
@@ -69,7 +69,7 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
 
 
 def _print(verdict: "Verdict", folder: Path) -> None:
-    from analyzer.checks.formats import OUTCOMES, by_cause, tally
+    from analyzer.checks.check.formats import OUTCOMES, by_cause, tally
 
     rows = [[name, *(own[o] for o in OUTCOMES)] for name, own in tally(verdict.checks).items()]
     lines = [_replay.title(verdict.library, verdict.version), ""]

@@ -47,7 +47,7 @@ def command(as_json: bool, **options: Any) -> int:
       everycall diff kornia==0.8.1 kornia==0.8.2 --used-by train.py
       everycall diff last-week/optax result/optax '*adam*'
     """
-    from analyzer.checks.diff import DiffSettings, diff
+    from analyzer.checks.diff.run import DiffSettings, diff
 
     with _replay.progress() as observer:
         found = diff(DiffSettings(**options), observer)

@@ -9,7 +9,7 @@ from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
 
 if TYPE_CHECKING:
-    from analyzer.checks.ranking import Ranking
+    from analyzer.checks.ops.ranking import Ranking
 
 
 @click.command()
@@ -38,9 +38,9 @@ def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> 
       everycall ops kornia
       everycall ops kornia 'kornia.filters.*' --supported my_backend.txt
     """
-    from analyzer.checks.ranking import rank, read_supported
-    from analyzer.checks.session import Settings
-    from analyzer.checks.usage import record_operators
+    from analyzer.checks.ops.ranking import rank, read_supported
+    from analyzer.checks.ops.record import record_operators
+    from analyzer.checks.replay.session import Settings
 
     names = read_supported(supported) if supported else []
     with _replay.progress() as observer:

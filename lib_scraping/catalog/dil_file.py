@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from lib_scraping.catalog.model import Call, Catalog, Entry, Kind
+from lib_scraping.catalog.model import Catalog, Entry, Kind, VerifiedCall
 from lib_scraping.errors import InputError
 
 MAX_CALLS = 1_000_000
@@ -43,7 +43,7 @@ def decode(data: bytes, origin: str) -> list[Entry]:
     try:
         for framework, kind, name, stored in _stored_calls(_unpickle(data, origin)):
             plain = msgspec.convert(stored, _Stored)
-            call = Call(framework, plain.code, plain.imports)
+            call = VerifiedCall(framework, plain.code, plain.imports)
             entries.append(Entry(name=name, kind=kind, status="verified", calls=(call,)))
             if len(entries) > MAX_CALLS:
                 raise InputError(f"{origin} holds more than the limit of {MAX_CALLS:,} calls.")

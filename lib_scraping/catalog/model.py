@@ -19,7 +19,7 @@ class TensorInfo(Struct, frozen=True):
         return f"{self.dtype}[{', '.join('?' if n is None else str(n) for n in self.shape)}]"
 
 
-class Call(Struct, frozen=True):
+class VerifiedCall(Struct, frozen=True):
     framework: str | None
     """The framework whose tensors go in and come out, or None for any other call."""
     code: str
@@ -45,7 +45,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     kind: Kind
     status: Status
     aliases: tuple[str, ...] = ()
-    calls: tuple[Call, ...] = ()
+    calls: tuple[VerifiedCall, ...] = ()
     reason: str | None = None
     """Why it has no call, in a few words that many entries share."""
     error: str | None = None

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from lib_scraping.calls.names import root_of
 from lib_scraping.environments import cache
 from lib_scraping.environments.freeze import Environment, freeze
 from lib_scraping.environments.libraries import Library, find_library, logical_lines
 from lib_scraping.environments.requirements import parse_line
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_text
-from lib_scraping.probe.names import root_of
 
 Say = Callable[[str], None]
 

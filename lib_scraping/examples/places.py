@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from lib_scraping.calls.names import root_of
 from lib_scraping.environments import Library
 from lib_scraping.errors import InputError
 from lib_scraping.examples.repositories import Repository, without_password
 from lib_scraping.examples.script import Script
 from lib_scraping.files import user_path
-from lib_scraping.probe.names import root_of
 
 Place = Path | Repository | str
 """A string is the URL of a site."""

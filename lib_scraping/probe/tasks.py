@@ -10,19 +10,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.probe import frameworks, publish, reasons, sandbox, verify
-from lib_scraping.probe.frameworks.plain import Plain
-from lib_scraping.probe.index import Index
-from lib_scraping.probe.names import resolve
-from lib_scraping.probe.scope import star_import
+from lib_scraping import frameworks
+from lib_scraping.calls.names import resolve
+from lib_scraping.frameworks.plain import Plain
+from lib_scraping.probe import sandbox
+from lib_scraping.probe.discover.index import Index
+from lib_scraping.probe.host.channel import last_mark, mark
+from lib_scraping.probe.run import reasons
+from lib_scraping.probe.run.runner import describe_error
+from lib_scraping.probe.run.scope import star_import
+from lib_scraping.probe.run.state import StateChangedError, Watch, may_configure
+from lib_scraping.probe.run.subjects import seed_everything
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.finder import Finder, Found
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.warm_up import warm_up
-from lib_scraping.probe.state import StateChangedError, Watch, may_configure
-from lib_scraping.probe.subjects import seed_everything
-from lib_scraping.probe.trial import describe_error
-from lib_scraping.probe.wire import last_mark, mark
+from lib_scraping.probe.verify import proof, publish
 
 _MAX_GROWTH = 500 << 20
 _FEW_MODULES = 10
@@ -82,7 +85,7 @@ def search(
 def prove(name: str, kind: str, code: str, imports: list[str]) -> dict[str, Any]:
     def run() -> dict[str, Any]:
         _context.watch.focus(name)
-        return verify.verify(name, kind, code, imports, _context.watch)
+        return proof.verify(name, kind, code, imports, _context.watch)
 
     return _guarded(name, kind, run)
 

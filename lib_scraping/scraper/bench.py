@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from lib_scraping.catalog import Call
+from lib_scraping.catalog import VerifiedCall
 from lib_scraping.scraper.survey import Target
 from lib_scraping.workers import DiedError, Probe, Seat
 
@@ -91,7 +91,7 @@ class Bench:
             return Candidate(reply["code"], tuple(reply["imports"]), reply["source"])
         return Failure(reply["reason"], reply["error"], reply.get("attempt", ""))
 
-    def prove(self, target: Target, candidate: Candidate) -> Call | Failure:
+    def prove(self, target: Target, candidate: Candidate) -> VerifiedCall | Failure:
         """A call that fails after other calls gets a process of its own before it is blamed."""
         while True:
             was_fresh = self._prover.calls == 0
@@ -103,7 +103,7 @@ class Bench:
                 imports=candidate.imports,
             )
             if "reason" not in reply:
-                return msgspec.convert({**vars(candidate), **reply}, Call)
+                return msgspec.convert({**vars(candidate), **reply}, VerifiedCall)
             if was_fresh:
                 return Failure(reply["reason"], reply["error"], candidate.code)
             self._prover.vacate()

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from lib_scraping.calls.names import last_part
 from lib_scraping.examples.script import Script
-from lib_scraping.probe import reasons
-from lib_scraping.probe.names import last_part
-from lib_scraping.probe.watching.instruments import FATAL_STEPS
+from lib_scraping.probe.examples.instruments import FATAL_STEPS
+from lib_scraping.probe.run import reasons
 from lib_scraping.scraper.bench import Candidate
 from lib_scraping.scraper.fingerprints import digest
 from lib_scraping.scraper.sources import Job
@@ -111,7 +111,7 @@ class Examples:
             try:
                 with self._started().worker() as worker:
                     reply = worker.call(
-                        "lib_scraping.probe.watching.runs:watch", request, 2 * self._try_limit
+                        "lib_scraping.probe.examples.runs:watch", request, 2 * self._try_limit
                     )
                 return msgspec.convert(reply, Sightings)
             except DiedError as death:

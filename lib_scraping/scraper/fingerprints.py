@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from lib_scraping import probe
+from lib_scraping import calls, frameworks, probe
 
 
 def digest(*parts: object) -> str:
@@ -14,4 +14,5 @@ def digest(*parts: object) -> str:
 @cache
 def rules() -> str:
     """Changes with any code that takes part in a search."""
-    return digest([file.read_bytes() for file in sorted(Path(probe.__file__).parent.rglob("*.py"))])
+    folders = (Path(package.__file__ or "").parent for package in (calls, frameworks, probe))
+    return digest([f.read_bytes() for folder in folders for f in sorted(folder.rglob("*.py"))])

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from lib_scraping.calls import syntax
+from lib_scraping.calls.names import is_within
 from lib_scraping.catalog.select import full_name
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_text
-from lib_scraping.probe import chains
-from lib_scraping.probe.names import is_within
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)+"
 
@@ -45,10 +45,10 @@ def read_hints(file: Path) -> list[Hint]:
         labelled = re.fullmatch(rf"({_NAME})\s*:\s*(.+)", line)
         code = labelled[2] if labelled else line
         try:
-            _, links = chains.links(chains.parse(code))
+            _, links = syntax.links(syntax.parse(code))
         except SyntaxError as error:
             raise InputError(f"{place}: this is not one Python expression ({error.msg}).") from None
-        callees = [chains.dotted(link.func) for link in links if isinstance(link, ast.Call)]
+        callees = [syntax.dotted(link.func) for link in links if isinstance(link, ast.Call)]
         name = labelled[1] if labelled else callees[0] if callees else None
         if not name or not callees or "." not in name:
             raise InputError(

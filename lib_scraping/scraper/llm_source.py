@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
+from lib_scraping.calls import syntax
+from lib_scraping.calls.names import last_part
 from lib_scraping.llm import answers, prompts
 from lib_scraping.llm.client import Client, Message, UnansweredError
-from lib_scraping.probe import chains
-from lib_scraping.probe.names import last_part
 from lib_scraping.scraper.bench import Candidate, Failure
 from lib_scraping.scraper.fingerprints import digest
 from lib_scraping.scraper.settings import Observer
@@ -19,7 +19,7 @@ from lib_scraping.scraper.sources import Job
 from lib_scraping.scraper.survey import Target
 from lib_scraping.workers import CallError, DiedError, Probe
 
-BRIEFING = "lib_scraping.probe.briefing"
+BRIEFING = "lib_scraping.probe.llm"
 
 _ROUNDS = 10
 _SIBLING_CALLS = 2
@@ -125,7 +125,7 @@ def _feedback(name: str, run: dict[str, str], failure: Failure) -> str:
 
 
 def _is_put_to_use(candidate: Candidate) -> bool:
-    _, links = chains.links(chains.parse(candidate.code))
+    _, links = syntax.links(syntax.parse(candidate.code))
     return sum(isinstance(link, ast.Call) for link in links) > 1
 
 

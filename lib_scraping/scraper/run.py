@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lib_scraping import catalog as catalogs
-from lib_scraping import locks
+from lib_scraping import frameworks, locks
+from lib_scraping.calls.names import root_of
 from lib_scraping.catalog import Catalog, Entry
 from lib_scraping.catalog.folder import holds_catalog
 from lib_scraping.catalog.journal import Journal, Record
@@ -19,8 +20,6 @@ from lib_scraping.examples.places import Place, gather, locate
 from lib_scraping.llm import endpoint
 from lib_scraping.llm.client import Client
 from lib_scraping.llm.memory import Memory
-from lib_scraping.probe import frameworks
-from lib_scraping.probe.names import root_of
 from lib_scraping.scraper import fingerprints, shards
 from lib_scraping.scraper.bench import Failure
 from lib_scraping.scraper.example_source import Examples
@@ -114,7 +113,7 @@ def _site(
             found = survey(probe, settings.library, [*(names or ()), *kept], settings.try_limit)
             kept = {}
         site = _Site(environment, probe, found, used, state, kept)
-        probe.prepare("lib_scraping.probe.publish:note_loaded_modules", {})
+        probe.prepare("lib_scraping.probe.verify.publish:note_loaded_modules", {})
         for module in found.slow_imports if probe.forks_ready else ():
             probe.preload(module)
         site.prepare("lib_scraping.probe.tasks", settings.library)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from lib_scraping.catalog import Call, Entry
-from lib_scraping.probe import reasons
+from lib_scraping.catalog import Entry, VerifiedCall
+from lib_scraping.probe.run import reasons
 from lib_scraping.scraper.bench import Failure
 from lib_scraping.scraper.leases import Lease
 from lib_scraping.scraper.llm_source import Llm
@@ -63,7 +63,7 @@ class Method:
         lease: Lease,
         *known: Failure,
     ) -> Entry:
-        calls: dict[str | None, Call] = {}
+        calls: dict[str | None, VerifiedCall] = {}
         failures: list[Failure] = []
         is_unfinished = False
         for framework in self._worth_trying(previous):
@@ -116,7 +116,7 @@ class Method:
             return [f for f in self.frameworks if f in worked] or self.frameworks[:1]
         return self.frameworks
 
-    def _first_proved(self, sources: Sequence[Source], job: Job) -> Call | None:
+    def _first_proved(self, sources: Sequence[Source], job: Job) -> VerifiedCall | None:
         for source in sources:
             for candidate in source.propose(job):
                 verdict = job.bench.prove(job.target, candidate)

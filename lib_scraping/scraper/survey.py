@@ -41,7 +41,9 @@ def survey(probe: Probe, library: str, names: Sequence[str] | None, try_limit: f
         with probe.worker() as worker:
             try:
                 seconds = try_limit * _IMPORT_LIMIT_IN_TRIES
-                reply = worker.call("lib_scraping.probe.discovery:discover", request, seconds)
+                reply = worker.call(
+                    "lib_scraping.probe.discover.listing:discover", request, seconds
+                )
                 return msgspec.convert(reply, Survey)
             except DiedError as death:
                 if not death.step or death.step in fatal:
@@ -51,4 +53,6 @@ def survey(probe: Probe, library: str, names: Sequence[str] | None, try_limit: f
 
 def installed(probe: Probe, frameworks: Sequence[str]) -> list[str]:
     with probe.worker() as worker:
-        return list(worker.call("lib_scraping.probe.identity:installed", {"names": frameworks}, 60))
+        return list(
+            worker.call("lib_scraping.probe.discover.identity:installed", {"names": frameworks}, 60)
+        )

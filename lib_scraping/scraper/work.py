@@ -6,10 +6,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from lib_scraping import frameworks
 from lib_scraping.catalog import Catalog
 from lib_scraping.catalog.journal import Journal, Record
 from lib_scraping.errors import StoppedError
-from lib_scraping.probe import frameworks
 from lib_scraping.scraper.bench import Bench, Lessons
 from lib_scraping.scraper.fingerprints import digest
 from lib_scraping.scraper.leases import Lease, Pool

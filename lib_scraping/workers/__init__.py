@@ -6,7 +6,7 @@
 The function is imported in the worker, takes keyword arguments, and returns JSON. Its module, and
 the `__init__.py` files above it, may import only the standard library, the library's environment
 and other probe code. It starts in `worker.folder`, where it may leave files for the tool to read
-before the worker closes. Calling `lib_scraping.probe.wire.mark(step)` restarts its time limit.
+before the worker closes. Calling `channel.mark(step)` restarts its time limit.
 
 A `Seat` replaces its worker when that dies, and `in_parallel` spreads items over several.
 """

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from lib_scraping.errors import InputError
-from lib_scraping.probe import boot
+from lib_scraping.probe.host import boot
 from lib_scraping.workers.process import CallError, DiedError, Process
 from lib_scraping.workers.variables import probe_variables
 
 MEMORY_BYTES = 3 << 30
 IMPORT_SECONDS = 300
 
-_ZYGOTE = "lib_scraping.probe.zygote"
+_FORK_SERVER = "lib_scraping.probe.host.forkserver"
 
 
 class Worker:
@@ -101,12 +101,12 @@ class Probe:
 
     def preload(self, module: str) -> None:
         """Import a module for all later workers."""
-        step = (f"{_ZYGOTE}:preload", {"module": module})
+        step = (f"{_FORK_SERVER}:preload", {"module": module})
         try:
             if self._repeated:
                 with self.worker() as worker:
                     worker.call(*step, IMPORT_SECONDS)
-            elif self._zygote.call(*step, IMPORT_SECONDS):
+            elif self._server.call(*step, IMPORT_SECONDS):
                 self._inherited.append(step)
                 return
             else:
@@ -122,7 +122,7 @@ class Probe:
         if self._repeated:
             self._repeated.append((function, arguments))
         else:
-            self._zygote.call(function, arguments, IMPORT_SECONDS)
+            self._server.call(function, arguments, IMPORT_SECONDS)
             self._inherited.append((function, arguments))
 
     def worker(self) -> Worker:
@@ -140,7 +140,7 @@ class Probe:
     def close(self) -> None:
         """End every process of this probe, and delete its scratch folder."""
         with self._lock:
-            self._zygote.close()
+            self._server.close()
 
     def __enter__(self) -> Self:
         return self
@@ -150,21 +150,21 @@ class Probe:
 
     def _start(self) -> None:
         self._scratch = Path(tempfile.mkdtemp(prefix="everycall-")).resolve()
-        self._zygote = zygote = Process(self._memory)
+        self._server = server = Process(self._memory)
         their_lifeline, lifeline = os.pipe()
         shared = {
             "lifeline": their_lifeline,
-            "channel": zygote.theirs.fileno(),
-            "mark": zygote.mark.fileno(),
+            "channel": server.theirs.fileno(),
+            "mark": server.mark.fileno(),
         }
         readable = [str(path.resolve()) for path in self._readable]
         settings = json.dumps({**shared, "scratch": str(self._scratch), "readable": readable})
         try:
-            warden = subprocess.Popen(
+            supervisor = subprocess.Popen(
                 [self._python.absolute(), "-B", boot.__file__, settings],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=zygote.log,
+                stderr=server.log,
                 cwd=self._scratch,
                 env=probe_variables(self._scratch, self._variables),
                 pass_fds=tuple(shared.values()),
@@ -172,7 +172,7 @@ class Probe:
             )
         except OSError as error:
             os.close(lifeline)
-            zygote.close()
+            server.close()
             self._scratch.rmdir()
             raise InputError(f"Cannot run {self._python}: {error.strerror}.") from None
         finally:
@@ -180,18 +180,18 @@ class Probe:
 
         def end() -> int:
             os.close(lifeline)
-            code = warden.wait()
+            code = supervisor.wait()
             shutil.rmtree(self._scratch, ignore_errors=True)
             return code if code <= 128 else 128 - code
 
-        zygote.attach(None, end)
+        server.attach(None, end)
         for function, arguments in self._inherited:
-            zygote.call(function, arguments, IMPORT_SECONDS)
+            server.call(function, arguments, IMPORT_SECONDS)
 
     def _ask(self, function: str, descriptors: Sequence[int] = (), **arguments: object) -> Any:
         with self._lock:
-            return self._zygote.call(
-                f"{_ZYGOTE}:{function}", arguments, IMPORT_SECONDS, descriptors
+            return self._server.call(
+                f"{_FORK_SERVER}:{function}", arguments, IMPORT_SECONDS, descriptors
             )
 
     def _reap(self, pid: int) -> int:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lib_scraping.errors import EverycallError
-from lib_scraping.probe.wire import MARK_BYTES, Channel, read_mark
+from lib_scraping.probe.host.channel import MARK_BYTES, Channel, read_mark
 
 _POLL_SECONDS = 0.1
 _LOG_TAIL_BYTES = 4096

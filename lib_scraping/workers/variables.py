@@ -5,7 +5,7 @@ import site
 from collections.abc import Mapping
 from pathlib import Path
 
-from lib_scraping.probe import frameworks
+from lib_scraping import frameworks
 
 _PASSED_ON = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "PYTHONNOUSERSITE"),

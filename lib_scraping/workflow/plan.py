@@ -5,12 +5,12 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
+from lib_scraping import frameworks
+from lib_scraping.calls.names import is_within
 from lib_scraping.catalog.journal import Journal
 from lib_scraping.environments import read_libraries
 from lib_scraping.environments.libraries import check_name
 from lib_scraping.errors import InputError
-from lib_scraping.probe import frameworks
-from lib_scraping.probe.names import is_within
 from lib_scraping.workflow.workspace import catalog_in
 
 SECONDS_A_SHARD = 30 * 60

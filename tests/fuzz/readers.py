@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from analyzer.callgraph.settings import read_settings
-from analyzer.checks.baseline import Baseline
+from analyzer.checks.check.baseline import Baseline
 from analyzer.passes import compare, viewer
 from analyzer.passes.dumps import Folder
 from analyzer.traces import loading
@@ -25,7 +25,8 @@ from lib_scraping.environments.libraries import parse_libraries
 from lib_scraping.errors import InputError
 from lib_scraping.files import decode
 from lib_scraping.llm.answers import code_in, gist
-from lib_scraping.probe.search import examples, shapes
+from lib_scraping.probe.examples import reduce
+from lib_scraping.probe.search.guess import shapes
 from lib_scraping.probe.signatures import annotations, docstrings
 from lib_scraping.scraper.inputs import read_hints, read_names
 
@@ -97,9 +98,9 @@ def scrape_journal(data):
 
 
 def _reduce(statements):
-    reducer = examples.Reducer("json.dumps", "function", {"dumps": "json.dumps"}.get)
+    reducer = reduce.Reducer("json.dumps", "function", {"dumps": "json.dumps"}.get)
     for call in reducer.calls(statements):
-        examples.element_count(call)
+        reduce.element_count(call)
 
 
 _SCRIPT = "import json as j\nfrom os import path\ndef g(a):\n  return a\nx, y = [1], 2\nj.dumps(*x)"
@@ -120,7 +121,7 @@ def docstring(data):
         shapes.dtypes_in(entry.text, "int64")
         for pattern in shapes.patterns_in(entry.text, loosely=True):
             assert len(shapes.fill_in(pattern)) <= shapes.MAX_RANK
-    _reduce(examples.statements_in(doc))
+    _reduce(reduce.statements_in(doc))
 
 
 @reader(
@@ -131,7 +132,7 @@ def docstring(data):
 def answer(data):
     code = code_in(data.decode(errors="replace"), "dumps")
     gist(code)
-    _reduce(examples.statements_of(code))
+    _reduce(reduce.statements_of(code))
 
 
 _NODES = {

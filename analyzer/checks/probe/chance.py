@@ -5,7 +5,7 @@ import ctypes
 import random
 from collections.abc import Iterator
 
-from lib_scraping.probe import frameworks
+from lib_scraping import frameworks
 
 _M_PERTURB = -6
 

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import re
 
-from lib_scraping.probe import identity
+from lib_scraping.probe.discover import identity
 
 _SOURCE = """\
 def under_compiler(call, inputs):

@@ -13,10 +13,11 @@ from typing import Any
 
 from analyzer.checks.probe.frameworks import adapter
 from analyzer.checks.probe.values import parts
-from lib_scraping.probe import chains, frameworks
-from lib_scraping.probe.publish import explicit_imports
-from lib_scraping.probe.scope import reader_scope
-from lib_scraping.probe.subjects import seed_everything
+from lib_scraping import frameworks
+from lib_scraping.calls import syntax
+from lib_scraping.probe.run.scope import reader_scope
+from lib_scraping.probe.run.subjects import seed_everything
+from lib_scraping.probe.verify.publish import explicit_imports
 
 _TEMPLATE = '''\
 def seed_with(seed):
@@ -44,11 +45,11 @@ class Program:
     def __init__(
         self, framework: str, name: str, kind: str, code: str, imports: Sequence[str]
     ) -> None:
-        tree = chains.parse(code)
+        tree = syntax.parse(code)
         if not isinstance(tree, ast.Call):
             raise ValueError(f"the code of {name} is not a call")
         setup = explicit_imports(name, kind, tree, list(imports))
-        split = _Split(framework, reader_scope(name, kind, imports), chains.free_names(tree))
+        split = _Split(framework, reader_scope(name, kind, imports), syntax.free_names(tree))
         seed_everything(0)
         call = split.call(tree, may_have_tensor_receiver=kind == "method")
 
@@ -102,10 +103,10 @@ class _Split:
 
     def call(self, node: ast.Call, may_have_tensor_receiver: bool) -> ast.Call:
         callee = node.func
-        if isinstance(callee, ast.Attribute) and not chains.dotted(callee):
+        if isinstance(callee, ast.Attribute) and not syntax.dotted(callee):
             place = self._argument if may_have_tensor_receiver else self._hold
             callee = ast.Attribute(place(callee.value), callee.attr)
-        elif not chains.dotted(callee):
+        elif not syntax.dotted(callee):
             callee = self._hold(callee)
         positional = [self._argument(argument) for argument in node.args]
         keywords = [ast.keyword(k.arg, self._argument(k.value)) for k in node.keywords]
@@ -133,7 +134,7 @@ class _Split:
     def _hold(self, node: ast.expr) -> ast.expr:
         name = f"self.made{len(self.held) or ''}"
         self.held.append(f"{name} = {ast.unparse(node)}")
-        return chains.parse(name)
+        return syntax.parse(name)
 
 
 def _block(lines: Sequence[str], level: int) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from analyzer.checks.probe.frameworks import adapter
-from lib_scraping.probe import frameworks
+from lib_scraping import frameworks
 
 Tolerance = tuple[float, float]
 """Relative and absolute."""

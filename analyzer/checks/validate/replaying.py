@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from analyzer.checks.jobs import Job
+from analyzer.checks.replay.jobs import Job
 from analyzer.checks.validate.model import Hotspot, Replay, Timing
 from analyzer.passes import record
 from analyzer.targets import Target
@@ -48,7 +48,7 @@ def observe(job: Job, seat: Seat, compilers: dict[str, record.Settings]) -> Obse
 def _replay(job: Job, seat: Seat) -> Observation:
     replay = Replay(name=job.name, framework=job.framework, code=job.call.code, outcome="fails")
     try:
-        answer = seat.call("analyzer.checks.probe.replay:replay", **job.source)
+        answer = seat.call("analyzer.checks.probe.validate:replay", **job.source)
     except (CallError, DiedError) as error:
         return Observation(replace(replay, error=str(error)))
     calls = [(caller, callee) for caller, callee in answer.pop("calls")]
@@ -62,7 +62,7 @@ def _with_measurements(replay: Replay, job: Job, seat: Seat) -> Replay:
     subject = {"source": job.source, "framework": job.framework}
     began = time.monotonic()
     try:
-        operators = seat.call("analyzer.checks.probe.usage:measure", **subject)
+        operators = seat.call("analyzer.checks.probe.ops:measure", **subject)
     except (CallError, DiedError) as error:
         return replace(replay, missing=dict.fromkeys(("operators", "profile"), str(error)))
     replay = replace(replay, operators=operators)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from analyzer.checks import stored
-from analyzer.checks.runtime import Runtime
-from analyzer.checks.session import Observer, Session, Settings
+from analyzer.checks.replay.runtime import Runtime
+from analyzer.checks.replay.session import Observer, Session, Settings
 from analyzer.checks.validate.comparison import compare, reach
 from analyzer.checks.validate.model import PASSES, Validation
 from analyzer.checks.validate.replaying import Observation, observe
@@ -51,7 +51,7 @@ def _locate(session: Session, runtime: Runtime) -> dict[str, tuple[str, str]]:
     with Seat(runtime.probe, session.settings.try_limit) as seat:
         while True:
             try:
-                return dict(seat.call("analyzer.checks.probe.replay:locate", names=names))
+                return dict(seat.call("analyzer.checks.probe.validate:locate", names=names))
             except DiedError as death:
                 if death.step not in names:
                     raise

@@ -11,8 +11,8 @@ from analyzer.callgraph.locate import Codebase, locate
 from analyzer.callgraph.model import CallGraph
 from analyzer.callgraph.settings import Settings
 from analyzer.callgraph.sources import Extent, Source, Sources
+from lib_scraping.calls.names import is_within, root_of
 from lib_scraping.errors import InputError
-from lib_scraping.probe.names import is_within, root_of
 
 MAX_SOURCE_BYTES = 8 << 20
 """The analysis takes a few seconds for each MiB, and more as a program grows."""

@@ -17,7 +17,7 @@ from torch.fx.passes.graph_transform_observer import GraphTransformObserver
 
 from analyzer.passes.probe.fx import DECOMPOSED_FROM, Snapshots, decomposition_steps, name_of
 from analyzer.passes.probe.timeline import Timeline
-from lib_scraping.probe.subjects import Subject
+from lib_scraping.probe.run.subjects import Subject
 
 _Wrapper = Callable[..., Any]
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from analyzer.passes.probe import openvino_ir
 from analyzer.passes.probe.timeline import Timeline
-from lib_scraping.probe import frameworks
-from lib_scraping.probe.subjects import Subject
+from lib_scraping import frameworks
+from lib_scraping.probe.run.subjects import Subject
 
 # Importing openvino sends usage statistics, unless the package that sends them is absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]

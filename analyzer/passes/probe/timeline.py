@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from lib_scraping.probe import subjects
-from lib_scraping.probe.wire import mark
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run import subjects
 
 
 class Node(NamedTuple):

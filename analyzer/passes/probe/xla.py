@@ -10,7 +10,7 @@ import jax
 
 from analyzer.passes.probe import hlo
 from analyzer.passes.probe.timeline import Timeline
-from lib_scraping.probe.subjects import Subject
+from lib_scraping.probe.run.subjects import Subject
 
 _DUMP_NAME = re.compile(r"\.(\d+)\.[^.]*\.after_(.+)\.before_.*\.txt$")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.probe.wire import mark
+from lib_scraping.probe.host.channel import mark
 
 Call = Callable[[], object]
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from analyzer.traces.probe.profilers import PROFILERS
-from lib_scraping.probe import frameworks, subjects
+from lib_scraping import frameworks
+from lib_scraping.probe.run import subjects
 
 
 def record(source: dict[str, Any], framework: str | None, steps: int) -> dict[str, str]:

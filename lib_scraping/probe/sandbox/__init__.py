@@ -41,7 +41,7 @@ def enter(scratch: Path, also_readable: Iterable[Path]) -> list[str]:
 
 
 def enter_worker(folder: Path, memory: int) -> None:
-    """Keep a freshly forked worker from harming its zygote, its siblings or the machine."""
+    """Keep a freshly forked worker from harming its fork server, its siblings or the machine."""
     global _worker_folder
     _worker_folder = folder
     os.chdir(folder)

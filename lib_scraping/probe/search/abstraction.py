@@ -6,9 +6,9 @@ import dataclasses
 import re
 from typing import Any
 
-from lib_scraping.probe import frameworks
-from lib_scraping.probe.names import attribute_of
-from lib_scraping.probe.values import Code, Record, Tensor, Value, map_leaves, tensors_of
+from lib_scraping import frameworks
+from lib_scraping.calls.names import attribute_of
+from lib_scraping.calls.values import Code, Record, Tensor, Value, map_leaves, tensors_of
 
 
 def changeable(value: Value, live: Any) -> Value:

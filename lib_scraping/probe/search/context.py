@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
-from lib_scraping.probe import chains, frameworks
-from lib_scraping.probe.index import Index
-from lib_scraping.probe.names import attribute_of, last_part, resolve, root_of, text_of
-from lib_scraping.probe.state import Watch
+from lib_scraping import frameworks
+from lib_scraping.calls import syntax
+from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
+from lib_scraping.probe.discover.index import Index
+from lib_scraping.probe.run.state import Watch
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Context:
         """The full name of something that an example for `near` uses without importing it."""
         if word == last_part(near):
             return near
-        if chains.is_builtin(word):
+        if syntax.is_builtin(word):
             return None
         for adapter in sorted(frameworks.ADAPTERS, key=lambda f: f.name not in self.frameworks):
             if word in adapter.aliases:

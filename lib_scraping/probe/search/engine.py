@@ -14,14 +14,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from lib_scraping.probe import reasons
-from lib_scraping.probe.drafts import Draft
-from lib_scraping.probe.search.clues import Clue, Position, position_of
-from lib_scraping.probe.search.guesses import Guesser, interleave
+from lib_scraping.calls.model import Call
+from lib_scraping.probe.run import reasons
+from lib_scraping.probe.run.runner import Outcome
+from lib_scraping.probe.search.failed_try import FailedTry, Position, position_of
+from lib_scraping.probe.search.guess.values import Guesser, interleave
 from lib_scraping.probe.search.mutations import mutations, other_values
 from lib_scraping.probe.search.repairs import RULES, arguments
 from lib_scraping.probe.search.repairs.contents import NOT_FINITE
-from lib_scraping.probe.trial import Outcome
 
 _TRIES_PER_RULE = 24
 _TRIES_FOR_FINITE = 25
@@ -49,17 +49,17 @@ class _Lead:
     priority: int
     order: int
     distance: int = field(compare=False)
-    ideas: Iterator[tuple[Draft, bool]] = field(compare=False)
-    """Drafts to try next, each with whether a rule proposed it."""
-    clue: Clue | None = field(default=None, compare=False)
+    ideas: Iterator[tuple[Call, bool]] = field(compare=False)
+    """Calls to try next, each with whether a rule proposed it."""
+    failed: FailedTry | None = field(default=None, compare=False)
 
 
 class Engine:
-    """One search for arguments. `attempt` runs a draft, or returns None if it is not to be run."""
+    """One search for arguments. `attempt` runs a call, or returns None if it is not to be run."""
 
     def __init__(
         self,
-        attempt: Callable[[Draft], Outcome | None],
+        attempt: Callable[[Call], Outcome | None],
         has_budget: Callable[[], bool],
         guesser: Guesser,
         rng: random.Random,
@@ -81,15 +81,15 @@ class Engine:
         """The try that got furthest."""
         return self._best and self._best[1]
 
-    def add_starts(self, drafts: Iterable[Draft], distance: int = 0, spacing: int = 1) -> None:
-        """Drafts to begin from. Each is tried `spacing` tries later than the one before it."""
-        starts = iter(drafts)
+    def add_starts(self, calls: Iterable[Call], distance: int = 0, spacing: int = 1) -> None:
+        """Calls to begin from. Each is tried `spacing` tries later than the one before it."""
+        starts = iter(calls)
 
-        def spaced() -> Iterator[tuple[Draft, bool]]:
-            for draft in starts:
+        def spaced() -> Iterator[tuple[Call, bool]]:
+            for call in starts:
                 lead.priority += spacing - 1
                 lead.distance += spacing
-                yield draft, True
+                yield call, True
 
         lead = _Lead(distance, next(self._order), distance, spaced())
         heapq.heappush(self._leads, lead)
@@ -99,8 +99,8 @@ class Engine:
         polishing = 0
         while self._leads and self._has_budget() and self._idle < self._patience():
             lead = heapq.heappop(self._leads)
-            for draft, is_repair in lead.ideas:
-                if outcome := self._attempt(draft):
+            for call, is_repair in lead.ideas:
+                if outcome := self._attempt(call):
                     lead.priority += 1
                     heapq.heappush(self._leads, lead)
                     if not outcome.error and outcome.finite and not _is_empty(outcome):
@@ -130,21 +130,21 @@ class Engine:
         seen = self._families[family]
         if (position, gist) in self._messages or (seen and not is_repair and seen > 1):
             return
-        step = _progress(parent.clue, position, message, is_repair)
+        step = _progress(parent.failed, position, message, is_repair)
         distance = parent.distance + step + _SEEN_BEFORE * seen
-        if step < _SET_BACK and not seen and not (parent.clue and _is_wrong_type(message)):
+        if step < _SET_BACK and not seen and not (parent.failed and _is_wrong_type(message)):
             self._idle = 0
         self._got_in |= not _is_wrong_type(message)
         self._messages.add((position, gist))
         self._families[family] += 1
         if outcome.error:
             self._note(outcome, message, distance)
-        clue = Clue(outcome, message, self._guesser)
-        if parent.clue and family[1] == _without_particulars(parent.clue.message[:300]):
-            clue.accuse_what_differs_from(parent.clue.draft)
+        failed = FailedTry(outcome, message, self._guesser)
+        if parent.failed and family[1] == _without_particulars(parent.failed.message[:300]):
+            failed.accuse_what_differs_from(parent.failed.call)
         is_final = outcome.error and reasons.is_final(reasons.reason_for(outcome.error))
-        ideas = _ways_around(clue) if is_final else self._ideas(clue)
-        lead = _Lead(distance, -next(self._order), distance, ideas, clue)
+        ideas = _ways_around(failed) if is_final else self._ideas(failed)
+        lead = _Lead(distance, -next(self._order), distance, ideas, failed)
         heapq.heappush(self._leads, lead)
 
     def _note(self, outcome: Outcome, message: str, distance: int) -> None:
@@ -155,19 +155,23 @@ class Engine:
         if self._best is None or distance < self._best[0]:
             self._best = (distance, Failure(outcome.code, message, reason))
 
-    def _ideas(self, clue: Clue) -> Iterator[tuple[Draft, bool]]:
-        yield clue.draft, True  # an example's own arguments, as plain tensors
-        repairs = interleave(itertools.islice(rule(clue), _TRIES_PER_RULE) for rule in RULES)
-        repaired = ((draft, True) for draft in repairs)
+    def _ideas(self, failed: FailedTry) -> Iterator[tuple[Call, bool]]:
+        yield failed.call, True  # an example's own arguments, as plain tensors
+        repairs = interleave(itertools.islice(rule(failed), _TRIES_PER_RULE) for rule in RULES)
+        repaired = ((call, True) for call in repairs)
         yield from itertools.islice(repaired, 12)
-        yield from interleave([repaired, ((d, False) for d in mutations(clue, self._rng))])
+        yield from interleave([repaired, ((d, False) for d in mutations(failed, self._rng))])
 
 
-def _ways_around(clue: Clue) -> Iterator[tuple[Draft, bool]]:
+def _ways_around(failed: FailedTry) -> Iterator[tuple[Call, bool]]:
     """Other shapes will not bring a GPU or a network, but other options may not need one."""
-    optional = [slot for slot in clue.suspects if not clue.parameters[slot].required]
-    ways = (arguments.go_offline(clue), map(clue.draft.unset, optional[:2]), other_values(clue))
-    return ((draft, True) for draft in itertools.chain(*ways))
+    optional = [slot for slot in failed.suspects if not failed.parameters[slot].required]
+    ways = (
+        arguments.go_offline(failed),
+        map(failed.call.unset, optional[:2]),
+        other_values(failed),
+    )
+    return ((call, True) for call in itertools.chain(*ways))
 
 
 def _without_particulars(message: str) -> str:
@@ -184,7 +188,7 @@ def _is_wrong_type(message: str) -> bool:
     )
 
 
-def _progress(parent: Clue | None, position: Position, message: str, is_repair: bool) -> int:
+def _progress(parent: FailedTry | None, position: Position, message: str, is_repair: bool) -> int:
     if parent is None:
         return 0
     was_wrong_type, is_wrong_type = _is_wrong_type(parent.message), _is_wrong_type(message)

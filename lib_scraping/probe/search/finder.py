@@ -10,23 +10,25 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
 
-from lib_scraping.probe import forms, reasons
-from lib_scraping.probe.drafts import Draft
-from lib_scraping.probe.frameworks.base import Framework
-from lib_scraping.probe.names import last_part, resolve
-from lib_scraping.probe.publish import import_problem, publish
-from lib_scraping.probe.search import examples, relatives, starts
+from lib_scraping.calls.model import Call
+from lib_scraping.calls.names import last_part, resolve
+from lib_scraping.calls.values import Code
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.probe.examples import reduce
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run import reasons
+from lib_scraping.probe.run.runner import Outcome
+from lib_scraping.probe.run.subjects import seed_everything
+from lib_scraping.probe.search import relatives, starts
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.engine import Engine, Failure
 from lib_scraping.probe.search.followups import FollowUp, follow_up
-from lib_scraping.probe.search.guesses import Guesser
-from lib_scraping.probe.search.objects import Workshop
+from lib_scraping.probe.search.guess.objects import ObjectMaker
+from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.tries import Tries
-from lib_scraping.probe.subjects import seed_everything
-from lib_scraping.probe.trial import Outcome
-from lib_scraping.probe.values import Code
-from lib_scraping.probe.wire import mark
+from lib_scraping.probe.verify import forms
+from lib_scraping.probe.verify.publish import import_problem, publish
 
 ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""
@@ -66,11 +68,11 @@ class Finder:
         self._target, self._context, self._framework = target, context, framework
         self._round, self._whole, self._rejected = round_, whole, rejected
         self._seed = zlib.crc32(target.name.encode())
-        workshop = Workshop(
+        objects = ObjectMaker(
             context.index, self._make, target.owner if target.kind == "method" else target.name
         )
         is_layer = forms.must_be_run(target.thing)
-        self._guesser = Guesser(framework, workshop, last_part(target.name), is_layer)
+        self._guesser = Guesser(framework, objects, last_part(target.name), is_layer)
         budget: float = framework.tries
         if last_part(target.name) == "main":
             budget = _TRIES_FOR_PROGRAMS
@@ -80,7 +82,7 @@ class Finder:
             budget *= _SHARE_FOR_PARTS
         self._tries = Tries(target, context, framework, budget, doubtful=bool(rejected))
         self._sources: dict[str, str] = {}
-        self._examples: list[Draft] = []
+        self._examples: list[Call] = []
 
     def find(self) -> Found | Failure:
         target, guesser = self._target, self._guesser
@@ -103,7 +105,7 @@ class Finder:
     def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:
         """The call that someone else's code makes, mended by the rules if it nearly works."""
         self._focus()
-        statements = examples.statements_of(script)
+        statements = reduce.statements_of(script)
         self._examples = starts.from_script(statements, self._target, self._context, self._guesser)
         if not self._examples:
             message = f"ValueError: the code does not call {self._target.name}"
@@ -132,8 +134,8 @@ class Finder:
     def _complete(self, outcome: Outcome) -> Outcome | Failure:
         """Go on from a call that works until its result has been put to use."""
         must_run = forms.must_be_run(self._target.thing)
-        while len(outcome.draft.steps) < _MAX_STEPS and self._target.kind != "method":
-            required = must_run and not forms.is_run(self._target.thing, outcome.draft)
+        while len(outcome.call.steps) < _MAX_STEPS and self._target.kind != "method":
+            required = must_run and not forms.is_run(self._target.thing, outcome.call)
             following = follow_up(outcome, self._guesser, required)
             if following is None:
                 break
@@ -144,7 +146,7 @@ class Finder:
             further = engine.solve()
             if required and not further:
                 return engine.failure or self._nothing_to_try()
-            is_use = further and (required or further.outputs or not further.draft.steps[-1].callee)
+            is_use = further and (required or further.outputs or not further.call.steps[-1].callee)
             if not further or not is_use:
                 break
             outcome = further
@@ -154,11 +156,11 @@ class Finder:
         self, engine: Engine, outcome: Outcome, following: FollowUp, required: bool
     ) -> None:
         shown = starts.continuations(
-            outcome.draft, following.steps[0], self._examples, self._guesser
+            outcome.call, following.steps[0], self._examples, self._guesser
         )
         light, bulky = starts.by_bulk(list(shown), self._framework)
         engine.add_starts(light, _EXAMPLES)
-        engine.add_starts(map(outcome.draft.then, following.steps), spacing=2)
+        engine.add_starts(map(outcome.call.then, following.steps), spacing=2)
         engine.add_starts(bulky, _BULKY_EXAMPLES)
         if required:
             engine.add_starts(self._continued_like_sibling(outcome), _SIBLINGS)
@@ -188,22 +190,22 @@ class Finder:
             return str(error)
         return "it works only under some seeds" if code in self._rejected else None
 
-    def _openings(self, drafts: list[Draft], source: str) -> Iterator[Draft]:
+    def _openings(self, calls: list[Call], source: str) -> Iterator[Call]:
         """The first step of each example, beginning with those that go on to use the result."""
         length = 2 if self._target.kind == "method" else 1
-        ranked = sorted(drafts, key=lambda draft: not forms.is_run(self._target.thing, draft))
-        return self._from(source, (Draft(draft.steps[:length]) for draft in ranked[:8]))
+        ranked = sorted(calls, key=lambda call: not forms.is_run(self._target.thing, call))
+        return self._from(source, (Call(call.steps[:length]) for call in ranked[:8]))
 
-    def _from(self, source: str, drafts: Iterator[Draft]) -> Iterator[Draft]:
-        for draft in drafts:
-            self._sources.setdefault(draft.code(self._framework), source)
-            yield draft
+    def _from(self, source: str, calls: Iterator[Call]) -> Iterator[Call]:
+        for call in calls:
+            self._sources.setdefault(call.code(self._framework), source)
+            yield call
 
-    def _from_sibling(self) -> Iterator[Draft]:
+    def _from_sibling(self) -> Iterator[Call]:
         if lender := self._borrowing_guesser():
             yield from starts.from_signature(self._target, lender)
 
-    def _from_counterparts(self) -> Iterator[Draft]:
+    def _from_counterparts(self) -> Iterator[Call]:
         for made in filter(
             None, map(self._make, relatives.counterparts(self._target, self._context.index))
         ):
@@ -213,10 +215,10 @@ class Finder:
                 lender = replace(self._guesser, borrowed=borrowed)
                 yield from itertools.islice(starts.from_signature(self._target, lender), 1)
 
-    def _continued_like_sibling(self, outcome: Outcome) -> Iterator[Draft]:
+    def _continued_like_sibling(self, outcome: Outcome) -> Iterator[Call]:
         lender = self._borrowing_guesser()
         if lender and (following := follow_up(outcome, lender, required=True)):
-            for opening in (outcome.draft, *starts.from_signature(self._target, lender)):
+            for opening in (outcome.call, *starts.from_signature(self._target, lender)):
                 yield opening.then(following.steps[0])
 
     def _borrowing_guesser(self) -> Guesser | None:

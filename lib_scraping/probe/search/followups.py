@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lib_scraping.probe import frameworks
-from lib_scraping.probe.drafts import Step
-from lib_scraping.probe.names import attribute_of, root_of, text_of
-from lib_scraping.probe.search.guesses import Guesser
+from lib_scraping import frameworks
+from lib_scraping.calls.model import Step
+from lib_scraping.calls.names import attribute_of, root_of, text_of
+from lib_scraping.calls.signature import Parameter, Signature
+from lib_scraping.calls.values import Code, Tensor
+from lib_scraping.probe.run.runner import Outcome
+from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.signatures import docstrings
-from lib_scraping.probe.signatures.model import Parameter, Signature
 from lib_scraping.probe.signatures.read import doc_of, signatures_of
-from lib_scraping.probe.trial import Outcome
-from lib_scraping.probe.values import Code, Tensor
 
 # Methods by which an object customarily gives the tensor that it stands for.
 _READERS = ("sample", "to_dense", "todense", "matrix", "to_tensor", "result", "stack", "concat")

@@ -6,42 +6,42 @@ import itertools
 import random
 from collections.abc import Iterator
 
-from lib_scraping.probe.drafts import Draft, Slot
-from lib_scraping.probe.search import shapes
-from lib_scraping.probe.search.clues import Clue
-from lib_scraping.probe.search.guesses import interleave
+from lib_scraping.calls.model import Call, Slot
+from lib_scraping.calls.values import Tensor, Value, tensors_of
+from lib_scraping.probe.search.failed_try import FailedTry
+from lib_scraping.probe.search.guess import shapes
+from lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
+from lib_scraping.probe.search.guess.values import interleave
 from lib_scraping.probe.search.repairs.sizes import resized, substitute
-from lib_scraping.probe.search.shapes import SIDE, WIDTH
-from lib_scraping.probe.values import Tensor, Value, tensors_of
 
 _COMBINATIONS = 200
 
 
-def mutations(clue: Clue, rng: random.Random) -> Iterator[Draft]:
-    each_suspect = [_changes_of(clue, slot) for slot in clue.suspects]
+def mutations(failed: FailedTry, rng: random.Random) -> Iterator[Call]:
+    each_suspect = [_changes_of(failed, slot) for slot in failed.suspects]
     yield from interleave(
-        [_together(clue), *each_suspect[:2], interleave(each_suspect[2:]), _options(clue)]
+        [_together(failed), *each_suspect[:2], interleave(each_suspect[2:]), _options(failed)]
     )
-    yield from _combinations(clue, rng)
+    yield from _combinations(failed, rng)
 
 
-def other_values(clue: Clue) -> Iterator[Draft]:
+def other_values(failed: FailedTry) -> Iterator[Call]:
     """The next guess for each of the likeliest suspects that is not a tensor."""
-    for slot in [slot for slot in clue.suspects if not tensors_of(clue.draft[slot])][:2]:
-        yield from (clue.draft.set(slot, v) for v in itertools.islice(clue.guesses(slot), 2))
+    for slot in [slot for slot in failed.suspects if not tensors_of(failed.call[slot])][:2]:
+        yield from (failed.call.set(slot, v) for v in itertools.islice(failed.guesses(slot), 2))
 
 
-def _together(clue: Clue) -> Iterator[Draft]:
+def _together(failed: FailedTry) -> Iterator[Call]:
     """Change all tensors at once. Where every size is equal, any two shapes agree."""
-    draft, last = clue.draft, clue.framework.channels_last
-    inputs = [slot for slot, _ in clue.tensors(99) if slot[0] == clue.stage] or None
-    if clue.tensors():
+    call, last = failed.call, failed.framework.channels_last
+    inputs = [slot for slot, _ in failed.tensors(99) if slot[0] == failed.stage] or None
+    if failed.tensors():
         image = shapes.usual_shape(4, last)
         for shape in ((WIDTH, WIDTH), image, (WIDTH,), (WIDTH,) * 3):
-            yield draft.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
-        yield draft.change_tensors(lambda t: t.but(shape=(WIDTH,) * len(t.shape)))
-        yield draft.change_tensors(lambda t: t.but(shape=(1, *t.shape[-4:])), inputs)
-        yield clue.retensor(None, dtype=clue.framework.default_integer)
+            yield call.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
+        yield call.change_tensors(lambda t: t.but(shape=(WIDTH,) * len(t.shape)))
+        yield call.change_tensors(lambda t: t.but(shape=(1, *t.shape[-4:])), inputs)
+        yield failed.retensor(None, dtype=failed.framework.default_integer)
         for shape in (
             (),
             shapes.usual_shape(5, last),
@@ -50,18 +50,18 @@ def _together(clue: Clue) -> Iterator[Draft]:
             (1, SIDE, 2),
             (2, 2),
         ):
-            yield draft.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
+            yield call.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
     for old, new in ((WIDTH, 4), (WIDTH, 2), (WIDTH, 1), (SIDE, 32), (WIDTH, 32), (2, 1), (1, 2)):
-        yield draft.set_all({slot: substitute(draft[slot], old, new) for slot in draft.slots()})
+        yield call.set_all({slot: substitute(call[slot], old, new) for slot in call.slots()})
 
 
-def _changes_of(clue: Clue, slot: Slot) -> Iterator[Draft]:
-    others = [tensor for other, tensor in clue.tensors(3) if other != slot]
-    nearby = variants(clue.draft[slot], others, clue.framework.default_integer)
-    for value in interleave([itertools.islice(clue.guesses(slot), 14), nearby]):
-        yield clue.draft.set(slot, value)
-    if not clue.parameters[slot].required:
-        yield clue.draft.unset(slot)
+def _changes_of(failed: FailedTry, slot: Slot) -> Iterator[Call]:
+    others = [tensor for other, tensor in failed.tensors(3) if other != slot]
+    nearby = variants(failed.call[slot], others, failed.framework.default_integer)
+    for value in interleave([itertools.islice(failed.guesses(slot), 14), nearby]):
+        yield failed.call.set(slot, value)
+    if not failed.parameters[slot].required:
+        yield failed.call.unset(slot)
 
 
 def variants(value: Value, others: list[Tensor], integer: str) -> Iterator[Value]:
@@ -127,22 +127,22 @@ def _tensor_variants(tensor: Tensor, others: list[Tensor], integer: str) -> Iter
     yield from interleave([shaped[::2], shaped[1::2], refilled])
 
 
-def _options(clue: Clue) -> Iterator[Draft]:
-    for slot in clue.omitted[:12]:
-        default = clue.parameters[slot].default
-        yield clue.draft.set(
-            slot, not default if type(default) is bool else next(clue.guesses(slot))
+def _options(failed: FailedTry) -> Iterator[Call]:
+    for slot in failed.omitted[:12]:
+        default = failed.parameters[slot].default
+        yield failed.call.set(
+            slot, not default if type(default) is bool else next(failed.guesses(slot))
         )
 
 
-def _combinations(clue: Clue, rng: random.Random) -> Iterator[Draft]:
+def _combinations(failed: FailedTry, rng: random.Random) -> Iterator[Call]:
     """Two or three changes at a time, for checks that no single one gets past."""
-    others = [tensor for _, tensor in clue.tensors(3)]
+    others = [tensor for _, tensor in failed.tensors(3)]
     choices = {
         slot: found
-        for slot in clue.suspects
-        if (found := list(variants(clue.draft[slot], others, clue.framework.default_integer)))
+        for slot in failed.suspects
+        if (found := list(variants(failed.call[slot], others, failed.framework.default_integer)))
     }
     for _ in range(_COMBINATIONS if len(choices) > 1 else 0):
         slots = rng.sample(sorted(choices), min(len(choices), rng.choice((2, 2, 3))))
-        yield clue.draft.set_all({slot: rng.choice(choices[slot][:8]) for slot in slots})
+        yield failed.call.set_all({slot: rng.choice(choices[slot][:8]) for slot in slots})

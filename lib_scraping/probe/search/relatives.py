@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from lib_scraping.probe import chains, frameworks
-from lib_scraping.probe.drafts import bind, draft_of
-from lib_scraping.probe.index import Index
-from lib_scraping.probe.names import found_at, last_part, resolve
+from lib_scraping import frameworks
+from lib_scraping.calls import syntax
+from lib_scraping.calls.model import bind, call_of
+from lib_scraping.calls.names import found_at, last_part, resolve
+from lib_scraping.calls.values import Value
+from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.values import Value
 
 _DECORATION = re.compile(r"_copy$|^unsafe_|^native_|^Lazy|^Random|_?[vV]\d$")
 # What undoes a thing is named after what does it. Case and underscores are ignored afterwards.
@@ -52,14 +53,12 @@ def _exists(name: str) -> bool:
 
 def borrowed_arguments(sibling: Target, code: str) -> dict[str, Value]:
     """A sibling's arguments by name, and those that it computes on also by `#position`."""
-    draft = draft_of(chains.parse(code))
+    call = call_of(syntax.parse(code))
     first = (
-        bind(draft.steps[0], sibling.signatures[0])
-        if draft.steps[0].callee == sibling.name
-        else None
+        bind(call.steps[0], sibling.signatures[0]) if call.steps[0].callee == sibling.name else None
     )
     arguments = dict(first.arguments) if first else {}
-    fed = draft.steps[-1] if sibling.kind == "class" and len(draft.steps) > 1 else first
+    fed = call.steps[-1] if sibling.kind == "class" and len(call.steps) > 1 else first
     for position, value in enumerate(fed.arguments.values() if fed else ()):
         arguments[f"#{position}"] = value
     return arguments

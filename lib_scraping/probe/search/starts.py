@@ -1,4 +1,4 @@
-"""The drafts that a search begins with: from examples, from the signature, from a sibling."""
+"""The calls that a search begins with: from examples, from the signature, from a sibling."""
 
 from __future__ import annotations
 
@@ -13,16 +13,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from lib_scraping.probe import chains, forms
-from lib_scraping.probe.drafts import RECEIVER, Draft, Step, bind, draft_of, receiver_step
-from lib_scraping.probe.frameworks.base import Framework
-from lib_scraping.probe.names import attribute_of, last_part, resolve
-from lib_scraping.probe.search import examples
+from lib_scraping.calls import syntax
+from lib_scraping.calls.model import RECEIVER, Call, Step, bind, call_of, receiver_step
+from lib_scraping.calls.names import attribute_of, last_part, resolve
+from lib_scraping.calls.signature import Parameter, Signature, Type
+from lib_scraping.calls.values import Code, Tensor
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.probe.examples import reduce
 from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.guesses import Guesser
-from lib_scraping.probe.signatures.model import Parameter, Signature, Type
+from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
-from lib_scraping.probe.values import Code, Tensor
+from lib_scraping.probe.verify import forms
 
 _STATIC = (classmethod, staticmethod, types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG = 20_000, 300
@@ -53,9 +54,9 @@ class Target:
         is_static = isinstance(raw, _STATIC)
         return self.kind == "method" and not is_static
 
-    def can_receive(self, draft: Draft, framework: Framework) -> bool:
+    def can_receive(self, call: Call, framework: Framework) -> bool:
         """Rules change any argument, and only some values can stand before a method."""
-        receiver = draft[0, RECEIVER] if self.kind == "method" else Code("")
+        receiver = call[0, RECEIVER] if self.kind == "method" else Code("")
         is_tensor = isinstance(receiver, Tensor) and framework.is_tensor_type(self.owner)
         return is_tensor or (isinstance(receiver, Code) and not receiver.text.startswith("lambda"))
 
@@ -67,38 +68,38 @@ class Target:
         return list(map(without_receiver, found)) if self.needs_instance else found
 
 
-def from_docstring(target: Target, context: Context, guesser: Guesser) -> list[Draft]:
+def from_docstring(target: Target, context: Context, guesser: Guesser) -> list[Call]:
     around = doc_of(resolve(target.owner)) if target.kind == "method" else ""
     doc = f"{around}\n{doc_of(target.thing)}"
     if last_part(target.name) not in doc:
         return []
-    return from_script(examples.statements_in(doc), target, context, guesser)
+    return from_script(reduce.statements_in(doc), target, context, guesser)
 
 
 def from_script(
     statements: list[ast.stmt], target: Target, context: Context, guesser: Guesser
-) -> list[Draft]:
+) -> list[Call]:
     """The calls of the target in some code, with whatever follows each in its chain."""
     near = target.owner if target.kind == "method" else target.name
-    reducer = examples.Reducer(target.name, target.kind, lambda word: context.look_up(word, near))
-    drafts = []
-    for call in reducer.calls(statements):
+    reducer = reduce.Reducer(target.name, target.kind, lambda word: context.look_up(word, near))
+    calls = []
+    for node in reducer.calls(statements):
         # What `empty` holds changes from run to run.
-        code = re.sub(r"(?<=.)\.empty\(", ".zeros(", ast.unparse(call))
+        code = re.sub(r"(?<=.)\.empty\(", ".zeros(", ast.unparse(node))
         try:
-            tree = forms.check_syntax(ast.unparse(call) if "empty" in target.name else code)
-            draft = draft_of(tree, target.kind == "method")
-            forms.check_chain(target.name, target.kind, draft, target.name)
+            tree = forms.check_syntax(ast.unparse(node) if "empty" in target.name else code)
+            call = call_of(tree, target.kind == "method")
+            forms.check_chain(target.name, target.kind, call, target.name)
         except (ValueError, SyntaxError):
             continue
         at = 1 if target.kind == "method" else 0
-        callee = draft.steps[at].callee or ""
+        callee = call.steps[at].callee or ""
         is_factory = target.kind == "class" and callee != target.name
         signatures = signatures_of(resolve(callee)) if is_factory else target.signatures
-        drafts.append(draft.with_step(at, completed(draft.steps[at], signatures[0], guesser)))
-    codes = [draft.code(guesser.framework) for draft in drafts]
+        calls.append(call.with_step(at, completed(call.steps[at], signatures[0], guesser)))
+    codes = [call.code(guesser.framework) for call in calls]
     # `C(args)` adds nothing to `C(args)(x)`.
-    return [d for d, code in zip(drafts, codes, strict=True) if not _is_continued(code, codes)]
+    return [d for d, code in zip(calls, codes, strict=True) if not _is_continued(code, codes)]
 
 
 def _is_continued(code: str, codes: list[str]) -> bool:
@@ -112,40 +113,38 @@ def completed(step: Step, signature: Signature, guesser: Guesser) -> Step:
         parameter.name: next(guesser.values(parameter))
         for parameter in bound.signature.parameters
         if isinstance(value := bound.arguments.get(parameter.name), Code)
-        and re.search(rf"\b{examples.UNDEFINED}\b", value.text)
+        and re.search(rf"\b{reduce.UNDEFINED}\b", value.text)
     }
     return replace(bound, arguments={**bound.arguments, **guessed})
 
 
-def continuations(
-    draft: Draft, usual: Step, shown: list[Draft], guesser: Guesser
-) -> Iterator[Draft]:
+def continuations(call: Call, usual: Step, shown: list[Call], guesser: Guesser) -> Iterator[Call]:
     """How the examples go on from a first step, where that is a step like the `usual` one."""
     # An optimizer's example computes a gradient first, which is long and adds nothing.
-    if len(draft.steps) > 1 or usual.callee == ".update":
+    if len(call.steps) > 1 or usual.callee == ".update":
         return
-    opening = draft.code(guesser.framework)
+    opening = call.code(guesser.framework)
     for example in (each for each in shown if each.code(guesser.framework, 1) == opening):
         for step in example.steps[1:]:
             # flax's `.init` shows the arguments for `.init_with_output`.
             is_shorter = step.callee and (usual.callee or "").startswith(step.callee)
             if step.callee == usual.callee or is_shorter:
                 renamed = replace(step, callee=usual.callee)
-                yield draft.then(completed(renamed, usual.signature, guesser))
+                yield call.then(completed(renamed, usual.signature, guesser))
 
 
-def by_bulk(drafts: list[Draft], framework: Framework) -> tuple[list[Draft], list[Draft]]:
+def by_bulk(calls: list[Call], framework: Framework) -> tuple[list[Call], list[Call]]:
     """The light examples, and those so long or slow that a guess of our own comes first."""
-    light: list[Draft] = []
-    bulky: list[Draft] = []
-    for draft in drafts:
-        code = draft.code(framework)
-        is_bulky = len(code) > _LONG or examples.element_count(chains.parse(code)) > _LARGE
-        (bulky if is_bulky else light).append(draft)
+    light: list[Call] = []
+    bulky: list[Call] = []
+    for call in calls:
+        code = call.code(framework)
+        is_bulky = len(code) > _LONG or reduce.element_count(syntax.parse(code)) > _LARGE
+        (bulky if is_bulky else light).append(call)
     return light, bulky
 
 
-def from_signature(target: Target, guesser: Guesser) -> Iterator[Draft]:
+def from_signature(target: Target, guesser: Guesser) -> Iterator[Call]:
     if target.kind == "method":
         if forms.is_abstract(target.thing) and not guesser.framework.is_tensor_type(target.owner):
             return
@@ -154,30 +153,30 @@ def from_signature(target: Target, guesser: Guesser) -> Iterator[Draft]:
         for receiver in itertools.islice(receivers, 1):
             first = receiver_step(parameter, receiver)
             steps = guesser.first_steps(f".{last_part(target.name)}", target.signatures)
-            yield from (Draft((first, step)) for step in steps)
+            yield from (Call((first, step)) for step in steps)
         return
     if target.kind == "class" and issubclass(target.thing, enum.Enum):
         yield from _enum_lookups(target)
         return
     if not forms.is_abstract(target.thing):
-        yield from (Draft((step,)) for step in guesser.first_steps(target.name, target.signatures))
+        yield from (Call((step,)) for step in guesser.first_steps(target.name, target.signatures))
 
 
-def from_factories(target: Target, guesser: Guesser) -> Iterator[Draft]:
+def from_factories(target: Target, guesser: Guesser) -> Iterator[Call]:
     """`C.identity()`, `C.from_config(...)`."""
     names = dir(target.thing) if target.kind == "class" else ()
     for name in names:
         if _FACTORIES.fullmatch(name) and forms.is_factory(target.thing, name):
             signatures = signatures_of(attribute_of(target.thing, name))
-            yield Draft((next(guesser.first_steps(f"{target.name}.{name}", signatures)),))
+            yield Call((next(guesser.first_steps(f"{target.name}.{name}", signatures)),))
 
 
-def _enum_lookups(target: Target) -> Iterator[Draft]:
+def _enum_lookups(target: Target) -> Iterator[Call]:
     for name, member in list(target.thing.__members__.items())[:1]:
         is_plain = type(member.value) in (int, str)
         value = member.value if is_plain else Code(f"{target.name}.{name}.value")
         signature = Signature((Parameter("value", "positional"),))
-        yield Draft((Step(target.name, signature, {"value": value}),))
+        yield Call((Step(target.name, signature, {"value": value}),))
 
 
 def _receiver_parameter(target: Target, guesser: Guesser) -> Parameter:

@@ -1,17 +1,18 @@
-"""Runs the drafts of one search, each at most once, and keeps its budget."""
+"""Runs the calls of one search, each at most once, and keeps its budget."""
 
 from __future__ import annotations
 
-from lib_scraping.probe import forms, frameworks
-from lib_scraping.probe.drafts import Draft
-from lib_scraping.probe.frameworks.base import Framework
+from lib_scraping import frameworks
+from lib_scraping.calls.model import Call
+from lib_scraping.calls.values import tensors_of
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.runner import Outcome, RefusedError, Runner
 from lib_scraping.probe.sandbox import audit
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.trial import Outcome, RefusedError, Runner
-from lib_scraping.probe.values import tensors_of
-from lib_scraping.probe.verify import SEEDS
-from lib_scraping.probe.wire import mark
+from lib_scraping.probe.verify import forms
+from lib_scraping.probe.verify.proof import SEEDS
 
 _MAX_ELEMENTS = 400_000
 _MORE_SEEDS = range(10, 40)
@@ -43,19 +44,19 @@ class Tries:
     def has_more_than(self, reserve: float) -> bool:
         return self.budget > reserve and self._mishaps < _MISHAPS
 
-    def attempt(self, draft: Draft) -> Outcome | None:
-        """None for a draft that is not worth running."""
-        code, opening = draft.code(self._framework), draft.code(self._framework, 1)
-        size = sum(t.size for slot in draft.slots() for t in tensors_of(draft[slot]))
-        rebuilds = self._heavy and len(draft.steps) > 1 and opening != self._heavy
-        is_callable = self._target.can_receive(draft, self._framework) and not _defies(draft)
+    def attempt(self, call: Call) -> Outcome | None:
+        """None for a call that is not worth running."""
+        code, opening = call.code(self._framework), call.code(self._framework, 1)
+        size = sum(t.size for slot in call.slots() for t in tensors_of(call[slot]))
+        rebuilds = self._heavy and len(call.steps) > 1 and opening != self._heavy
+        is_callable = self._target.can_receive(call, self._framework) and not _defies(call)
         if code in self._tried or size > _MAX_ELEMENTS or rebuilds or not is_callable:
             return None
         self._tried.add(code)
         if known := self._context.fatal.get(code):
-            outcome = Outcome(draft, code, RefusedError(*known), len(draft.steps) - 1)
+            outcome = Outcome(call, code, RefusedError(*known), len(call.steps) - 1)
         else:
-            outcome = self._run(draft, code)
+            outcome = self._run(call, code)
         if isinstance(outcome.error, RefusedError):
             self._mishaps += _SLOW_MISHAPS.get(outcome.error.reason, 1)
         self.budget -= _cost(size, outcome.weights, is_built=opening == self._heavy)
@@ -64,11 +65,11 @@ class Tries:
         outcome.error = outcome.error or self._objection(outcome)
         return outcome
 
-    def _run(self, draft: Draft, code: str) -> Outcome:
-        """Run a draft, under more seeds if it may have passed by luck."""
+    def _run(self, call: Call, code: str) -> Outcome:
+        """Run a call, under more seeds if it may have passed by luck."""
         for runs, seed in enumerate((None, *SEEDS, *_MORE_SEEDS), 1):
             mark(code)
-            outcome = self._runner.run(draft, code, seed)
+            outcome = self._runner.run(call, code, seed)
             self._context.watch.check()
             is_unsure = ("randint" in code or self._doubtful) and runs < _RUNS_IF_UNSURE
             by_chance = outcome.is_random or is_unsure
@@ -89,13 +90,13 @@ class Tries:
         return None
 
 
-def _defies(draft: Draft) -> bool:
+def _defies(call: Call) -> bool:
     """Whether a word is passed where the signature lists others."""
     return any(
         parameter.type.kind == "choice"
-        and isinstance(draft[slot], str)
-        and draft[slot] not in parameter.type.detail
-        for slot, parameter in draft.parameters().items()
+        and isinstance(call[slot], str)
+        and call[slot] not in parameter.type.detail
+        for slot, parameter in call.parameters().items()
     )
 
 

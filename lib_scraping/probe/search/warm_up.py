@@ -5,7 +5,7 @@ That would cost a new worker more than a whole search does.
 
 import re
 
-from lib_scraping.probe.frameworks.plain import Plain
+from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.finder import Finder
 from lib_scraping.probe.search.starts import Target

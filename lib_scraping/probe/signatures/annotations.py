@@ -12,9 +12,9 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lib_scraping.probe import chains
-from lib_scraping.probe.names import attribute_of, last_part, root_of, text_of
-from lib_scraping.probe.signatures.model import Kind, Type, union
+from lib_scraping.calls import syntax
+from lib_scraping.calls.names import attribute_of, last_part, root_of, text_of
+from lib_scraping.calls.signature import Kind, Type, union
 
 _MAX_DEPTH = 6
 
@@ -92,7 +92,7 @@ class _Reader:
         if isinstance(annotation, typing.ForwardRef):
             annotation = annotation.__forward_arg__
         if isinstance(annotation, str):
-            annotation = chains.parse(annotation)
+            annotation = syntax.parse(annotation)
         if isinstance(annotation, ast.expr):
             return self._read_syntax(annotation)
         if annotation is None or annotation is Ellipsis:
@@ -117,7 +117,7 @@ class _Reader:
         if isinstance(node, ast.BinOp):
             return union([self._read_syntax(node.left), self._read_syntax(node.right)])
         if isinstance(node, ast.Subscript):
-            head = chains.dotted(node.value) or ""
+            head = syntax.dotted(node.value) or ""
             items = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             if last_part(head) == "Literal":
                 return self._generic("Literal", None, [ast.literal_eval(item) for item in items])
@@ -126,7 +126,7 @@ class _Reader:
                 return _jaxtyped(head, dims)
             unpacked = [item.elts if isinstance(item, ast.List) else item for item in items]
             return self._generic(last_part(head), self._look_up(head), unpacked)
-        name = chains.dotted(node) or ""
+        name = syntax.dotted(node) or ""
         found = self._look_up(name)
         known = Type() if found is None else self._inner(found)
         return union([known if known.is_known else _of_name(last_part(name))], name)

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 
-from lib_scraping.catalog import Call, Catalog, Entry, save
+from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.packages import write_package
 
 
@@ -21,7 +21,7 @@ class Library:
     def _entry(self, code, framework):
         target = re.match(r"\w+", code)[0]
         imports = (self.name, *filter(None, [framework]))
-        call = Call(framework if "()" not in code[-2:] else None, code, imports)
+        call = VerifiedCall(framework if "()" not in code[-2:] else None, code, imports)
         kind = "class" if target[0].isupper() else "function"
         return Entry(name=f"{self.name}.{target}", kind=kind, status="verified", calls=(call,))
 

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 
-from analyzer.checks import formats
-from analyzer.checks.baseline import Baseline
+from analyzer.checks.check import formats
+from analyzer.checks.check.baseline import Baseline
 from analyzer.checks.model import Check, Checks
 from lib_scraping.errors import InputError
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from everycall import checks
-from lib_scraping.catalog import Call, Catalog, Entry, save
+from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.packages import write_package, write_wheel
 
 BOTH = """
@@ -51,7 +51,9 @@ def releases(tmp_path_factory):
         write_wheel(folder / "wheels", "tiny", version, BOTH.format(epsilon=epsilon) + source)
         entries = {
             f"tiny.{name}": Entry(
-                kind="function", status="verified", calls=(Call(None, f"{name}(1.0)", ("tiny",)),)
+                kind="function",
+                status="verified",
+                calls=(VerifiedCall(None, f"{name}(1.0)", ("tiny",)),),
             )
             for name in CALLED.split()
         }

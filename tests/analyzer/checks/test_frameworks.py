@@ -3,8 +3,8 @@
 Importing one costs seconds, so each has one test, and only torch's goes through the commands.
 """
 
-from analyzer.checks.jobs import jobs_of
-from analyzer.checks.runtime import Runtime
+from analyzer.checks.replay.jobs import jobs_of
+from analyzer.checks.replay.runtime import Runtime
 from lib_scraping.catalog import load
 from lib_scraping.workers import Seat
 from tests.analyzer.checks.libraries import outcomes

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from analyzer.checks.model import Operators, Usage
-from analyzer.checks.ranking import rank, read_supported
+from analyzer.checks.ops.ranking import rank, read_supported
 
 
 def library(**needs):

@@ -1,8 +1,8 @@
 import pytest
 
 from analyzer.checks import stored
-from analyzer.checks.journal import owning
 from analyzer.checks.model import Checks
+from analyzer.checks.replay.journal import owning
 from lib_scraping.errors import InputError
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from analyzer.checks.validate import static
-from lib_scraping.catalog import Call, Catalog, Entry, save
+from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.analyzer.checks.libraries import Library
 from tests.packages import write_package
 
@@ -101,7 +101,7 @@ def library(everycall, tmp_path_factory):
             name=f"plain.{name}",
             kind="method" if "." in name else "class" if name.istitle() else "function",
             status="verified",
-            calls=(Call(None, code, ("plain",)),),
+            calls=(VerifiedCall(None, code, ("plain",)),),
         )
         for name, code in CALLS.items()
     }

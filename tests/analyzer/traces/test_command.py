@@ -4,7 +4,7 @@ import pytest
 
 from analyzer.traces.read.discovery import find
 from everycall import traces
-from lib_scraping.catalog import Call, Catalog, Entry, save
+from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 
 
 def test_files_are_grouped_into_runs_workers_and_spans(tmp_path):
@@ -100,7 +100,10 @@ def test_records_catalog_entries_and_goes_on_past_one_that_fails(
     codes = {name: f"tanh({argument})", f"{module}.sin": "sin('text')"}
     entries = {
         each: Entry(
-            name=each, kind="function", status="verified", calls=(Call(framework, code, (module,)),)
+            name=each,
+            kind="function",
+            status="verified",
+            calls=(VerifiedCall(framework, code, (module,)),),
         )
         for each, code in codes.items()
     }

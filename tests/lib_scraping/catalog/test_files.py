@@ -10,11 +10,19 @@ from hypothesis import strategies as st
 
 import everycall
 from lib_scraping import catalog
-from lib_scraping.catalog import Call, Catalog, Entry, TensorInfo, dil_file, journal, json_file
+from lib_scraping.catalog import (
+    Catalog,
+    Entry,
+    TensorInfo,
+    VerifiedCall,
+    dil_file,
+    journal,
+    json_file,
+)
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
-RELU = Call(
+RELU = VerifiedCall(
     "torch", "relu(torch.rand(3))", ("lib", "torch"), "signature", (TensorInfo((3,), "float32"),)
 )
 SAMPLE = Catalog(
@@ -25,13 +33,16 @@ SAMPLE = Catalog(
         for entry in (
             Entry(name="lib.relu", kind="function", status="verified", calls=(RELU,)),
             Entry(
-                name="lib.C", kind="class", status="verified", calls=(Call(None, "C()", ("lib",)),)
+                name="lib.C",
+                kind="class",
+                status="verified",
+                calls=(VerifiedCall(None, "C()", ("lib",)),),
             ),
             Entry(
                 name="lib.C.m",
                 kind="method",
                 status="verified",
-                calls=(Call(None, "C().m()", ("lib",)),),
+                calls=(VerifiedCall(None, "C().m()", ("lib",)),),
             ),
             Entry(name="lib.bad", kind="function", status="failed", reason="crashed"),
         )
@@ -107,7 +118,9 @@ def test_a_damaged_dil_is_read_or_refused(data):
 @quick
 @given(st.text(min_size=1), st.text(), st.lists(st.text(), max_size=3).map(tuple))
 def test_any_text_survives_both_formats(name, code, imports):
-    entry = Entry(name=name, kind="class", status="verified", calls=(Call("jax", code, imports),))
+    entry = Entry(
+        name=name, kind="class", status="verified", calls=(VerifiedCall("jax", code, imports),)
+    )
     made = Catalog(library="lib", entries={name: entry})
     assert json_file.decode(json_file.encode(made), "") == made
     assert dil_file.decode(dil_file.encode(made)[0], "") == [entry]

@@ -1,15 +1,15 @@
-"""Repair rules. Each reads a clue, and proposes drafts if it recognises the complaint.
+"""Repair rules. Each reads a failed try, and proposes calls if it recognises the complaint.
 
 To add one, write it in the module for its subject and list it here.
 """
 
 from collections.abc import Callable, Iterator
 
-from lib_scraping.probe.drafts import Draft
-from lib_scraping.probe.search.clues import Clue
+from lib_scraping.calls.model import Call
+from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.repairs import arguments, assertions, contents, kinds, sizes
 
-Rule = Callable[[Clue], Iterator[Draft]]
+Rule = Callable[[FailedTry], Iterator[Call]]
 
 RULES: tuple[Rule, ...] = (
     arguments.go_offline,

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from lib_scraping.probe.drafts import Draft, Slot
-from lib_scraping.probe.search import shapes
-from lib_scraping.probe.search.clues import Clue
-from lib_scraping.probe.values import Tensor, Value
+from lib_scraping.calls.model import Call, Slot
+from lib_scraping.calls.values import Tensor, Value
+from lib_scraping.probe.search.failed_try import FailedTry
+from lib_scraping.probe.search.guess import shapes
 
 _ASSERTION = re.compile(
     r"(rank|ndims?|d?type)\w*\(\s*(\[[\w\s,]+\]|\w+),\s*(.+?)\)\s*$", re.S | re.M
@@ -14,24 +14,24 @@ _ASSERTION = re.compile(
 _ITEM = re.compile(r"\{[^{}]*\}|[\w.]+")
 
 
-def meet_assertion(clue: Clue) -> Iterator[Draft]:
+def meet_assertion(failed: FailedTry) -> Iterator[Call]:
     """Answers `assert_rank([q, a, r], [1, 0, 0])` and `assert_type([q, a], [float, int])`."""
-    slots = {slot[1]: slot for slot in reversed(clue.suspects)}
-    for subject, listed, expected in _ASSERTION.findall(clue.check):
+    slots = {slot[1]: slot for slot in reversed(failed.suspects)}
+    for subject, listed, expected in _ASSERTION.findall(failed.check):
         names, wishes = _ITEM.findall(listed), _ITEM.findall(expected)
         changes: dict[Slot, Value] = {}
         for name, wish in zip(names, wishes * len(names), strict=False):
-            if name in slots and (met := _meeting(clue, clue.draft[slots[name]], subject, wish)):
+            if name in slots and (met := _meeting(failed, failed.call[slots[name]], subject, wish)):
                 changes[slots[name]] = met
         if changes:
-            yield clue.draft.set_all(changes)
+            yield failed.call.set_all(changes)
 
 
-def _meeting(clue: Clue, value: Value, subject: str, wish: str) -> Tensor | None:
+def _meeting(failed: FailedTry, value: Value, subject: str, wish: str) -> Tensor | None:
     """A tensor of the rank or dtype wished for. Its sizes are all equal, and so agree."""
     tensor = value if isinstance(value, Tensor) else Tensor(())
     if "type" in subject:
-        dtypes = shapes.dtypes_in(wish, clue.framework.default_integer)
+        dtypes = shapes.dtypes_in(wish, failed.framework.default_integer)
         return tensor.but(dtype=dtypes[0]) if dtypes else None
     ranks = [int(rank) for rank in re.findall(r"\b[0-5]\b", wish)]
     rank = len(tensor.shape) if len(tensor.shape) in ranks else max(ranks, default=None)

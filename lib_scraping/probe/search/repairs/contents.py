@@ -4,10 +4,10 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.probe.drafts import Draft
-from lib_scraping.probe.search import shapes
-from lib_scraping.probe.search.clues import Clue
-from lib_scraping.probe.values import Code, Fill, map_leaves
+from lib_scraping.calls.model import Call
+from lib_scraping.calls.values import Code, Fill, map_leaves
+from lib_scraping.probe.search.failed_try import FailedTry
+from lib_scraping.probe.search.guess import shapes
 
 NOT_FINITE = "the result is not finite"
 
@@ -29,74 +29,74 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
 _TESTS_A_MATRIX = re.compile(r"(assert|if)\b.*(\bdet\(|\beye\(|symmetric|orthogonal|is_?rotation)")
 
 
-def use_stated_dtype(clue: Clue) -> Iterator[Draft]:
+def use_stated_dtype(failed: FailedTry) -> Iterator[Call]:
     """Answers "expected scalar type Long but found Float", "not implemented for 'Float'"."""
-    integer = clue.framework.default_integer
-    named = shapes.dtypes_in(clue.message, integer)
-    if not named and not clue.says("dtype"):
+    integer = failed.framework.default_integer
+    named = shapes.dtypes_in(failed.message, integer)
+    if not named and not failed.says("dtype"):
         return
-    if clue.says(r"not (implemented|supported|accept)|unsupported|only support"):
+    if failed.says(r"not (implemented|supported|accept)|unsupported|only support"):
         named += [integer, "float32", "bool", "complex64"]
-    tensors = clue.tensors()
+    tensors = failed.tensors()
     for dtype in list(dict.fromkeys(named))[:4]:
         others = [slot for slot, tensor in tensors if tensor.dtype != dtype]
-        if len(others) > 1 and not any(map(clue.names, others)):
-            yield clue.retensor(None, dtype=dtype)
-        yield from (clue.retensor(slot, dtype=dtype) for slot in others)
+        if len(others) > 1 and not any(map(failed.names, others)):
+            yield failed.retensor(None, dtype=dtype)
+        yield from (failed.retensor(slot, dtype=dtype) for slot in others)
         if len(others) > 1:
-            yield clue.retensor(None, dtype=dtype)
-    for slot in clue.parameters:
-        if re.search("dtype|_type$", slot[1]) and (slot in clue.draft or clue.names(slot)):
+            yield failed.retensor(None, dtype=dtype)
+    for slot in failed.parameters:
+        if re.search("dtype|_type$", slot[1]) and (slot in failed.call or failed.names(slot)):
             yield from (
-                clue.draft.set(slot, Code(clue.framework.dtype(name))) for name in named[:3]
+                failed.call.set(slot, Code(failed.framework.dtype(name))) for name in named[:3]
             )
 
 
-def use_special_tensor(clue: Clue) -> Iterator[Draft]:
+def use_special_tensor(failed: FailedTry) -> Iterator[Call]:
     """Answers "expected a sparse tensor", "only available for these backends: [QuantizedCPU]"."""
-    for pattern, wraps in clue.framework.special_tensors.items():
-        for wrap in wraps if clue.says(pattern) else ():
-            yield from (clue.retensor(slot, wrap=wrap) for slot, _ in clue.tensors(3))
-            yield clue.retensor(None, wrap=wrap)
+    for pattern, wraps in failed.framework.special_tensors.items():
+        for wrap in wraps if failed.says(pattern) else ():
+            yield from (failed.retensor(slot, wrap=wrap) for slot, _ in failed.tensors(3))
+            yield failed.retensor(None, wrap=wrap)
 
 
-def refill(clue: Clue) -> Iterator[Draft]:
+def refill(failed: FailedTry) -> Iterator[Call]:
     """Answers "the input is not positive-definite", "index 1 is out of bounds", a result of NaN."""
-    wanted: list[Fill] = ["identity"] if _TESTS_A_MATRIX.search(clue.check) else []
-    for fill in [*wanted, *(f for pattern, fills in _FILLS if clue.says(pattern) for f in fills)]:
-        tensors = clue.tensors()
+    wanted: list[Fill] = ["identity"] if _TESTS_A_MATRIX.search(failed.check) else []
+    for fill in [*wanted, *(f for pattern, fills in _FILLS if failed.says(pattern) for f in fills)]:
+        tensors = failed.tensors()
         if fill in ("zeros", "range"):  # these are for indices, if there are any
             tensors = [pair for pair in tensors if "int" in pair[1].dtype] or tensors * (
                 fill == "range"
             )
         for slot, tensor in tensors:
             square = (*tensor.shape[:-2], *tensor.shape[-1:] * 2)
-            yield clue.retensor(
+            yield failed.retensor(
                 slot, fill=fill, shape=square if fill == "identity" else tensor.shape
             )
         if len(tensors) > 1:
-            yield clue.retensor(None, fill=fill)
+            yield failed.retensor(None, fill=fill)
 
 
-def move_into_range(clue: Clue) -> Iterator[Draft]:
+def move_into_range(failed: FailedTry) -> Iterator[Call]:
     """Answers "kernel_size must be odd", "p must be between 0 and 1" with nearby numbers."""
-    stated = [float(text) for text in re.findall(r"(?<![\w.])-?\d{1,4}(?:\.\d+)?\b", clue.message)][
-        :4
-    ]
+    stated = [
+        float(text) for text in re.findall(r"(?<![\w.])-?\d{1,4}(?:\.\d+)?\b", failed.message)
+    ][:4]
     middles = [(low + high) / 2 for low, high in itertools.pairwise(stated)]
-    wanted = [3.0, 5.0] * clue.says(r"\bodd") + [2.0, 4.0] * clue.says(
+    wanted = [3.0, 5.0] * failed.says(r"\bodd") + [2.0, 4.0] * failed.says(
         r"even|divisible|multiple|power of"
     )
-    wanted += [1.0, 2.0] * clue.says("positive|greater|at least") + [0.0, -1.0] * clue.says(
+    wanted += [1.0, 2.0] * failed.says("positive|greater|at least") + [0.0, -1.0] * failed.says(
         "out of (range|bounds)"
     )
-    wanted += [-1.0] * clue.says("be negative")
+    wanted += [-1.0] * failed.says("be negative")
     wanted += [*middles[:1], *stated, *(number + 1 for number in stated[:2])]
-    numeric = [slot for slot in clue.accused if _holds_numbers(clue.draft[slot])]
+    numeric = [slot for slot in failed.accused if _holds_numbers(failed.call[slot])]
     for number in list(dict.fromkeys(wanted))[:6]:
         for slot in numeric[:2]:
-            yield clue.draft.set(
-                slot, map_leaves(clue.draft[slot], lambda old, new=number: _like(old, new))
+            yield failed.call.set(
+                slot, map_leaves(failed.call[slot], lambda old, new=number: _like(old, new))
             )
 
 

@@ -4,143 +4,143 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.probe.drafts import RECEIVER, Draft, Slot
-from lib_scraping.probe.search.clues import Clue
-from lib_scraping.probe.search.conventions import IDENTITY
-from lib_scraping.probe.search.guesses import function_of, interleave, quoted_words
-from lib_scraping.probe.values import Code, Record, Tensor, Value
+from lib_scraping.calls.model import RECEIVER, Call, Slot
+from lib_scraping.calls.values import Code, Record, Tensor, Value
+from lib_scraping.probe.search.failed_try import FailedTry
+from lib_scraping.probe.search.guess.conventions import IDENTITY
+from lib_scraping.probe.search.guess.values import function_of, interleave, quoted_words
 
 _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
 _BARE_LIST = re.compile(r"(?:one of|either|from|are|be|supported)\W+((?:\w+(?:,? or |, ))+\w+)")
 
 
-def _callbacks(clue: Clue) -> list[Slot]:
-    values = ((slot, clue.draft[slot]) for slot in clue.suspects)
+def _callbacks(failed: FailedTry) -> list[Slot]:
+    values = ((slot, failed.call[slot]) for slot in failed.suspects)
     return [s for s, v in values if isinstance(v, Code) and v.text.startswith("lambda")]
 
 
-def fit_callback(clue: Clue) -> Iterator[Draft]:
+def fit_callback(failed: FailedTry) -> Iterator[Call]:
     """Answers "<lambda>() takes 1 positional argument but 2 were given", and "not callable"."""
-    if clue.says("not callable|callable|expected a function"):
-        for slot in clue.accused[:3]:
-            yield clue.draft.set(slot, IDENTITY)
-    callbacks = _callbacks(clue)
-    if "<lambda>()" in clue.message:
-        given = re.search(r"but (\d) w", clue.message)
+    if failed.says("not callable|callable|expected a function"):
+        for slot in failed.accused[:3]:
+            yield failed.call.set(slot, IDENTITY)
+    callbacks = _callbacks(failed)
+    if "<lambda>()" in failed.message:
+        given = re.search(r"but (\d) w", failed.message)
         wanted = function_of(int(given[1]) if given else 0)
-        if "keyword" in clue.message:
+        if "keyword" in failed.message:
             wanted = Code("lambda x, *args, **kwargs: x")
-        yield from (clue.draft.set(slot, wanted) for slot in callbacks)
-        yield clue.draft.set_all(dict.fromkeys(callbacks, wanted))
-    elif clue.says(r"scalar|pair|unpack|return|output|predicate|bool"):
+        yield from (failed.call.set(slot, wanted) for slot in callbacks)
+        yield failed.call.set_all(dict.fromkeys(callbacks, wanted))
+    elif failed.says(r"scalar|pair|unpack|return|output|predicate|bool"):
         for slot, result in itertools.product(callbacks, _RESULTS):
-            head = clue.draft[slot].text.partition(":")[0]
+            head = failed.call[slot].text.partition(":")[0]
             if all(name in head[6:] for name in re.findall(r"\b[xy]\b", result)):
-                yield clue.draft.set(slot, Code(f"{head}: {result}"))
+                yield failed.call.set(slot, Code(f"{head}: {result}"))
 
 
-def add_key(clue: Clue) -> Iterator[Draft]:
+def add_key(failed: FailedTry) -> Iterator[Call]:
     """Answers "KeyError: 'image'": put that key in a dict argument."""
-    missing = re.match(r"KeyError: '(\w+)'$", clue.message)
-    names = [missing[1]] if missing else quoted_words(clue.message)[:2]
-    for slot, name in itertools.product(clue.suspects, names):
-        if type(known := clue.draft[slot]) is dict and name not in known:
-            yield clue.draft.set(slot, {**known, name: clue.guess_for(name)})
-            yield clue.draft.set(slot, {**known, name: {}})
+    missing = re.match(r"KeyError: '(\w+)'$", failed.message)
+    names = [missing[1]] if missing else quoted_words(failed.message)[:2]
+    for slot, name in itertools.product(failed.suspects, names):
+        if type(known := failed.call[slot]) is dict and name not in known:
+            yield failed.call.set(slot, {**known, name: failed.guess_for(name)})
+            yield failed.call.set(slot, {**known, name: {}})
 
 
-def use_listed_choice(clue: Clue) -> Iterator[Draft]:
+def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
     """Answers "mode must be one of 'nearest', 'linear'", or the same list in the failing check."""
-    tests = [line for line in clue.check.splitlines() if re.match(r"\s*((el)?if|assert)\b", line)]
+    tests = [line for line in failed.check.splitlines() if re.match(r"\s*((el)?if|assert)\b", line)]
     compared = re.findall(r"(?:==|!=| in) *([(\[{]?[\"'].*)", "\n".join(tests))
-    words = quoted_words(" ".join(compared)) + clue.choices + quoted_words(clue.message)
-    if listed := _BARE_LIST.search(clue.message):
+    words = quoted_words(" ".join(compared)) + failed.choices + quoted_words(failed.message)
+    if listed := _BARE_LIST.search(failed.message):
         words += re.split(r",? or |, ", listed[1])
-    taken = {slot[1] for slot in clue.parameters}
+    taken = {slot[1] for slot in failed.parameters}
     words = [word for word in words if word not in taken]
-    texts = [slot for slot in clue.suspects if isinstance(clue.draft[slot], str)]
-    slots = [slot for slot in texts if clue.names(slot) or clue.draft[slot] in clue.message]
-    if not slots and clue.says(r"one of|either|must be|should be|unknown|unsupported|valid"):
-        slots = texts or clue.accused[:1] * bool(compared or clue.says("one of|either"))
+    texts = [slot for slot in failed.suspects if isinstance(failed.call[slot], str)]
+    slots = [slot for slot in texts if failed.names(slot) or failed.call[slot] in failed.message]
+    if not slots and failed.says(r"one of|either|must be|should be|unknown|unsupported|valid"):
+        slots = texts or failed.accused[:1] * bool(compared or failed.says("one of|either"))
     for slot in slots[:2]:
-        fresh = [word for word in words if word != clue.draft[slot]]
-        yield from (clue.draft.set(slot, word) for word in fresh[:5])
-        yield from (clue.draft.set(slot, word) for word in clue.guesser.objects.words(slot[1]))
-    for slot in clue.suspects:
-        items = clue.draft[slot]
-        if type(items) in (list, tuple) and items and f"'{items[0]}'" in clue.message:
+        fresh = [word for word in words if word != failed.call[slot]]
+        yield from (failed.call.set(slot, word) for word in fresh[:5])
+        yield from (failed.call.set(slot, word) for word in failed.guesser.objects.words(slot[1]))
+    for slot in failed.suspects:
+        items = failed.call[slot]
+        if type(items) in (list, tuple) and items and f"'{items[0]}'" in failed.message:
             fresh = [word for word in words if word != items[0]]
-            yield from (clue.draft.set(slot, type(items)([word])) for word in fresh[:3])
+            yield from (failed.call.set(slot, type(items)([word])) for word in fresh[:3])
     # `config["mode"] == "fast"`: the choice is for a key of a dict.
-    for key, word in re.findall(r"\[[\"'](\w+)[\"']\] *[=!]= *[\"'](\w+)", clue.check)[:2]:
-        for slot in clue.suspects:
-            if type(known := clue.draft[slot]) is dict:
-                yield clue.draft.set(slot, {**known, key: word})
+    for key, word in re.findall(r"\[[\"'](\w+)[\"']\] *[=!]= *[\"'](\w+)", failed.check)[:2]:
+        for slot in failed.suspects:
+            if type(known := failed.call[slot]) is dict:
+                yield failed.call.set(slot, {**known, key: word})
 
 
-def use_stated_value(clue: Clue) -> Iterator[Draft]:
+def use_stated_value(failed: FailedTry) -> Iterator[Call]:
     """Answers "steps must be [8, 16, 32]"."""
-    if stated := re.search(r"(?:must|should) be:? [(\[](\d+(?:, ?\d+)+)[)\]]", clue.message):
+    if stated := re.search(r"(?:must|should) be:? [(\[](\d+(?:, ?\d+)+)[)\]]", failed.message):
         numbers = [int(number) for number in stated[1].split(",")]
-        for slot in clue.accused[:2]:
-            if isinstance(sequence := clue.draft[slot], (list, tuple)):
-                yield clue.draft.set(slot, type(sequence)(numbers))
+        for slot in failed.accused[:2]:
+            if isinstance(sequence := failed.call[slot], (list, tuple)):
+                yield failed.call.set(slot, type(sequence)(numbers))
 
 
-def use_stated_extension(clue: Clue) -> Iterator[Draft]:
+def use_stated_extension(failed: FailedTry) -> Iterator[Call]:
     """Answers "the filename must have the .ply extension"."""
-    stated = re.search(r"[ '\"](\.[a-z\d]{2,8})\b", clue.message)
-    if stated and clue.says("extension|suffix|end (with|in)"):
-        for slot in clue.accused[:2]:
-            if isinstance(clue.draft[slot], str):
-                yield clue.draft.set(slot, f"example{stated[1]}")
+    stated = re.search(r"[ '\"](\.[a-z\d]{2,8})\b", failed.message)
+    if stated and failed.says("extension|suffix|end (with|in)"):
+        for slot in failed.accused[:2]:
+            if isinstance(failed.call[slot], str):
+                yield failed.call.set(slot, f"example{stated[1]}")
 
 
-def use_stated_class(clue: Clue) -> Iterator[Draft]:
+def use_stated_class(failed: FailedTry) -> Iterator[Call]:
     """Answers "should be a subclass of geoopt.Manifold", "must be torch.dtype, not Tensor"."""
-    if clue.says(r"must be an? (type|class)\b|attribute '__(qual)?name__'"):
-        yield from (clue.draft.set(slot, Code("Exception")) for slot in clue.accused[:2])
-    if clue.says(r"must be (an? )?\w*\.?dtype|expected datatype"):
-        dtype = Code(clue.framework.dtype("float32"))
-        yield from (clue.draft.set(slot, dtype) for slot in clue.accused[:2])
-    if stated := re.search(r"subclass of \W*(?:[\w.]+\.)?(\w+)", clue.message):
-        for value in clue.guesser.objects.classes_named(stated[1]):
-            yield from (clue.draft.set(slot, value) for slot in clue.accused[:2])
+    if failed.says(r"must be an? (type|class)\b|attribute '__(qual)?name__'"):
+        yield from (failed.call.set(slot, Code("Exception")) for slot in failed.accused[:2])
+    if failed.says(r"must be (an? )?\w*\.?dtype|expected datatype"):
+        dtype = Code(failed.framework.dtype("float32"))
+        yield from (failed.call.set(slot, dtype) for slot in failed.accused[:2])
+    if stated := re.search(r"subclass of \W*(?:[\w.]+\.)?(\w+)", failed.message):
+        for value in failed.guesser.objects.classes_named(stated[1]):
+            yield from (failed.call.set(slot, value) for slot in failed.accused[:2])
 
 
-def use_stated_type(clue: Clue) -> Iterator[Draft]:
+def use_stated_type(failed: FailedTry) -> Iterator[Call]:
     """Answers "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
-    if not clue.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):
+    if not failed.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):
         return
-    words = f"{clue.lower} {' '.join(re.findall(r'isinstance.*', clue.check))}".lower()
-    for slot in clue.accused[:2]:
-        for value in _conversions(clue.draft[slot], words):
-            yield clue.draft.set(slot, value)
+    words = f"{failed.lower} {' '.join(re.findall(r'isinstance.*', failed.check))}".lower()
+    for slot in failed.accused[:2]:
+        for value in _conversions(failed.call[slot], words):
+            yield failed.call.set(slot, value)
         for word in re.findall(
             r"(?:instance of|isinstance\([\w.]+,|must be an?|[Ee]xpected(?: an?)?) \W*([\w.]+)",
-            f"{clue.message} {clue.check}",
+            f"{failed.message} {failed.check}",
         )[:2]:
             for value in itertools.islice(
-                clue.guesser.objects.named(word.strip(".").rpartition(".")[2]), 2
+                failed.guesser.objects.named(word.strip(".").rpartition(".")[2]), 2
             ):
-                yield clue.draft.set(slot, value)
+                yield failed.call.set(slot, value)
         yield from (
-            clue.draft.set(slot, value) for value in itertools.islice(clue.guesses(slot), 3)
+            failed.call.set(slot, value) for value in itertools.islice(failed.guesses(slot), 3)
         )
 
 
-def mend_field(clue: Clue) -> Iterator[Draft]:
+def mend_field(failed: FailedTry) -> Iterator[Call]:
     """Answers "'float' object is not subscriptable" at `state.scale[i]` in that field alone."""
-    tensors = [Tensor((3,)), Tensor((2,), clue.framework.default_integer, "ones")]
+    tensors = [Tensor((3,)), Tensor((2,), failed.framework.default_integer, "ones")]
     return interleave(
         [
-            clue.draft.set(slot, record | {name: value})
-            for value in (*tensors, *_conversions(record[name], clue.lower))
+            failed.call.set(slot, record | {name: value})
+            for value in (*tensors, *_conversions(record[name], failed.lower))
         ]
-        for slot in clue.suspects
-        if isinstance(record := clue.draft[slot], Record)
+        for slot in failed.suspects
+        if isinstance(record := failed.call[slot], Record)
         for name in record
-        if re.search(rf"\.{name}\b", clue.check)
+        if re.search(rf"\.{name}\b", failed.check)
     )
 
 
@@ -172,15 +172,15 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
             yield plain
 
 
-def supply_attribute(clue: Clue) -> Iterator[Draft]:
+def supply_attribute(failed: FailedTry) -> Iterator[Call]:
     """Answers "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
-    owner = re.search(r"'([\w.]+)' object has no attribute '(\w+)'", clue.message)
+    owner = re.search(r"'([\w.]+)' object has no attribute '(\w+)'", failed.message)
     if not owner:
         return
     kind = owner[1].rpartition(".")[2]
-    for slot in [slot for slot in clue.suspects if clue.given_types.get(slot) == kind][:2]:
-        if clue.draft.steps[0].callee is None:  # a method's `other` is one of its own kind
-            yield clue.draft.set(slot, clue.draft[0, RECEIVER])
-        for value in itertools.islice(clue.guesser.objects.having(owner[2]), 2):
-            yield clue.draft.set(slot, value)
-        yield clue.draft.set(slot, None)  # as for the `parent` of a root
+    for slot in [slot for slot in failed.suspects if failed.given_types.get(slot) == kind][:2]:
+        if failed.call.steps[0].callee is None:  # a method's `other` is one of its own kind
+            yield failed.call.set(slot, failed.call[0, RECEIVER])
+        for value in itertools.islice(failed.guesser.objects.having(owner[2]), 2):
+            yield failed.call.set(slot, value)
+        yield failed.call.set(slot, None)  # as for the `parent` of a root

@@ -1,6 +1,6 @@
 from types import FunctionType
 
-from analyzer.checks.probe.calls import tracing
+from analyzer.checks.probe.tracing import tracing
 
 
 def original():

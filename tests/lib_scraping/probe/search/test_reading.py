@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib_scraping.probe.search import examples, shapes
+from lib_scraping.probe.examples import reduce
+from lib_scraping.probe.search.guess import shapes
 from lib_scraping.probe.signatures import docstrings
 from lib_scraping.probe.signatures.annotations import from_annotation
 from lib_scraping.probe.signatures.read import signatures_of
@@ -58,8 +59,8 @@ def test_annotations_are_read_from_objects_and_from_text_that_cannot_be_evaluate
 
 
 def reduced(doc, name="fractions.Fraction", kind="class"):
-    reducer = examples.Reducer(name, kind, {"Fraction": "fractions.Fraction"}.get)
-    return [ast.unparse(call) for call in reducer.calls(examples.statements_in(doc))]
+    reducer = reduce.Reducer(name, kind, {"Fraction": "fractions.Fraction"}.get)
+    return [ast.unparse(call) for call in reducer.calls(reduce.statements_in(doc))]
 
 
 @pytest.mark.parametrize(

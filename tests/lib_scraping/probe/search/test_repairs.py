@@ -4,17 +4,17 @@ import random
 
 import pytest
 
-from lib_scraping.probe import frameworks
-from lib_scraping.probe.drafts import Draft, Step
-from lib_scraping.probe.index import Index
-from lib_scraping.probe.search.clues import Clue
-from lib_scraping.probe.search.guesses import Guesser
+from lib_scraping import frameworks
+from lib_scraping.calls.model import Call, Step
+from lib_scraping.calls.signature import Parameter, Signature
+from lib_scraping.calls.values import Code, Tensor
+from lib_scraping.probe.discover.index import Index
+from lib_scraping.probe.run.runner import Outcome
+from lib_scraping.probe.search.failed_try import FailedTry
+from lib_scraping.probe.search.guess.objects import ObjectMaker
+from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.search.mutations import mutations
-from lib_scraping.probe.search.objects import Workshop
 from lib_scraping.probe.search.repairs import RULES, arguments, assertions, contents, kinds, sizes
-from lib_scraping.probe.signatures.model import Parameter, Signature
-from lib_scraping.probe.trial import Outcome
-from lib_scraping.probe.values import Code, Tensor
 
 TORCH = frameworks.BY_NAME["torch"]
 X, IMAGE = Tensor((2, 3)), Tensor((1, 3, 8, 8))
@@ -24,12 +24,12 @@ LEFT_OUT = object()
 def clue_for(message, given, error=None):
     parameters = (Parameter(name, required=v is not LEFT_OUT) for name, v in given.items())
     passed = {name: value for name, value in given.items() if value is not LEFT_OUT}
-    draft = Draft((Step("f", Signature(tuple(parameters)), passed),))
+    call = Call((Step("f", Signature(tuple(parameters)), passed),))
     index = Index(["random.Random"], {}, {}, {}, {"gauss": ["random.Random"]})
-    guesser = Guesser(TORCH, Workshop(index, lambda name: f"{name}()"), "f")
-    outcome = Outcome(draft, "", error or ValueError())
+    guesser = Guesser(TORCH, ObjectMaker(index, lambda name: f"{name}()"), "f")
+    outcome = Outcome(call, "", error or ValueError())
     outcome.given = {(0, name): v for name, v in passed.items() if not isinstance(v, Code)}
-    return Clue(outcome, message, guesser)
+    return FailedTry(outcome, message, guesser)
 
 
 CASES = [
@@ -207,7 +207,7 @@ CASES = [
 )
 def test_a_rule_answers_its_error_within_a_few_tries(rule, message, given, mended):
     assert rule in RULES
-    assert mended in [draft.code(TORCH) for draft in rule(clue_for(message, given))][:4]
+    assert mended in [call.code(TORCH) for call in rule(clue_for(message, given))][:4]
 
 
 def failing(function, *values):
@@ -224,8 +224,8 @@ def test_a_silent_check_is_read_from_the_source():
             raise ValueError
 
     given = {"weights": Tensor((4,)), "points": X}
-    clue = clue_for("ValueError: ", given, failing(project, *given.values()))
-    assert next(sizes.meet_source_check(clue)).code(TORCH) == "f(torch.rand(4), torch.rand(2, 7))"
+    failed = clue_for("ValueError: ", given, failing(project, *given.values()))
+    assert next(sizes.meet_source_check(failed)).code(TORCH) == "f(torch.rand(4), torch.rand(2, 7))"
 
 
 def test_an_assertion_about_several_arguments_is_met_at_once():
@@ -236,8 +236,8 @@ def test_an_assertion_about_several_arguments_is_met_at_once():
         assert_rank([q, action, reward], [1, 0, {0, 1}])
 
     given = {"q": X, "action": Tensor((2,), "int64"), "reward": Tensor((4, 4))}
-    clue = clue_for("AssertionError: ", given, failing(learn, *given.values()))
-    mended = next(assertions.meet_assertion(clue)).code(TORCH)
+    failed = clue_for("AssertionError: ", given, failing(learn, *given.values()))
+    mended = next(assertions.meet_assertion(failed)).code(TORCH)
     assert mended == "f(torch.rand(3), torch.tensor(1), torch.rand(3))"
 
 
@@ -245,8 +245,8 @@ def test_a_bare_assertion_on_a_determinant_gets_an_identity():
     def angles(matrix, det=len):
         assert det(matrix.shape) == 1
 
-    clue = clue_for("AssertionError: ", {"matrix": X}, failing(angles, X))
-    assert next(contents.refill(clue)).code(TORCH) == "f(torch.eye(3))"
+    failed = clue_for("AssertionError: ", {"matrix": X}, failing(angles, X))
+    assert next(contents.refill(failed)).code(TORCH) == "f(torch.eye(3))"
 
 
 def test_choices_are_read_from_the_table_that_was_indexed():
@@ -254,8 +254,8 @@ def test_choices_are_read_from_the_table_that_was_indexed():
         kernels = {"cartesian": 1, "polar": 2}
         return kernels[kind]
 
-    clue = clue_for("KeyError: 'example'", {"kind": "example"}, failing(kernel, "example"))
-    assert next(kinds.use_listed_choice(clue)).code(TORCH) == "f('cartesian')"
+    failed = clue_for("KeyError: 'example'", {"kind": "example"}, failing(kernel, "example"))
+    assert next(kinds.use_listed_choice(failed)).code(TORCH) == "f('cartesian')"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -280,7 +280,7 @@ def test_no_message_breaks_a_rule_or_a_mutation(seed):
     ]
     for _ in range(25):
         given = dict(zip(("x", "shape", "dim"), rng.sample(values, 3), strict=True))
-        clue = clue_for(" ".join(rng.choices(words, k=25)), given)
-        drafts = [draft for rule in RULES for draft in rule(clue)]
-        for draft in drafts + list(mutations(clue, rng))[:60]:
-            compile(draft.code(TORCH), "", "eval")
+        failed = clue_for(" ".join(rng.choices(words, k=25)), given)
+        calls = [call for rule in RULES for call in rule(failed)]
+        for call in calls + list(mutations(failed, rng))[:60]:
+            compile(call.code(TORCH), "", "eval")

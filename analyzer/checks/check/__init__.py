@@ -1,0 +1,1 @@
+"""`everycall check`: holds backends against eager runs. Start reading at `run`."""

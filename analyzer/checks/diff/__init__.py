@@ -1,0 +1,1 @@
+"""`everycall diff`: what changed between two releases. Start reading at `run`."""

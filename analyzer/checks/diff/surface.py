@@ -1,0 +1,102 @@
+"""The public callables of two releases, and how they differ without being called."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+
+from analyzer.checks.model import Change
+from analyzer.checks.replay.runtime import Runtime
+from lib_scraping.catalog import Catalog, Entry
+from lib_scraping.errors import InputError
+from lib_scraping.scraper.survey import survey
+from lib_scraping.workers import DiedError
+
+
+class _Parameter(msgspec.Struct, frozen=True, array_like=True):
+    name: str
+    kind: str
+    default: str | None
+
+
+class Api(msgspec.Struct, frozen=True):
+    definition: str
+    """Its module and qualified name, as in a call graph."""
+    signature: str | None = None
+    parameters: list[_Parameter] = []
+
+
+class Surface:
+    """Every public name of either release, and what it leads to in each."""
+
+    def __init__(self, library: str, old: Runtime, new: Runtime, seconds: float) -> None:
+        self._listed = [_listing(library, runtime, seconds) for runtime in (old, new)]
+        # A name counts as present wherever it resolves, even if a walk would not meet it there.
+        paths = {p for side in self._listed for e in side.values() for p in (e.name, *e.aliases)}
+        self.old, self.new = (_resolve(sorted(paths), runtime, seconds) for runtime in (old, new))
+        known = {path for entry in self._listed[0].values() for path in _paths(entry)}
+        unknown = {n: e for n, e in self._listed[1].items() if known.isdisjoint(_paths(e))}
+        self.catalog = Catalog(library=library, entries=self._listed[0] | unknown)
+        """An entry without calls for each API, under its name in the old release if it has one."""
+
+    def changes(self, entries: Iterable[Entry]) -> list[Change]:
+        """The methods of a class that came or went go without saying."""
+        found = [change for entry in entries for change in self._changes_of(entry)]
+        whole = {(c.name, c.kind) for c in found if c.kind in ("added", "removed")}
+        return [c for c in found if (c.name.rpartition(".")[0], c.kind) not in whole]
+
+    def _changes_of(self, entry: Entry) -> Iterator[Change]:
+        before, after = ([p for p in _paths(entry) if p in side] for side in (self.old, self.new))
+        if after and not before:
+            yield Change(name=entry.name, kind="added", new=self.new[after[0]].signature)
+        for path in before:
+            if path not in after and (after or path == before[0]):
+                summary = f"still available as {after[0]}" if after else ""
+                yield Change(name=path, kind="removed", summary=summary)
+        if kept := next((path for path in before if path in after), None):
+            old, new = self.old[kept], self.new[kept]
+            if old.signature and new.signature and old.parameters != new.parameters:
+                summary = "; ".join(_edits(old.parameters, new.parameters))
+                texts = {"old": old.signature, "new": new.signature}
+                yield Change(name=kept, kind="signature", summary=summary, **texts)
+
+
+def _paths(entry: Entry) -> tuple[str, ...]:
+    return (entry.name, *entry.aliases)
+
+
+def _listing(library: str, runtime: Runtime, seconds: float) -> dict[str, Entry]:
+    return {
+        target.name: Entry(
+            name=target.name, kind=target.kind, status="skipped", aliases=target.aliases
+        )
+        for target in survey(runtime.probe, library, None, seconds).targets
+    }
+
+
+def _resolve(names: list[str], runtime: Runtime, seconds: float) -> dict[str, Api]:
+    while True:
+        with runtime.probe.worker() as worker:
+            try:
+                found = worker.call("analyzer.checks.probe.diff:surface", {"names": names}, seconds)
+                return msgspec.convert(found, dict[str, Api])
+            except DiedError as death:
+                if death.step not in names:
+                    raise InputError(f"Cannot inspect {runtime.python}: it {death}.") from None
+                names = [name for name in names if name != death.step]
+
+
+def _edits(old: Sequence[_Parameter], new: Sequence[_Parameter]) -> Iterator[str]:
+    before, after = {p.name: p for p in old}, {p.name: p for p in new}
+    yield from (f"{name} removed" for name in before if name not in after)
+    for name, now in after.items():
+        if (was := before.get(name)) is None:
+            is_required = now.default is None and not now.kind.startswith("variadic")
+            yield f"{name} added" + " (required)" * is_required
+            continue
+        if was.kind != now.kind:
+            yield f"{name} is now {now.kind}"
+        if was.default != now.default:
+            yield f"default of {name}: {was.default or 'none'} became {now.default or 'none'}"
+    shared = [name for name in before if name in after]
+    if moved := [name for name in shared if list(before).index(name) != list(after).index(name)]:
+        yield f"{moved[0]} changed position"

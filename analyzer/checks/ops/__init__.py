@@ -1,0 +1,1 @@
+"""`everycall ops`: the operators that calls run, and which to implement first."""

@@ -1,0 +1,103 @@
+"""The probe's side of `diff`: what one release offers, and what a call gives in it."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from analyzer.checks.probe import chance, values
+from analyzer.checks.probe.causes import explain
+from lib_scraping.calls.names import definition_of, resolve
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run import subjects
+
+MAX_LEAVES, MAX_ELEMENTS = 200, 20_000
+_ITEMS_OF_A_GENERATOR = 3
+
+
+def surface(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The names that lead to a callable here, with where it is defined and what it takes."""
+    found = {}
+    for name in names:
+        mark(name)
+        try:
+            thing = resolve(name)
+            if callable(thing):
+                definition = definition_of(inspect.unwrap(thing)).replace(".<locals>", "")
+                found[name] = {"definition": definition, **_signature(thing)}
+        except (Exception, SystemExit):
+            continue
+    return found
+
+
+def _signature(thing: Any) -> dict[str, Any]:
+    """Without annotations, whose spelling changes far more often than what a call accepts."""
+    try:
+        parameters = inspect.signature(thing).parameters.values()
+        bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+        return {
+            "signature": _portable(str(inspect.Signature(bare))),
+            "parameters": [
+                (p.name, p.kind.description, None if p.default is p.empty else _text(p.default))
+                for p in bare
+            ],
+        }
+    except Exception:  # written in C, or anything at all inside __signature__
+        return {}
+
+
+def observe(source: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """Inputs and weights are the same for every `seed`, which is for what the call draws."""
+    try:
+        with chance.fresh_memory_holding(17 * (seed - 1)):
+            subject = subjects.from_entry(**source)
+            setup, inputs = chance.generators(), _sample(subject.inputs)
+            subjects.seed_everything(seed)
+            before = chance.generators()
+            mark("running")
+            result = subject.function(*subject.inputs)
+            if inspect.isgenerator(result):
+                result = list(itertools.islice(result, _ITEMS_OF_A_GENERATOR))
+    except (Exception, SystemExit) as error:
+        return {"error": _portable(explain(error)[1])}
+    drew = chance.generators() != before
+    return {"setup": setup, "inputs": inputs, "outputs": _sample(result), "drew": drew}
+
+
+def _sample(result: Any) -> list[values.Leaf]:
+    """Leaves that JSON can carry, with evenly spaced elements of the large ones."""
+    return [
+        leaf._replace(
+            elements=list(_plain(leaf.elements[:: len(leaf.elements) // MAX_ELEMENTS + 1]))
+        )
+        for leaf in values.leaves(result)[:MAX_LEAVES]
+    ]
+
+
+def _plain(elements: Sequence[Any]) -> Iterator[Any]:
+    for element in elements:
+        if isinstance(element, complex):
+            yield from (element.real, element.imag)
+        elif isinstance(element, (int, float)):
+            yield element
+        else:
+            yield _portable(element) if isinstance(element, str) else _text(element)
+
+
+def _text(value: object) -> str:
+    return _portable(repr(value))
+
+
+def _portable(text: str) -> str:
+    """Without what differs between two installations, or two runs, of the same code."""
+    text = re.sub(r" at 0x[0-9a-f]+", "", text)
+    for folder in sorted(
+        filter(None, {*sys.path, str(Path.cwd()), str(Path.home())}), reverse=True
+    ):
+        text = text.replace(folder, "...")
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,127 @@
+"""The probe's side of `validate`."""
+
+import ast
+import contextlib
+import functools
+import inspect
+from collections.abc import Iterator, Sequence
+from types import FunctionType
+from typing import Any
+
+from analyzer.checks.probe.tracing import name_of, tracing
+from lib_scraping.calls import syntax
+from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.scope import reader_scope
+from lib_scraping.probe.run.subjects import seed_everything
+
+_TEXT_LIMIT = 600
+_WRAPPERS_LIMIT = 20
+
+
+def replay(name: str, kind: str, code: str, imports: Sequence[str]) -> dict[str, Any]:
+    """Run an entry's code as a reader would, and say what ran and whether the target did."""
+    scope, tree, target = reader_scope(name, kind, imports), syntax.parse(code), resolve(name)
+    program = compile(ast.Expression(tree), name, "eval")
+    seed_everything(1)
+    mark("running")
+    with tracing(root_of(name)) as calls:
+        eval(program, scope)
+
+    own = {_name(function) for function in _functions(target)}
+    if isinstance(target, type):
+        starts = [callee for caller, callee in calls if not caller and callee in own]
+    else:
+        starts = sorted(own & {callee for _, callee in calls})
+    if kind == "method":
+        # Native code leaves no frame, so there the name in the chain has to do.
+        names = (node.attr for node in _callees(tree) if isinstance(node, ast.Attribute))
+        is_hidden = not any(root_of(function) == root_of(name) for function in own)
+        reached = bool(starts) or (is_hidden and last_part(name) in names)
+    else:
+        reached = any(_is(node, target, scope) for node in _callees(tree))
+        reached |= bool(starts) and not isinstance(target, type)
+    return {"calls": list(calls), "starts": starts, "reached": reached, **_described(target)}
+
+
+def locate(names: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """The module and definition of each public path that leads to the library's own Python.
+
+    A class stands for its constructor, and brings the public methods that it defines.
+    """
+    found = {}
+    for name in names:
+        mark(name)
+        with contextlib.suppress(Exception, SystemExit):
+            members = {name: (target := resolve(name))}
+            if isinstance(target, type):
+                own = vars(target)
+                members = {f"{name}.{key}": own[key] for key in own if not key.startswith("_")}
+                members[name] = own.get("__init__")
+            for path, member in members.items():
+                function = _innermost(member)
+                if function and not function.__code__.co_filename.startswith("<"):
+                    module = function.__globals__["__name__"]
+                    if root_of(module) == root_of(name):
+                        found[path] = (module, _name(function))
+    return found
+
+
+def _name(function: FunctionType) -> str:
+    return name_of(function.__code__, function.__globals__.get("__name__"))
+
+
+def _innermost(thing: Any) -> FunctionType | None:
+    """The function under the decorators, whose own wrappers are shared with other functions."""
+    for _ in range(_WRAPPERS_LIMIT):
+        if isinstance(thing, type):
+            break
+        if isinstance(thing, functools.partial):
+            inner: object = thing.func
+        else:
+            layers = (attribute_of(thing, key) for key in ("__wrapped__", "__func__", "fget"))
+            inner = next((layer for layer in layers if layer is not None), None)
+        if inner is None:
+            break
+        thing = inner
+    return thing if isinstance(thing, FunctionType) else None
+
+
+def _functions(target: object) -> Iterator[FunctionType]:
+    members = [target]
+    if isinstance(target, type):
+        members = [member for base in target.__mro__ for member in vars(base).values()]
+    return filter(None, map(_innermost, members))
+
+
+def _callees(node: ast.AST) -> Iterator[ast.expr]:
+    """What the code calls, with the owners on the way there. A lambda's body may never run."""
+    if isinstance(node, ast.Call):
+        callee = node.func
+        yield callee
+        while isinstance(callee, ast.Attribute):
+            yield (callee := callee.value)
+    if not isinstance(node, ast.Lambda):
+        for child in ast.iter_child_nodes(node):
+            yield from _callees(child)
+
+
+def _is(node: ast.expr, target: object, scope: dict[str, Any]) -> bool:
+    if not (path := syntax.dotted(node)):
+        return False
+    first, *rest = path.split(".")
+    found = functools.reduce(attribute_of, rest, scope.get(first))
+    # Each look-up of a bound method makes a new object.
+    return found is target or (inspect.ismethod(found) and found == target)
+
+
+def _described(target: Any) -> dict[str, str]:
+    texts = {}
+    with contextlib.suppress(Exception):
+        texts["summary"] = (inspect.getdoc(target) or "").partition("\n\n")[0]
+        signature = inspect.signature(target)
+        bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+        texts["signature"] = str(inspect.Signature(bare))
+    return {
+        key: text[:_TEXT_LIMIT].encode(errors="replace").decode() for key, text in texts.items()
+    }

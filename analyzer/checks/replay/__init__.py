@@ -1,0 +1,1 @@
+"""What every task over a catalog's calls shares. Start reading at `session`."""

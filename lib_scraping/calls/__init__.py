@@ -1,0 +1,1 @@
+"""What a call is. Standard library only, so that the tool and its probes both import it."""

@@ -1,0 +1,27 @@
+"""One small adapter a framework. To add one, write its file and list it here."""
+
+import sys
+
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.jax.framework import Jax
+from lib_scraping.frameworks.numpy.framework import NumPy
+from lib_scraping.frameworks.tensorflow.framework import TensorFlow
+from lib_scraping.frameworks.torch.framework import Torch
+
+# NumPy is last because all the others use it too.
+ADAPTERS: tuple[Framework, ...] = (Torch(), TensorFlow(), Jax(), NumPy())
+BY_NAME = {adapter.name: adapter for adapter in ADAPTERS}
+
+
+def loaded() -> list[Framework]:
+    return [adapter for adapter in ADAPTERS if adapter.name in sys.modules]
+
+
+def of_tensor(value: object) -> Framework | None:
+    """The framework whose tensor this is, if it is one."""
+    return next((adapter for adapter in loaded() if adapter.is_tensor(value)), None)
+
+
+def of_module(cls: type) -> Framework | None:
+    """The framework whose module (layer, model) base this class derives from, if any."""
+    return next((adapter for adapter in loaded() if adapter.module_base(cls)), None)

@@ -1,0 +1,74 @@
+"""JAX, with Flax's two kinds of module."""
+
+import sys
+from typing import Any
+
+from lib_scraping.calls.names import already_loaded
+from lib_scraping.calls.values import Code, Shape
+from lib_scraping.frameworks.base import Framework, ModuleCall, sizes
+
+_KEY = "jax.random.key(0)"
+_MESH = "jax.sharding.Mesh(jax.devices(), 'x')"
+
+
+class Jax(Framework):
+    name = "jax"
+    prefix = "jnp"
+    tensor_types = ("jax.Array",)
+    module_types = ("flax.linen.Module", "flax.nnx.Module")
+    aliases = {"jnp": "jax.numpy"}
+    customary_names = {"lax": "jax.lax", "nn": "flax.linen", "nnx": "flax.nnx"}
+    variables = {"JAX_PLATFORMS": "cpu"}
+    search_variables = {
+        "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
+        "JAX_TRACEBACK_FILTERING": "off",
+        # Compiling is most of a try's cost, and a proof would repeat it for every seed.
+        "JAX_COMPILATION_CACHE_DIR": "$HOME/jax-cache",
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES": "-1",
+    }
+    channels_last = True
+    tries = 150
+    slow_to_start = True
+    special_values = {
+        r"^rngs$": [Code("flax.nnx.Rngs(0)"), Code(_KEY)],
+        r"(^|_)(key|rng|prng)$|prngkey|keyarray": [Code(_KEY)],
+        r"sharding": [Code("jax.sharding.SingleDeviceSharding(jax.devices()[0])")],
+        r"mesh$": [Code(_MESH)],
+        r"(^|_|\.)device$": [Code("jax.devices()[0]")],
+        r"devices$": [Code("jax.devices()")],
+        r"partitionspec|(^|_)p?specs?$": [Code("jax.sharding.PartitionSpec()")],
+        r"jaxpr$": [
+            Code("jax.make_jaxpr(jnp.sin)(1.0)"),
+            Code("jax.make_jaxpr(jnp.sin)(1.0).jaxpr"),
+        ],
+        r"treedef": [Code("jax.tree.structure([1, 2])")],
+        r"avals?$|shape_?dtype": [Code("jax.ShapeDtypeStruct((2, 3), jnp.float32)")],
+        r"^axis_name": [(), "x"],
+        r"(^|_)init(ializer|_fn)?$": [Code("jax.nn.initializers.ones")],
+    }
+    special_tensors = {
+        r"bcoo|sparse matri": ["jax.experimental.sparse.BCOO.fromdense({})"],
+        r"bcsr": ["jax.experimental.sparse.BCSR.fromdense({})"],
+    }
+
+    def random(self, shape: Shape, dtype: str) -> str:
+        # jax.random would compile a generator for every new shape, at 0.1 s each.
+        drawn = f"randint(0, 2, {shape})" if "int" in dtype else f"rand({sizes(shape)})"
+        return self.constant(f"np.random.{drawn}", dtype)
+
+    def is_finite(self, tensor: Any) -> bool:
+        jax = self.module
+        jax.block_until_ready(tensor)
+        return jax.dtypes.issubdtype(tensor.dtype, jax.dtypes.extended) or super().is_finite(tensor)
+
+    def module_call(self, module: Any) -> ModuleCall:
+        if isinstance(module, already_loaded("flax.linen.Module") or ()):
+            return ModuleCall(module.__call__, "init_with_output", (_KEY,))
+        return ModuleCall(module.__call__)
+
+    def settings(self) -> dict[str, object]:
+        return dict(self.module.config.values)
+
+    def has_computed(self) -> bool:
+        return bool(sys.modules["jax._src.xla_bridge"].backends_are_initialized())

@@ -1,0 +1,15 @@
+"""Stands in for a framework in an environment that has none: tensors are nested lists."""
+
+from lib_scraping.calls.values import Tensor
+from lib_scraping.frameworks.base import Framework, nested
+
+
+class Plain(Framework):
+    name = "builtins"
+    tensor_types = ()
+
+    def dtype(self, name: str) -> str:
+        return name.rstrip("0123456789")
+
+    def dense(self, tensor: Tensor) -> str:
+        return nested(tuple(min(size, 4) for size in tensor.shape[:3]), 0.5)

@@ -1,0 +1,128 @@
+"""TensorFlow, with Keras's layers."""
+
+import sys
+from typing import Any
+
+from lib_scraping.calls.names import attribute_of
+from lib_scraping.calls.signature import Signature
+from lib_scraping.calls.values import Code, Shape
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.tensorflow import op_definitions
+
+_MODEL = "tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(3)])"
+_DATASET = "tf.data.Dataset.range(4)"
+
+
+class TensorFlow(Framework):
+    name = "tensorflow"
+    prefix = "tf"
+    tensor_types = tuple(
+        f"tensorflow.{name}" for name in ("Tensor", "Variable", "SparseTensor", "RaggedTensor")
+    )
+    module_types = ("keras.Layer",)
+    forward_methods = ("call",)
+    aliases = {"tf": "tensorflow"}
+    customary_names = {"layers": "keras.layers"}
+    variables = {
+        "TF_CPP_MIN_LOG_LEVEL": "2",
+        "TF_NUM_INTEROP_THREADS": "1",
+        "TF_NUM_INTRAOP_THREADS": "1",
+    }
+    channels_last = True
+    tries = 200
+    slow_to_start = True
+    slow_imports = ("keras",)
+    special_values = {
+        r"(^|_|\.)(layer|module)$": [
+            Code("tf.keras.layers.Dense(3)"),
+            Code("tf.keras.layers.LSTM(3)"),
+        ],
+        r"^layers$": [[Code("tf.keras.layers.Dense(3)")]],
+        r"(^|_)cells?$": [Code("tf.keras.layers.LSTMCell(3)")],
+        r"(^|(?<!^d)_|\.)model$": [Code(_MODEL)],
+        r"optimizer$": [Code("tf.keras.optimizers.SGD()")],
+        r"dataset$": [Code(_DATASET)],
+        r"^variant$": [
+            Code(f"tf.data.experimental.to_variant({_DATASET})"),
+            Code("tf.raw_ops.TensorListFromTensor(tensor=tf.eye(3), element_shape=(3,))"),
+            Code("tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.eye(1), indices=[[0, 0]])"),
+        ],
+        r"^op function$": [Code("tf.function(lambda: 1.0).get_concrete_function()")],
+        r"(^|_)operator$": [Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")],
+        r"(^|_)operators$": [[Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")]],
+        r"(^|_)spec$|signature$": [Code("tf.TensorSpec((2, 3))")],
+        r"(^|_)device(_name)?$": ["CPU:0"],
+        r"^seed$": [0, (1, 2)],
+    }
+    special_tensors = {
+        r"sparse|^sp_|'indices'|dense_shape": ["tf.sparse.from_dense({})"],
+        r"ragged": ["tf.RaggedTensor.from_tensor({})"],
+        r"variable|'assign|^(ref|var)$": ["tf.Variable({})"],
+        r"resource": ["tf.Variable({}).handle"],
+        r"indexedslices": ["tf.IndexedSlices({}, tf.constant([0, 1]))"],
+    }
+
+    def random(self, shape: Shape, dtype: str) -> str:
+        if dtype in ("int32", "int64"):
+            return f"tf.random.uniform({shape}, 0, 2, tf.{dtype})"
+        if "float" in dtype:
+            return f"tf.random.uniform({shape}{self.dtype_argument(dtype)})"
+        return (
+            f"tf.cast({self.random(shape, 'int32' if 'int' in dtype else 'float32')}, tf.{dtype})"
+        )
+
+    def constant(self, items: object, dtype: str) -> str:
+        return f"tf.constant({items}{self.dtype_argument(dtype, literal=True)})"
+
+    def reshape(self, code: str, shape: Shape) -> str:
+        return f"tf.reshape({code}, {shape})"
+
+    def count_up(self, size: int, dtype: str) -> str:
+        return super().count_up(size, dtype).replace("arange", "range")
+
+    def identity(self, shape: Shape, dtype: str) -> str:
+        columns = f", {shape[-1]}" * (shape[-1] != shape[-2])
+        batch = f", batch_shape={shape[:-2]}" * (len(shape) > 2)
+        return f"tf.eye({shape[-2]}{columns}{batch}{self.dtype_argument(dtype)})"
+
+    def describe(self, tensor: Any) -> tuple[list[int | None], str]:
+        return [None] if tensor.shape.rank is None else tensor.shape.as_list(), tensor.dtype.name
+
+    def is_finite(self, tensor: Any) -> bool:
+        values = getattr(tensor, "flat_values", getattr(tensor, "values", tensor))
+        is_number = values.dtype.is_floating or values.dtype.is_complex
+        return not is_number or not hasattr(values, "numpy") or super().is_finite(values.numpy())
+
+    def weight_count(self, module: Any) -> int:
+        return int(module.count_params()) if getattr(module, "built", False) else 0
+
+    def input_shape(self, module: Any) -> Shape | None:
+        shape = attribute_of(module, "input_shape")
+        is_plain = isinstance(shape, tuple) and len(shape) > 1
+        return (1, *(size or 32 for size in shape[1:])) if is_plain else None
+
+    def signatures(self, target: Any) -> list[Signature]:
+        return op_definitions.signatures(target)
+
+    def seed(self, seed: int) -> None:
+        self.module.random.set_seed(seed)
+
+    def settings(self) -> dict[str, object]:
+        tf = self.module
+        return {
+            "eager execution": tf.executing_eagerly(),
+            "eager functions": tf.config.functions_run_eagerly(),
+            "strategy": tf.distribute.has_strategy(),
+            "name scope": tf.get_current_name_scope(),
+            "op callbacks": len(_context().op_callbacks),
+            "synchronous execution": tf.config.experimental.get_synchronous_execution(),
+            "tensor equality": tf.Tensor._USE_EQUALITY,
+            "tensor methods": len(vars(tf.Tensor)),
+        }
+
+    def has_computed(self) -> bool:
+        return bool(_context()._initialized)
+
+
+def _context() -> Any:
+    return sys.modules["tensorflow.python.eager.context"].context()

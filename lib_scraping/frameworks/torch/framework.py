@@ -1,0 +1,134 @@
+"""PyTorch."""
+
+from pathlib import Path
+from typing import Any
+
+from lib_scraping.calls.signature import Signature
+from lib_scraping.calls.values import Code, Shape
+from lib_scraping.frameworks.base import Framework, sizes
+from lib_scraping.frameworks.torch import schemas
+
+_LINEAR = "torch.nn.Linear(3, 3)"
+
+
+class Torch(Framework):
+    name = "torch"
+    prefix = "torch"
+    tensor_types = ("torch.Tensor",)
+    module_types = ("torch.nn.Module",)
+    forward_methods = ("forward",)
+    aliases = {"F": "torch.nn.functional"}
+    customary_names = {"nn": "torch.nn", "Tensor": "torch.Tensor"}
+    default_integer = "int64"
+    slow_to_start = True
+    slow_imports = ("torch._dynamo",)
+    special_values = {
+        r"(^|_|\.)device(_type)?$": [Code("torch.device('cpu')"), "cpu"],
+        r"^generator$|torch\S*generator": [Code("torch.Generator()")],
+        r"(^|(?<!^d)_|\.)(module|model|mod|layer|net|network|backbone|encoder|decoder)$": [
+            Code("torch.nn.Identity()"),
+            Code(_LINEAR),
+            Code("torch.nn.Conv2d(3, 3, 1)"),
+        ],
+        r"(^|_)(modules|layers)$": [[Code("torch.nn.ReLU()")], Code("torch.nn.ReLU()")],
+        r"(act|activation|gate)(_layer|_fn)?$": [Code("torch.nn.ReLU"), Code("torch.nn.ReLU()")],
+        r"norm_layer$": [Code("torch.nn.BatchNorm2d"), Code("torch.nn.LayerNorm")],
+        r"optimizer$": [Code(f"torch.optim.SGD({_LINEAR}.parameters())")],
+        r"^(params|parameters)$": [Code(f"{_LINEAR}.parameters()")],
+        r"state_dict$": [Code(f"{_LINEAR}.state_dict()")],
+        r"^gm$|graph_?module$": [Code(f"torch.fx.symbolic_trace({_LINEAR})")],
+        r"(^|_|\.)(dist|distribution)$": [Code("torch.distributions.Normal(0.0, 1.0)")],
+        r"(^|\.)layout$": [Code("torch.strided")],
+        r"memory_?format$": [Code("torch.contiguous_format")],
+        r"torch\.size$": [Code("torch.Size([2, 3, 8, 8])"), Code("torch.Size([2, 3, 8, 8, 8])")],
+        r"storage$": [Code("torch.rand(3).untyped_storage()")],
+    }
+    special_tensors = {
+        r"sparse|\bcoo\b|coalesce|strided|layout": [
+            "{}.to_sparse()",
+            "{}.to_sparse_csr()",
+            "{}.to_sparse_csc()",
+        ],
+        r"quantiz|qint|qtensor|qscheme": [
+            "torch.quantize_per_tensor({}, 0.1, 0, torch.quint8)",
+            "torch.quantize_per_channel({}, torch.ones(2), torch.zeros(2).long(), 0, torch.quint8)",
+        ],
+        r"mkldnn": ["{}.to_mkldnn()"],
+        r"requires?[_ ]grad|grad_fn": ["{}.requires_grad_()"],
+        r"nested": ["torch.nested.as_nested_tensor({})"],
+        r"parameter": ["torch.nn.Parameter({})"],
+    }
+
+    def random(self, shape: Shape, dtype: str) -> str:
+        if "int" in dtype:
+            return f"torch.randint(0, 2, {shape}{self.dtype_argument(dtype, literal=True)})"
+        return f"torch.rand({sizes(shape)}{self.dtype_argument(dtype)})"
+
+    def constant(self, items: object, dtype: str) -> str:
+        return f"torch.tensor({items}{self.dtype_argument(dtype, literal=True)})"
+
+    def repeat(self, code: str, times: Shape) -> str:
+        return f"{code}.repeat({sizes(times)})"
+
+    def describe(self, tensor: Any) -> tuple[list[int | None], str]:
+        dtype = str(tensor.dtype).removeprefix("torch.")
+        if tensor.is_nested or self.module.nn.parameter.is_lazy(tensor):
+            return [None], dtype
+        return [size if isinstance(size, int) else None for size in tensor.shape], dtype
+
+    def is_finite(self, tensor: Any) -> bool:
+        try:
+            return bool(tensor.isfinite().all())
+        except (RuntimeError, ValueError, TypeError):  # sparse, quantized, meta: nothing is lazy
+            return True
+
+    def weight_count(self, module: Any) -> int:
+        is_lazy = self.module.nn.parameter.is_lazy
+        return sum(weight.numel() for weight in module.parameters() if not is_lazy(weight))
+
+    def input_shape(self, module: Any) -> Shape | None:
+        for layer in module.modules():
+            if isinstance(channels := vars(layer).get("in_channels"), int) and channels:
+                sides = vars(layer).get("kernel_size")
+                if isinstance(sides, tuple):
+                    # A network halves its input several times, and a single layer does not.
+                    side = 32 if channels <= 4 and self.weight_count(module) > 50_000 else 8
+                    return (1, channels, *(max(side, 2 * size) for size in sides))
+            if isinstance(features := vars(layer).get("in_features"), int) and features:
+                return (2, features)
+        return None
+
+    def signatures(self, target: Any) -> list[Signature]:
+        return schemas.signatures(self.module, target)
+
+    def seed(self, seed: int) -> None:
+        self.module.default_generator.manual_seed(seed)
+
+    def random_state(self) -> object:
+        return self.module.default_generator.get_state()[:32].tolist()
+
+    def settings(self) -> dict[str, object]:
+        torch = self.module
+        return {
+            "default dtype": torch.get_default_dtype(),
+            "grad mode": (torch.is_grad_enabled(), torch.is_inference_mode_enabled()),
+            "anomaly mode": torch.is_anomaly_enabled(),
+            "deterministic mode": torch.get_deterministic_debug_mode(),
+            "autocast": (torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")),
+            "thread count": torch.get_num_threads(),
+            "mode stack": (
+                torch._C._len_torch_function_stack(),
+                torch._C._len_torch_dispatch_stack(),
+            ),
+            "profiler": torch.autograd._profiler_enabled(),
+            "module hooks": [
+                len(hooks)
+                for name, hooks in vars(torch.nn.modules.module).items()
+                if name.startswith("_global_") and isinstance(hooks, dict)
+            ],
+        }
+
+    def has_computed(self) -> bool:
+        return (
+            self.module.get_num_threads() > 1 and len(list(Path("/proc/self/task").glob("*"))) > 1
+        )

@@ -1,0 +1,1 @@
+"""Finds out what a library holds. Start reading at `listing`."""

@@ -1,0 +1,64 @@
+"""Which library this is: its version, its frameworks, and a digest of code that has no version."""
+
+import hashlib
+import importlib.metadata
+import importlib.util
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from lib_scraping import frameworks
+from lib_scraping.calls.names import root_of, text_of
+
+
+def describe(library: str) -> dict[str, Any]:
+    root = sys.modules[root_of(library)]
+    return {"version": _version(root), "frameworks": _frameworks(root), "code": _digest(root)}
+
+
+def installed(names: Sequence[str]) -> list[str]:
+    return [name for name in names if importlib.util.find_spec(name)]
+
+
+def _version(root: ModuleType) -> str | None:
+    try:
+        return text_of(root, "__version__") or importlib.metadata.version(root.__name__)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _frameworks(root: ModuleType) -> list[str]:
+    """Those that the library's modules use. NumPy counts only alone, since all others use it."""
+    if root.__name__ in frameworks.BY_NAME:
+        return [root.__name__]
+    uses = Counter(
+        used
+        for name, module in list(sys.modules.items())
+        if root_of(name) == root.__name__
+        for used in {root_of(_origin(value)) for value in getattr(module, "__dict__", {}).values()}
+    )
+    most = max(uses[adapter.name] for adapter in frameworks.ADAPTERS[:-1])
+    # A library for one framework often has a module or two that converts to the others.
+    used = [f.name for f in frameworks.ADAPTERS[:-1] if uses[f.name] and uses[f.name] * 3 >= most]
+    if not used or uses["numpy"] > 5 * most:
+        return installed(["numpy"])
+    return used
+
+
+def _origin(value: object) -> str:
+    if issubclass(type(value), ModuleType):
+        return str(vars(value).get("__name__"))
+    return text_of(value, "__module__") if isinstance(value, type) else ""
+
+
+def _digest(root: ModuleType) -> str:
+    """Code in a checkout changes without a new version. Installed code is told by the freeze."""
+    digest = hashlib.sha256()
+    for place in map(Path, vars(root).get("__path__") or [vars(root).get("__file__") or ""]):
+        if not {"site-packages", "dist-packages"} & set(place.parts):
+            for file in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
+                digest.update(file.read_bytes() if file.is_file() else b"")
+    return digest.hexdigest()

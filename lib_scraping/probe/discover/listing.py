@@ -1,0 +1,216 @@
+"""Lists a library's public functions, classes and methods, each once, under its public path."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from lib_scraping import frameworks
+from lib_scraping.calls.names import attribute_of, is_within, last_part, resolve, root_of, text_of
+from lib_scraping.probe.discover import identity
+from lib_scraping.probe.discover.index import build_index
+from lib_scraping.probe.discover.walk import Walk
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.scope import star_import
+
+
+class _Path(NamedTuple):
+    """One way to an object. The least is its name."""
+
+    unreadable: bool
+    """Its module's `__all__` is wrong, so that a reader's star import would fail."""
+    incidental: bool
+    """The module merely imports it for its own use."""
+    depth: int
+    renamed: bool
+    length: int
+    name: str
+
+
+def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -> dict[str, Any]:
+    """The targets in `library`, or only `names`, and what a search must know about the library.
+
+    `fatal` holds the modules and attributes that have killed an earlier worker, with how.
+    """
+    walk = Walk(library, fatal)
+    objects: dict[int, Any] = {}
+    paths: dict[int, list[_Path]] = defaultdict(list)
+    for owner, module, members in walk.modules(names):
+        for attribute, member in members.items():
+            if _is_callable(member) and _belongs(member, attribute, module, root_of(library)):
+                objects[id(member)] = member
+                paths[id(member)].append(_path(owner, attribute, member, module))
+
+    targets = []
+    for key, found in paths.items():
+        if inside := sorted(path for path in found if is_within(path.name, library)):
+            aliases = {path.name for path in found if not path.incidental} - {inside[0].name}
+            targets.append(_Target(inside[0].name, objects[key], aliases))
+    targets.sort(key=lambda target: (target.name.count("."), target.name))
+    targets += _methods(targets)
+    missing: dict[str, str] = {}
+    if names is not None:
+        targets = _only(names, targets, missing, fatal)
+    public = {min(found).name: objects[key] for key, found in paths.items()}
+    return {
+        **identity.describe(library),
+        "targets": sorted((target.to_json() for target in targets), key=lambda t: t["name"]),
+        "missing": missing,
+        "unimportable": walk.unimportable,
+        "slow_imports": [
+            m for f in frameworks.loaded() for m in f.slow_imports if m in sys.modules
+        ],
+        "index": build_index(public),
+    }
+
+
+class _Target:
+    def __init__(self, name: str, thing: Any, aliases: set[str], is_method: bool = False) -> None:
+        self.name, self.thing, self.aliases = name, thing, aliases
+        self.kind = "method" if is_method else "class" if isinstance(thing, type) else "function"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "kind": self.kind, "aliases": sorted(self.aliases)}
+
+
+def _is_callable(member: object) -> bool:
+    """Type aliases can be called too, but are no API."""
+    is_alias = root_of(type(member).__module__ or "") in ("typing", "typing_extensions")
+    is_alias = (is_alias and not isinstance(member, type)) or "GenericAlias" in type(
+        member
+    ).__name__
+    return callable(member) and not is_alias and not issubclass(type(member), ModuleType)
+
+
+def _belongs(member: object, attribute: str, module: ModuleType, root: str) -> bool:
+    """Another package's object counts only where the library exports it on purpose."""
+    if isinstance(member, partial):
+        return True
+    home = text_of(member, "__module__") or type(member).__module__ or ""
+    if _is_own(home, root) or _is_own(home, root_of(module.__name__)):
+        return True
+    if not any(value is member for value in (*_members_at(home), *_members_at("types"))):
+        return True  # made by another package's decorator, and found nowhere else
+    reexported = re.search(
+        rf"\b{re.escape(attribute)} as {re.escape(attribute)}\b", _source(module)
+    )
+    is_standard = root_of(home) in sys.stdlib_module_names
+    return not is_standard and bool(reexported or attribute in _exports(module))
+
+
+def _is_own(module: str, root: str) -> bool:
+    """`jaxlib` is part of `jax`, and `_yaml` of `yaml`."""
+    return root_of(module).strip("_") in (root, f"{root}lib")
+
+
+def _members_at(module: str) -> list[object]:
+    return list(getattr(sys.modules.get(module), "__dict__", {}).values())
+
+
+@cache
+def _source(module: ModuleType) -> str:
+    try:
+        return inspect.getsource(module)
+    except (OSError, TypeError):
+        return ""
+
+
+def _exports(module: ModuleType) -> Sequence[str]:
+    exports = vars(module).get("__all__")
+    return exports if isinstance(exports, (list, tuple)) else ()
+
+
+def _path(owner: str, attribute: str, member: object, module: ModuleType) -> _Path:
+    home = text_of(member, "__module__")
+    # A module that takes from a private one, or from C, is where that thing is published.
+    is_home = home == module.__name__ or any(part.startswith("_") for part in home.split("."))
+    deliberate = is_home or "__path__" in vars(module) or attribute in _exports(module)
+    name = f"{owner}.{attribute}"
+    renamed = attribute != text_of(member, "__name__")
+    return _Path(
+        _is_unreadable(owner, module), not deliberate, name.count("."), renamed, len(name), name
+    )
+
+
+@cache
+def _is_unreadable(owner: str, module: ModuleType) -> bool:
+    try:
+        if any(name not in vars(module) for name in _exports(module)):
+            star_import(owner)
+    except (Exception, SystemExit):
+        return True
+    return False
+
+
+def _methods(targets: Sequence[_Target]) -> list[_Target]:
+    """A method is listed under the class that defines it, or the first public one to inherit it."""
+    classes = [target for target in targets if target.kind == "class"]
+    public = {id(target.thing) for target in classes}
+    found = []
+    for order, target in enumerate(classes):
+        mark(target.name)
+        for attribute, raw in _own_methods(target, public):
+            found.append((_is_borrowed(raw, target.thing), order, attribute, raw))
+    methods: dict[int, _Target] = {}
+    for _, order, attribute, raw in sorted(found, key=lambda item: item[:3]):
+        owner = classes[order].name
+        if id(raw) not in methods:
+            methods[id(raw)] = _Target(f"{owner}.{attribute}", raw, set(), is_method=True)
+        elif methods[id(raw)].name.startswith(f"{owner}."):
+            methods[id(raw)].aliases.add(f"{owner}.{attribute}")
+    return list(methods.values())
+
+
+def _is_borrowed(method: object, cls: type) -> bool:
+    """`torch.FloatTensor` holds copies of `torch.Tensor`'s methods, and does not derive from it."""
+    written_in = text_of(method, "__qualname__").rpartition(".")[0]
+    return all(base.__qualname__ != written_in for base in cls.__mro__)
+
+
+def _own_methods(target: _Target, public: set[int]) -> Iterator[tuple[str, object]]:
+    cls, hidden = target.thing, set()
+    roots = {root_of(target.name), root_of(text_of(cls, "__module__"))} - sys.stdlib_module_names
+    listed_elsewhere = {id(b) for p in cls.__mro__[1:] if id(p) in public for b in p.__mro__}
+    for base in cls.__mro__:
+        is_own = any(_is_own(text_of(base, "__module__"), root) for root in roots) or base is cls
+        for attribute, raw in sorted(vars(base).items(), key=lambda item: str(item[0])):
+            if is_own and id(base) not in listed_elsewhere and attribute not in hidden:
+                is_routine = inspect.isroutine(raw) and callable(attribute_of(cls, attribute))
+                if is_routine and not attribute.startswith("_"):
+                    yield attribute, raw
+            hidden.add(attribute)
+
+
+def _only(
+    names: Sequence[str], targets: list[_Target], missing: dict[str, str], fatal: dict[str, str]
+) -> list[_Target]:
+    """The targets behind the names that a user asked for, whether or not the walk met them."""
+    by_name = {name: target for target in targets for name in (*target.aliases, target.name)}
+    by_object = {id(target.thing): target for target in targets}
+    chosen: dict[str, _Target] = {}
+    for name in names:
+        if not (target := by_name.get(name)):
+            mark(name)
+            try:
+                if name in fatal:
+                    raise ImportError(fatal[name])
+                thing, owner = resolve(name), resolve(name.rpartition(".")[0] or name)
+                if not _is_callable(thing):
+                    raise TypeError(f"{last_part(name)} cannot be called")
+            except (Exception, SystemExit) as error:
+                missing[name] = f"{type(error).__name__}: {error}"
+                continue
+            is_method = isinstance(owner, type)
+            target = None if is_method else by_object.get(id(thing))
+            if target:
+                target.aliases.add(name)
+            else:
+                target = by_object[id(thing)] = _Target(name, thing, set(), is_method)
+        chosen[target.name] = target
+    return list(chosen.values())

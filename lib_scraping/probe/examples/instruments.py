@@ -1,0 +1,101 @@
+"""Rewrites example code so that its calls are seen, and one bad statement costs only itself."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import signal
+import sys
+from collections.abc import Sequence
+from types import CodeType, FrameType
+from typing import Any
+
+from lib_scraping.calls import syntax
+from lib_scraping.probe.examples.spelling import Knowledge
+from lib_scraping.probe.examples.watcher import Watcher
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.subjects import seed_everything
+
+_HOOK = "__everycall__"
+_CALLS_A_STEP = 2000
+FATAL_STEPS = 3
+"""A run that has died this often stops where it died last, and keeps what it saw until then."""
+
+
+class _Enough(BaseException):
+    """A training loop has shown its calls long before it ends."""
+
+
+class Instruments:
+    """There is one in a process. `fatal` holds the steps that have killed earlier ones."""
+
+    def __init__(self, known: Knowledge, fatal: Sequence[str], seconds: float) -> None:
+        self._known, self._fatal, self._seconds = known, fatal, seconds
+        self.watcher = Watcher(known)
+        self._calls_left = _CALLS_A_STEP
+        self._is_over = False
+        self._files: set[str] = set()
+        setattr(builtins, _HOOK, self)
+        signal.signal(signal.SIGPROF, self._interrupt)
+
+    def compile(self, statements: list[ast.stmt], file: str) -> CodeType:
+        self._files.add(file)
+        for node in ast.walk(ast.Module(statements, [])):
+            if isinstance(node, (ast.FunctionDef, ast.Lambda)):
+                self._known.definitions.setdefault((file, node.lineno), []).append(node)
+        rewritten = (_Calls().visit(each) for each in copy.deepcopy(statements))
+        body = [_guarded(each, f"{file}:{n}") for n, each in enumerate(rewritten)]
+        module = ast.fix_missing_locations(ast.Module(body, []))
+        return compile(module, file, "exec", dont_inherit=True)
+
+    def begin(self, step: str) -> bool:
+        """Start a statement or a test, and say whether it is to be run."""
+        self.rest()
+        self._is_over |= len(self._fatal) >= FATAL_STEPS and step == self._fatal[-1]
+        if self._is_over or step in self._fatal:
+            return False
+        mark(step)
+        seed_everything(0)
+        self._calls_left = _CALLS_A_STEP
+        self._known.names.refresh()
+        signal.setitimer(signal.ITIMER_PROF, self._seconds, 0.2)
+        sys.setprofile(self.watcher.profile)
+        return True
+
+    def rest(self) -> None:
+        sys.setprofile(None)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def call(self, callee: Any, written: str) -> Any:
+        self._calls_left -= 1
+        if self._calls_left < 0:
+            raise _Enough
+        return self.watcher.wrap(callee, written, sys._getframe(1).f_globals)
+
+    def _interrupt(self, _: int, frame: FrameType | None) -> None:
+        """Stop the example, but neither pytest nor an import, which would be left half done."""
+        while frame and "importlib" not in frame.f_code.co_filename:
+            if frame.f_code.co_filename in self._files:
+                raise _Enough
+            frame = frame.f_back
+
+
+class _Calls(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.Call:
+        written = ast.Constant(syntax.dotted(node.func) or "")
+        self.generic_visit(node)
+        node.func = ast.Call(syntax.parse(f"{_HOOK}.call"), [node.func, written], [])
+        ast.copy_location(node.func, node)
+        return node
+
+
+def _guarded(statement: ast.stmt, step: str) -> ast.stmt:
+    if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+        return statement
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
+        return statement  # a docstring, which `__future__` may follow
+    guard: Any = ast.parse(f"try:\n if {_HOOK}.begin({step!r}): pass\nexcept BaseException: pass")
+    guard.body[0].body[0].body = [statement]
+    guarded: ast.stmt = guard.body[0]
+    return guarded

@@ -1,0 +1,94 @@
+"""The process that imports a library once, and the workers that are forked from it."""
+
+import contextlib
+import gc
+import importlib
+import os
+import signal
+import socket
+import sys
+import threading
+import traceback
+import warnings
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lib_scraping import frameworks
+from lib_scraping.probe import sandbox
+from lib_scraping.probe.host.channel import Channel, mark, mark_in
+
+_channel: Channel
+_protections: list[str]
+
+
+def serve(channel: int, mark_file: int, protections: list[str]) -> NoReturn:
+    """Answer calls until the tool hangs up."""
+    global _channel, _protections
+    _channel, _protections = Channel(socket.socket(fileno=channel)), protections
+    _channel.connection.set_inheritable(False)
+    mark_in(mark_file)
+    # Silenced, not filtered out: a filter would also hide the errors that `warn` itself raises.
+    warnings.showwarning = lambda *_, **__: None
+    pid = os.getpid()
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            reply = _answer(_channel.receive())
+            if os.getpid() != pid:  # the called code forked, and its copy came back here
+                break
+            _channel.send(reply)
+    os._exit(0)
+
+
+def _answer(request: dict[str, Any]) -> dict[str, Any]:
+    module, _, function = request["function"].partition(":")
+    mark("")
+    try:
+        return {"result": getattr(importlib.import_module(module), function)(**request["with"])}
+    except BaseException as error:
+        summary = "".join(traceback.format_exception_only(type(error), error)).strip()
+        return {"error": summary, "traceback": traceback.format_exc()}
+
+
+def protections() -> list[str]:
+    return _protections
+
+
+def preload(module: str) -> bool:
+    """Import a module, and say whether a fork of this process can still be trusted to work."""
+    gc.disable()  # a framework's import spends a fifth of its time in fruitless collections
+    try:
+        importlib.import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+    threads_would_be_lost = any(not thread.daemon for thread in threading.enumerate()[1:])
+    return not threads_would_be_lost and not any(f.has_computed() for f in frameworks.loaded())
+
+
+def fork(folder: str, memory: int) -> int:
+    """Start a worker on the channel, mark file and log that came with this request."""
+    channel, mark_file, log = _channel.descriptors
+    if pid := os.fork():
+        for descriptor in _channel.descriptors:
+            os.close(descriptor)
+        return pid
+    try:
+        _channel.connection.close()
+        os.setpgid(0, 0)
+        os.dup2(log, sys.stderr.fileno())
+        os.close(log)
+        sandbox.enter_worker(Path(folder), memory)
+        serve(channel, mark_file, _protections)
+    finally:
+        os._exit(1)
+
+
+def reap(pid: int) -> int:
+    """End a worker and all that it started. Returns its exit code, negative for a signal."""
+    for kill in (os.killpg, os.kill):
+        with contextlib.suppress(OSError):
+            kill(pid, signal.SIGKILL)
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    except ChildProcessError:  # the library told the kernel to reap children itself
+        return -signal.SIGKILL

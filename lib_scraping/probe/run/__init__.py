@@ -1,0 +1,1 @@
+"""Runs a call as its readers would, and notices what it does to the process."""

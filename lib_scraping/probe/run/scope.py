@@ -1,0 +1,39 @@
+"""The names that a catalog's code can use, as its readers bind them."""
+
+import importlib
+import sys
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from lib_scraping import frameworks
+from lib_scraping.calls.names import last_part, resolve, root_of
+
+ALIASES = {short: full for f in frameworks.ADAPTERS for short, full in f.aliases.items()}
+
+
+def reader_scope(name: str, kind: str, imports: Iterable[str]) -> dict[str, Any]:
+    """Star-import each module, the target's library last; bind the short names and the target."""
+    scope: dict[str, Any] = {}
+    modules = sorted(imports, key=lambda module: root_of(module) == root_of(name))
+    for module in modules:
+        scope.update(star_import(module))
+    for root in {root_of(name), *map(root_of, modules)}:
+        scope[root] = importlib.import_module(root)
+    for short, module in ALIASES.items():
+        if root_of(module) in sys.modules:
+            scope[short] = resolve(module)
+            scope[root_of(module)] = sys.modules[root_of(module)]
+    if kind != "method":
+        scope[last_part(name)] = resolve(name)
+    return scope
+
+
+@cache
+def star_import(module: str) -> dict[str, Any]:
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise ImportError(f"{module!r} is not a module name")
+    names: dict[str, Any] = {}
+    exec(f"from {module} import *", names)
+    del names["__builtins__"]
+    return names

@@ -1,0 +1,154 @@
+"""Notices when a call changes the process in a way that would change later calls."""
+
+from __future__ import annotations
+
+import builtins
+import gc
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from lib_scraping import frameworks
+from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
+
+# Flags with such names record that something has been set up, and alter no result.
+_BOOKKEEPING = re.compile(r"warn|init|load|import|regist|cache|patch|install|^__|count", re.I)
+_PRIVATE = re.compile(r"\.(_|python\b|src\b)")
+_SMALL_DICT = 16
+_SETTER = re.compile(r"(?:set|enable|disable|use)_(\w+)")
+_GETTERS = ("{}", "get_{}", "is_{}_enabled", "is_{}", "{}_enabled")
+_CONFIGURES = re.compile(
+    r"(^|_)(set|enable|disable|use|(un|de)?register|reset|clear|config(ure)?|init(ialize)?|push|pop"
+    r"|start|stop|shutdown|(un)?patch|(un)?install|(de)?activate|override|switch)(_|$)",
+    re.IGNORECASE,
+)
+
+
+class StateChangedError(BaseException):
+    """The worker can no longer be trusted. Not an `Exception`, so that no search handles it."""
+
+
+def may_configure(name: str) -> bool:
+    """Whether a function is named as if it changed the process, perhaps where nobody can see."""
+    return bool(_CONFIGURES.search(last_part(name)))
+
+
+def _getters_of(name: str) -> list[str]:
+    """`get_x`, `is_x_enabled` and the like beside `set_x`, which tell of state kept anywhere."""
+    owner, _, word = name.rpartition(".")
+    setter = _SETTER.fullmatch(word)
+    words = [form.format(setter[1]) for form in _GETTERS] if setter else []
+    return [f"{owner}.{each}" for each in words if attribute_of(resolve(owner), each) is not None]
+
+
+def _reading(getter: str) -> str | None:
+    try:
+        return re.sub(r"0x\w+", "", repr(resolve(getter)()))
+    except Exception:
+        return None
+
+
+def _settings() -> dict[str, object]:
+    found: dict[str, object] = {
+        "working directory": os.path.realpath(".") if os.path.exists(".") else None,  # noqa: PTH110
+        "environment": dict(getattr(os.environ, "_data", os.environ)),
+        "recursion limit": sys.getrecursionlimit(),
+        "standard streams": [(s, getattr(s, "closed", 0)) for s in (sys.stdout, sys.stderr)],
+        "tracing": (sys.gettrace(), sys.getprofile()),
+        "garbage collection": gc.isenabled(),
+        "alarm": signal.getitimer(signal.ITIMER_REAL)[0] > 0,
+    }
+    for framework in frameworks.loaded():
+        found.update({f"{framework.name} {k}": v for k, v in framework.settings().items()})
+    return found
+
+
+class Watch:
+    """Compares the process with how it was. An import may set things up, and is not held to it."""
+
+    def __init__(self, library: str) -> None:
+        self._roots = {root_of(library), *frameworks.BY_NAME, *sys.stdlib_module_names}
+        self._copies: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+        self._near: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._getters: list[str] = []
+        self._home = ""
+        self._settings: dict[str, object] = {}
+        self._module_count = self._library_count = 0
+        self._rebase()
+
+    def focus(self, target: str) -> None:
+        """Watch a target's getters too, and the private names and small dicts of its module."""
+        self._getters = _getters_of(target)
+        self._home = text_of(resolve(target), "__module__")
+        names = getattr(sys.modules.get(self._home), "__dict__", {})
+        tables = [
+            value
+            for name, value in names.items()
+            if type(value) is dict and len(value) <= _SMALL_DICT and not _BOOKKEEPING.search(name)
+        ]
+        self._near = [(table, dict(table)) for table in (names, vars(builtins), *tables)]
+        self._rebase()
+
+    def check(self) -> None:
+        """Cheap enough for every try."""
+        changed = [name for table, copy in self._near for name, _ in _rebound(table, copy)]
+        now = self._read()
+        if now != self._settings:
+            differing = [name for name, was in self._settings.items() if now.get(name) != was]
+            imported = len(sys.modules) != self._module_count
+            changed += [name for name in differing if not (imported and name == "environment")]
+        self._settings, self._module_count = now, len(sys.modules)
+        if changed:
+            raise StateChangedError(changed[0])
+
+    def check_library(self) -> None:
+        """Look at the public names of whole packages, which takes milliseconds."""
+        imported = len(sys.modules) != self._library_count
+        for module, (table, copy) in self._copies.items():
+            for name, was in _rebound(table, copy):
+                # The standard library keeps counters and caches in public names too.
+                is_noise = root_of(module) in sys.stdlib_module_names and not callable(was)
+                if not imported and not name.startswith("_") and not is_noise:
+                    raise StateChangedError(f"{module}.{name}")
+        self._rebase()
+
+    def _read(self) -> dict[str, object]:
+        readings = {f"{getter}()": _reading(getter) for getter in self._getters}
+        return {**_settings(), **readings, "loaded modules": id(sys.modules.get(self._home))}
+
+    def _rebase(self) -> None:
+        self._settings, self._module_count = self._read(), len(sys.modules)
+        if self._library_count != len(sys.modules):
+            for name, module in list(sys.modules.items()):
+                if (
+                    name not in self._copies
+                    and root_of(name) in self._roots
+                    and not _PRIVATE.search(name)
+                ):
+                    table = getattr(module, "__dict__", {})
+                    self._copies[name] = (table, dict(table))
+        self._library_count = len(sys.modules)
+
+
+def _rebound(table: dict[str, Any], copy: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The settings and functions in `table` that have changed, with their old values."""
+    try:
+        if table == copy:
+            return
+    except Exception:  # a tensor was replaced by another
+        pass
+    for name, was in copy.items():
+        now = table.get(name)
+        is_setting = type(was) in (bool, int, float, str)
+        differs = (
+            (type(now) is not type(was) or repr(now) != repr(was)) if is_setting else now is not was
+        )
+        is_lazy = issubclass(type(was), type(sys))
+        matters = isinstance(name, str) and (is_setting or callable(was)) and not is_lazy
+        if differs and matters and not _BOOKKEEPING.search(name):
+            yield name, was
+    copy.clear()
+    copy.update(table)

@@ -1,0 +1,1 @@
+"""First guesses for a parameter. Start reading at `values`."""

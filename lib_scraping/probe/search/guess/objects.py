@@ -1,0 +1,82 @@
+"""Supplies arguments that are library objects, by searching for the calls that make them."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from lib_scraping.calls.names import definition_of, found_at, resolve
+from lib_scraping.calls.values import Code, Value
+from lib_scraping.probe.discover.index import Index
+from lib_scraping.probe.search.guess import vocabulary
+from lib_scraping.probe.signatures.read import signatures_of
+from lib_scraping.probe.verify import forms
+
+_MAKERS_TRIED = 4
+
+
+class ObjectMaker:
+    """`make` gives code that calls a function or class, or None. `near` is the target's name."""
+
+    def __init__(self, index: Index, make: Callable[[str], str | None], near: str = "") -> None:
+        self._index, self._make, self._near = index, make, near
+
+    def words(self, parameter: str) -> list[str]:
+        return vocabulary.words_for(parameter, self._index.beside(self._near))
+
+    def instances(self, cls: type) -> Iterator[Value]:
+        path = self._index.path_of(cls)
+        if issubclass(cls, enum.Enum):
+            members = itertools.islice(cls.__members__, 6) if path else ()
+            return (Code(f"{path}.{member}") for member in members)
+        itself = [path] if path and not forms.is_abstract(cls) else []
+        factories = self._index.factories.get(definition_of(cls), [])
+        subclasses = self._subclasses(cls)
+        # A record's own constructor takes anything, and only a factory fills it with sense.
+        is_record = issubclass(cls, (tuple, dict))
+        first, second = (factories[:2], itself) if is_record else (itself, factories[:1])
+        return self._made(itertools.chain(first, second, subclasses))
+
+    def classes(self, cls: type) -> Iterator[Value]:
+        names = [*self._index.subclasses.get(definition_of(cls), [])[:2], self._index.path_of(cls)]
+        return (Code(name) for name in names if name) if cls is not object else iter([Code("int")])
+
+    def named(self, word: str) -> Iterator[Value]:
+        """Instances of the class that a parameter or an error seems to name."""
+        classes = (found_at(name) for name in self._index.called(word)[:3])
+        return itertools.chain.from_iterable(
+            self.instances(c) for c in classes if isinstance(c, type)
+        )
+
+    def of_family(self, word: str) -> Iterator[Value]:
+        """For a parameter named `loss`, instances of classes such as `HingeLoss`."""
+        ending = word.rpartition("_")[2].capitalize()
+        names = self._index.ending_in(ending) if len(ending) > 3 else []
+        return self._made(sorted(names, key=_difficulty)[:2])
+
+    def classes_named(self, word: str) -> Iterator[Value]:
+        for found in map(found_at, self._index.called(word)[:1]):
+            yield from self.classes(found) if isinstance(found, type) else ()
+
+    def having(self, attribute: str) -> Iterator[Value]:
+        classes = map(resolve, self._index.attributes.get(attribute, [])[:2])
+        return (made for cls in classes for made in itertools.islice(self.instances(cls), 1))
+
+    def _subclasses(self, cls: type) -> Iterator[str]:
+        yield from sorted(self._index.subclasses.get(definition_of(cls), []), key=_difficulty)
+
+    def _made(self, makers: Iterable[str]) -> Iterator[Value]:
+        for maker in itertools.islice(makers, _MAKERS_TRIED):
+            if code := self._make(maker):
+                yield Code(code)
+
+
+@cache
+def _difficulty(name: str) -> tuple[bool, int]:
+    """A class that wraps other library objects is no way to a first one."""
+    cls = found_at(name)
+    needed = [p for p in signatures_of(cls)[0].parameters if p.required]
+    objects = sum(p.type.admits("instance") and not p.type.admits("tensor") for p in needed)
+    return cls is None or forms.is_abstract(cls), objects

@@ -1,0 +1,82 @@
+"""Whether an expression really calls its target, in the form that every reader can run."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from typing import Any
+
+from lib_scraping import frameworks
+from lib_scraping.calls import syntax
+from lib_scraping.calls.model import Call
+from lib_scraping.calls.names import attribute_of, last_part, resolve
+from lib_scraping.probe.run.runner import Outcome
+
+MAX_CODE_LENGTH = 2000
+
+_RUNS_A_MODULE = ("", ".forward", ".call", ".apply", ".init_with_output")
+_FORBIDDEN = (ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
+
+
+def check_syntax(code: str) -> ast.expr:
+    if len(code) > MAX_CODE_LENGTH:
+        raise ValueError(f"the expression is longer than {MAX_CODE_LENGTH} characters")
+    tree = syntax.parse(code)
+    if any(isinstance(node, _FORBIDDEN) for node in ast.walk(tree)):
+        raise ValueError("the expression assigns, yields or awaits")
+    return tree
+
+
+def must_be_run(target: Any) -> bool:
+    """A framework module with a forward pass counts only if it is called."""
+    framework = frameworks.of_module(target) if isinstance(target, type) else None
+    return bool(framework and framework.defines_forward(target))
+
+
+def is_run(target: Any, call: Call) -> bool:
+    framework = frameworks.of_module(target) if isinstance(target, type) else None
+    others = [f".{name}" for name in framework.in_place_of_forward(target)] if framework else []
+    return any(step.callee in (*_RUNS_A_MODULE, *others) for step in call.steps[1:])
+
+
+def check_chain(name: str, kind: str, call: Call, root: str) -> None:
+    """Raises `ValueError` unless the chain starts at `root`, or for a method ends at it."""
+    if kind == "method":
+        if call.steps[-1].callee != f".{last_part(name)}":
+            raise ValueError(f"the last call is not .{last_part(name)}()")
+        return
+    first = call.steps[0].callee or ""
+    owner, _, factory = first.rpartition(".")
+    if first != root and not (owner == root and is_factory(resolve(name), factory)):
+        raise ValueError(f"the first call is neither {last_part(name)} nor a factory of it")
+    if any("._" in (step.callee or "") for step in call.steps[1:]):
+        raise ValueError("the chain calls a private method")
+
+
+def is_factory(cls: Any, attribute: str) -> bool:
+    if not isinstance(cls, type) or attribute.startswith("_") or hasattr(type, attribute):
+        return False
+    return isinstance(inspect.getattr_static(cls, attribute, None), (classmethod, staticmethod))
+
+
+def check_results(name: str, kind: str, outcome: Outcome) -> None:
+    """Raises `ValueError` if what ran was not the target after all."""
+    if kind == "method":
+        _check_receiver(resolve(name.rpartition(".")[0]), last_part(name), outcome.results[0])
+
+
+def _check_receiver(owner: type, method: str, receiver: object) -> None:
+    is_protocol = vars(owner).get("_is_protocol")  # which `isinstance` may refuse to look at
+    if receiver is not owner and (is_protocol or not isinstance(receiver, owner)):
+        raise ValueError(f"the receiver is not a {owner.__name__}")
+    # A framework's tensor type is a front for the class that it really makes.
+    if receiver is not owner and not frameworks.of_tensor(receiver):
+        found = inspect.getattr_static(type(receiver), method, None)
+        if found is not inspect.getattr_static(owner, method, None):
+            raise ValueError(f"the receiver's class overrides {method}")
+
+
+def is_abstract(target: Any) -> bool:
+    if isinstance(target, type):
+        return inspect.isabstract(target) or bool(vars(target).get("_is_protocol"))
+    return attribute_of(target, "__isabstractmethod__") is True

@@ -1,0 +1,76 @@
+"""Proves a call as its readers will run it, under several seeds."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from lib_scraping import frameworks
+from lib_scraping.calls.model import call_of
+from lib_scraping.calls.names import last_part, resolve, root_of
+from lib_scraping.frameworks.plain import Plain
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.reasons import reason_for
+from lib_scraping.probe.run.runner import Outcome, Runner, describe_error
+from lib_scraping.probe.run.scope import reader_scope
+from lib_scraping.probe.run.state import Watch
+from lib_scraping.probe.verify import forms
+from lib_scraping.probe.verify.publish import explicit_imports
+
+SEEDS = (1, 2, 3)
+_SHAPES_KEPT = 12
+
+
+def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) -> dict[str, Any]:
+    """The facts about a call that holds, or the `reason` and `error` of one that does not."""
+    mark(code)
+    try:
+        tree = _checked(name, kind, code, imports)
+        call = call_of(tree, kind == "method")
+        forms.check_chain(name, kind, call, last_part(name))
+        if (
+            kind == "class"
+            and forms.must_be_run(resolve(name))
+            and not forms.is_run(resolve(name), call)
+        ):
+            raise ValueError("the module is constructed and never called")
+        setup = explicit_imports(name, kind, tree, imports)
+        runner = Runner(Plain(), reader_scope(name, kind, imports))
+        for seed in SEEDS:
+            mark(code)
+            outcome = runner.run(call, code, seed)
+            watch.check()
+            if outcome.error:
+                return {"reason": reason_for(outcome.error), "error": outcome.message}
+            forms.check_results(name, kind, outcome)
+        watch.check_library()
+        return {"setup": setup, **_facts(outcome)}
+    except Exception as error:
+        return {"reason": reason_for(error), "error": describe_error(error)}
+
+
+def _checked(name: str, kind: str, code: str, imports: list[str]) -> ast.expr:
+    owner = name.rpartition(".")[0]
+    if kind != "method" and owner not in imports:
+        raise ValueError(f"its imports lack {owner}")
+    if kind == "method" and root_of(name) not in map(root_of, imports):
+        raise ValueError(f"its imports lack {root_of(name)}")
+    return forms.check_syntax(code)
+
+
+def _facts(outcome: Outcome) -> dict[str, Any]:
+    inputs, outputs = outcome.inputs, outcome.outputs
+    involved = [frameworks.of_tensor(tensor) for tensor in (*inputs, *outputs)]
+    framework = next((f.name for f in frameworks.ADAPTERS if f in involved), None)
+    return {
+        "framework": framework if inputs and outputs else None,
+        "inputs": [_describe(tensor) for tensor in inputs[:_SHAPES_KEPT]],
+        "outputs": [_describe(tensor) for tensor in outputs[:_SHAPES_KEPT]],
+    }
+
+
+def _describe(tensor: Any) -> dict[str, Any]:
+    framework = frameworks.of_tensor(tensor)
+    assert framework is not None
+    shape, dtype = framework.describe(tensor)
+    return {"shape": [size if isinstance(size, int) else None for size in shape], "dtype": dtype}
