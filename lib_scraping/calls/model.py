@@ -1,15 +1,14 @@
-"""A call in the making: a chain of steps, each with a value for some of its parameters."""
+"""A call: a series of steps, each with a value for some of its parameters."""
 
 from __future__ import annotations
 
-import ast
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Code, Tensor, Value, map_tensors
-from lib_scraping.frameworks.base import Framework
+from lib_scraping.calls.values import Speller, Tensor, Value, map_tensors
 
 Slot = tuple[int, str]
 """A step's position, and the name of one of its parameters."""
@@ -22,10 +21,14 @@ class Step:
     callee: str | None
     """What stands before the brackets: a name, `.method`, or nothing to call the last result.
 
-    None marks a method's receiver, whose one argument is written as it is.
+    None marks a step that only makes a value, such as a method's receiver, from its one argument.
     """
     signature: Signature
     arguments: Mapping[str, Value]
+    name: str = ""
+    """The variable that holds its result, for later steps and for their arguments."""
+    on: str = ""
+    """The variable that it is called on, where that is not the last result."""
 
     def written(self) -> Iterator[tuple[str, bool, Value]]:
         """Each argument's name, whether it is passed by that name, and its value."""
@@ -52,20 +55,40 @@ class Step:
 class Call:
     steps: tuple[Step, ...]
 
-    def code(self, framework: Framework, upto: int | None = None) -> str:
-        text = ""
-        for step in self.steps[:upto]:
+    def statements(self, speller: Speller) -> list[tuple[str, str]]:
+        """Each statement as the variable that it assigns, if any, and its expression."""
+        lines, text = [], ""
+        for step, following in itertools.zip_longest(self.steps, self.steps[1:]):
             if step.callee is None:
-                text = framework.spell(step.arguments[RECEIVER])
-                is_chain = isinstance(syntax.parse(text), (ast.Call, ast.Attribute, ast.Name))
-                text = text if is_chain else f"({text})"
-                continue
-            arguments = (
-                f"{name}={framework.spell(value)}" if by_name else framework.spell(value)
-                for name, by_name, value in step.written()
-            )
-            text += f"{step.callee}({', '.join(arguments)})"
-        return text
+                text = syntax.atom(speller.spell(step.arguments[RECEIVER]))
+            else:
+                arguments = (
+                    f"{name}={speller.spell(value)}" if by_name else speller.spell(value)
+                    for name, by_name, value in step.written()
+                )
+                text = f"{step.on or text}{step.callee}({', '.join(arguments)})"
+            if not following or step.name or following.on or following.callee is None:
+                lines.append((step.name if following else "", text))
+                text = step.name
+        return lines
+
+    def program(self, speller: Speller) -> str:
+        """As a person would write it. The last line is an expression."""
+        lines = self.statements(speller)
+        return "\n".join(f"{name} = {text}" if name else text for name, text in lines)
+
+    def code(self, speller: Speller, upto: int | None = None) -> str:
+        """One expression, as catalogs hold: `[obj := C(), obj.fit(x)][0].transform(x)`."""
+        *earlier, (_, last) = Call(self.steps[:upto]).statements(speller)
+        if not earlier:
+            return last
+        items = ", ".join(f"{name} := {text}" if name else text for name, text in earlier)
+        for position, (name, _) in enumerate(earlier):
+            if name and last.startswith((f"{name}.", f"{name}(")):
+                return (f"[{items}][{position}]" if earlier[1:] else f"({items})") + last[
+                    len(name) :
+                ]
+        return f"[{items}, {last}][-1]"
 
     def __getitem__(self, slot: Slot) -> Value:
         return self.steps[slot[0]].arguments.get(slot[1])
@@ -122,54 +145,5 @@ class Call:
         return self.set_all({slot: map_tensors(self[slot], change) for slot in chosen})
 
 
-def call_of(node: ast.expr, is_method: bool = False) -> Call:
-    """The call of an expression, whose arguments stay as code. Raises `ValueError` if no call."""
-    if not isinstance(node, ast.Call):
-        raise ValueError("the expression is not a call")
-    if is_method:
-        if not isinstance(node.func, ast.Attribute):
-            raise ValueError("the expression does not end in a method call")
-        receiver = receiver_step(Parameter(RECEIVER), Code(ast.unparse(node.func.value)))
-        return Call((receiver, _step_of(f".{node.func.attr}", node)))
-    root, links = syntax.links(node)
-    if not isinstance(root, ast.Name):
-        raise ValueError("the expression does not start with a name")
-    steps, callee = [], root.id
-    for link in links:
-        if isinstance(link, ast.Attribute):
-            callee += f".{link.attr}"
-        else:
-            steps.append(_step_of(callee, link))
-            callee = ""
-    return Call(tuple(steps))
-
-
 def receiver_step(parameter: Parameter, value: Value) -> Step:
     return Step(None, Signature((parameter,)), {RECEIVER: value})
-
-
-def _step_of(callee: str, call: ast.Call) -> Step:
-    if any(isinstance(a, ast.Starred) for a in call.args) or not all(k.arg for k in call.keywords):
-        raise ValueError("an argument is unpacked with * or **")
-    parameters = [Parameter(f"#{position}", "positional") for position in range(len(call.args))]
-    parameters += [Parameter(str(keyword.arg), "keyword") for keyword in call.keywords]
-    values = (Code(ast.unparse(argument)) for argument in syntax.arguments(call))
-    arguments = {p.name: value for p, value in zip(parameters, values, strict=True)}
-    return Step(callee, Signature(tuple(parameters)), arguments)
-
-
-def bind(step: Step, signature: Signature) -> Step:
-    """A step that was read from code, with its arguments matched to the callee's parameters."""
-    by_position = [p for p in signature.parameters if p.kind in ("positional", "either")]
-    known = {p.name: p for p in signature.parameters if p.kind != "variadic"}
-    arguments = {}
-    for parameter in step.signature.parameters:
-        if parameter.kind == "positional" and by_position:
-            name = by_position.pop(0).name
-            known[name] = replace(known[name], kind="positional")
-        else:
-            name = parameter.name
-            known[name] = replace(known.get(name, parameter), kind=parameter.kind)
-        arguments[name] = step.arguments[parameter.name]
-    ordered = sorted(known.values(), key=lambda parameter: parameter.kind != "positional")
-    return Step(step.callee, replace(signature, parameters=tuple(ordered)), arguments)

@@ -22,6 +22,12 @@ def links(node: ast.expr) -> tuple[ast.expr, list[ast.Call | ast.Attribute]]:
     return node, found
 
 
+def atom(code: str) -> str:
+    """Bracketed, if a dot or a bracket after it would belong to only a part of it."""
+    is_whole = isinstance(parse(code), (ast.Call, ast.Attribute, ast.Name, ast.Subscript))
+    return code if is_whole else f"({code})"
+
+
 def arguments(call: ast.Call) -> list[ast.expr]:
     return [*call.args, *(keyword.value for keyword in call.keywords)]
 

@@ -6,12 +6,32 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 Shape = tuple[int, ...]
 
-Fill = Literal["random", "zeros", "ones", "twos", "range", "above one", "identity"]
-"""Random floats lie in [0, 1), random integers in {0, 1}. `range` counts up from zero."""
+Layout = Literal["contiguous", "transposed", "sliced", "expanded", "channels last"]
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A tensor's elements, which repeat until it is full."""
+
+    items: tuple[complex, ...]
+
+
+@dataclass(frozen=True)
+class Written:
+    """Someone's code for a tensor, which is kept for as long as the tensor has this shape."""
+
+    code: str
+    shape: Shape
+    dtype: str
+
+
+Pattern = Literal["random", "signed", "zeros", "ones", "twos", "range", "above one", "identity"]
+"""Random floats lie in [0, 1), and random integers in {0, 1}. `signed` ones lie around zero."""
+Fill = Pattern | Numbers | Written
 
 
 @dataclass(frozen=True)
@@ -21,6 +41,10 @@ class Tensor:
     fill: Fill = "random"
     wrap: str = "{}"
     """Code around the dense tensor, for a sparse, quantized or otherwise special one."""
+    layout: Layout = "contiguous"
+    device: str = ""
+    is_exact: bool = False
+    """Whether float32 means just that, and not whichever float the framework makes unasked."""
 
     @property
     def size(self) -> int:
@@ -50,6 +74,11 @@ class Record(dict[str, Any]):
 
 Value = Any
 """A `Tensor`, a `Code`, a `Record`, a Python literal, or a list, tuple or dict of values."""
+
+
+class Speller(Protocol):
+    def spell(self, value: Value) -> str:
+        """An expression for a value."""
 
 
 def tensors_of(value: Value) -> list[Tensor]:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lib_scraping.calls.identity import call_id
+
 FORMAT = 1
 
 Kind = Literal["function", "class", "method"]
@@ -32,6 +34,10 @@ class VerifiedCall(Struct, frozen=True):
     outputs: tuple[TensorInfo, ...] = ()
     setup: tuple[str, ...] = ()
     """Explicit import statements that do the same as `imports`."""
+
+    @property
+    def id(self) -> str:
+        return call_id(self.code, self.imports)
 
     @property
     def snippet(self) -> str:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from lib_scraping.calls.names import already_loaded, attribute_of
 from lib_scraping.calls.signature import Signature
-from lib_scraping.calls.values import Code, Record, Shape, Tensor, Value
+from lib_scraping.calls.values import Shape, Value
+from lib_scraping.frameworks.spelling import Spelling
 
 
 class ModuleCall(NamedTuple):
@@ -20,13 +21,11 @@ class ModuleCall(NamedTuple):
     leading: tuple[str, ...] = ()
 
 
-class Framework:
+class Framework(Spelling):
     """An adapter imports its framework only inside methods: the tool reads its attributes."""
 
     name: str
     """The name under which it is imported."""
-    prefix: str
-    """What code writes before `zeros`, `eye` and the dtypes."""
     tensor_types: tuple[str, ...]
     module_types: tuple[str, ...] = ()
 
@@ -55,85 +54,6 @@ class Framework:
     @property
     def module(self) -> Any:
         return importlib.import_module(self.name)
-
-    # Spelling values as code
-
-    def spell(self, value: Value) -> str:
-        """An expression for a value."""
-        if isinstance(value, Code):
-            return value.text
-        if isinstance(value, Tensor):
-            dense = self.dense(value)
-            is_sum = not dense.endswith(")") and value.wrap.startswith("{}.")
-            return value.wrap.replace("{}", f"({dense})" if is_sum else dense)
-        if isinstance(value, Record):
-            return f"{value.maker}({', '.join(f'{k}={self.spell(v)}' for k, v in value.items())})"
-        if isinstance(value, dict):
-            return "{" + ", ".join(f"{k!r}: {self.spell(v)}" for k, v in value.items()) + "}"
-        if isinstance(value, list):
-            return f"[{', '.join(map(self.spell, value))}]"
-        if isinstance(value, tuple):
-            return f"({', '.join(map(self.spell, value))}{',' * (len(value) == 1)})"
-        return repr(value)
-
-    def dtype(self, name: str) -> str:
-        return f"{self.prefix}.{name}"
-
-    def random(self, shape: Shape, dtype: str) -> str:
-        """Code for floats in [0, 1), or integers in {0, 1}."""
-        raise NotImplementedError
-
-    def constant(self, items: object, dtype: str) -> str:
-        return f"{self.prefix}.array({items}{self.dtype_argument(dtype, literal=True)})"
-
-    def reshape(self, code: str, shape: Shape) -> str:
-        return f"{code}.reshape({', '.join(map(str, shape))})"
-
-    def count_up(self, size: int, dtype: str) -> str:
-        stop = float(size) if "float" in dtype else size
-        return f"{self.prefix}.arange({stop}{self.dtype_argument(dtype, literal=True)})"
-
-    def identity(self, shape: Shape, dtype: str) -> str:
-        sides = shape[-1] if shape[-1] == shape[-2] else f"{shape[-2]}, {shape[-1]}"
-        eye = f"{self.prefix}.eye({sides}{self.dtype_argument(dtype)})"
-        return self.repeat(eye, (*shape[:-2], 1, 1)) if len(shape) > 2 else eye
-
-    def repeat(self, code: str, times: Shape) -> str:
-        return f"{self.prefix}.tile({code}, {times})"
-
-    default_integer = "int32"
-
-    def dtype_argument(self, dtype: str, literal: bool = False) -> str:
-        """`, dtype=...` unless it goes without saying. A `literal` shows its own kind."""
-        implied = (self.default_integer, "bool") if literal else ()
-        return "" if dtype in ("float32", *implied) else f", dtype={self.dtype(dtype)}"
-
-    def dense(self, tensor: Tensor) -> str:
-        shape, dtype, fill = tensor.shape, tensor.dtype, tensor.fill
-        if dtype == "string":
-            return self.constant(nested(shape, "1"), "float32")
-        number: type = bool if dtype == "bool" else int if "int" in dtype else float
-        level = {"zeros": 0, "ones": 1, "twos": 2}.get(fill)
-        if not shape:
-            scalar = {"above one": 2, "random": 0.5 if number is float else 1}.get(fill, level)
-            return self.constant(number(scalar or 0), dtype)
-        if fill == "identity" and len(shape) > 1:
-            return self.identity(shape, dtype)
-        if fill == "range" and number is not bool:
-            counted = self.count_up(tensor.size, dtype)
-            return self.reshape(counted, shape) if len(shape) > 1 else counted
-        if number is not float and len(shape) == 1 and 0 < shape[0] <= 6:
-            first, rest = (2, 3) if fill == "above one" else (0, 1)
-            items = [first, *[rest] * (shape[0] - 1)] if level is None else [level] * shape[0]
-            return self.constant([number(item) for item in items], dtype)
-        if level is not None:
-            made = (
-                f"{self.prefix}.{'ones' if level else 'zeros'}({shape if shape[1:] else shape[0]}"
-            )
-            return f"{made}{self.dtype_argument(dtype)})" + " * 2" * (level == 2)
-        if number is bool:
-            return f"{self.random(shape, 'float32')} > 0.5"
-        return self.random(shape, dtype) + " + 1" * (fill == "above one")
 
     # Looking at live objects
 
@@ -207,12 +127,3 @@ class Framework:
     def has_computed(self) -> bool:
         """Whether it has started threads, without which a forked process would hang."""
         return False
-
-
-def nested(shape: Shape, item: object) -> str:
-    return f"[{', '.join([nested(shape[1:], item)] * shape[0])}]" if shape else repr(item)
-
-
-def sizes(shape: Shape) -> str:
-    """`2, 3`, for functions that take a shape as separate arguments."""
-    return ", ".join(map(str, shape))

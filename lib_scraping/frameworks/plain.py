@@ -1,7 +1,8 @@
 """Stands in for a framework in an environment that has none: tensors are nested lists."""
 
 from lib_scraping.calls.values import Tensor
-from lib_scraping.frameworks.base import Framework, nested
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.spelling import nested
 
 
 class Plain(Framework):
@@ -13,3 +14,6 @@ class Plain(Framework):
 
     def dense(self, tensor: Tensor) -> str:
         return nested(tuple(min(size, 4) for size in tensor.shape[:3]), 0.5)
+
+    def special_number(self, word: str) -> str:
+        return f"float({word!r})"

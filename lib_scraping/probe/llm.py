@@ -9,12 +9,12 @@ import traceback
 from typing import Any
 
 from lib_scraping import frameworks
+from lib_scraping.calls import execute
 from lib_scraping.calls.names import attribute_of, last_part, resolve
-from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe import sandbox
 from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.examples import reduce
-from lib_scraping.probe.run.runner import Runner, describe_error
+from lib_scraping.probe.run.runner import FullNames, describe_error
 from lib_scraping.probe.run.state import Watch
 from lib_scraping.probe.run.subjects import seed_everything
 from lib_scraping.probe.search.context import Context
@@ -65,7 +65,7 @@ def rehearse(name: str, kind: str, script: str) -> dict[str, str]:
     code = max(calls, key=len)
     seed_everything(0)
     try:
-        result = Runner(Plain()).evaluate(code)
+        result = FullNames().evaluate(code)
     except BaseException as error:
         return {"code": code, "traceback": _traceback(error)}
     framework = frameworks.of_module(type(result))
@@ -79,7 +79,9 @@ def _traceback(error: BaseException) -> str:
     """Without this machine's paths: they are private, and would make each question a new one."""
     lines = ["Traceback (most recent call last):"]
     frames = traceback.extract_tb(error.__traceback__)
-    start = next((n for n, frame in enumerate(frames) if frame.filename == "<call>"), len(frames))
+    start = next(
+        (n for n, frame in enumerate(frames) if frame.filename == execute.FILE), len(frames)
+    )
     for frame in frames[start + 1 :][-_FRAMES:]:
         file = frame.filename.rpartition("/")[2]
         lines += [f'  File "{file}", line {frame.lineno}, in {frame.name}', f"    {frame.line}"]

@@ -15,6 +15,9 @@ from analyzer.checks.probe.frameworks import adapter
 from analyzer.checks.probe.values import parts
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
+from lib_scraping.calls.execute import Execution, Scope
+from lib_scraping.calls.parse import parse_call
+from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.run.scope import reader_scope
 from lib_scraping.probe.run.subjects import seed_everything
 from lib_scraping.probe.verify.publish import explicit_imports
@@ -32,7 +35,7 @@ def build(seed=1):
             return {call}
 
     seed_with(0)
-    call = Call()
+{earlier}    call = Call()
     inputs = {inputs}
     seed_with(seed)
     return call, inputs
@@ -45,14 +48,14 @@ class Program:
     def __init__(
         self, framework: str, name: str, kind: str, code: str, imports: Sequence[str]
     ) -> None:
-        tree = syntax.parse(code)
-        if not isinstance(tree, ast.Call):
-            raise ValueError(f"the code of {name} is not a call")
+        tree, scope = syntax.parse(code), Scope(reader_scope(name, kind, imports))
         setup = explicit_imports(name, kind, tree, list(imports))
-        split = _Split(framework, reader_scope(name, kind, imports), syntax.free_names(tree))
+        *earlier, last = (parsed := parse_call(code, kind)).program(Plain()).split("\n")
         seed_everything(0)
-        call = split.call(tree, may_have_tensor_receiver=kind == "method")
-
+        if earlier:  # binds the variables that the last step's arguments may use
+            Execution(parsed).last_step(scope, Plain())
+        split = _Split(framework, scope, syntax.free_names(tree) | scope.names.keys())
+        call = split.call(syntax.parse(last), may_have_tensor_receiver=kind == "method")
         own = adapter(framework)
         seeded = [adapter(f.name) for f in frameworks.loaded() if f.name in (framework, "numpy")]
         self._imports = {"import random", *(module.IMPORT for module in seeded)}
@@ -64,6 +67,7 @@ class Program:
             _TEMPLATE.format(
                 seeding=_block(["random.seed(seed)", *(m.SEED for m in seeded if m.SEED)], 1),
                 imports=_block([*local, ""], 1),
+                earlier="".join(f"    {line}\n" for line in earlier),
                 base=own.BASE and f"({own.BASE})",
                 constructor=constructor if split.held else "",
                 method=own.METHOD,
@@ -96,12 +100,13 @@ class Program:
 class _Split:
     """Divides a chain's last call into tensor inputs, and what is made once and held."""
 
-    def __init__(self, framework: str, scope: dict[str, Any], taken: set[str]) -> None:
+    def __init__(self, framework: str, scope: Scope, taken: set[str]) -> None:
         self._framework, self._scope, self._taken = frameworks.BY_NAME[framework], scope, taken
         self.inputs: dict[str, ast.expr] = {}
         self.held: list[str] = []
 
-    def call(self, node: ast.Call, may_have_tensor_receiver: bool) -> ast.Call:
+    def call(self, node: ast.expr, may_have_tensor_receiver: bool) -> ast.Call:
+        assert isinstance(node, ast.Call)
         callee = node.func
         if isinstance(callee, ast.Attribute) and not syntax.dotted(callee):
             place = self._argument if may_have_tensor_receiver else self._hold
@@ -120,7 +125,7 @@ class _Split:
         if isinstance(node, ast.Lambda) or not any(isinstance(n, ast.Call) for n in ast.walk(node)):
             return node
         # An optimizer's state is an input too: tensors in tuples and dicts, and nothing else.
-        value = eval(compile(ast.Expression(node), "<argument>", "eval"), self._scope)
+        value = self._scope.evaluate(ast.unparse(node))
         inside = {path: part for path, part in parts(value) if part is not None}
         are_tensors = all(map(self._framework.is_tensor, inside.values()))
         if not inside or not are_tensors or any("." in path for path in inside):

@@ -10,7 +10,10 @@ from typing import Any
 
 from analyzer.checks.probe.tracing import name_of, tracing
 from lib_scraping.calls import syntax
+from lib_scraping.calls.execute import Execution, Scope
 from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of
+from lib_scraping.calls.parse import parse_call
+from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run.scope import reader_scope
 from lib_scraping.probe.run.subjects import seed_everything
@@ -22,12 +25,11 @@ _WRAPPERS_LIMIT = 20
 def replay(name: str, kind: str, code: str, imports: Sequence[str]) -> dict[str, Any]:
     """Run an entry's code as a reader would, and say what ran and whether the target did."""
     scope, tree, target = reader_scope(name, kind, imports), syntax.parse(code), resolve(name)
-    program = compile(ast.Expression(tree), name, "eval")
+    execution = Execution(parse_call(code, kind))
     seed_everything(1)
     mark("running")
     with tracing(root_of(name)) as calls:
-        eval(program, scope)
-
+        execution.last_step(Scope(scope), Plain())()
     own = {_name(function) for function in _functions(target)}
     if isinstance(target, type):
         starts = [callee for caller, callee in calls if not caller and callee in own]

@@ -4,16 +4,16 @@ import sys
 from typing import Any
 
 from lib_scraping.calls.names import already_loaded
-from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import Framework, ModuleCall, sizes
+from lib_scraping.calls.values import Code
+from lib_scraping.frameworks.base import Framework, ModuleCall
+from lib_scraping.frameworks.jax.spelling import JaxSpelling
 
 _KEY = "jax.random.key(0)"
 _MESH = "jax.sharding.Mesh(jax.devices(), 'x')"
 
 
-class Jax(Framework):
+class Jax(JaxSpelling, Framework):
     name = "jax"
-    prefix = "jnp"
     tensor_types = ("jax.Array",)
     module_types = ("flax.linen.Module", "flax.nnx.Module")
     aliases = {"jnp": "jax.numpy"}
@@ -51,11 +51,6 @@ class Jax(Framework):
         r"bcoo|sparse matri": ["jax.experimental.sparse.BCOO.fromdense({})"],
         r"bcsr": ["jax.experimental.sparse.BCSR.fromdense({})"],
     }
-
-    def random(self, shape: Shape, dtype: str) -> str:
-        # jax.random would compile a generator for every new shape, at 0.1 s each.
-        drawn = f"randint(0, 2, {shape})" if "int" in dtype else f"rand({sizes(shape)})"
-        return self.constant(f"np.random.{drawn}", dtype)
 
     def is_finite(self, tensor: Any) -> bool:
         jax = self.module

@@ -8,14 +8,14 @@ from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Shape
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.frameworks.tensorflow import op_definitions
+from lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
 
 _MODEL = "tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(3)])"
 _DATASET = "tf.data.Dataset.range(4)"
 
 
-class TensorFlow(Framework):
+class TensorFlow(TensorFlowSpelling, Framework):
     name = "tensorflow"
-    prefix = "tf"
     tensor_types = tuple(
         f"tensorflow.{name}" for name in ("Tensor", "Variable", "SparseTensor", "RaggedTensor")
     )
@@ -61,29 +61,6 @@ class TensorFlow(Framework):
         r"resource": ["tf.Variable({}).handle"],
         r"indexedslices": ["tf.IndexedSlices({}, tf.constant([0, 1]))"],
     }
-
-    def random(self, shape: Shape, dtype: str) -> str:
-        if dtype in ("int32", "int64"):
-            return f"tf.random.uniform({shape}, 0, 2, tf.{dtype})"
-        if "float" in dtype:
-            return f"tf.random.uniform({shape}{self.dtype_argument(dtype)})"
-        return (
-            f"tf.cast({self.random(shape, 'int32' if 'int' in dtype else 'float32')}, tf.{dtype})"
-        )
-
-    def constant(self, items: object, dtype: str) -> str:
-        return f"tf.constant({items}{self.dtype_argument(dtype, literal=True)})"
-
-    def reshape(self, code: str, shape: Shape) -> str:
-        return f"tf.reshape({code}, {shape})"
-
-    def count_up(self, size: int, dtype: str) -> str:
-        return super().count_up(size, dtype).replace("arange", "range")
-
-    def identity(self, shape: Shape, dtype: str) -> str:
-        columns = f", {shape[-1]}" * (shape[-1] != shape[-2])
-        batch = f", batch_shape={shape[:-2]}" * (len(shape) > 2)
-        return f"tf.eye({shape[-2]}{columns}{batch}{self.dtype_argument(dtype)})"
 
     def describe(self, tensor: Any) -> tuple[list[int | None], str]:
         return [None] if tensor.shape.rank is None else tensor.shape.as_list(), tensor.dtype.name

@@ -5,21 +5,20 @@ from typing import Any
 
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import Framework, sizes
+from lib_scraping.frameworks.base import Framework
 from lib_scraping.frameworks.torch import schemas
+from lib_scraping.frameworks.torch.spelling import TorchSpelling
 
 _LINEAR = "torch.nn.Linear(3, 3)"
 
 
-class Torch(Framework):
+class Torch(TorchSpelling, Framework):
     name = "torch"
-    prefix = "torch"
     tensor_types = ("torch.Tensor",)
     module_types = ("torch.nn.Module",)
     forward_methods = ("forward",)
     aliases = {"F": "torch.nn.functional"}
     customary_names = {"nn": "torch.nn", "Tensor": "torch.Tensor"}
-    default_integer = "int64"
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
     special_values = {
@@ -58,17 +57,6 @@ class Torch(Framework):
         r"nested": ["torch.nested.as_nested_tensor({})"],
         r"parameter": ["torch.nn.Parameter({})"],
     }
-
-    def random(self, shape: Shape, dtype: str) -> str:
-        if "int" in dtype:
-            return f"torch.randint(0, 2, {shape}{self.dtype_argument(dtype, literal=True)})"
-        return f"torch.rand({sizes(shape)}{self.dtype_argument(dtype)})"
-
-    def constant(self, items: object, dtype: str) -> str:
-        return f"torch.tensor({items}{self.dtype_argument(dtype, literal=True)})"
-
-    def repeat(self, code: str, times: Shape) -> str:
-        return f"{code}.repeat({sizes(times)})"
 
     def describe(self, tensor: Any) -> tuple[list[int | None], str]:
         dtype = str(tensor.dtype).removeprefix("torch.")

@@ -13,12 +13,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from types import CodeType
 from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
-from lib_scraping.calls.model import RECEIVER, Call, Slot, Step
+from lib_scraping.calls.execute import Execution, Scope
+from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.names import resolve, root_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe import sandbox
@@ -39,18 +39,9 @@ class RefusedError(Exception):
 
 
 @dataclass
-class Outcome:
-    call: Call
+class Outcome(Execution):
     code: str
     error: BaseException | None = None
-    stage: int = 0
-    """The step that was reached."""
-    given: dict[Slot, Any] = field(default_factory=dict)
-    """The arguments that were evaluated."""
-    unevaluated: Slot | None = None
-    """The argument whose own code failed."""
-    results: list[Any] = field(default_factory=list)
-    """What each finished step returned."""
     outputs: list[Any] = field(default_factory=list)
     finite: bool = True
     weights: int = 0
@@ -97,25 +88,37 @@ def tensors_in(value: Any, depth: int = 0) -> Iterator[Any]:
                 yield from tensors_in(item, depth + 1)
 
 
+class FullNames(Scope):
+    """For code that names everything in full: packages are imported as it names them."""
+
+    def __init__(self) -> None:
+        super().__init__({})
+        self._resolved: set[str] = set()
+
+    def evaluate(self, code: str) -> Any:
+        for name in _dotted_names(code):
+            if name not in self._resolved and not syntax.is_builtin(root := root_of(name)):
+                with contextlib.suppress(ImportError, AttributeError):
+                    self.names[root] = importlib.import_module(ALIASES.get(root, root))
+                    if root not in ALIASES:
+                        resolve(name)
+                self._resolved.add(name)
+        return super().evaluate(code)
+
+
 @lru_cache(maxsize=4096)
-def _compiled(text: str) -> tuple[CodeType, tuple[str, ...]]:
-    tree = syntax.parse(text)
+def _dotted_names(code: str) -> tuple[str, ...]:
+    tree = syntax.parse(code)
     free = syntax.free_names(tree)
     names = (syntax.dotted(node) or "" for node in syntax.dotted_names(tree))
-    return compile(text, "<call>", "eval"), tuple(name for name in names if root_of(name) in free)
+    return tuple(name for name in names if root_of(name) in free)
 
 
 class Runner:
-    """Evaluates each argument on its own, as readers do.
+    """Runs calls in the sandbox's folder, and notes what they do beside returning."""
 
-    With no `scope`, code names everything in full, and packages are imported as it names them.
-    """
-
-    def __init__(self, framework: Framework, scope: dict[str, Any] | None = None) -> None:
-        self._framework = framework
-        self._imports_names = scope is None
-        self._scope = {} if scope is None else scope
-        self._resolved: set[str] = set()
+    def __init__(self, framework: Framework, scope: Scope, reuses_models: bool = False) -> None:
+        self._framework, self._scope, self._reuses_models = framework, scope, reuses_models
         self._built: tuple[str, Any, dict[Slot, Any]] | None = None
 
     def run(self, call: Call, code: str, seed: int | None) -> Outcome:
@@ -139,54 +142,24 @@ class Runner:
         outcome.litter = sandbox.sweep()
         return outcome
 
-    def evaluate(self, text: str) -> Any:
-        code, names = _compiled(text)
-        for name in names if self._imports_names else ():
-            if name not in self._resolved and not syntax.is_builtin(root := root_of(name)):
-                with contextlib.suppress(ImportError, AttributeError):
-                    self._scope[root] = importlib.import_module(ALIASES.get(root, root))
-                    if root not in ALIASES:
-                        resolve(name)
-                self._resolved.add(name)
-        return eval(code, self._scope)
-
     def _run_steps(self, outcome: Outcome) -> None:
-        for position, step in enumerate(outcome.call.steps):
-            outcome.stage = position
-            # Only a search may reuse a large model, which can take a second to build.
-            key = outcome.call.code(self._framework, 1) if position == 0 else ""
-            if self._built and self._built[0] == key and len(outcome.call.steps) > 1:
-                outcome.given.update(self._built[2])
-                outcome.results.append(self._built[1])
-            else:
-                outcome.results.append(self._run_step(step, outcome))
-            if position == 0:
-                outcome.weights = _weight_count(outcome.results[0])
-                if outcome.weights > _HEAVY_WEIGHTS and self._imports_names:
-                    self._built = (key, outcome.results[0], dict(outcome.given))
-
-    def _run_step(self, step: Step, outcome: Outcome) -> Any:
-        positional, keywords = [], {}
-        for name, by_name, value in step.written():
-            outcome.unevaluated = (outcome.stage, name)
-            given = outcome.given[outcome.unevaluated] = self.evaluate(self._framework.spell(value))
-            if by_name:
-                keywords[name] = given
-            else:
-                positional.append(given)
-        outcome.unevaluated = None
-        if step.callee is None:
-            return outcome.given[outcome.stage, RECEIVER]
-        if outcome.results:
-            callee = outcome.results[-1]
-            for attribute in step.callee.split(".")[1:]:
-                callee = getattr(callee, attribute)
+        # A large model can take a second to build.
+        opening, steps = outcome.call.code(self._framework, 1), outcome.call.steps
+        if self._built and self._built[0] == opening and len(steps) > 1:
+            outcome.results, outcome.given = [self._built[1]], dict(self._built[2])
         else:
-            callee = self.evaluate(step.callee)
+            self._run_step(outcome)
+        outcome.weights = _weight_count(outcome.results[0])
+        if outcome.weights > _HEAVY_WEIGHTS and self._reuses_models:
+            self._built = (opening, outcome.results[0], dict(outcome.given))
+        for _ in steps[1:]:
+            self._run_step(outcome)
+
+    def _run_step(self, outcome: Outcome) -> None:
+        invocation = outcome.next_step(self._scope, self._framework)
         before = self._framework.random_state()
-        result = callee(*positional, **keywords)
+        outcome.results.append(invocation())
         outcome.is_random = self._framework.random_state() != before
-        return result
 
 
 def _forced(result: Any) -> Any:

@@ -3,7 +3,6 @@
 That is the form that compilers and profilers take.
 """
 
-import ast
 import importlib.util
 import inspect
 import random
@@ -14,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from lib_scraping import frameworks
-from lib_scraping.calls import syntax
+from lib_scraping.calls.execute import Execution, Invocation, Scope
+from lib_scraping.calls.parse import parse_call
+from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.run.scope import reader_scope
 
 
@@ -36,35 +37,21 @@ def load(source: Mapping[str, Any]) -> Subject:
     return from_file(**source) if "file" in source else from_entry(**source)
 
 
-def from_entry(name: str, kind: str, code: str, imports: Sequence[str], seed: int = 0) -> Subject:
-    """The last call of the chain, with every tensor among its arguments as an input.
-
-    What comes before it, such as a module's construction, is evaluated once, here. A method's
-    receiver is an input too if it is a tensor.
-    """
-    scope = reader_scope(name, kind, imports)
+def last_step(name: str, kind: str, code: str, imports: Sequence[str], seed: int = 0) -> Invocation:
+    """An entry's call, with all that comes before its last step done, such as a construction."""
+    scope = Scope(reader_scope(name, kind, imports))
     seed_everything(seed)
-    call = syntax.parse(code)
-    if not isinstance(call, ast.Call):
-        raise ValueError(f"the code of {name} is not a call")
+    return Execution(parse_call(code, kind)).last_step(scope, Plain())
 
-    def evaluate(node: ast.expr) -> Any:
-        return eval(compile(ast.Expression(node), name, "eval"), scope)
 
-    callee, method = call.func, None
-    if isinstance(call.func, ast.Attribute):
-        callee, method = call.func.value, call.func.attr
-    parts = [
-        evaluate(callee),
-        [evaluate(argument) for argument in call.args],
-        {keyword.arg: evaluate(keyword.value) for keyword in call.keywords},
-    ]
+def from_entry(name: str, kind: str, code: str, imports: Sequence[str], seed: int = 0) -> Subject:
+    """The last step, with every tensor among its arguments as an input, a method's receiver too."""
     inputs: list[Any] = []
-    rebuild = _hoist(parts, inputs)
+    rebuild = _hoist(list(last_step(name, kind, code, imports, seed)), inputs)
 
     def function(*tensors: Any) -> Any:
-        owner, positional, keywords = rebuild(iter(tensors))
-        return (getattr(owner, method) if method else owner)(*positional, **keywords)
+        owner, method, args, kwargs = rebuild(iter(tensors))
+        return (getattr(owner, method) if method else owner)(*args, **kwargs)
 
     return Subject(function, tuple(inputs))
 

@@ -12,6 +12,7 @@ from functools import cached_property
 from types import TracebackType
 from typing import Any
 
+from lib_scraping.calls import execute
 from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.names import attribute_of
 from lib_scraping.calls.signature import Parameter
@@ -41,7 +42,7 @@ def _frames_of(error: BaseException | None) -> list[TracebackType]:
     """The library's frames, from the target inwards."""
     found, link = [], error.__traceback__ if error else None
     while link:
-        if link.tb_frame.f_code.co_filename != runner.__file__:
+        if link.tb_frame.f_code.co_filename not in (runner.__file__, execute.__file__):
             found.append(link)
         link = link.tb_next
     return found

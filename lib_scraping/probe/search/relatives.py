@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 
 from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.model import bind, call_of
 from lib_scraping.calls.names import found_at, last_part, resolve
+from lib_scraping.calls.parse import bind, parse_call
 from lib_scraping.calls.values import Value
 from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.search.starts import Target
@@ -53,7 +52,7 @@ def _exists(name: str) -> bool:
 
 def borrowed_arguments(sibling: Target, code: str) -> dict[str, Value]:
     """A sibling's arguments by name, and those that it computes on also by `#position`."""
-    call = call_of(syntax.parse(code))
+    call = parse_call(code)
     first = (
         bind(call.steps[0], sibling.signatures[0]) if call.steps[0].callee == sibling.name else None
     )

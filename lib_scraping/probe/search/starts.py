@@ -14,8 +14,9 @@ from functools import cached_property
 from typing import Any
 
 from lib_scraping.calls import syntax
-from lib_scraping.calls.model import RECEIVER, Call, Step, bind, call_of, receiver_step
+from lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
 from lib_scraping.calls.names import attribute_of, last_part, resolve
+from lib_scraping.calls.parse import bind, parse_call
 from lib_scraping.calls.signature import Parameter, Signature, Type
 from lib_scraping.calls.values import Code, Tensor
 from lib_scraping.frameworks.base import Framework
@@ -88,7 +89,7 @@ def from_script(
         code = re.sub(r"(?<=.)\.empty\(", ".zeros(", ast.unparse(node))
         try:
             tree = forms.check_syntax(ast.unparse(node) if "empty" in target.name else code)
-            call = call_of(tree, target.kind == "method")
+            call = parse_call(ast.unparse(tree), target.kind)
             forms.check_chain(target.name, target.kind, call, target.name)
         except (ValueError, SyntaxError):
             continue

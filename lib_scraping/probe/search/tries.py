@@ -7,7 +7,7 @@ from lib_scraping.calls.model import Call
 from lib_scraping.calls.values import tensors_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.runner import Outcome, RefusedError, Runner
+from lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
 from lib_scraping.probe.sandbox import audit
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.starts import Target
@@ -35,7 +35,7 @@ class Tries:
         self.budget = budget
         self._target, self._context, self._framework = target, context, framework
         self._doubtful = doubtful
-        self._runner = Runner(framework)
+        self._runner = Runner(framework, FullNames(), reuses_models=True)
         self._mishaps = 0
         self._tried: set[str] = set()
         self._heavy = ""
@@ -54,7 +54,7 @@ class Tries:
             return None
         self._tried.add(code)
         if known := self._context.fatal.get(code):
-            outcome = Outcome(call, code, RefusedError(*known), len(call.steps) - 1)
+            outcome = Outcome(call, code, RefusedError(*known), stage=len(call.steps) - 1)
         else:
             outcome = self._run(call, code)
         if isinstance(outcome.error, RefusedError):

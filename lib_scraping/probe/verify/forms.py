@@ -15,7 +15,7 @@ from lib_scraping.probe.run.runner import Outcome
 MAX_CODE_LENGTH = 2000
 
 _RUNS_A_MODULE = ("", ".forward", ".call", ".apply", ".init_with_output")
-_FORBIDDEN = (ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
+_FORBIDDEN = (ast.Await, ast.Yield, ast.YieldFrom)
 
 
 def check_syntax(code: str) -> ast.expr:
@@ -23,7 +23,7 @@ def check_syntax(code: str) -> ast.expr:
         raise ValueError(f"the expression is longer than {MAX_CODE_LENGTH} characters")
     tree = syntax.parse(code)
     if any(isinstance(node, _FORBIDDEN) for node in ast.walk(tree)):
-        raise ValueError("the expression assigns, yields or awaits")
+        raise ValueError("the expression yields or awaits")
     return tree
 
 

@@ -6,8 +6,9 @@ import ast
 from typing import Any
 
 from lib_scraping import frameworks
-from lib_scraping.calls.model import call_of
+from lib_scraping.calls.execute import Scope
 from lib_scraping.calls.names import last_part, resolve, root_of
+from lib_scraping.calls.parse import parse_call
 from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run.reasons import reason_for
@@ -26,7 +27,7 @@ def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) ->
     mark(code)
     try:
         tree = _checked(name, kind, code, imports)
-        call = call_of(tree, kind == "method")
+        call = parse_call(code, kind)
         forms.check_chain(name, kind, call, last_part(name))
         if (
             kind == "class"
@@ -35,7 +36,7 @@ def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) ->
         ):
             raise ValueError("the module is constructed and never called")
         setup = explicit_imports(name, kind, tree, imports)
-        runner = Runner(Plain(), reader_scope(name, kind, imports))
+        runner = Runner(Plain(), Scope(reader_scope(name, kind, imports)))
         for seed in SEEDS:
             mark(code)
             outcome = runner.run(call, code, seed)

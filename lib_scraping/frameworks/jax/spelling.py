@@ -1,0 +1,22 @@
+"""How Jax code makes a tensor."""
+
+from lib_scraping.calls.values import Shape
+from lib_scraping.frameworks.numpy.spelling import drawn_around_zero
+from lib_scraping.frameworks.spelling import Spelling, sizes
+
+
+class JaxSpelling(Spelling):
+    prefix = "jnp"
+    # Those of 64 bits exist only under a global setting.
+    dtypes = ("float32", "float16", "bfloat16", "complex64", "int32", "int8", "uint8", "bool")
+
+    def random(self, shape: Shape, dtype: str) -> str:
+        # jax.random would compile a generator for every new shape, at 0.1 s each.
+        drawn = f"randint(0, 2, {shape})" if "int" in dtype else f"rand({sizes(shape)})"
+        return self.constant(f"np.random.{drawn}", dtype)
+
+    def signed(self, shape: Shape, dtype: str) -> str:
+        return self.constant(drawn_around_zero(shape, dtype), dtype)
+
+    def on_device(self, code: str, device: str) -> str:
+        return f"jax.device_put({code}, jax.devices({device!r})[0])"
