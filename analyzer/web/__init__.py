@@ -15,16 +15,22 @@ the shared ones and build the body. The same page is served, embedded or saved:
 
 `layout.lay_out` places a graph with Graphviz, and `ec.graph` draws the result.
 
-The scripts in `static/` add to one global, `ec`, and each begins with how to use it:
+The scripts in `static/` add to one global, `ec`, and each begins with how to use it. Start with
+view.js: a page is one function from the URL's state to its content.
 
-    dom.js       ec.h, ec.svg, ec.fill     elements, in which a string is always text
-                 ec.table, ec.header       a sortable table; the top bar with its theme switch
-                 ec.data, ec.get           a saved page's data; a JSON route
-    state.js     ec.state                  the view's state, kept in the URL's hash
-    tooltip.js   ec.tooltip                on hover and on focus
-    panzoom.js   ec.panZoom                by mouse, touch and keyboard
-    graph.js     ec.graph                  a laid-out graph whose nodes can be selected
+    dom.js       ec.h, ec.svg, ec.fill    elements, in which a string is always text
+                 ec.header, ec.data       the top bar; a saved page's data
+    state.js     ec.state                 the page's state, kept in the URL's hash
+    view.js      ec.view, ec.keep         draws that state, writes in defaults, says unknown names
+    place.js     ec.keepPlace             focus and scrolling, kept through a redraw
+    server.js    ec.ask, ec.follow        JSON routes; fresh data; a server that has gone
+    controls.js  ec.link, ec.tabs, ec.select, ec.checkbox, ec.search, ec.list
+    table.js     ec.table                 a sortable table of any length
+    keys.js      ec.keys                  keys that need no click first; one Tab stop for a list
+    tooltip.js   ec.tooltip               on hover and on focus
+    panzoom.js   ec.panZoom               by mouse, touch and keyboard
+    graph.js     ec.graph                 a laid-out graph whose nodes can be selected
 
 `static/everycall.css` lists its colours and classes at the top. In tests, the `page` fixture
-fails on any console error or outside request.
+fails on an exception, a console error or an outside request.
 """

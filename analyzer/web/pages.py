@@ -8,9 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+_SCRIPTS = "dom state keys tooltip controls table place view server panzoom graph"
 _SHARED = tuple(
     Path(__file__).with_name("static") / name
-    for name in ("everycall.css", "dom.js", "state.js", "tooltip.js", "panzoom.js", "graph.js")
+    for name in ("everycall.css", *(f"{script}.js" for script in _SCRIPTS.split()))
 )
 
 
@@ -23,6 +24,10 @@ class Page:
 
     title: str
     files: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        if taken := {path.name for path in self.files} & {path.name for path in _SHARED}:
+            raise ValueError(f"The shared files have these names already: {sorted(taken)}")
 
     def assets(self) -> dict[str, bytes]:
         """The content of each file that `html` links to, by its name."""

@@ -3,6 +3,7 @@
 import socket
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from typing import Self
 from wsgiref.types import WSGIApplication
@@ -42,7 +43,9 @@ def routes(page: Page | None, handlers: Mapping[str, Handler]) -> dict[str, WSGI
     if page:
         files = {f"/static/{name}": _file(name, data) for name, data in page.assets().items()}
         files["/"] = files["/index.html"] = _file("index.html", page.html().encode())
-    return {path: _application(handler) for path, handler in {**files, **handlers}.items()}
+    # By this a page knows a restarted server, whose counts of changes have begun again.
+    headers = _HEADERS | {"Everycall-Instance": uuid.uuid4().hex}
+    return {path: _application(answer, headers) for path, answer in {**files, **handlers}.items()}
 
 
 class Server:
@@ -52,7 +55,7 @@ class Server:
     """
 
     def __init__(self, routes: Routes, port: int = 0) -> None:
-        refuse = _application(_refuse)
+        refuse = _application(_refuse, _HEADERS)
 
         @Request.application
         def dispatch(request: Request) -> WSGIApplication:
@@ -115,7 +118,7 @@ def _file(name: str, content: bytes) -> Handler:
     return lambda _: Response(content, mimetype=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
-def _application(handler: Handler) -> WSGIApplication:
+def _application(handler: Handler, headers: Mapping[str, str]) -> WSGIApplication:
     @Request.application
     def application(request: Request) -> Response:
         try:
@@ -127,7 +130,7 @@ def _application(handler: Handler) -> WSGIApplication:
             response = _json({"error": str(error)}, 400)
         except HTTPException as error:
             response = _json({"error": error.description}, error.code)
-        response.headers.update(_HEADERS)
+        response.headers.update(headers)
         return response
 
     return application

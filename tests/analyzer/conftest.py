@@ -16,7 +16,9 @@ def page(browser):
         route.abort()
 
     def note_errors(message):
-        if message.type == "error":
+        # The browser also logs each request to a server that the test has stopped.
+        unanswered = "net::ERR_" in message.text and message.location["url"].startswith("http")
+        if message.type == "error" and not unanswered:
             problems.append(f"console error: {message.text} ({message.location['url']})")
 
     context = browser.new_context(viewport={"width": 1360, "height": 820})

@@ -34,42 +34,6 @@ window.ec = (() => {
   const h = builder((tag) => document.createElement(tag));
   const svg = builder((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
 
-  // A table that a click on a heading sorts. A column is {title, value(row), cell(row), numeric}:
-  // `value` is what is sorted, and what is shown unless there is a `cell`.
-  function table(columns, rows) {
-    const body = h("tbody");
-    const cell = (column, row) =>
-      h("td", { class: column.numeric && "number" }, (column.cell ?? column.value)(row));
-    const show = (order) =>
-      fill(
-        body,
-        order.map((row) =>
-          h(
-            "tr",
-            columns.map((column) => cell(column, row)),
-          ),
-        ),
-      );
-    const headings = columns.map((column, index) =>
-      h(
-        "th",
-        { class: column.numeric && "number" },
-        h("button", { onclick: () => sort(index) }, column.title),
-      ),
-    );
-    function sort(index) {
-      const { value, numeric } = columns[index];
-      const before = headings[index].ariaSort;
-      const descending = before ? before === "ascending" : numeric;
-      for (const heading of headings) heading.ariaSort = null;
-      headings[index].ariaSort = descending ? "descending" : "ascending";
-      const compare = (a, b) => (value(a) > value(b)) - (value(a) < value(b));
-      show(rows.toSorted((a, b) => (descending ? compare(b, a) : compare(a, b))));
-    }
-    show(rows);
-    return h("table", h("thead", h("tr", headings)), body);
-  }
-
   // Storage throws in sandboxed frames and under some privacy settings.
   function storedTheme(choice) {
     try {
@@ -88,34 +52,26 @@ window.ec = (() => {
     root.dataset.theme = storedTheme(root.dataset.theme === other ? "system" : other);
   }
 
-  // The top bar: the view's name, its own controls, and the theme switch.
+  // The top bar: a way past it, the view's name, its own controls, the keys and the theme switch.
   function header(name, ...controls) {
-    const label = "Switch between light and dark";
+    const button = (selector, label, text, onclick) =>
+      h(selector, { onclick, title: label, "aria-label": label }, text);
     return h(
       "header.bar",
+      h("button.skip", { onclick: () => ec.keys.focusContent() }, "Skip to the content"),
       h("h1", h("span.muted", "everycall "), name),
       controls,
-      h("button.quiet.last", { onclick: switchTheme, title: label, "aria-label": label }, "◐"),
+      h(
+        "span.last",
+        button("button.quiet", "List the keys (?)", "?", () => ec.keys.list()),
+        button("button.quiet", "Switch between light and dark", "◐", switchTheme),
+      ),
     );
   }
 
-  // The answer of a JSON route at a relative URL. It throws the server's message if there is one.
-  async function get(url, parameters = {}) {
-    const given = Object.entries(parameters).filter(([, value]) => !absent(value));
-    const response = await fetch(given.length ? `${url}?${new URLSearchParams(given)}` : url);
-    if (response.ok) return response.json();
-    const failure = await response.json().catch(() => ({}));
-    throw new Error(failure.error ?? `${response.status} ${response.statusText}`);
-  }
-
-  // "/" goes to the search field, in any view that has one.
-  addEventListener("keydown", (event) => {
-    const search = document.querySelector("input[type=search]");
-    if (event.key !== "/" || !search || event.target.matches("input, select, textarea")) return;
-    event.preventDefault();
-    search.focus();
-  });
+  const count = (number) => number.toLocaleString("en");
+  const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
   const data = JSON.parse(document.getElementById("page-data").textContent);
-  return { h, svg, fill, table, header, get, data };
+  return { h, svg, fill, header, count, plural, data };
 })();

@@ -3,7 +3,9 @@
 //   const graph = ec.graph(layout, {
 //     node: (id) => ({lines: ["title", "detail"], class: "good", tooltip: "text or elements"}),
 //     edge: (source, target) => ({class: "dashed"}),     // optional
-//     onSelect: (id) => ...,                             // null for a click on the background
+//     onSelect: (id) => ...,                             // null for the background, or Escape
+//     key: "zoom",                                       // optional: see `ec.panZoom`
+//     start: id,                                         // optional: opens there, not fitted
 //   });
 //   parent.append(graph.element);
 //   graph.select(id);                                    // marks a node and its edges
@@ -21,13 +23,7 @@ ec.graph = (() => {
     const top = (-LINE * (lines.length - 1)) / 2;
     return svg(
       "g.node",
-      {
-        class: classes,
-        transform: `translate(${x} ${y})`,
-        tabindex: 0,
-        role: "button",
-        "data-id": id,
-      },
+      { class: classes, transform: `translate(${x} ${y})`, role: "button", "data-id": id },
       svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: 5 }),
       lines.map((line, row) =>
         svg("text", { y: top + LINE * row, class: row > 0 && "detail" }, line),
@@ -35,7 +31,7 @@ ec.graph = (() => {
     );
   }
 
-  return (layout, { node, edge = () => ({}), onSelect = () => {} }) => {
+  return (layout, { node, edge = () => ({}), onSelect = () => {}, key, start }) => {
     const arrow = `arrow-${count++}`;
     const boxes = new Map(Object.entries(layout.nodes));
     const nodes = [...boxes].map(([id, box]) => drawNode(id, box, node(id)));
@@ -56,6 +52,10 @@ ec.graph = (() => {
     const view = ec.panZoom(surface, {
       width: layout.width,
       height: layout.height,
+      key,
+      start: boxes.has(start) && [boxes.get(start).x, boxes.get(start).y, 1],
+      items: nodes,
+      onItem: (element) => reveal(element.dataset.id),
       onChange({ x, y, scale }) {
         content.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
         surface.classList.toggle("far", scale < 0.3);
@@ -76,11 +76,11 @@ ec.graph = (() => {
     }
 
     surface.addEventListener("click", ({ target }) => choose(idAt(target)));
-    surface.addEventListener("keydown", ({ key, target }) => {
-      if (key === "Enter" || key === " ") choose(idAt(target));
-      if (key === "Escape") choose(null);
+    surface.addEventListener("keydown", (event) => {
+      if (!["Enter", " ", "Escape"].includes(event.key)) return;
+      event.preventDefault();
+      choose(event.key === "Escape" ? null : idAt(event.target));
     });
-    surface.addEventListener("keyup", ({ key, target }) => key === "Tab" && reveal(idAt(target)));
     ec.tooltip(surface, (target) => idAt(target) !== null && node(idAt(target)).tooltip);
     return { element: h("div.canvas", surface, view.controls), select, reveal, view };
   };

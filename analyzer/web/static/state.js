@@ -1,25 +1,78 @@
-// A view's state as strings in the URL's hash, so that each view has a link and Back works.
+// A page's state: strings in the URL's hash, so that every view has a link and Back works.
 //
-//   ec.state.watch(render)                 calls render(state) now and after each change
-//   ec.state.set({run: "a", node: null})   null removes a key; {replace: true} adds no history
-//   ec.state.link({run: "a"})              the href that makes the same change
+//   ec.state.get()                          {run: "a", ...}
+//   ec.state.set({run: "b", node: null})    a reader's choice: null removes a key, the page redraws,
+//                                           and history grows unless {replace: true} follows
+//   ec.state.pin({sort: "-Time"})           records what is on the screen already: no redraw
+//   ec.state.link({run: "b"})               the href that makes a choice; `ec.link` builds on it
+//   ec.state.resets({run: ["step"], step: ["zoom"]})
+//                                           choosing another run drops the step, and so the zoom
+//   ec.state.watch(listener)                calls listener(state) now and after each choice
 "use strict";
 
 ec.state = (() => {
+  // Browsers refuse more than about ten changes of the URL in a second.
+  const WRITE_MS = 120;
   const watchers = [];
-  const get = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  const notify = () => watchers.forEach((watcher) => watcher(get()));
-  addEventListener("hashchange", notify);
+  const dependents = new Map();
+  let current, written, timer;
 
-  function link(changes) {
-    const entries = Object.entries({ ...get(), ...changes });
-    return `#${new URLSearchParams(entries.filter(([, value]) => (value ?? "") !== ""))}`;
+  const get = () => ({ ...current });
+  const hashOf = (state) => `#${new URLSearchParams(state)}`;
+  const notify = () => watchers.forEach((watcher) => watcher(get()));
+  const tidy = (state) =>
+    Object.fromEntries(
+      Object.entries(state)
+        .filter(([, value]) => (value ?? "") !== "")
+        .map(([key, value]) => [key, `${value}`]),
+    );
+
+  function read() {
+    written = location.hash;
+    current = tidy(Object.fromEntries(new URLSearchParams(written.slice(1))));
+  }
+  read();
+  addEventListener("hashchange", () => {
+    read();
+    notify();
+  });
+
+  function write(how = "replaceState") {
+    clearTimeout(timer);
+    timer = null;
+    // The reader has gone to another address, and its event is still to come.
+    if (location.hash !== written) return;
+    if (hashOf(current) !== (written || "#")) history[how](null, "", hashOf(current));
+    written = location.hash;
+  }
+
+  function after(changes) {
+    const dropped = new Set(
+      Object.keys(changes).filter((key) => `${changes[key] ?? ""}` !== (current[key] ?? "")),
+    );
+    for (const key of dropped) dependents.get(key)?.forEach((other) => dropped.add(other));
+    const cleared = Object.fromEntries([...dropped].map((key) => [key, null]));
+    return tidy({ ...current, ...cleared, ...changes });
   }
 
   function set(changes, { replace = false } = {}) {
-    if (link(changes) === link({})) return;
-    history[replace ? "replaceState" : "pushState"](null, "", link(changes));
+    const next = after(changes);
+    if (hashOf(next) === hashOf(current)) return;
+    write();
+    current = next;
+    write(replace ? "replaceState" : "pushState");
     notify();
+  }
+
+  // `often` is for a drag or a wheel: the address then follows a moment later.
+  function pin(changes, { often = false } = {}) {
+    current = tidy({ ...current, ...changes });
+    if (often) timer ??= setTimeout(write, WRITE_MS);
+    else write();
+  }
+
+  function resets(rules) {
+    for (const [key, others] of Object.entries(rules)) dependents.set(key, others);
   }
 
   function watch(watcher) {
@@ -27,5 +80,5 @@ ec.state = (() => {
     watcher(get());
   }
 
-  return { get, set, link, watch };
+  return { get, set, pin, resets, watch, link: (changes) => hashOf(after(changes)) };
 })();

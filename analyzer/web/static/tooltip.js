@@ -7,9 +7,10 @@ ec.tooltip = (() => {
   const GAP = 14;
   const box = ec.h("div.tooltip", { role: "tooltip", hidden: true });
   const hide = () => (box.hidden = true);
-  addEventListener("keydown", (event) => event.key === "Escape" && hide());
-  // An element that a click replaces never reports that the pointer left it.
-  addEventListener("click", hide, true);
+  // An element that is replaced or scrolled away never reports that the pointer left it.
+  for (const type of ["click", "keydown", "wheel", "hashchange", "ec:drawn"]) {
+    addEventListener(type, hide, { capture: true, passive: true });
+  }
 
   function show(content, x, y) {
     box.hidden = !content;
@@ -21,16 +22,16 @@ ec.tooltip = (() => {
     box.style.top = `${place(y, box.offsetHeight, innerHeight)}px`;
   }
 
-  return (element, content) => {
+  function tooltip(element, content) {
     element.addEventListener("pointermove", ({ buttons, target, clientX, clientY }) =>
       show(!buttons && content(target), clientX, clientY),
     );
     element.addEventListener("keyup", ({ key, target }) => {
       const { left, bottom } = target.getBoundingClientRect();
-      if (key === "Tab") show(content(target), left, bottom);
+      if (["Tab", "j", "k"].includes(key)) show(content(target), left, bottom);
     });
     element.addEventListener("pointerleave", hide);
-    element.addEventListener("keydown", hide);
     return element;
-  };
+  }
+  return Object.assign(tooltip, { hide });
 })();

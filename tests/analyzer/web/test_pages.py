@@ -14,8 +14,7 @@ SCRIPT = """
     node: (id) => ({ lines: [id], tooltip: `about ${id}` }),
     onSelect: (node) => ec.state.set({ node }),
   });
-  const table = ec.table([{ title: "Size", value: (n) => n, numeric: true }], [9, 10, 0]);
-  document.body.append(ec.header("test"), ec.h("main", graph.element, ec.h("div.side", table)));
+  document.body.append(ec.header("test"), ec.h("main", graph.element));
   ec.state.watch((state) => graph.select(state.node));
 })();
 """
@@ -23,8 +22,8 @@ SCRIPT = """
 
 @pytest.fixture
 def view(tmp_path):
-    (tmp_path / "view.js").write_text(SCRIPT)
-    return Page(MARKUP, (tmp_path / "view.js",))
+    (tmp_path / "test.js").write_text(SCRIPT)
+    return Page(MARKUP, (tmp_path / "test.js",))
 
 
 @pytest.fixture
@@ -70,11 +69,6 @@ def test_mouse_and_keyboard_pan_and_zoom(saved):
     assert node.bounding_box()["width"] > start["width"] * 1.2
     saved.keyboard.press("0")
     assert node.bounding_box() == pytest.approx(start, abs=2)
-
-
-def test_a_heading_sorts_its_table(saved):
-    saved.get_by_role("button", name="Size").click()
-    expect(saved.locator("td")).to_have_text(["10", "9", "0"])
 
 
 def test_the_theme_switch_is_remembered(saved):
