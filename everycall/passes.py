@@ -10,12 +10,12 @@ with Recorder("dumps", run="baseline", model="mlp") as recorder:
 import os
 from pathlib import Path
 
-from analyzer.passes import compare as _compare
-from analyzer.passes.changes import diff
-from analyzer.passes.compare import Comparison
+from analyzer.passes.compare import runs
+from analyzer.passes.compare.runs import Comparison
 from analyzer.passes.dumps import Folder
 from analyzer.passes.model import Graph, Node
-from analyzer.passes.recorder import Recorder
+from analyzer.passes.snapshots.changes import diff
+from analyzer.passes.snapshots.recorder import Recorder
 
 __all__ = ["Comparison", "Graph", "Node", "Recorder", "compare", "diff", "run"]
 
@@ -24,7 +24,7 @@ def compare(
     dump_dir: str | os.PathLike[str], ref: str, target: str, *, attributes: bool = False
 ) -> Comparison:
     """What `everycall passes compare --json` prints, as objects."""
-    return _compare.compare(Folder(Path(dump_dir)).read(), ref, target, attributes=attributes)
+    return runs.compare(Folder(Path(dump_dir)).read(), ref, target, attributes=attributes)
 
 
 def run(dump_dir: str | os.PathLike[str], *, run_frontend: bool = True, port: int = 0) -> None:
@@ -32,7 +32,7 @@ def run(dump_dir: str | os.PathLike[str], *, run_frontend: bool = True, port: in
 
     Without `run_frontend`, only the JSON routes are served. Port 0 is any free one.
     """
-    from analyzer.passes.viewer import routes
+    from analyzer.passes.view.viewer import routes
     from analyzer.web.server import serve
 
     folder = Folder(Path(dump_dir))

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.passes.changes import diff
 from analyzer.passes.compilers import COMPILERS
 from analyzer.passes.dumps import remove_model
 from analyzer.passes.model import Node, Snapshot
-from analyzer.passes.recorder import Recorder
+from analyzer.passes.snapshots.changes import diff
+from analyzer.passes.snapshots.recorder import Recorder
 from analyzer.targets import MEMORY_BYTES, Target, find_targets
 from lib_scraping.environments import interpreter_for
 from lib_scraping.errors import InputError

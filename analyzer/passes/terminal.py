@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from analyzer.passes.compare import Comparison, ModelComparison, Parting, PassComparison
+from analyzer.passes.compare.runs import Comparison, ModelComparison, Parting, PassComparison
 
 if TYPE_CHECKING:
     from analyzer.passes.record import Outcome, Settings

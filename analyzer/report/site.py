@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from analyzer.checks.replay.session import Observer
-from analyzer.passes import viewer
+from analyzer.passes.view import viewer
 from analyzer.report import content
 from analyzer.report.results import Results, read
 from analyzer.web.pages import Page

@@ -125,12 +125,12 @@ def compare(dump_dir: Path, run_a: str, run_b: str, attributes: bool, as_json: b
     """
     import msgspec
 
-    from analyzer.passes import compare as comparing
     from analyzer.passes import terminal
+    from analyzer.passes.compare import runs
     from analyzer.passes.dumps import Folder
 
     dumps = _read(Folder(dump_dir), allow_empty=False)
-    comparison = comparing.compare(dumps, run_a, run_b, attributes=attributes)
+    comparison = runs.compare(dumps, run_a, run_b, attributes=attributes)
     if as_json:
         print_json(msgspec.to_builtins(comparison))
     else:
@@ -155,8 +155,8 @@ def view(dump_dir: Path, port: int, html: Path | None) -> None:
       everycall passes view result/passes
       everycall passes view result/passes --html passes.html
     """
-    from analyzer.passes import viewer
     from analyzer.passes.dumps import Folder
+    from analyzer.passes.view import viewer
     from analyzer.web.server import serve
     from lib_scraping.files import replace_files
 

@@ -13,8 +13,9 @@ import msgspec
 
 from analyzer.callgraph.settings import read_settings
 from analyzer.checks.check.baseline import Baseline
-from analyzer.passes import compare, viewer
+from analyzer.passes.compare.runs import compare
 from analyzer.passes.dumps import Folder
+from analyzer.passes.view import viewer
 from analyzer.traces import loading
 from analyzer.traces.analyse.profile import analyze
 from analyzer.traces.read.discovery import find
@@ -149,7 +150,7 @@ def dump(data):
         dumps = Folder(file.parent).read()
     assert len(dumps.runs) + len(dumps.problems) == 1
     for run in dumps.runs:
-        assert not compare.compare(dumps, run, run, attributes=True).differs
+        assert not compare(dumps, run, run, attributes=True).differs
         viewer.standalone(dumps).encode()
 
 

@@ -90,8 +90,8 @@ def _accumulate(own: Mapping[str, Hashable], order: Iterable[str], links: _Links
     return hashes
 
 
-_Clue = Callable[[_Side], Mapping[str, Hashable]]
-_CLUES: tuple[_Clue, ...] = (
+_Likeness = Callable[[_Side], Mapping[str, Hashable]]
+_LIKENESSES: tuple[_Likeness, ...] = (
     lambda side: side.place,
     lambda side: {name: (side.value[name], side.use[name]) for name in side.kinds},
     lambda side: side.value,
@@ -108,15 +108,15 @@ class _Pairing:
         self.fresh = list(pairs)
 
     def complete(self) -> dict[str, str]:
-        """Pair what is unmistakable, surest clue first, and then what is interchangeable."""
+        """Pair what is unmistakable, closest likeness first, and then what is interchangeable."""
         self._spread()
-        for clue in _CLUES:
-            for olds, news in self._alike(clue):
+        for likeness in _LIKENESSES:
+            for olds, news in self._alike(likeness):
                 if len(olds) == len(news) == 1:
                     self._pair(olds[0], news[0])
             self._spread()
-        for clue in _CLUES:
-            for olds, news in self._alike(clue):
+        for likeness in _LIKENESSES:
+            for olds, news in self._alike(likeness):
                 self._pair_in_order(olds, news)
         # Operands first: a node that follows a rewired one is then explained by it.
         earlier = {name: was for was, name in self.pairs.items()}
@@ -125,29 +125,29 @@ class _Pairing:
                 self.taken.remove(self.pairs.pop(earlier[name]))
         return self.pairs
 
-    def _alike(self, clue: _Clue) -> list[tuple[list[str], list[str]]]:
-        """The free nodes of both sides, in groups that share a kind and the clue."""
+    def _alike(self, likeness: _Likeness) -> list[tuple[list[str], list[str]]]:
+        """The free nodes of both sides, in groups that share a kind and the likeness."""
         olds = [name for name in self.old.kinds if name not in self.pairs]
         news = [name for name in self.new.kinds if name not in self.taken]
         if {self.old.kinds[name] for name in olds}.isdisjoint(
             self.new.kinds[name] for name in news
         ):
             return []
-        old_clue, new_clue = clue(self.old), clue(self.new)
+        old_keys, new_keys = likeness(self.old), likeness(self.new)
         return self._group(
-            ((old_clue[name], name) for name in olds), ((new_clue[name], name) for name in news)
+            ((old_keys[name], name) for name in olds), ((new_keys[name], name) for name in news)
         )
 
     def _group(
         self, olds: Iterable[tuple[Hashable, str]], news: Iterable[tuple[Hashable, str]]
     ) -> list[tuple[list[str], list[str]]]:
         groups: dict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-        for clue, name in olds:
+        for key, name in olds:
             if name not in self.pairs:
-                groups[clue, self.old.kinds[name]][0].append(name)
-        for clue, name in news:
+                groups[key, self.old.kinds[name]][0].append(name)
+        for key, name in news:
             if name not in self.taken:
-                groups[clue, self.new.kinds[name]][1].append(name)
+                groups[key, self.new.kinds[name]][1].append(name)
         return [group for group in groups.values() if all(group)]
 
     def _pair(self, was: str, name: str) -> None:

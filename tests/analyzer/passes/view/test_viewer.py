@@ -6,9 +6,9 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from analyzer.passes.drawing import PART_NODES
 from analyzer.passes.dumps import Folder
-from analyzer.passes.viewer import routes
+from analyzer.passes.view.drawing import PART_NODES
+from analyzer.passes.view.viewer import routes
 from analyzer.web.server import Server
 
 MARKUP = "</script><img/src=x/onerror=alert(1)>"

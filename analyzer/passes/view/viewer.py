@@ -9,10 +9,10 @@ from pathlib import Path
 from werkzeug.exceptions import NotFound
 from werkzeug.wrappers import Request
 
-from analyzer.passes.compare import compare
-from analyzer.passes.drawing import align, draw, parts
+from analyzer.passes.compare.runs import compare
 from analyzer.passes.dumps import Dumps, Folder
 from analyzer.passes.model import Change, Model, Vertex
+from analyzer.passes.view.drawing import align, draw, parts
 from analyzer.web import server
 from analyzer.web.pages import Page
 from lib_scraping.errors import InputError

@@ -1,7 +1,7 @@
 """Turns the snapshots before and after a pass into the sub-graphs that it changed."""
 
-from analyzer.passes.correspondence import kept_nodes
 from analyzer.passes.model import Graph, Role, Snapshot, Vertex
+from analyzer.passes.snapshots.correspondence import kept_nodes
 from lib_scraping.errors import InputError
 
 

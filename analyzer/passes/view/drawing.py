@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from analyzer.passes.compare import ModelComparison
+from analyzer.passes.compare.runs import ModelComparison
 from analyzer.passes.model import Graph, Model, Role, Vertex
 from analyzer.passes.ordering import components, in_step
 from analyzer.web.layout import Layout, Size, lay_out, text_size

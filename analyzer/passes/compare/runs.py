@@ -7,8 +7,8 @@ from typing import Literal
 
 import msgspec
 
+from analyzer.passes.compare.isomorphism import Classifier, Edge
 from analyzer.passes.dumps import Dumps
-from analyzer.passes.isomorphism import Classifier, Edge
 from analyzer.passes.model import Change, Model
 from analyzer.passes.ordering import in_step
 
@@ -16,6 +16,7 @@ from analyzer.passes.ordering import in_step
 _COMMON_NAME = 16
 
 _Pair = tuple[int, int]
+Status = Literal["same", "different", "new", "missing"]
 
 
 class PassComparison(msgspec.Struct, frozen=True):
@@ -24,7 +25,7 @@ class PassComparison(msgspec.Struct, frozen=True):
     The lists hold indexes. Unmatched sub-graphs that share node names come first, side by side.
     """
 
-    status: Literal["same", "different", "new", "missing"]
+    status: Status
     ref: int
     target: int
     differing: int
@@ -52,7 +53,7 @@ class ModelComparison(msgspec.Struct, frozen=True):
     number of times, with or without effect, which only our own recordings know.
     """
 
-    status: Literal["same", "different", "new", "missing"]
+    status: Status
     passes: dict[str, PassComparison]
     times_run: dict[str, _Pair]
     first_difference: Parting | None
@@ -169,16 +170,9 @@ def _compare_passes(
         pairs += zip(*_lined_up(ref, target, *group), strict=False)
     left, right = _lined_up(ref, target, *_unpaired(*sides, pairs))
     differing = len(left) + len(right)
+    in_both: Status = "different" if differing else "same"
     return PassComparison(
-        status=(
-            "new"
-            if not sides[0]
-            else "missing"
-            if not sides[1]
-            else "different"
-            if differing
-            else "same"
-        ),
+        status=in_both if all(sides) else "missing" if sides[0] else "new",
         ref=len(sides[0]),
         target=len(sides[1]),
         differing=differing,
