@@ -36,10 +36,22 @@ inputs:
 runs:
   using: composite
   steps:
+    # The tool's Python is of another version than the library's, so that neither can load the
+    # other's libpython once LD_LIBRARY_PATH names both.
+    - name: Choose a Python for everycall
+      id: choice
+      shell: bash
+      env:
+        LIBRARY_PYTHON: ${{ inputs.python }}
+      run: |
+        case "$("$LIBRARY_PYTHON" --version)" in
+          "Python 3.12."*) echo version=3.13 ;;
+          *) echo version=3.12 ;;
+        esac >> "$GITHUB_OUTPUT"
     - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       id: tool
       with:
-        python-version: "3.12"
+        python-version: ${{ steps.choice.outputs.version }}
         update-environment: false # `python` stays the one that has the library
     - name: Scrape
       shell: bash
@@ -53,10 +65,13 @@ runs:
         EVERYCALL_LLM_URL: ${{ inputs.llm-url }}
         EVERYCALL_LLM_MODEL: ${{ inputs.llm-model }}
         EVERYCALL_LLM_KEY: ${{ inputs.llm-key }}
-      run: >-
-        exec "$GITHUB_ACTION_PATH/lib_scraping/scrape/scrape.sh" run --python="$LIBRARY_PYTHON"
-        --out="$OUT" ${HINTS:+"--hints=$HINTS"} --time-limit="$TIME_LIMIT"
-        -n "$(getconf _NPROCESSORS_ONLN)" -- "$LIBRARY"
+      run: |
+        # setup-python's builds find their libpython unaided only under /opt/hostedtoolcache. It sets
+        # this variable for containers and self-hosted runners, but not with update-environment off.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        exec "$GITHUB_ACTION_PATH/lib_scraping/scrape/scrape.sh" run --python="$LIBRARY_PYTHON" \
+          --out="$OUT" ${HINTS:+"--hints=$HINTS"} --time-limit="$TIME_LIMIT" \
+          -n "$(getconf _NPROCESSORS_ONLN)" -- "$LIBRARY"
     - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       if: ${{ always() && inputs.artifact != '' }}
       with:

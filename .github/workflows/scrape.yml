@@ -168,6 +168,10 @@ jobs:
         with:
           pattern: "{plan,freeze-*,shard-${{ matrix.library }}-*}"
           path: work
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan
+          path: work/plan
       - name: Replay the new catalog for up to two hours
         timeout-minutes: 165
         run: exec lib_scraping/scrape/scrape.sh validate "$LIBRARY" -n "$(nproc)" --time-limit 7200
@@ -197,11 +201,16 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: ${{ env.PYTHON_VERSION }}
-      # Each artifact gets a folder of its name, so no job can overwrite another's files.
+      # Each artifact gets a folder of its name, but only if several match. With `plan` in the
+      # pattern, no other can be the only one, and `plan` itself is fetched again by name.
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: "{plan,freeze-*,shard-*,validate-*}"
           path: work
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: plan
+          path: work/plan
       - name: Merge the shards and write the summary
         id: merge
         run: exec lib_scraping/scrape/scrape.sh merge

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import subprocess
 import sys
 import tarfile
@@ -11,8 +12,10 @@ import pytest
 import yaml
 from werkzeug import Response
 
+from tests.lib_scraping.workflow.act import STAND_INS
 from tests.lib_scraping.workflow.github_server import serving
 from tests.lib_scraping.workflow.programs import program, unpack_release
+from tests.packages import write_package
 
 ROOT = Path(__file__).parents[3]
 WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.y*ml"))
@@ -100,6 +103,46 @@ def test_a_scrape_stops_itself_in_time_to_upload_its_journal():
     assert own_limit < scrape["timeout-minutes"]
     assert install["timeout-minutes"] + scrape["timeout-minutes"] < job["timeout-minutes"] <= 360
     assert upload["if"] == "always()"
+
+
+def run_step(step, folder, **variables):
+    variables = {"PATH": os.environ["PATH"], **{k: str(v) for k, v in variables.items()}}
+    shell = ["bash", "-e", "-c", step["run"]]
+    return subprocess.check_output(shell, cwd=folder, env=variables, text=True)
+
+
+@pytest.mark.parametrize("job", ["validate", "merge"])
+@pytest.mark.parametrize("others", [[], ["shard-lib-1"], ["freeze-lib", "shard-lib-1"]])
+def test_each_artifact_reaches_its_folder_however_few_there_are(tmp_path, job, others):
+    names = ["plan", *others]
+    write_package(tmp_path / "artifacts", {f"{name}/file": name for name in names})
+    stand_in = yaml.safe_load((STAND_INS / "download-artifact/action.yml").read_text())
+    for step in SCRAPE["jobs"][job]["steps"]:
+        if "download-artifact" in step.get("uses", ""):
+            wanted = step["with"].get("name") or step["with"]["pattern"]
+            run_step(
+                stand_in["runs"]["steps"][0],
+                tmp_path,
+                ARTIFACTS=tmp_path / "artifacts",
+                WANTED=wanted.replace("${{ matrix.library }}", "lib"),
+                FOLDER=step["with"]["path"],
+            )
+    assert [(tmp_path / "work" / name / "file").read_text() for name in names] == names
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("3.10.4", "3.12"), ("3.12.1", "3.13")])
+def test_the_actions_python_finds_its_own_libpython_wherever_it_is(tmp_path, theirs, ours):
+    choose, _, scrape, _ = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    scripts = {
+        "python": f"echo Python {theirs}",
+        "lib_scraping/scrape/scrape.sh": 'echo "$LD_LIBRARY_PATH"',
+    }
+    for name in scripts:
+        (write_package(tmp_path, {name: f"#!/bin/sh\n{scripts[name]}"}) / name).chmod(0o755)
+    run_step(choose, tmp_path, LIBRARY_PYTHON="./python", GITHUB_OUTPUT="output")
+    assert (tmp_path / "output").read_text() == f"version={ours}\n"
+    tool = {"GITHUB_ACTION_PATH": ".", "PYTHON": "/__t/x64/bin/python", "LD_LIBRARY_PATH": "/cuda"}
+    assert run_step(scrape, tmp_path, **tool) == "/__t/x64/lib:/cuda\n"
 
 
 def test_a_program_is_taken_from_its_release_only_if_the_checksum_matches(tmp_path):
