@@ -9,6 +9,7 @@ from lib_scraping.probe.sandbox import kernel
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # the same on every architecture
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 2, 4, 8, 1 << 14
+_REFER = 1 << 13
 _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _SCOPE_SOCKETS_AND_SIGNALS = 0b11
 
@@ -41,7 +42,9 @@ def confine(scratch: Path, readable: Iterable[Path], listable: Iterable[Path]) -
 def isolate_signals() -> None:
     """From now on this process can signal only itself and its descendants."""
     if scopes_signals():
-        _restrict(0, [])
+        # A layer forbids moving and linking between folders unless it allows that outright, even
+        # one that is about signals alone. The first layer still holds both to the scratch folder.
+        _restrict(_REFER, [(Path("/"), _REFER)])
 
 
 def _restrict(handled: int, rules: Iterable[tuple[Path, int]]) -> bool:

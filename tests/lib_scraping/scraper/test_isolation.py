@@ -61,6 +61,12 @@ def set_mode(mode: str): _hidden.mode = mode
 def reloads_itself(): del sys.modules[__name__]
 def closes_its_files(): os.closerange(3, 256)
 def litters(): open("litter", "w").close()
+def moves_a_file():
+    os.mkdir("a"); os.mkdir("b"); open("a/x", "w").close()
+    os.rename("a/x", "b/x"); os.link("b/x", "a/y")
+def moves_outside_from_c():
+    open("x", "w").close()
+    if libc.rename(b"x", b"{outside}/moved") < 0: raise OSError("refused")
 def z_healthy():
     print("noise on stdout")
     assert not STRICT and divmod(4, 2) and not os.listdir(".")
@@ -123,7 +129,9 @@ def test_misbehaviour_is_recorded_as_the_reason(run, name, reason):
     assert (entry["status"], entry["reason"]) == ("failed", reason)
 
 
-@pytest.mark.parametrize("name", ["forks", "writes_outside", "deletes_outside", "opens_a_socket"])
+@pytest.mark.parametrize(
+    "name", ["forks", "writes_outside", "moves_outside", "deletes_outside", "opens_a_socket"]
+)
 def test_the_kernel_refuses_what_python_cannot_see(run, name):
     assert run.project.entries[f"unruly.{name}_from_c"]["error"].startswith("OSError")
 
@@ -131,6 +139,10 @@ def test_the_kernel_refuses_what_python_cannot_see(run, name):
 def test_healthy_functions_are_catalogued(run):
     assert code_of(run.project.entries["unruly.a_healthy"]) == "a_healthy(3)"
     assert code_of(run.project.entries["unruly.z_healthy"]) == "z_healthy()"
+
+
+def test_a_file_can_move_between_scratch_folders(run):
+    assert code_of(run.project.entries["unruly.moves_a_file"]) == "moves_a_file()"
 
 
 def test_a_setter_is_held_to_its_getter(run):
