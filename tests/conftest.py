@@ -35,12 +35,26 @@ def everycall():
     return run
 
 
+def _obtained(get, *arguments):
+    with pytest.MonkeyPatch.context() as patch:  # the first test to ask may have a cache of its own
+        patch.setenv("EVERYCALL_CACHE", str(CACHE))
+        return get(*arguments)
+
+
 @pytest.fixture(scope="session")
 def frameworks_python():
     """An interpreter that has torch, jax, TensorFlow and the libraries that tests scrape."""
-    with pytest.MonkeyPatch.context() as patch:  # the first test to ask may have a cache of its own
-        patch.setenv("EVERYCALL_CACHE", str(CACHE))
-        return prerequisites.frameworks_python()
+    return _obtained(prerequisites.frameworks_python)
+
+
+@pytest.fixture(scope="session")
+def oldest_python():
+    return _obtained(prerequisites.python, prerequisites.OLDEST_PYTHON)
+
+
+@pytest.fixture(scope="session")
+def newest_python():
+    return _obtained(prerequisites.python, prerequisites.NEWEST_PYTHON)
 
 
 @pytest.fixture(scope="session")

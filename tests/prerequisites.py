@@ -6,12 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+from filelock import FileLock
+from uv import find_uv_bin
+
 from lib_scraping.environments import cache
 from lib_scraping.environments.libraries import logical_lines
 from lib_scraping.errors import InputError
 
 FRAMEWORKS = Path(__file__).parent.parent / "requirements" / "frameworks.in"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+OLDEST_PYTHON, NEWEST_PYTHON = "3.10", "3.14"
 
 
 def frameworks_python():
@@ -19,6 +23,42 @@ def frameworks_python():
         return Path(chosen)
     lines = [line for _, line in logical_lines(FRAMEWORKS.read_text()) if line[0] != "#"]
     return cache.build(cache.Recipe("tests", lines), print)
+
+
+def python(version):
+    """A bare interpreter of this version: from this machine, conda-forge or uv's downloads."""
+    prefix = cache.cache_folder() / "programs" / f"python-{version}"
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    interpreter = prefix / "bin" / f"python{version}"
+    venv = [find_uv_bin(), "--project=/", "venv", "--quiet", prefix, "--python"]
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    ways = (
+        [*venv, version, "--no-python-downloads"],
+        *([*venv, found] for found in pyenv.glob(f"versions/{version}.*/bin/python")),
+        [
+            "micromamba",
+            "create",
+            "-yq",
+            "--prefix",
+            prefix,
+            "-c",
+            "conda-forge",
+            f"python={version}",
+        ],
+        [*venv, version],
+    )
+    finished = prefix / "finished"
+    with FileLock(f"{prefix}.lock"):
+        for command in ways:
+            if not (finished.exists() and interpreter.exists()) and shutil.which(command[0]):
+                shutil.rmtree(prefix, ignore_errors=True)
+                if subprocess.run(command, capture_output=True, check=False).returncode == 0:
+                    finished.touch()
+    if not finished.exists():
+        raise InputError(
+            f"The tests need Python {version}. Put python{version} on PATH, and retry."
+        )
+    return interpreter
 
 
 def chromium():
@@ -51,5 +91,7 @@ if __name__ == "__main__":
     install_chromium()
     try:
         frameworks_python()
+        python(OLDEST_PYTHON)
+        python(NEWEST_PYTHON)
     except InputError as error:
         sys.exit(str(error))

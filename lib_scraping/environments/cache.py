@@ -15,8 +15,9 @@ import platformdirs
 from filelock import FileLock
 
 from lib_scraping.environments import pip_settings
+from lib_scraping.environments.freeze import is_torch_index
 from lib_scraping.environments.libraries import SHIPPED
-from lib_scraping.environments.requirements import parse_line
+from lib_scraping.environments.requirements import Line, parse_line
 from lib_scraping.environments.uv import run_uv
 from lib_scraping.errors import InputError
 
@@ -35,12 +36,31 @@ class Recipe:
     """Whether the frameworks are held at their tested versions."""
     exact: bool = False
     """Whether the lines are a whole freeze, to be installed without resolving."""
+    python: str | None = None
+    """The version to build with, such as `3.12`, where the tool's own will not always do."""
+
+    @property
+    def interpreter(self) -> str:
+        is_ours = self.python in (None, f"{sys.version_info.major}.{sys.version_info.minor}")
+        return sys.executable if is_ours else str(self.python)
 
     @property
     def folder(self) -> Path:
         pins = CONSTRAINTS.read_text() if self.pinned else ""
-        digest = hashlib.sha256(repr((sys.version, [*self.lines], pins, self.exact)).encode())
+        version = sys.version if self.interpreter == sys.executable else self.python
+        lines = [_identity(line) for line in self.lines]
+        lines += ["--pre"] * pip_settings.is_on(pip_settings.read_pip_settings(), "pre")
+        digest = hashlib.sha256(repr((version, lines, pins, self.exact)).encode())
         return cache_folder() / "environments" / f"{self.library}-{digest.hexdigest()[:_DIGITS]}"
+
+
+def _identity(text: str) -> str:
+    """`./x.whl` is another wheel in another folder, and again once it has been rebuilt."""
+    line = parse_line(text)
+    if not (line.location or "").startswith("/"):
+        return text
+    place = Path(str(line.location))
+    return f"{line.for_uv} {place.stat().st_mtime_ns if place.is_file() else ''}"
 
 
 def cache_folder() -> Path:
@@ -91,10 +111,10 @@ def build(recipe: Recipe, say: Callable[[str], None], *, upgrade: bool = False) 
         if is_new:
             say(f"Building the environment for {recipe.library} in {folder}")
             shutil.rmtree(folder, ignore_errors=True)
-            run_uv("venv", "--python", sys.executable, folder, failure=f"Cannot create {folder}:")
+            _create(recipe, folder)
         try:
             if is_new or upgrade:
-                _install(recipe, upgrade)
+                _install(recipe, folder, upgrade)
         except BaseException:
             if is_new:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -119,19 +139,31 @@ def _building(library: str) -> Iterator[None]:
         ) from None
 
 
-def _install(recipe: Recipe, upgrade: bool) -> None:
+def _create(recipe: Recipe, folder: Path) -> None:
+    failure = f"Cannot create {folder}:"
+    if recipe.interpreter != sys.executable:
+        failure = (
+            f"{recipe.library}'s environment was frozen under Python {recipe.python}. Put that "
+            'version on PATH, or delete the line "# Built with Python" to try this one. uv says:'
+        )
+    run_uv("venv", "--python", recipe.interpreter, folder, failure=failure)
+
+
+def _install(recipe: Recipe, folder: Path, upgrade: bool) -> None:
     settings = pip_settings.read_pip_settings()
+    if "--pre" in recipe.lines:  # uv takes it as a flag only
+        settings["pre"] = "yes"
     flags, variables = pip_settings.for_uv(settings)
     flags += ["--constraint", CONSTRAINTS.as_uri()] * recipe.pinned
     flags += ["--no-deps"] * recipe.exact + ["--upgrade"] * upgrade
     lines = [parse_line(line) for line in recipe.lines]
 
-    def install(*extra: str) -> None:
+    def install(lines: Sequence[Line], *extra: str) -> None:
         # The sandbox cannot write bytecode, and imports are several times slower without it.
         command = ["pip", "install", "--compile-bytecode", "--requirements", "-", *flags, *extra]
         run_uv(
             *command,
-            f"--python={python_in(recipe.folder)}",
+            f"--python={python_in(folder)}",
             text="\n".join(line.for_uv for line in lines),
             variables=variables,
             failure=f"Cannot install {recipe.library}. Give its requirements in the library list, "
@@ -141,5 +173,10 @@ def _install(recipe: Recipe, upgrade: bool) -> None:
     # On Linux, torch from PyPI brings 3 GB of CUDA that a scrape never uses.
     if not pip_settings.names_own_sources(settings) and not any(line.is_option for line in lines):
         with contextlib.suppress(InputError):
-            return install("--torch-backend=cpu")
-    return install()
+            return install(lines, "--torch-backend=cpu")
+    # A freeze names PyTorch's index for a pin such as `+cpu`. Someone with a mirror may be unable
+    # to reach that index, and uv gives up on one that does not answer.
+    if recipe.exact and any(is_torch_index(line.for_uv) for line in lines):
+        with contextlib.suppress(InputError):
+            return install([line for line in lines if not is_torch_index(line.for_uv)])
+    return install(lines)

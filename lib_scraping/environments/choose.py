@@ -9,11 +9,9 @@ from pathlib import Path
 
 from lib_scraping.calls.names import root_of
 from lib_scraping.environments import cache
-from lib_scraping.environments.freeze import Environment, freeze
-from lib_scraping.environments.libraries import Library, find_library, logical_lines
-from lib_scraping.environments.requirements import parse_line
+from lib_scraping.environments.freeze import Environment, Frozen, freeze, parse_frozen, read_frozen
+from lib_scraping.environments.libraries import Library, find_library
 from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
 
 Say = Callable[[str], None]
 
@@ -36,7 +34,7 @@ def environment_for(
     if python:
         chosen = _checked(python)
     elif frozen:
-        chosen = cache.build(_frozen_recipe(library, frozen), say)
+        return _rebuilt(library, read_frozen(frozen), say)
     elif latest:
         chosen = cache.build(_recipe(library, pinned=False), say, upgrade=True)
     else:
@@ -56,36 +54,30 @@ def interpreter_for(
         return _checked(python)
     library = find_library(name)
     files = (out / folder / "requirements.txt" for folder in (name, root_of(name)))
-    frozen = next((file for file in files if file.is_file()), None)
-    if frozen is None:
+    file = next((file for file in files if file.is_file()), None)
+    if file is None:
         return _cached_or_current(library) or _new(library, say)
-    recipe = _frozen_recipe(library, frozen)
+    frozen = read_frozen(file)
     for folder in cache.cached(library.name):
-        holds = freeze(cache.python_in(folder), library).requirements
-        if set(_pins(holds)) == set(recipe.lines):
+        if frozen.matches(parse_frozen(freeze(cache.python_in(folder), library).requirements)):
             return cache.use(folder)
-    return _current(library) or cache.build(recipe, say)
+    return _current(library) or cache.build(_frozen_recipe(library, frozen), say)
 
 
 def _recipe(library: Library, pinned: bool = True) -> cache.Recipe:
     return cache.Recipe(library.name, library.requirements or (root_of(library.name),), pinned)
 
 
-def _frozen_recipe(library: Library, file: Path) -> cache.Recipe:
-    text = read_text(file)
-    for number, line in logical_lines(text):
-        try:
-            if not line.startswith("#"):
-                parse_line(line)
-        except InputError as error:
-            raise InputError(f"{file}, line {number}: {error}") from None
-    if not _pins(text):
-        raise InputError(f"{file} names no package. Pass a catalog's requirements.txt.")
-    return cache.Recipe(library.name, _pins(text), pinned=False, exact=True)
+def _frozen_recipe(library: Library, frozen: Frozen) -> cache.Recipe:
+    lines = [line.for_uv for line in frozen.lines]
+    return cache.Recipe(library.name, lines, pinned=False, exact=True, python=frozen.python)
 
 
-def _pins(text: str) -> list[str]:
-    return [line for _, line in logical_lines(text) if not line.startswith("#")]
+def _rebuilt(library: Library, frozen: Frozen, say: Say) -> Environment:
+    """A whole freeze is handed on as it is, with the sources and relative paths that it names."""
+    built = freeze(cache.build(_frozen_recipe(library, frozen), say), library)
+    is_whole = frozen.python and frozen.matches(parse_frozen(built.requirements))
+    return Environment(built.python, frozen.text) if is_whole else built
 
 
 def _cached_or_current(library: Library) -> Path | None:

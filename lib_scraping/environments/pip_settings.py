@@ -1,6 +1,7 @@
 """Carries the user's pip settings over to uv, which reads none of them."""
 
 import configparser
+import math
 import os
 import sys
 from collections.abc import Mapping
@@ -36,7 +37,11 @@ def read_pip_settings() -> dict[str, str]:
         item for name in ("global", "install") if name in parser for item in parser.items(name)
     ]
     found += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
-    return {name.lower().replace("_", "-"): value for name, value in found if value}
+    return {name.lower().replace("_", "-").lstrip("-"): value for name, value in found if value}
+
+
+def is_on(settings: Mapping[str, str], name: str) -> bool:
+    return settings.get(name, "").lower() in ("1", "true", "t", "yes", "y", "on")
 
 
 def names_own_sources(settings: Mapping[str, str]) -> bool:
@@ -51,7 +56,7 @@ def for_uv(settings: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """The flags and the environment variables under which uv does as pip would."""
     flags = [f"--{name}={item}" for name in _LISTS for item in settings.get(name, "").split()]
     for name, flag in (("no-index", "--no-index"), ("pre", "--prerelease=allow")):
-        if settings.get(name, "").lower() in ("1", "true", "yes", "on"):
+        if is_on(settings, name):
             flags.append(flag)
     for name in ("no-binary", "only-binary"):
         flags += [f"--{name}={item}" for item in settings.get(name, "").replace(",", " ").split()]
@@ -60,9 +65,18 @@ def for_uv(settings: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
         for name, variable in _VARIABLES.items()
         if name in settings and (variable not in os.environ or name == "cert")
     }
+    if "UV_HTTP_TIMEOUT" in variables:
+        variables["UV_HTTP_TIMEOUT"] = _whole_seconds(variables["UV_HTTP_TIMEOUT"])
     # pip takes the best version from all its indexes; uv stops at the first that has the name.
     variables["UV_INDEX_STRATEGY"] = os.environ.get("UV_INDEX_STRATEGY", "unsafe-best-match")
     return flags, variables
+
+
+def _whole_seconds(text: str) -> str:
+    try:
+        return str(max(1, math.ceil(float(text))))
+    except (ValueError, OverflowError):
+        raise InputError(f"pip's timeout setting is {text!r}, not a number of seconds.") from None
 
 
 def _configuration_files() -> list[Path]:

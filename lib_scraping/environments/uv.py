@@ -19,7 +19,9 @@ def run_uv(
     """What uv prints. If it fails, an `InputError` gives `failure` and uv's own explanation."""
     inherited = {name: value for name, value in os.environ.items() if name not in _SECRETS}
     done = subprocess.run(
-        [find_uv_bin(), "--color=never", "--no-progress", *arguments],
+        # uv would obey the `[tool.uv]` table or the `uv.toml` of whatever project the user is in.
+        # `--no-config` would lose their personal settings too, such as a mirror.
+        [find_uv_bin(), "--color=never", "--no-progress", "--project=/", *arguments],
         input=text,
         env={**inherited, "GIT_TERMINAL_PROMPT": "0", **(variables or {})},
         capture_output=True,

@@ -38,6 +38,8 @@ def place(everycall, tmp_path):
         "UV_CACHE_DIR": str(tmp_path / "uv"),
         "PIP_CONFIG_FILE": str(tmp_path / "pip.conf"),
         "PIP_FIND_LINKS": "",
+        "PIP_DEFAULT_TIMEOUT": "",
+        "UV_PYTHON_DOWNLOADS": "never",
     }
 
     def scrape(*arguments, **more):
