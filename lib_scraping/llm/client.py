@@ -106,6 +106,7 @@ class Client:
                 return reply, limit
             if reply.kind == "rejected":
                 break
+        assert isinstance(reply, Trouble)
         self._say(f"LLM: {reply.message}. This question is left for the next run.")
         raise UnansweredError
 
