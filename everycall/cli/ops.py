@@ -38,12 +38,15 @@ def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> 
       everycall ops kornia
       everycall ops kornia 'kornia.filters.*' --supported my_backend.txt
     """
-    from analyzer.checks.ops.ranking import rank, read_supported
+    from analyzer.checks.ops.ranking import rank
     from analyzer.checks.ops.record import record_operators
+    from analyzer.checks.ops.supported import read_supported
     from analyzer.checks.replay.session import Settings
 
     names = read_supported(supported) if supported else []
     with _replay.progress() as observer:
+        if supported and not names:
+            observer.note(f"Warning: {supported} names no operator, so none counts as supported.")
         ranking = rank(record_operators(Settings(**options), observer), names)
         if names and ranking.operators and not any(o.supported for o in ranking.operators):
             example = ranking.operators[0].name

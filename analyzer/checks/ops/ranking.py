@@ -4,17 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from msgspec import Struct
 
 from analyzer.checks.model import FORMAT, Operators
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
 
-_COMMENT = re.compile(r"#.*")
-_SCHEMA = re.compile(r"(?<=\w)\(.*")  # aten::add.Tensor(Tensor self, ...) -> Tensor
-_NAME = re.compile(r"[\w*][\w*?.:-]*")
 _QUALIFIERS = re.compile(r"^(torch\.ops|(tf|tensorflow)\.raw_ops|(jax\.)?lax)\.|_p$")
 
 
@@ -49,15 +43,6 @@ class Ranking(Struct, frozen=True, kw_only=True):
     """The APIs whose call did not finish, each with its error."""
 
 
-def read_supported(path: Path) -> list[str]:
-    """Operator names or patterns, however a list of them is punctuated: text, CSV, JSON, YAML."""
-    text = _SCHEMA.sub("", _COMMENT.sub("", read_text(path)))
-    names = _NAME.findall(text)
-    if "\0" in text:
-        raise InputError(f"{path} is not text. It should name one operator a line.")
-    return names
-
-
 def rank(found: Operators, supported: Collection[str] = ()) -> Ranking:
     usages = [usage for usage in found.usages if usage.operators]
     apis = Counter(name for usage in usages for name in usage.operators)
@@ -79,18 +64,45 @@ def rank(found: Operators, supported: Collection[str] = ()) -> Ranking:
     )
 
 
+def unknown(supported: Collection[str], operators: Collection[str]) -> list[str]:
+    """The names and patterns that stand for none of these operators."""
+    spellings = {spelling for operator in operators for spelling in _spellings(operator)}
+    return [
+        name.lstrip("!")
+        for name in supported
+        if (plain := _plain(name)) not in spellings
+        and not (_is_pattern(plain) and any(fnmatchcase(s, plain) for s in spellings))
+    ]
+
+
 def _matching(operators: Collection[str], supported: Collection[str]) -> set[str]:
+    """An overload's own verdict goes before its operator's, and that before a pattern's."""
+    ordered = sorted(supported, key=lambda name: name.startswith("!"))
+    verdicts = {_plain(name): not name.startswith("!") for name in ordered}
+    patterns = sorted(filter(_is_pattern, verdicts), key=len, reverse=True)
+
+    def is_supported(operator: str) -> bool:
+        spellings = _spellings(operator)
+        named = [spelling for spelling in spellings if spelling in verdicts]
+        named += [p for p in patterns if any(fnmatchcase(s, p) for s in spellings)]
+        return bool(named) and verdicts[named[0]]
+
+    return set(filter(is_supported, operators))
+
+
+def _spellings(operator: str) -> list[str]:
     """`add`, `aten::add` and `torch.ops.aten.add` each stand for every overload of `aten.add`."""
-    names = {_QUALIFIERS.sub("", name.lower().replace("::", ".").strip(".:")) for name in supported}
-    patterns = [name for name in names if "*" in name or "?" in name]
+    parts = operator.lower().split(".")
+    spellings = (".".join(parts[start:end]) for end in (None, 2) for start in (0, 1))
+    return list(filter(None, spellings))
 
-    def is_named(operator: str) -> bool:
-        parts = operator.lower().split(".")
-        spellings = {".".join(parts[start:end]) for start in (0, 1) for end in (2, None)} - {""}
-        by_pattern = (fnmatchcase(s, pattern) for s in spellings for pattern in patterns)
-        return bool(spellings & names) or any(by_pattern)
 
-    return set(filter(is_named, operators))
+def _plain(name: str) -> str:
+    return _QUALIFIERS.sub("", name.lstrip("!").lower().replace("::", ".").strip(".:"))
+
+
+def _is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name
 
 
 def _plan(blocked: Sequence[tuple[str, set[str]]], ready: int) -> Iterator[Step]:

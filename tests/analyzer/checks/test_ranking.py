@@ -3,7 +3,7 @@ import random
 import pytest
 
 from analyzer.checks.model import Operators, Usage
-from analyzer.checks.ops.ranking import rank, read_supported
+from analyzer.checks.ops.ranking import rank, unknown
 
 
 def library(**needs):
@@ -54,14 +54,14 @@ def test_operators_are_named_as_backends_name_them(operator, spelling, is_meant)
 
 
 @pytest.mark.parametrize(
-    "content",
-    [
-        b"aten::add  # not sub\n\nmul\n",
-        '\ufeff "aten::add", mul\r\n'.encode("utf-16-le"),
-        b'["aten::add", "mul"]',
-        b"- aten::add(Tensor self, Tensor other) -> Tensor\n- mul",
-    ],
+    ("supported", "ready"),
+    [(["aten.*", "!sin"], 2), (["add", "!add.Scalar"], 1), (["!add", "add.Scalar", "!*"], 1)],
 )
-def test_a_list_of_operators_is_read_however_it_is_saved(tmp_path, content):
-    (tmp_path / "ops").write_bytes(content)
-    assert read_supported(tmp_path / "ops") == ["aten::add", "mul"]
+def test_the_most_particular_verdict_counts(supported, ready):
+    found = library(a="aten.add.Tensor", b="aten.add.Scalar", c="aten.sin.default")
+    assert rank(found, supported).ready == ready
+
+
+def test_names_that_stand_for_no_operator_are_told():
+    names = ["aten::add", "!sin", "aten::ad", "s*", "fft_*", "add.Tnsor"]
+    assert unknown(names, ["aten.add.Tensor", "aten.sin.default"]) == names[2::2] + names[5:]
