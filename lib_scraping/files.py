@@ -1,7 +1,10 @@
 """Reading text as people save it, and replacing files so that no reader sees half of one."""
 
+import contextlib
 import os
 import secrets
+import shutil
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -47,20 +50,64 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def replace_files(contents: Mapping[Path, bytes]) -> None:
-    """Replace each file atomically, and none of them unless all could be written in full."""
-    drafts = {path: path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp") for path in contents}
+    """Replace each file atomically, and none of them unless all could be written in full.
+
+    A link stays, and the file that it leads to is replaced. A pipe or a device is written to.
+    """
+    drafts: dict[Path, tuple[Path, Path]] = {}
     try:
-        for path, draft in drafts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("xb") as file:
-                file.write(contents[path])
-                file.flush()
-                os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
+        for path, content in contents.items():
+            if not _is_stream(path):
+                place = Path(os.path.realpath(path))
+                draft = place.with_name(f".{place.name[:50]}.{secrets.token_hex(4)}.tmp")
+                drafts[path] = draft, place
+                _write_draft(draft, place, content)
+        for path, content in contents.items():
+            if path not in drafts:
+                _write_stream(path, content)
+        for path in drafts:
+            Path.replace(*drafts[path])
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     finally:
-        for draft in drafts.values():
+        for draft, _ in drafts.values():
             if os.path.lexists(draft):
                 draft.unlink()
+
+
+def _write_draft(draft: Path, place: Path, content: bytes) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("xb") as file:
+        with contextlib.suppress(OSError):  # it is new, or its file system has no modes
+            shutil.copymode(place, draft)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _is_stream(path: Path) -> bool:
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return False
+    return not stat.S_ISREG(mode) or _descriptor(path) is not None
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a path such as `/dev/stdout` or `/dev/fd/3` stands for."""
+    while path.parent.resolve() != Path("/dev/fd").resolve():
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    return int(path.name) if path.name.isdigit() else None
+
+
+def _write_stream(path: Path, content: bytes) -> None:
+    # Opened anew by its name, a redirected stdout would be written over from its start.
+    descriptor = _descriptor(path)
+    # A reader that has had enough, such as `head`, is no failure.
+    with (
+        contextlib.suppress(BrokenPipeError),
+        path.open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as stream,
+    ):
+        stream.write(content)

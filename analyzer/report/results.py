@@ -1,5 +1,6 @@
 """Reads all that a results folder holds."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -54,7 +55,8 @@ def read(out: Path) -> Results:
     if not libraries:
         mend = "`everycall scrape LIBRARY` makes one."
         if holds_catalog(out):
-            mend = f"It is one library's folder, so pass --out {out.resolve().parent}."
+            above = shlex.quote(str(out.resolve().parent))
+            mend = f"It is one library's folder, so pass --out {above}."
         raise InputError(" ".join(problems) or f"There is no catalog in a folder of {out}. {mend}")
     return Results(libraries, _run(out / RUN, problems), problems)
 

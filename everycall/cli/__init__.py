@@ -5,7 +5,6 @@ all, so they import what does the work inside their functions.
 """
 
 import importlib
-import io
 import os
 import pkgutil
 import signal
@@ -16,7 +15,8 @@ from typing import NoReturn
 
 import click
 
-from lib_scraping.errors import EverycallError, InputError, StoppedError
+from everycall.cli import _streams
+from lib_scraping.errors import EverycallError, InputError, StoppedError, explained
 
 
 class _Commands(click.Group):
@@ -47,12 +47,13 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit with its documented code."""
     if sys.platform == "win32":
         _fail(InputError("everycall needs Linux or macOS. On Windows, run it inside WSL."))
-    if isinstance(sys.stdout, io.TextIOWrapper):  # names need not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _streams.protect()
     # Being told to terminate is the same as Ctrl-C: the work is saved, and can be resumed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.exit(everycall.main(arguments, prog_name="everycall", standalone_mode=False) or 0)
+        code = everycall.main(arguments, prog_name="everycall", standalone_mode=False)
+        _streams.check_stdout()
+        sys.exit(code or 0)
     except click.ClickException as error:
         error.show()
         sys.exit(InputError.exit_code)
@@ -63,12 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except Exception as error:
         if os.environ.get("EVERYCALL_TRACEBACK"):
             traceback.print_exc()
-        _fail(
-            EverycallError(
-                f"everycall itself failed ({type(error).__name__}: {error}). "
-                "Please report it, with the output under EVERYCALL_TRACEBACK=1."
-            )
-        )
+        _fail(explained(error))
 
 
 def _fail(error: EverycallError) -> NoReturn:

@@ -1,5 +1,6 @@
 """`everycall check`"""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -84,7 +85,7 @@ def _print(verdict: "Verdict", folder: Path) -> None:
         for check in group[:_CALLS_SHOWN]:
             lines.append(f"  {check.name}" + f"  {check.detail}" * (check.outcome != "unsupported"))
         lines += [f"  and {len(group) - _CALLS_SHOWN:,} more"] * (len(group) > _CALLS_SHOWN)
-        lines.append(f"  $ python {folder / (first.reproducer or '')}")
+        lines.append(f"  $ python {shlex.quote(str(folder / (first.reproducer or '')))}")
     if rest := groups[_CAUSES_SHOWN:]:
         lines += ["", f"{sum(map(len, rest)):,} more failures have {len(rest):,} other causes."]
     if verdict.stale:

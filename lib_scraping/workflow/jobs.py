@@ -12,7 +12,7 @@ from lib_scraping.catalog.folder import REQUIREMENTS
 from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.environments import Environment, environment_for, find_library
 from lib_scraping.environments.choose import Say
-from lib_scraping.errors import InputError, StoppedError
+from lib_scraping.errors import InputError, StoppedError, explained
 from lib_scraping.files import replace_files
 from lib_scraping.workflow.workspace import Outcome, Workspace
 
@@ -82,7 +82,7 @@ def _recorded(folder: Path, job: Callable[[], object]) -> Outcome:
     except Exception as error:
         if os.environ.get("EVERYCALL_TRACEBACK"):
             traceback.print_exc()
-        outcome = Outcome("failed", f"everycall itself failed ({type(error).__name__}: {error}).")
+        outcome = Outcome("failed", str(explained(error)))
     outcome.write(folder)
     return outcome
 
