@@ -9,10 +9,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from everycall._api import Call, load, scrape
+    from everycall._api import Call, Observer, load, scrape
     from lib_scraping.catalog import Catalog, Entry, TensorInfo
     from lib_scraping.errors import EverycallError, InputError, StoppedError
-    from lib_scraping.scraper import Observer
 
 __all__ = [
     "Call",
@@ -29,10 +28,9 @@ __all__ = [
 
 # Names are imported on first use, because every run of the command imports this module.
 _HOMES = {
-    "everycall._api": ("Call", "load", "scrape"),
+    "everycall._api": ("Call", "Observer", "load", "scrape"),
     "lib_scraping.catalog": ("Catalog", "Entry", "TensorInfo"),
     "lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
-    "lib_scraping.scraper": ("Observer",),
 }
 
 

@@ -5,10 +5,27 @@ from pathlib import Path
 from typing import Any
 
 from lib_scraping import catalog, scraper
+from lib_scraping.observer import Observer as _Observer
 
 Call = catalog.VerifiedCall
 
 _PATH_OPTIONS = ("out", "file", "python", "frozen", "names", "hints")
+
+
+class Observer(_Observer):
+    """Hears of a scrape's progress. This one says nothing."""
+
+    def begin(self, total: int, done: list[catalog.Entry]) -> None:  # type: ignore[override]
+        """The work is known. `done` holds what earlier runs have settled."""
+
+
+class _Relay(_Observer):
+    """Hands a scrape's news to a public `Observer`, whose `begin` takes entries."""
+
+    def __init__(self, observer: Observer) -> None:
+        for hook in ("note", "settle", "query", "answer", "spend"):
+            setattr(self, hook, getattr(observer, hook))
+        self.resume = observer.begin  # type: ignore[method-assign]
 
 
 def load(path: str | os.PathLike[str]) -> catalog.Catalog:
@@ -19,9 +36,7 @@ def load(path: str | os.PathLike[str]) -> catalog.Catalog:
     return catalog.load(Path(path))
 
 
-def scrape(
-    library: str, *, observer: scraper.Observer | None = None, **options: Any
-) -> catalog.Catalog:
+def scrape(library: str, *, observer: Observer | None = None, **options: Any) -> catalog.Catalog:
     """Do what `everycall scrape` does, and return the catalog that it wrote.
 
     The options are the command's flags, such as `out`, `python`, `names` and `time_limit`; `-n` is
@@ -32,4 +47,4 @@ def scrape(
     places = [given] if isinstance(given, (str, os.PathLike)) else given
     options["examples"] = [os.fspath(place) for place in places]
     settings = scraper.Settings(library=library, **options)
-    return scraper.scrape(settings, observer or scraper.Observer())
+    return scraper.scrape(settings, _Relay(observer or Observer()))

@@ -22,10 +22,11 @@ from analyzer.checks.diff import run as _diff
 from analyzer.checks.model import Change, Check, Diff
 from analyzer.checks.ops.ranking import Ranking, rank
 from analyzer.checks.ops.record import record_operators
-from analyzer.checks.replay.session import Observer, Settings
 from analyzer.checks.validate import run as _validate
 from analyzer.checks.validate.model import Validation
 from analyzer.report.site import write_report
+from lib_scraping.observer import Observer
+from lib_scraping.workers.session import Settings
 
 __all__ = [
     "Change",

@@ -27,3 +27,5 @@ def owning(folder: Path, task: str = "") -> Iterator[None]:
         yield
     finally:
         lock.release()
+        with contextlib.suppress(OSError):
+            folder.rmdir()  # if the run has left nothing in it

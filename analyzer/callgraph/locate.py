@@ -124,12 +124,11 @@ def _search_path(python: Path | None, package: str | None, settings: Settings) -
     if python is None or python == Path(sys.executable):
         return list(map(Path, probe.search_path(package)))
     from lib_scraping.environments import interpreter_for
-    from lib_scraping.workers import Probe
+    from lib_scraping.workers import Probe, Worker
 
     checked = interpreter_for("", out=settings.out, python=python)
-    with Probe(checked) as running, running.worker() as worker:
-        function = f"{probe.__name__}:search_path"
-        return list(map(Path, worker.call(function, {"package": package}, _PROBE_SECONDS)))
+    with Probe(checked) as running, Worker(running, _PROBE_SECONDS) as worker:
+        return list(map(Path, worker.call(probe.search_path, package)))
 
 
 def _not_found(name: str, sources: Sources) -> str:

@@ -4,10 +4,11 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from analyzer.checks.probe.values import Agreement
+
 FORMAT = 1
 
-Outcome = Literal["matches", "differs", "unsupported", "crashed", "not comparable"]
-FAILURES: tuple[Outcome, ...] = ("differs", "unsupported", "crashed")
+FAILURES: tuple[Agreement, ...] = ("differs", "unsupported", "crashed")
 
 ChangeKind = Literal[
     "removed", "raises", "shapes", "values", "signature", "no longer raises", "added"
@@ -33,9 +34,11 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One call under one backend."""
 
     name: str
+    id: str | None = None
+    """That of the call that was checked. Rows from everycall 0.1 have none."""
     framework: str | None
     backend: str
-    outcome: Outcome
+    outcome: Agreement
     cause: str | None = None
     """Why it does not match, in a few words that many checks share."""
     detail: str | None = None

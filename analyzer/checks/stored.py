@@ -8,12 +8,24 @@ from lib_scraping import documents
 from lib_scraping.catalog.folder import MAX_FILE_BYTES
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_text, replace_files
+from lib_scraping.workers.runner import Runner
+from lib_scraping.workers.runtime import Runtime
 
 Stored = TypeVar("Stored", bound=Document)
 
 
 def save(document: Document, folder: Path) -> None:
     replace_files({folder / document.file: documents.encode(document)})
+
+
+def earlier(kind: type[Stored], runner: Runner, runtime: Runtime) -> Stored | None:
+    """The stored results if they are from the same environment, for a part run to add to."""
+    try:
+        document = load(kind, runner.folder)
+    except InputError as error:
+        runner.observer.note(f"The stored results will be replaced. {error}")
+        return None
+    return document if document and document.environment == runtime.environment else None
 
 
 def load(kind: type[Stored], folder: Path) -> Stored | None:

@@ -12,12 +12,13 @@ import msgspec
 from analyzer.passes.compilers import COMPILERS
 from analyzer.passes.dumps import remove_model
 from analyzer.passes.model import Node, Snapshot
+from analyzer.passes.probe.timeline import Snapshots, record_passes
 from analyzer.passes.snapshots.changes import diff
 from analyzer.passes.snapshots.recorder import Recorder
-from analyzer.targets import MEMORY_BYTES, Target, find_targets
+from analyzer.workloads import MEMORY_BYTES, Workload, find_workloads
 from lib_scraping.environments import interpreter_for
 from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError, Probe, Seat, in_parallel, seated
+from lib_scraping.workers import CallError, DiedError, Probe, Worker, in_workers
 
 PASS_SECONDS = 600
 
@@ -49,7 +50,7 @@ class Settings:
         return f"{_PROBE}.{COMPILERS[self.compiler].module}"
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class Compilation(msgspec.Struct, frozen=True):
     """`changes` counts the sub-graphs of each pass that had an effect, in pipeline order.
 
     `disabled` has the patterns that met a pass. With an `error`, nothing was written.
@@ -62,45 +63,33 @@ class Outcome(msgspec.Struct, frozen=True):
     error: str | None = None
 
 
-class _Pipeline(msgspec.Struct):
-    start: list[int]
-    steps: list[tuple[str, list[int] | None, bool]]
-
-
-class _Timeline(msgspec.Struct):
-    note: str
-    nodes: list[tuple[str, str, tuple[str, ...], list[tuple[str, str]], str | None]]
-    graphs: list[_Pipeline]
-    disabled: list[str]
-
-
-def plan(given: Iterable[str], compiler: str, out: Path) -> list[Target]:
+def plan(given: Iterable[str], compiler: str, out: Path) -> list[Workload]:
     """What to compile. An entry with calls in several frameworks gives the first."""
-    by_name: dict[str, Target] = {}
-    for target in find_targets(given, COMPILERS[compiler].frameworks, out):
+    by_name: dict[str, Workload] = {}
+    for target in find_workloads(given, COMPILERS[compiler].frameworks, out):
         by_name.setdefault(target.name, target)
     return list(by_name.values())
 
 
 def record(
-    targets: Iterable[Target],
+    targets: Iterable[Workload],
     settings: Settings,
     *,
     out: Path,
     python: Path | None = None,
     processes: int = 1,
-) -> Iterator[Outcome]:
+) -> Iterator[Compilation]:
     """Record each, and yield its outcome once it is stored. A failure costs only its target."""
     by_library = defaultdict(list)
     for target in targets:
         by_library[target.library or settings.compiler].append(target)
     for library, own in by_library.items():
         with start_probe(interpreter_for(library, out=out, python=python), settings, own) as probe:
-            lane = partial(seated, probe, PASS_SECONDS, partial(record_in, settings=settings))
-            yield from in_parallel(own, min(processes, len(own)), lane)
+            work = partial(record_in, settings=settings)
+            yield from in_workers(work, own, probe, PASS_SECONDS, processes)
 
 
-def start_probe(python: Path, settings: Settings, targets: Iterable[Target]) -> Probe:
+def start_probe(python: Path, settings: Settings, targets: Iterable[Workload]) -> Probe:
     """A probe that has the compiler imported, and can read the targets' files."""
     folders = [target.file.parent for target in targets if target.file]
     probe = Probe(python, readable=folders, memory=MEMORY_BYTES)
@@ -113,25 +102,22 @@ def start_probe(python: Path, settings: Settings, targets: Iterable[Target]) -> 
     return probe
 
 
-def record_in(target: Target, seat: Seat, settings: Settings) -> Outcome:
+def record_in(target: Workload, worker: Worker, settings: Settings) -> Compilation:
+    options = {name: True for name in ("dynamic", "freezing") if getattr(settings, name)}
     try:
-        answer = seat.call(
-            f"{_PROBE}.timeline:record",
-            module=settings.adapter,
-            source=target.source,
-            disable=settings.disable,
-            options={name: True for name in ("dynamic", "freezing") if getattr(settings, name)},
+        answer = worker.call(
+            record_passes, settings.adapter, target.source, settings.disable, options
         )
     except CallError as error:
-        return Outcome(target.name, error=str(error))
+        return Compilation(target.name, error=str(error))
     except DiedError as death:
-        return Outcome(target.name, error=f"the process {death}")
-    return _store(target.name, msgspec.convert(answer, _Timeline), settings)
+        return Compilation(target.name, error=f"the process {death}")
+    return _store(target.name, answer, settings)
 
 
-def _store(model: str, timeline: _Timeline, settings: Settings) -> Outcome:
+def _store(model: str, timeline: Snapshots, settings: Settings) -> Compilation:
     if not timeline.graphs:
-        return Outcome(model, error="the compiler made no graph of it")
+        return Compilation(model, error="the compiler made no graph of it")
     table = [
         (name, Node(kind, inputs, dict(attrs), shape))
         for name, kind, inputs, attrs, shape in timeline.nodes
@@ -153,4 +139,4 @@ def _store(model: str, timeline: _Timeline, settings: Settings) -> Outcome:
     # An earlier recording may have broken into more graphs.
     while remove_model(settings.dump_dir, settings.run, next(names)):
         pass
-    return Outcome(model, steps, dict(changes), timeline.disabled)
+    return Compilation(model, steps, dict(changes), timeline.disabled)

@@ -10,10 +10,10 @@ from rich.text import Text
 from analyzer.passes.compare.runs import Comparison, ModelComparison, Parting, PassComparison
 
 if TYPE_CHECKING:
-    from analyzer.passes.record import Outcome, Settings
+    from analyzer.passes.record import Compilation, Settings
 
 
-def recording(outcomes: Sequence["Outcome"], settings: "Settings") -> Iterator[Text]:
+def recording(outcomes: Sequence["Compilation"], settings: "Settings") -> Iterator[Text]:
     """Lines with the passes that changed each model, or why it was not recorded."""
     for outcome in outcomes:
         if outcome.error:

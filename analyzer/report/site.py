@@ -8,12 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.checks.replay.session import Observer
 from analyzer.passes.view import viewer
 from analyzer.report import content
 from analyzer.report.results import Results, read
 from analyzer.web.pages import Page
 from lib_scraping.errors import InputError
+from lib_scraping.observer import Observer
 
 FOLDER = "report"
 

@@ -1,6 +1,5 @@
 """Profiles catalog entries and users' own models in the sandbox, into a log folder."""
 
-import base64
 import re
 import sys
 from collections import defaultdict
@@ -9,12 +8,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from analyzer.targets import MEMORY_BYTES, Target, find_targets
 from analyzer.traces.probe.profilers import PROFILERS
+from analyzer.traces.probe.recording import profile
+from analyzer.workloads import MEMORY_BYTES, Workload, find_workloads
 from lib_scraping.environments import interpreter_for
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_text, replace_files
-from lib_scraping.workers import CallError, DiedError, Probe, Seat, in_parallel, seated
+from lib_scraping.workers import CallError, DiedError, Probe, Worker, in_workers
 
 STEP_SECONDS = 300
 
@@ -30,16 +30,16 @@ class Recording:
     error: str | None = None
 
 
-def plan(given: Sequence[str], out: Path, framework: str | None = None) -> list[Target]:
+def plan(given: Sequence[str], out: Path, framework: str | None = None) -> list[Workload]:
     """What to profile, each under the name of its run."""
     if framework and framework not in PROFILERS:
         raise InputError(f"There is no profiler for {framework}. Choose {', '.join(PROFILERS)}.")
-    targets = find_targets(given, [framework] if framework else PROFILERS, out)
+    targets = find_workloads(given, [framework] if framework else PROFILERS, out)
     return [_as_run(each, each.file, framework) if each.file else each for each in targets]
 
 
 def run(
-    targets: Iterable[Target],
+    targets: Iterable[Workload],
     logdir: Path,
     *,
     out: Path,
@@ -48,7 +48,7 @@ def run(
     processes: int = 1,
 ) -> Iterator[Recording]:
     """Write `logdir/NAME/FRAMEWORK.trace.json.gz` for each, replacing any that was there."""
-    together: dict[tuple[str | None, Path | None], list[Target]] = defaultdict(list)
+    together: dict[tuple[str | None, Path | None], list[Workload]] = defaultdict(list)
     for target in targets:
         together[target.library, target.file and target.file.parent].append(target)
     record = partial(_record, logdir=logdir, steps=steps)
@@ -59,24 +59,22 @@ def run(
         preload = [library] if library else []
         readable = [folder] if folder else []
         with Probe(interpreter, preload, readable=readable, memory=MEMORY_BYTES) as probe:
-            lane = partial(seated, probe, STEP_SECONDS, record)
-            yield from in_parallel(group, min(processes, len(group)), lane)
+            yield from in_workers(record, group, probe, STEP_SECONDS, processes)
 
 
-def _as_run(model: Target, file: Path, framework: str | None) -> Target:
+def _as_run(model: Workload, file: Path, framework: str | None) -> Workload:
     imported = _IMPORT.findall(read_text(file))
     library = framework or next((module for module in imported if module in PROFILERS), None)
     return replace(model, name=model.name.replace(":", "."), library=library, framework=framework)
 
 
-def _record(target: Target, seat: Seat, logdir: Path, steps: int) -> Recording:
-    subject = {"source": target.source, "framework": target.framework}
+def _record(target: Workload, worker: Worker, logdir: Path, steps: int) -> Recording:
     try:
-        answer = seat.call("analyzer.traces.probe.recording:record", **subject, steps=steps)
+        trace = worker.call(profile, target.source, target.framework, steps)
     except (CallError, DiedError) as error:
         return Recording(target.name, error=str(error))
-    file = logdir / _file_name(target.name) / _file_name(f"{answer['framework']}.trace.json.gz")
-    replace_files({file: base64.b64decode(answer["gzip"])})
+    file = logdir / _file_name(target.name) / _file_name(f"{trace.framework}.trace.json.gz")
+    replace_files({file: trace.gzip})
     return Recording(target.name, file)
 
 

@@ -5,11 +5,12 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import click
 
 from everycall.cli._output import console, printable
+from lib_scraping.observer import Observer
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -56,44 +57,51 @@ def _new_bar() -> "Progress":
     from rich.progress import BarColumn, Progress, TextColumn
 
     columns = BarColumn(), TextColumn("{task.description}", markup=False)
-    return Progress(*columns, console=console(stderr=True), transient=True, refresh_per_second=4)
+    return Progress(
+        *columns,
+        console=console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        speed_estimate_period=600,
+    )
 
 
-class Meter:
-    """For work that can be resumed: counts, and the time that is left."""
+class Meter(Observer):
+    """Shows work that can be resumed: counts, and the time that is left."""
+
+    detail = ""
+    """What to show between the two, in place of the last name."""
 
     def __init__(self) -> None:
         self._bar = _new_bar()
         self._console = self._bar.console
         self._task = self._bar.add_task("")
-        self._total = self._done = self._done_before = 0
-        self._began = self._last_line = 0.0
 
-    def begin(self, total: int, done: int = 0) -> None:
-        """`done` counts work from an earlier run, which says nothing about this one's speed."""
-        self._total, self._done, self._done_before = total, done, done
-        self._began = self._last_line = time.monotonic()
-        if done:
-            self.print(f"{done:,} of {total:,} are done from earlier runs")
-        if self._console.is_terminal:
-            self._bar.update(self._task, total=total, completed=done, description=f"{done}/{total}")
-            self._bar.start()
-
-    def advance(self, detail: str = "") -> None:
-        self._done += 1
-        now = time.monotonic()
-        pace = (now - self._began) / (self._done - self._done_before)
-        left = timedelta(seconds=round(pace * (self._total - self._done)))
-        text = ", ".join(filter(None, (f"{self._done:,}/{self._total:,}", detail, f"{left} left")))
-        self._bar.update(self._task, completed=self._done, description=text)
-        is_due = now - self._last_line > _SECONDS_BETWEEN_LINES or self._done == self._total
-        if is_due and not self._console.is_terminal:
-            self._last_line = now
-            self.print(text)
-
-    def print(self, message: str) -> None:
+    def note(self, message: str) -> None:
         self._console.print(printable(message), soft_wrap=True)
 
-    def close(self) -> None:
+    def begin(self, total: int, done: int) -> None:
+        self._last_line = time.monotonic()
+        self._bar.reset(self._task, total=total, completed=done, description=f"{done}/{total}")
+        if done:
+            self.note(f"{done:,} of {total:,} are done from earlier runs")
+        if self._console.is_terminal:
+            self._bar.start()
+
+    def advance(self, name: str) -> None:
+        self._bar.advance(self._task)
+        (task,) = self._bar.tasks
+        left = "" if task.time_remaining is None else f", {timedelta(0, task.time_remaining)} left"
+        text = f"{task.completed:,}/{task.total:,}, {self.detail or name}{left}"
+        self._bar.update(self._task, description=text)
+        is_due = time.monotonic() > self._last_line + _SECONDS_BETWEEN_LINES or task.finished
+        if is_due and not self._console.is_terminal:
+            self._last_line = time.monotonic()
+            self.note(text)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         if self._bar.live.is_started:
             self._bar.stop()

@@ -1,16 +1,12 @@
-"""The flags, progress and layout that the commands which replay a catalog's calls share."""
+"""The flags and layout that the commands which replay a catalog's calls share."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import click
 
 from everycall.cli import _options
-
-if TYPE_CHECKING:
-    from analyzer.checks.replay.session import Observer
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -29,25 +25,6 @@ def settings(command: Command) -> Command:
     for parameter in reversed(_SETTINGS):
         command = parameter(command)
     return command
-
-
-@contextlib.contextmanager
-def progress() -> Iterator["Observer"]:
-    from analyzer.checks.replay.session import Observer
-    from everycall.cli._progress import Meter
-
-    class Shown(Observer):
-        def note(self, message: str) -> None:
-            meter.print(message)
-
-        def begin(self, total: int, done: int) -> None:
-            meter.begin(total, done)
-
-        def advance(self, name: str) -> None:
-            meter.advance(name)
-
-    with contextlib.closing(Meter()) as meter:
-        yield Shown()
 
 
 def as_data(findings: object) -> object:

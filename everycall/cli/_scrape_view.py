@@ -4,36 +4,30 @@ import textwrap
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from everycall.cli._output import console, printable
 from everycall.cli._progress import Meter
 from lib_scraping.catalog import Catalog, Entry
 from lib_scraping.llm.usage import Usage
-from lib_scraping.scraper import Observer
-from lib_scraping.scraper.settle import awaits_llm
+from lib_scraping.scraper.settle import awaits_fallback
 
 _REASONS_SHOWN = 8
 _MODULES_SHOWN = 5
 
 
-class ProgressView(Observer):
+class ProgressView(Meter):
     def __init__(self, debug: bool) -> None:
-        self._debug = debug
-        self._meter = Meter()
-        self._verified = 0
+        super().__init__()
+        self._debug, self._verified = debug, 0
         self.usage: Usage | None = None
 
-    def note(self, message: str) -> None:
-        self._meter.print(message)
-
-    def begin(self, total: int, done: list[Entry]) -> None:
+    def resume(self, total: int, done: list[Entry]) -> None:
         self._verified = sum(bool(entry.calls) for entry in done)
-        self._meter.begin(total, len(done))
 
     def settle(self, entry: Entry) -> None:
         self._verified += bool(entry.calls)
-        self._meter.advance(f"{self._verified:,} verified")
+        self.detail = f"{self._verified:,} verified"
         if self._debug:
             outcome = entry.calls[0].code if entry.calls else f"{entry.reason}: {entry.error}"
             self.note(f"{entry.name}: {outcome}")
@@ -47,12 +41,6 @@ class ProgressView(Observer):
 
     def spend(self, usage: Usage) -> None:
         self.usage = usage
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._meter.close()
 
 
 def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dict[str, Any]:
@@ -75,7 +63,7 @@ def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dic
             "configured": usage is not None,
             **asdict(usage or Usage()),
             "gained": catalog.sources["llm"],
-            "left": sum(map(awaits_llm, catalog.entries.values())),
+            "left": sum(map(awaits_fallback, catalog.entries.values())),
         },
     }
 

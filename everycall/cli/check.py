@@ -9,6 +9,7 @@ import click
 
 from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
+from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
     from analyzer.checks.check.baseline import Verdict
@@ -55,7 +56,7 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
     if on_stdout > 1:
         raise click.UsageError("Only one of --json, --markdown and --junit can go to stdout.")
     settings = CheckSettings(**options)
-    with _replay.progress() as observer:
+    with Meter() as observer:
         verdict = check(settings, observer)
     if as_json:
         print_json(_replay.as_data(verdict))

@@ -8,6 +8,7 @@ import click
 
 from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
+from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
     from analyzer.checks.model import Diff
@@ -49,7 +50,7 @@ def command(as_json: bool, **options: Any) -> int:
     """
     from analyzer.checks.diff.run import DiffSettings, diff
 
-    with _replay.progress() as observer:
+    with Meter() as observer:
         found = diff(DiffSettings(**options), observer)
     if as_json:
         print_json(_replay.as_data(found))

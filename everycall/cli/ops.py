@@ -7,6 +7,7 @@ import click
 
 from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
+from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
     from analyzer.checks.ops.ranking import Ranking
@@ -41,10 +42,10 @@ def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> 
     from analyzer.checks.ops.ranking import rank
     from analyzer.checks.ops.record import record_operators
     from analyzer.checks.ops.supported import read_supported
-    from analyzer.checks.replay.session import Settings
+    from lib_scraping.workers.session import Settings
 
     names = read_supported(supported) if supported else []
-    with _replay.progress() as observer:
+    with Meter() as observer:
         if supported and not names:
             observer.note(f"Warning: {supported} names no operator, so none counts as supported.")
         ranking = rank(record_operators(Settings(**options), observer), names)

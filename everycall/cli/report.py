@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from everycall.cli import _options, _replay
+from everycall.cli import _options
 from everycall.cli._output import printable
+from everycall.cli._progress import Meter
 
 
 @click.command()
@@ -22,6 +23,6 @@ def command(out: Path) -> None:
     """
     from analyzer.report.site import write_report
 
-    with _replay.progress() as observer:
+    with Meter() as observer:
         page = write_report(out, observer)
     click.echo(printable(f"Wrote {page}"))

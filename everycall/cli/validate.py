@@ -7,6 +7,7 @@ import click
 
 from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
+from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
     from analyzer.checks.validate.model import Validation
@@ -37,7 +38,7 @@ def command(as_json: bool, **options: Any) -> int:
     """
     from analyzer.checks.validate.run import ValidateSettings, validate
 
-    with _replay.progress() as observer:
+    with Meter() as observer:
         found = validate(ValidateSettings(**options), observer)
     if as_json:
         print_json(_replay.as_data(found))

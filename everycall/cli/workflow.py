@@ -12,7 +12,7 @@ from lib_scraping.errors import StoppedError
 
 if TYPE_CHECKING:
     from lib_scraping.workflow.assemble import Run
-    from lib_scraping.workflow.workspace import Outcome, Workspace
+    from lib_scraping.workflow.workspace import JobResult, Workspace
 
 _FAILED = 1
 
@@ -254,7 +254,7 @@ def _say(message: str) -> None:
     click.echo(printable(message), err=True)
 
 
-def _end_job(outcome: "Outcome") -> None:
+def _end_job(outcome: "JobResult") -> None:
     if outcome.message:
         _say(outcome.message)
     if outcome.state == "failed":

@@ -7,8 +7,9 @@ from typing import Any
 
 import msgspec
 
-from lib_scraping.catalog.model import Catalog, Entry, Kind, VerifiedCall
+from lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
 from lib_scraping.errors import InputError
+from lib_scraping.probe.messages import Kind
 
 MAX_CALLS = 1_000_000
 

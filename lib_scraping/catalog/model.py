@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from lib_scraping.calls.identity import call_id
+from lib_scraping.probe.messages import Kind
 
 FORMAT = 1
 
-Kind = Literal["function", "class", "method"]
 Status = Literal["verified", "failed", "skipped"]
 
 

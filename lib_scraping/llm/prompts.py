@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-import msgspec
+from lib_scraping.probe.messages import Description
 
 RULES = """\
 You write one small, runnable example call for a Python API.
@@ -16,22 +16,11 @@ in-place changes and *args are not.
 _DOC_LENGTH, _SOURCE_LENGTH, _ERROR_LENGTH = 2500, 4000, 2000
 
 
-class Briefing(msgspec.Struct, frozen=True):
-    """What the probe can tell of a callable."""
-
-    signature: str = ""
-    doc: str = ""
-    source: str = ""
-    must_be_run: bool = False
-    siblings: list[tuple[str, str]] = []
-    """The names and kinds of callables whose own calls would be instructive."""
-
-
 def opening(
     name: str,
     kind: str,
     framework: str | None,
-    briefing: Briefing,
+    about: Description,
     sibling_calls: Sequence[str],
     failed: tuple[str, str] | None,
 ) -> str:
@@ -39,14 +28,14 @@ def opening(
     task = f"Write a call of the {kind} `{name}`."
     if framework:
         task += f" Any tensors must be {framework}'s."
-    if briefing.must_be_run:
+    if about.must_be_run:
         task += " It is a model: construct it, then call it on an input."
     if kind == "method":
         task += " Make an object of exactly that class, and call the method on it."
     sections = {
-        "Signature:": _block(briefing.signature, _DOC_LENGTH),
-        "Documentation:": _trimmed(briefing.doc, _DOC_LENGTH),
-        "Source:": _block(briefing.source, _SOURCE_LENGTH),
+        "Signature:": _block(about.signature, _DOC_LENGTH),
+        "Documentation:": _trimmed(about.doc, _DOC_LENGTH),
+        "Source:": _block(about.source, _SOURCE_LENGTH),
         "Calls of related APIs that work:": _block("\n\n".join(sibling_calls), _DOC_LENGTH),
         "A call that failed:": _failure(*failed) if failed else "",
     }

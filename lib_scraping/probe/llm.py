@@ -14,6 +14,7 @@ from lib_scraping.calls.names import attribute_of, last_part, resolve
 from lib_scraping.probe import sandbox
 from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.examples import reduce
+from lib_scraping.probe.messages import Description, PublicCallable, Rehearsal, kind_of
 from lib_scraping.probe.run.runner import FullNames, describe_error
 from lib_scraping.probe.run.state import Watch
 from lib_scraping.probe.run.subjects import seed_everything
@@ -26,13 +27,12 @@ _SIBLINGS, _NEIGHBOURS_READ, _FRAMES = 4, 200, 6
 _context: Context
 
 
-def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> None:
+def prepare(library: str, index: Index, framework_names: list[str]) -> None:
     global _context
-    _context = Context(library, Index(**index), framework_names, Watch(library))
+    _context = Context(library, index, framework_names, Watch(library))
 
 
-def brief(name: str, kind: str) -> dict[str, Any]:
-    """The fields of a `Briefing`."""
+def describe(name: str, kind: str) -> Description:
     thing = resolve(name)
     parts = [thing]
     if kind == "class":
@@ -41,38 +41,34 @@ def brief(name: str, kind: str) -> dict[str, Any]:
     elif kind == "method":
         parts.append(vars(resolve(_owner(name))).get("__init__"))
     sources = [source for source in map(_source, parts) if source]
-    return {
-        "signature": _signature(name, thing),
-        "doc": doc_of(thing),
-        "source": "\n\n".join(sources) or _source(thing),
-        "must_be_run": forms.must_be_run(thing),
-        "siblings": [(each, _kind(each)) for each in _siblings(name, kind)[:_SIBLINGS]],
-    }
+    return Description(
+        _signature(name, thing),
+        doc_of(thing),
+        "\n\n".join(sources) or _source(thing),
+        forms.must_be_run(thing),
+        [PublicCallable(n, kind_of(resolve(n))) for n in _siblings(name, kind)[:_SIBLINGS]],
+    )
 
 
-def rehearse(name: str, kind: str, script: str) -> dict[str, str]:
-    """Run an answer's call as it was written.
-
-    Gives its `code` unless there is none, then its `traceback` if it fails, or the `forward` pass
-    of its result if that is a model.
-    """
+def rehearse(name: str, kind: str, script: str) -> Rehearsal:
+    """Run an answer's call as it was written."""
     sandbox.forbid_processes()
     near = _owner(name) if kind == "method" else name
     reducer = reduce.Reducer(name, kind, lambda word: _context.look_up(word, near))
     calls = [ast.unparse(call) for call in reducer.calls(reduce.statements_of(script))]
     if not calls:
-        return {}
+        return Rehearsal()
     code = max(calls, key=len)
     seed_everything(0)
     try:
         result = FullNames().evaluate(code)
     except BaseException as error:
-        return {"code": code, "traceback": _traceback(error)}
+        return Rehearsal(code, traceback=_traceback(error))
     framework = frameworks.of_module(type(result))
     if not framework or not framework.defines_forward(type(result)):
-        return {"code": code}
+        return Rehearsal(code)
     forward = framework.module_call(result).forward
-    return {"code": code, "forward": _source(forward) or _signature("forward", forward)}
+    return Rehearsal(code, forward=_source(forward) or _signature("forward", forward))
 
 
 def _traceback(error: BaseException) -> str:
@@ -135,7 +131,3 @@ def _siblings(name: str, kind: str) -> list[str]:
 
 def _owner(name: str) -> str:
     return name.rpartition(".")[0]
-
-
-def _kind(name: str) -> str:
-    return "class" if isinstance(resolve(name), type) else "function"

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls.names import resolve
@@ -16,13 +15,22 @@ from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe import sandbox
 from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.host.channel import last_mark, mark
+from lib_scraping.probe.messages import (
+    Candidate,
+    Failure,
+    Found,
+    Proof,
+    PublicCallable,
+    Reply,
+    Snippet,
+)
 from lib_scraping.probe.run import reasons
 from lib_scraping.probe.run.runner import describe_error
 from lib_scraping.probe.run.scope import star_import
 from lib_scraping.probe.run.state import StateChangedError, Watch, may_configure
 from lib_scraping.probe.run.subjects import seed_everything
+from lib_scraping.probe.search import finder
 from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.finder import Finder, Found
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.warm_up import warm_up
 from lib_scraping.probe.verify import proof, publish
@@ -35,77 +43,78 @@ _bytes_at_start: int
 _modules_at_start: int
 
 
-def prepare(library: str, index: dict[str, Any], framework_names: list[str]) -> None:
+def prepare(library: str, index: Index, framework_names: list[str]) -> None:
     global _context, _bytes_at_start, _modules_at_start
     _bytes_at_start = _resident_bytes()
     sys.argv[1:] = ["a-readers-own", "--arguments"]  # which a call must not choke on
     seed_everything(0)  # NumPy imports its generators on first use, which each worker would repeat
     if "numpy" in framework_names:
         star_import("numpy")  # likewise a hundred modules
-    _context = Context(library, Index(**index), framework_names, Watch(library))
+    _context = Context(library, index, framework_names, Watch(library))
     warm_up(_context)
     _modules_at_start = len(sys.modules)
 
 
 def search(
-    name: str,
-    kind: str,
+    target: PublicCallable,
     framework: str | None,
     rejected: list[str],
-    script: dict[str, Any] | None,
-    fatal: dict[str, list[str]],
-    derived: dict[str, Any],
-) -> dict[str, Any]:
-    """A call's `code`, `imports` and `source`, or the `reason`, `error` and best `attempt`.
+    snippet: Snippet | None,
+    fatal: dict[str, tuple[str, str]],
+    derived: dict[str, str | None],
+) -> Reply[Candidate]:
+    """With a `snippet`, only the call that it makes is tried.
 
-    With a `script`, only the call that it makes is tried. `fatal` and `derived` hold what other
-    workers have learnt since the last request.
+    `fatal` and `derived` hold what other workers have learnt since the last request.
     """
+    name, kind, _ = target
     _context.fatal.update(fatal)
     _context.derived.update(derived)
     known = len(_context.derived)
     adapter = frameworks.BY_NAME.get(framework or "") or Plain()
 
-    def find() -> dict[str, Any]:
-        finder = Finder(Target(name, kind), _context, adapter, rejected=rejected)
-        found = finder.adopt(**script) if script else finder.find()
-        if not isinstance(found, Found):
-            return {"reason": found.reason, "error": found.message, "attempt": found.code}
+    def find() -> Candidate | Failure:
+        search = finder.Finder(Target(name, kind), _context, adapter, rejected=rejected)
+        found = search.adopt(*snippet) if snippet else search.find()
+        if not isinstance(found, finder.Found):
+            return Failure(found.reason, found.message, found.code)
         code, imports = publish.publish(name, kind, found.code, adapter)
-        return {"code": code, "imports": imports, "source": found.source}
+        return Candidate(code, tuple(imports), found.source)
 
-    reply = _guarded(name, kind, find)
+    reply = _guarded(target, find)
     try:
         _context.watch.check_library()
     except StateChangedError:
-        reply["spent"] = True
-    return {**reply, "derived": dict(list(_context.derived.items())[known:])}
+        reply.is_spent = True
+    reply.derived = dict(list(_context.derived.items())[known:])
+    return reply
 
 
-def prove(name: str, kind: str, code: str, imports: list[str]) -> dict[str, Any]:
-    def run() -> dict[str, Any]:
-        _context.watch.focus(name)
-        return proof.verify(name, kind, code, imports, _context.watch)
+def prove(target: PublicCallable, candidate: Candidate) -> Reply[Proof]:
+    def run() -> Proof | Failure:
+        _context.watch.focus(target.name)
+        imports = list(candidate.imports)
+        return proof.verify(target.name, target.kind, candidate.code, imports, _context.watch)
 
-    return _guarded(name, kind, run)
+    return _guarded(target, run)
 
 
-def _guarded(name: str, kind: str, task: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def _guarded(target: PublicCallable, task: Callable[[], Found | Failure]) -> Reply[Found]:
     """Run a task so that whatever happens in it costs its target alone."""
     _forbid_processes()
     try:
         mark("")
-        resolve(name)
-        reply = task()
-        reply["has_imported"] = len(sys.modules) - _modules_at_start > _FEW_MODULES
-        return {**reply, "spent": (kind == "function" and may_configure(name)) or _has_grown()}
+        resolve(target.name)
+        reply: Reply[Found] = Reply(task())
+        reply.has_imported = len(sys.modules) - _modules_at_start > _FEW_MODULES
+        reply.is_spent = (target.kind == "function" and may_configure(target.name)) or _has_grown()
+        return reply
     except StateChangedError as change:
-        error = f"it changes {change}"
-        return {"reason": reasons.STATE, "error": error, "fatal": last_mark(), "spent": True}
+        return Reply(Failure(reasons.STATE, f"it changes {change}"), last_mark(), is_spent=True)
     except (Exception, SystemExit) as error:
         if "EVERYCALL_TRACEBACK" in os.environ:
             raise
-        return {"reason": reasons.UNREADABLE, "error": describe_error(error), "spent": True}
+        return Reply(Failure(reasons.UNREADABLE, describe_error(error)), is_spent=True)
 
 
 def _has_grown() -> bool:

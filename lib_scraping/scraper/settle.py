@@ -1,77 +1,86 @@
 """Settles one callable: asks each source in turn, and keeps the first call that is proved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from lib_scraping.catalog import Entry, VerifiedCall
+from lib_scraping.fingerprints import digest
+from lib_scraping.probe.messages import Failure, PublicCallable
 from lib_scraping.probe.run import reasons
-from lib_scraping.scraper.bench import Failure
-from lib_scraping.scraper.leases import Lease
-from lib_scraping.scraper.llm_source import Llm
-from lib_scraping.scraper.sources import Job, Source
-from lib_scraping.scraper.survey import Target
+from lib_scraping.scraper.sources.base import Request, Source
+from lib_scraping.scraper.workers import WorkerPair
+from lib_scraping.workers.parallel import Pool
 
 NOT_FOUND = "not found"
 
 _MAX_ERROR_LENGTH = 500
 _AND = "+"
-"""In `tried_with`, the LLM's fingerprint follows this once the LLM has had its whole turn."""
+"""In `tried_with`, this comes before the fingerprint of each fallback that has had its turn."""
 
 
-def awaits_llm(entry: Entry) -> bool:
-    """Whether an LLM might find this entry a call, and none has been asked to the end."""
+def awaits_fallback(entry: Entry) -> bool:
+    """Whether a fallback might find this entry a call, and none has been asked to the end."""
     return _is_worth_asking(entry) and _AND not in (entry.tried_with or "")
 
 
-@dataclass(frozen=True)
-class Method:
-    """How callables are settled."""
+class Strategy:
+    """`sources` are asked in turn, under each framework, and `fallbacks` get what they leave over.
 
-    sources: Sequence[Source]
-    frameworks: Sequence[str | None]
-    fingerprint: str
-    """A digest of the environment, the rules and every source but the LLM."""
-    llm: Llm | None = None
-    """It gets what `sources` leave over, unless it is one of them."""
+    A new fallback, such as an LLM, makes no other source work again. The `repr` of `state` holds
+    whatever else decides a result.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        fallbacks: Sequence[Source],
+        frameworks: Sequence[str],
+        state: object,
+    ) -> None:
+        self._sources, self._fallbacks = sources, fallbacks
+        self.frameworks: Sequence[str | None] = frameworks or [None]
+        prints = [source.fingerprint for source in sources if source not in fallbacks]
+        self.fingerprint = digest(state, frameworks, prints)
+        self.waiting_threads = sum(source.waiting_threads for source in {*sources, *fallbacks})
 
     def is_settled(self, entry: Entry) -> bool:
         """Whether `settle` would find nothing new for an entry that it has made."""
-        if self.llm and _is_worth_asking(entry):
-            return entry.tried_with == self._mark(self.llm)
-        return bool(entry.calls) or self._has_tried(entry)
+        is_tried = bool(entry.calls) or self._has_tried(entry)
+        return is_tried and not any(_awaits(entry, source) for source in self._fallbacks)
 
-    def settle(self, target: Target, previous: Entry | None, lease: Lease) -> Entry:
+    def settle(
+        self, target: PublicCallable, previous: Entry | None, pool: Pool[WorkerPair]
+    ) -> Entry:
+        asked: Sequence[Source] = ()
         if previous and not previous.calls and self._has_tried(previous):
             entry = replace(previous, aliases=target.aliases)
         else:
-            entry = self._try(self.sources, target, previous, lease)
-            if self.llm in self.sources:
-                return entry
-        if not self.llm or not _is_worth_asking(entry):
-            return entry
-        # It starts from the entry alone, so that it is told the same in this run as in a later one.
-        best = Failure(entry.reason or "", entry.error or "", entry.attempt or "")
-        return self._try([self.llm], target, None, lease, best)
+            entry = self._try(asked := self._sources, target, previous, pool)
+        for source in self._fallbacks:
+            if source not in asked and _awaits(entry, source):
+                # It starts from the entry alone, so that a later run would tell it the same.
+                best = Failure(entry.reason or "", entry.error or "", entry.attempt or "")
+                entry = self._try([source], target, None, pool, best)
+        return entry
 
     def _try(
         self,
         sources: Sequence[Source],
-        target: Target,
+        target: PublicCallable,
         previous: Entry | None,
-        lease: Lease,
+        pool: Pool[WorkerPair],
         *known: Failure,
     ) -> Entry:
         calls: dict[str | None, VerifiedCall] = {}
         failures: list[Failure] = []
         is_unfinished = False
         for framework in self._worth_trying(previous):
-            job = Job(target, framework, previous, lease, [*known])
-            call = self._first_proved(sources, job)
-            is_unfinished |= job.is_unfinished
+            request = Request(target, framework, previous, pool, [*known])
+            call = self._first_proved(sources, request)
+            is_unfinished |= request.is_unfinished
             if call is None:
-                failures += job.failures
+                failures += request.failures
                 continue
             calls.setdefault(call.framework, call)
             if not call.inputs:  # another framework would find the same
@@ -88,11 +97,10 @@ class Method:
                 tried_with=self.fingerprint if is_partial and not is_unfinished else None,
             )
         entry = self.unsettled(target, _most_telling(failures))
-        if self.llm and self.llm in sources and not is_unfinished:
-            return replace(entry, tried_with=self._mark(self.llm))
-        return entry
+        finished = [s.fingerprint for s in self._fallbacks if s in sources and not is_unfinished]
+        return replace(entry, tried_with=_AND.join([self.fingerprint, *finished]))
 
-    def unsettled(self, target: Target, failure: Failure) -> Entry:
+    def unsettled(self, target: PublicCallable, failure: Failure) -> Entry:
         return Entry(
             name=target.name,
             kind=target.kind,
@@ -104,9 +112,6 @@ class Method:
             tried_with=self.fingerprint,
         )
 
-    def _mark(self, llm: Llm) -> str:
-        return f"{self.fingerprint}{_AND}{llm.fingerprint}"
-
     def _has_tried(self, entry: Entry) -> bool:
         return (entry.tried_with or "").partition(_AND)[0] == self.fingerprint
 
@@ -116,21 +121,25 @@ class Method:
             return [f for f in self.frameworks if f in worked] or self.frameworks[:1]
         return self.frameworks
 
-    def _first_proved(self, sources: Sequence[Source], job: Job) -> VerifiedCall | None:
+    def _first_proved(self, sources: Sequence[Source], request: Request) -> VerifiedCall | None:
         for source in sources:
-            for candidate in source.propose(job):
-                verdict = job.bench.prove(job.target, candidate)
+            for candidate in source.propose(request):
+                verdict = request.workers.prove(request.target, candidate)
                 if isinstance(verdict, Failure):
-                    job.failures.append(verdict)
-                elif len(self.frameworks) == 1 or verdict.framework in (job.framework, None):
+                    request.failures.append(verdict)
+                elif len(self.frameworks) == 1 or verdict.framework in (request.framework, None):
                     return verdict
                 else:
-                    error = f"its tensors are not {job.framework}'s"
-                    job.failures.append(Failure(reasons.NO_ARGUMENTS, error, candidate.code))
+                    error = f"its tensors are not {request.framework}'s"
+                    request.failures.append(Failure(reasons.NO_ARGUMENTS, error, candidate.code))
         return None
 
 
 _LOST = ("crashed", "exited", "hung", "out of memory", reasons.STATE)
+
+
+def _awaits(entry: Entry, fallback: Source) -> bool:
+    return _is_worth_asking(entry) and fallback.fingerprint not in (entry.tried_with or "")
 
 
 def _is_worth_asking(entry: Entry) -> bool:

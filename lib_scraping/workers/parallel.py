@@ -1,15 +1,25 @@
 """Hands items to threads as they become free. The threads only wait on workers."""
 
+import contextlib
 import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from typing import Generic, Protocol, TypeVar
+
+from lib_scraping.workers.probe import Probe
+from lib_scraping.workers.process import Result
+from lib_scraping.workers.worker import Worker
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Lent = TypeVar("Lent", bound=_Closable)
 
 
 def worker_count(requested: int) -> int:
@@ -18,55 +28,113 @@ def worker_count(requested: int) -> int:
 
 
 def in_parallel(
-    items: Iterable[Item],
-    count: int,
-    open_lane: Callable[[], AbstractContextManager[Callable[[Item], Result]]],
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    threads: int,
     deadline: float | None = None,
-) -> Generator[Result, None, None]:
-    """Yield each item's result as it is ready.
+) -> Generator[tuple[Item, Result], None, None]:
+    """Yield each item with its result, as that is ready.
 
-    Each of `count` threads enters `open_lane()` once, and applies the function that it gives.
     When the caller stops iterating, no further item is started. After `deadline`, a value of
     `time.monotonic()`, this raises `TimeoutError`, though never before the first result.
     """
-    pending, lock = iter(items), threading.Lock()
-    results: queue.SimpleQueue[tuple[Result] | BaseException | None] = queue.SimpleQueue()
-    stopped = threading.Event()
-
-    def take() -> Iterator[Item]:
-        while not stopped.is_set():
-            with lock:
-                try:
-                    item = next(pending)
-                except StopIteration:
-                    return
-            yield item
+    pending = deque(items)
+    results: queue.SimpleQueue[tuple[Item, Result] | BaseException] = queue.SimpleQueue()
 
     def run() -> None:
-        try:
-            with open_lane() as work:
-                for item in take():
-                    results.put((work(item),))
-            results.put(None)
-        except BaseException as error:
-            results.put(error)
+        with contextlib.suppress(IndexError):
+            while True:
+                item = pending.popleft()
+                try:
+                    results.put((item, work(item)))
+                except BaseException as error:
+                    results.put(error)
 
     try:
-        for _ in range(count):
+        # Daemons, unlike an executor's threads, let Ctrl-C end a run that waits for a server.
+        for _ in range(min(threads, len(items))):
             threading.Thread(target=run, daemon=True).start()
-        seconds_left = None
-        while count:
+        for done in range(len(items)):
+            seconds_left = deadline - time.monotonic() if deadline and done else None
             if seconds_left is not None and seconds_left <= 0:
                 raise TimeoutError
-            match results.get(timeout=seconds_left):
-                case (result,):
-                    yield result
-                    seconds_left = deadline and deadline - time.monotonic()
-                case BaseException() as error:
-                    raise error
-                case None:
-                    count -= 1
+            if isinstance(result := results.get(timeout=seconds_left), BaseException):
+                raise result
+            yield result
     except queue.Empty:
         raise TimeoutError from None
     finally:
-        stopped.set()
+        pending.clear()
+
+
+def in_workers(
+    work: Callable[[Item, Worker], Result],
+    items: Sequence[Item],
+    probe: Probe,
+    seconds: float,
+    count: int,
+) -> Iterator[Result]:
+    """Yield `work(item, worker)` for each item as it is ready, using `count` workers."""
+
+    def run(item: Item) -> Result:
+        with pool.borrowed() as worker:
+            return work(item, worker)
+
+    with contextlib.closing(Pool(Worker(probe, seconds) for _ in range(count))) as pool:
+        yield from (result for _, result in in_parallel(run, items, count))
+
+
+class Pool(Generic[Lent]):
+    """Lends workers to threads, of which there may be more. `tidy` gets each that comes back."""
+
+    def __init__(
+        self, workers: Iterable[Lent], tidy: Callable[[Lent], None] = lambda _: None
+    ) -> None:
+        self._tidy, self._thread = tidy, threading.local()
+        self._free: queue.SimpleQueue[Lent] = queue.SimpleQueue()
+        for worker in workers:
+            self._free.put(worker)
+
+    @property
+    def current(self) -> Lent:
+        """What the calling thread has borrowed."""
+        worker: Lent = self._thread.worker
+        return worker
+
+    @property
+    def seconds(self) -> float:
+        """For how long the calling thread has had it, without its pauses."""
+        return time.monotonic() - float(self._thread.since)
+
+    @contextlib.contextmanager
+    def borrowed(self) -> Iterator[Lent]:
+        self._take(0)
+        try:
+            yield self.current
+        finally:
+            self._give_back(self.current)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Let others work while this thread waits. `current` may be another one afterwards."""
+        self._give_back(self.current)
+        seconds = self.seconds
+        try:
+            yield
+        finally:
+            self._take(seconds)
+
+    def close(self) -> None:
+        """End the free workers now, and the others as they come back."""
+        self._tidy = lambda worker: worker.close()
+        with contextlib.suppress(queue.Empty):
+            for _ in range(self._free.qsize()):
+                self._give_back(self._free.get_nowait())
+
+    def _take(self, seconds: float) -> None:
+        self._thread.worker = self._free.get()
+        self._thread.since = time.monotonic() - seconds
+
+    def _give_back(self, worker: Lent) -> None:
+        self._tidy(worker)
+        self._free.put(worker)

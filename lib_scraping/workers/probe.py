@@ -7,56 +7,20 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ParamSpec, Self
 
 from lib_scraping.errors import InputError
-from lib_scraping.probe.host import boot
-from lib_scraping.workers.process import CallError, DiedError, Process
+from lib_scraping.probe.host import boot, forkserver
+from lib_scraping.workers.process import CallError, DiedError, Process, Result
 from lib_scraping.workers.variables import probe_variables
 
 MEMORY_BYTES = 3 << 30
 IMPORT_SECONDS = 300
 
-_FORK_SERVER = "lib_scraping.probe.host.forkserver"
-
-
-class Worker:
-    """A sandboxed process that has the probe's modules imported. For one thread at a time."""
-
-    def __init__(self, process: Process, folder: Path) -> None:
-        self._process = process
-        self.folder = folder
-        """Its working directory, which is deleted when it closes."""
-
-    @property
-    def alive(self) -> bool:
-        return self._process.alive
-
-    def call(
-        self,
-        function: str,
-        arguments: Mapping[str, object],
-        seconds: float,
-        blocked_seconds: float | None = None,
-    ) -> Any:
-        """Call `module:function` there, allowing `seconds` for each step that it marks.
-
-        A shorter `blocked_seconds` ends a step sooner if it waits on a lock with no thread at work.
-        Raises `CallError` if the function raises, and `DiedError` if the process is lost.
-        """
-        return self._process.call(function, arguments, seconds, (), blocked_seconds)
-
-    def close(self) -> None:
-        self._process.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+P = ParamSpec("P")
 
 
 class Probe:
@@ -80,11 +44,12 @@ class Probe:
         self._python, self._readable = python, readable
         self._variables, self._memory = variables or {}, memory
         self._lock = threading.RLock()
-        self._inherited: list[tuple[str, Mapping[str, object]]] = []
-        self._repeated: list[tuple[str, Mapping[str, object]]] = []
+        self._inherited: list[partial[Any]] = []
+        self._repeated: list[partial[Any]] = []
+        self._imported: set[str] = set()
         self._start()
         try:
-            self.protections: list[str] = self._ask("protections")
+            self.protections = self._ask(partial(forkserver.protections))
             for module in preload:
                 self.preload(module)
         except DiedError as death:
@@ -101,12 +66,15 @@ class Probe:
 
     def preload(self, module: str) -> None:
         """Import a module for all later workers."""
-        step = (f"{_FORK_SERVER}:preload", {"module": module})
+        if module in self._imported:
+            return
+        self._imported.add(module)
+        step = partial(forkserver.preload, module)
         try:
             if self._repeated:
-                with self.worker() as worker:
-                    worker.call(*step, IMPORT_SECONDS)
-            elif self._server.call(*step, IMPORT_SECONDS):
+                with contextlib.closing(self.fork()) as process:
+                    process.call(step, IMPORT_SECONDS)
+            elif self._ask(step):
                 self._inherited.append(step)
                 return
             else:
@@ -117,25 +85,26 @@ class Probe:
             raise InputError(f"{self._python} cannot import {module}: {error}") from None
         self._repeated.append(step)
 
-    def prepare(self, function: str, arguments: Mapping[str, object]) -> None:
+    def prepare(self, function: Callable[P, None], /, *args: P.args, **kwargs: P.kwargs) -> None:
         """Make a call that computes nothing, whose effect all later workers start with."""
+        step = partial(function, *args, **kwargs)
         if self._repeated:
-            self._repeated.append((function, arguments))
+            self._repeated.append(step)
         else:
-            self._server.call(function, arguments, IMPORT_SECONDS)
-            self._inherited.append((function, arguments))
+            self._ask(step)
+            self._inherited.append(step)
 
-    def worker(self) -> Worker:
+    def fork(self) -> Process:
+        """A new process, in a working folder that is deleted when it ends."""
         process = Process(self._memory)
         with self._lock:
-            folder = Path(tempfile.mkdtemp(prefix="worker-", dir=self._scratch))
+            folder = tempfile.mkdtemp(prefix="worker-", dir=self._scratch)
             shared = [process.theirs.fileno(), process.mark.fileno(), process.log.fileno()]
-            pid = self._ask("fork", shared, folder=str(folder), memory=self._memory)
-        process.attach(pid, lambda: self._reap(pid))
-        worker = Worker(process, folder)
-        for function, arguments in self._repeated:
-            worker.call(function, arguments, IMPORT_SECONDS)
-        return worker
+            pid = self._ask(partial(forkserver.fork, folder, self._memory), shared)
+        process.attach(pid, lambda: self._reap(pid, folder))
+        for step in self._repeated:
+            process.call(step, IMPORT_SECONDS)
+        return process
 
     def close(self) -> None:
         """End every process of this probe, and delete its scratch folder."""
@@ -185,16 +154,17 @@ class Probe:
             return code if code <= 128 else 128 - code
 
         server.attach(None, end)
-        for function, arguments in self._inherited:
-            server.call(function, arguments, IMPORT_SECONDS)
+        for step in self._inherited:
+            self._ask(step)
 
-    def _ask(self, function: str, descriptors: Sequence[int] = (), **arguments: object) -> Any:
+    def _ask(self, request: partial[Result], descriptors: Sequence[int] = ()) -> Result:
         with self._lock:
-            return self._server.call(
-                f"{_FORK_SERVER}:{function}", arguments, IMPORT_SECONDS, descriptors
-            )
+            return self._server.call(request, IMPORT_SECONDS, descriptors=descriptors)
 
-    def _reap(self, pid: int) -> int:
-        with contextlib.suppress(DiedError):
-            return int(self._ask("reap", pid=pid))
-        return -9
+    def _reap(self, pid: int, folder: str) -> int:
+        try:
+            return self._ask(partial(forkserver.reap, pid))
+        except DiedError:
+            return -9
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

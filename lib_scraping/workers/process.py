@@ -1,18 +1,27 @@
 """The tool's side of one sandboxed process: calling it, timing it, and telling how it died."""
 
+import json
 import os
+import pickle
 import select
 import signal
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_type_hints
+
+import msgspec
 
 from lib_scraping.errors import EverycallError
 from lib_scraping.probe.host.channel import MARK_BYTES, Channel, read_mark
 
+Result = TypeVar("Result")
+
+_PICKLE_PROTOCOL = 5
+"""The newest that Python 3.10 reads."""
 _POLL_SECONDS = 0.1
 _LOG_TAIL_BYTES = 4096
 
@@ -55,25 +64,28 @@ class Process:
 
     def call(
         self,
-        function: str,
-        arguments: Mapping[str, object],
+        request: partial[Result],
         seconds: float,
-        descriptors: Sequence[int] = (),
         blocked_seconds: float | None = None,
-    ) -> Any:
+        descriptors: Sequence[int] = (),
+    ) -> Result:
         if not self.alive:
             raise DiedError("exited", "it was closed", "")
         self.log.truncate(0)
         try:
-            self.channel.send({"function": function, "with": arguments}, descriptors)
+            self.channel.send(pickle.dumps(request, _PICKLE_PROTOCOL), descriptors)
             self._await_reply(seconds, blocked_seconds or seconds)
             self.channel.connection.settimeout(max(seconds, 60))
-            reply = self.channel.receive()
+            reply = json.loads(self.channel.receive())  # which, unlike msgspec, reads NaN
         except (EOFError, OSError, ValueError):
             raise self._death() from None
         if "error" in reply:
             raise CallError(reply["error"], reply["traceback"])
-        return reply["result"]
+        try:
+            result: Result = msgspec.convert(reply["result"], _returned_by(request.func))
+        except msgspec.ValidationError as error:
+            raise CallError(f"its answer has the wrong form: {error}", "") from None
+        return result
 
     def close(self) -> None:
         if self.alive:
@@ -128,6 +140,11 @@ class Process:
         size = os.fstat(self.log.fileno()).st_size
         tail = os.pread(self.log.fileno(), _LOG_TAIL_BYTES, max(0, size - _LOG_TAIL_BYTES))
         return DiedError(reason, ": ".join([detail, *_last_words(tail)]), step)
+
+
+@cache
+def _returned_by(function: Callable[..., object]) -> Any:
+    return get_type_hints(function)["return"]
 
 
 def _last_words(log: bytes) -> list[str]:

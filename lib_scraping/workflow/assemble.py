@@ -8,11 +8,11 @@ import msgspec
 
 from lib_scraping.catalog import Catalog
 from lib_scraping.catalog.folder import CATALOG, REQUIREMENTS
-from lib_scraping.catalog.journal import JOURNAL, Journal
+from lib_scraping.catalog.journal import JOURNAL, journal_in
 from lib_scraping.catalog.merge import merge, merge_answers
 from lib_scraping.errors import InputError
 from lib_scraping.files import replace_files
-from lib_scraping.workflow.workspace import Outcome, Plan, State, Workspace, catalog_in
+from lib_scraping.workflow.workspace import JobResult, Plan, State, Workspace, catalog_in
 
 RUN = "run.json"
 
@@ -74,7 +74,7 @@ def _update(work: Workspace, library: str, count: int) -> LibraryResult:
     folder = work.results / library
     before = catalog_in(folder)
     shards = [work.shard(library, index) / library for index in range(1, count + 1)]
-    outcomes = (Outcome.read(shard.parent) for shard in shards)
+    outcomes = (JobResult.read(shard.parent) for shard in shards)
     problems = [outcome for outcome in outcomes if outcome.state != "done"]
     if not problems:
         try:
@@ -82,7 +82,7 @@ def _update(work: Workspace, library: str, count: int) -> LibraryResult:
             (folder / JOURNAL).unlink(missing_ok=True)
             return _compared(library, "done", "", before, after)
         except InputError as error:
-            problems.append(Outcome("failed", str(error)))
+            problems.append(JobResult("failed", str(error)))
     merge_answers(shards, folder)
     _merge_journals([*shards, *(shard.parent for shard in shards)], folder)
     state: State = "failed" if any(p.state == "failed" for p in problems) else "stopped"
@@ -92,9 +92,9 @@ def _update(work: Workspace, library: str, count: int) -> LibraryResult:
 
 def _merge_journals(shards: list[Path], folder: Path) -> None:
     """Write one journal with the work of all shards, which the next run may divide in any way."""
-    earlier = Journal(folder).records
+    earlier = journal_in(folder).lines
     inherited = set(earlier)
-    new = [r for shard in shards for r in Journal(shard).records if r not in inherited]
+    new = [r for shard in shards for r in journal_in(shard).lines if r not in inherited]
     if new:
         latest = {record.entry.name: record for record in (*earlier, *new)}
         lines = (msgspec.json.encode(record) + b"\n" for record in latest.values())

@@ -1,4 +1,4 @@
-"""The steps that install or run a library's code. Each records and returns its `Outcome`."""
+"""The steps that install or run a library's code. Each records and returns its `JobResult`."""
 
 import os
 import shutil
@@ -14,12 +14,13 @@ from lib_scraping.environments import Environment, environment_for, find_library
 from lib_scraping.environments.choose import Say
 from lib_scraping.errors import InputError, StoppedError, explained
 from lib_scraping.files import replace_files
-from lib_scraping.workflow.workspace import Outcome, Workspace
+from lib_scraping.observer import Observer
+from lib_scraping.workflow.workspace import JobResult, Workspace
 
-_CUT_SHORT = Outcome("stopped", "The job ended early. The next run continues it.")
+_CUT_SHORT = JobResult("stopped", "The job ended early. The next run continues it.")
 
 
-def freeze(work: Workspace, library: str, say: Say) -> Outcome:
+def freeze(work: Workspace, library: str, say: Say) -> JobResult:
     """Resolve the latest versions once, so that every shard gets the same ones."""
     folder = work.freeze(library)
 
@@ -30,7 +31,7 @@ def freeze(work: Workspace, library: str, say: Say) -> Outcome:
     return _recorded(folder, job)
 
 
-def install(work: Workspace, library: str, index: int, say: Say) -> Outcome:
+def install(work: Workspace, library: str, index: int, say: Say) -> JobResult:
     """Build the frozen environment. This is apart from `scrape`, which may be given a secret."""
     folder = work.shard(library, index)
     outcome = _recorded(
@@ -42,8 +43,8 @@ def install(work: Workspace, library: str, index: int, say: Say) -> Outcome:
 
 
 def scrape(
-    work: Workspace, library: str, index: int, observer: scraper.Observer, **options: Any
-) -> Outcome:
+    work: Workspace, library: str, index: int, observer: Observer, **options: Any
+) -> JobResult:
     """Scrape one shard, continuing from the earlier results. `options` are `Settings`."""
     folder = work.shard(library, index)
 
@@ -67,22 +68,22 @@ def scrape(
     return _recorded(folder, job)
 
 
-def _recorded(folder: Path, job: Callable[[], object]) -> Outcome:
+def _recorded(folder: Path, job: Callable[[], object]) -> JobResult:
     outcome = _CUT_SHORT
     outcome.write(folder)  # in case this process is killed
     try:
         job()
-        outcome = Outcome("done")
+        outcome = JobResult("done")
     except KeyboardInterrupt:
         pass
     except StoppedError as stop:
-        outcome = Outcome("stopped", str(stop))
+        outcome = JobResult("stopped", str(stop))
     except InputError as error:
-        outcome = Outcome("failed", str(error))
+        outcome = JobResult("failed", str(error))
     except Exception as error:
         if os.environ.get("EVERYCALL_TRACEBACK"):
             traceback.print_exc()
-        outcome = Outcome("failed", str(explained(error)))
+        outcome = JobResult("failed", str(explained(error)))
     outcome.write(folder)
     return outcome
 
@@ -92,7 +93,7 @@ def _environment(work: Workspace, library: str, say: Say, **choice: Any) -> Envi
 
 
 def _pins(work: Workspace, library: str) -> Path:
-    frozen = Outcome.read(work.freeze(library))
+    frozen = JobResult.read(work.freeze(library))
     if frozen.state != "done":
         raise (InputError if frozen.state == "failed" else StoppedError)(frozen.message)
     return work.freeze(library) / REQUIREMENTS

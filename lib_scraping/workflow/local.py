@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lib_scraping import locks
-from lib_scraping.scraper import Observer
+from lib_scraping.observer import Observer
 from lib_scraping.workflow import jobs
 from lib_scraping.workflow.assemble import Run, assemble
 from lib_scraping.workflow.workspace import Plan, Workspace

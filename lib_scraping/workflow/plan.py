@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lib_scraping import frameworks
 from lib_scraping.calls.names import is_within
-from lib_scraping.catalog.journal import Journal
+from lib_scraping.catalog.journal import journal_in
 from lib_scraping.environments import read_libraries
 from lib_scraping.environments.libraries import check_name
 from lib_scraping.errors import InputError
@@ -56,7 +56,7 @@ def count_shards(libraries: list[str], results: Path) -> dict[str, int]:
 
 def _costs(folder: Path) -> dict[str, float]:
     catalog = catalog_in(folder)
-    unfinished = {r.entry.name: r.seconds for r in Journal(folder).records if r.seconds}
+    unfinished = {r.entry.name: r.seconds for r in journal_in(folder).lines if r.seconds}
     return (catalog.seconds if catalog else {}) | unfinished
 
 

@@ -27,7 +27,7 @@ class Plan(msgspec.Struct, frozen=True):
     continued_from: int | None = None
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class JobResult(msgspec.Struct, frozen=True):
     """How a job ended. It is written to the job's folder, so that a failure reaches the summary."""
 
     state: State

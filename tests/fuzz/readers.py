@@ -25,6 +25,7 @@ from lib_scraping.catalog import Catalog, dil_file, journal, json_file
 from lib_scraping.environments.libraries import parse_libraries
 from lib_scraping.errors import InputError
 from lib_scraping.files import decode
+from lib_scraping.journal import parse
 from lib_scraping.llm.answers import code_in, gist
 from lib_scraping.probe.examples import reduce
 from lib_scraping.probe.search.guess import shapes
@@ -92,10 +93,14 @@ _RECORD = json.dumps({"run": "a", "entry": _ENTRY, "seconds": 0.5, "format": 1})
 
 
 @reader(_RECORD + b"\n" + _RECORD[:40])
+def _records(data):
+    return parse(data, journal.Record)
+
+
 def scrape_journal(data):
-    records = journal.parse(data)
-    assert journal.parse(b"\n".join(map(msgspec.json.encode, records))) == records
-    assert journal.parse(data + b"\n" + _RECORD) == records + journal.parse(_RECORD)
+    records = _records(data)
+    assert _records(b"\n".join(map(msgspec.json.encode, records))) == records
+    assert _records(data + b"\n" + _RECORD) == records + _records(_RECORD)
 
 
 def _reduce(statements):

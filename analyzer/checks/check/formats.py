@@ -7,17 +7,18 @@ from typing import get_args
 from xml.etree import ElementTree
 
 from analyzer.checks.check.baseline import Verdict
-from analyzer.checks.model import Check, Outcome
+from analyzer.checks.model import Check
+from analyzer.checks.probe.values import Agreement
 
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+OUTCOMES: tuple[Agreement, ...] = get_args(Agreement)
 
 _NAMES_SHOWN = 5
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def tally(checks: Iterable[Check]) -> dict[str, Counter[Outcome]]:
+def tally(checks: Iterable[Check]) -> dict[str, Counter[Agreement]]:
     """For each backend, how many checks had each outcome."""
-    counts: dict[str, Counter[Outcome]] = {}
+    counts: dict[str, Counter[Agreement]] = {}
     for check in checks:
         counts.setdefault(check.backend, Counter())[check.outcome] += 1
     return counts

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from analyzer.checks.model import Check, Checks
 from lib_scraping.files import replace_files
-from lib_scraping.scraper.fingerprints import digest
+from lib_scraping.fingerprints import digest
 
 FOLDER = "reproducers"
 

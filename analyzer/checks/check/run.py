@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -13,13 +12,15 @@ from analyzer.checks.check import reproducers
 from analyzer.checks.check.backends import WARM_UPS, Backend, choose_backends
 from analyzer.checks.check.baseline import Baseline, Verdict
 from analyzer.checks.model import Check, Checks
-from analyzer.checks.probe.check import UNDER_BACKEND
-from analyzer.checks.replay.jobs import Job
-from analyzer.checks.replay.runtime import Runtime
-from analyzer.checks.replay.session import Observer, Session, Settings
+from analyzer.checks.probe import check as probe
+from analyzer.checks.probe import compilers
+from analyzer.checks.probe.check import Comparison
+from lib_scraping.catalog.jobs import Job
 from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError, Seat
-from lib_scraping.workers.probe import IMPORT_SECONDS
+from lib_scraping.observer import Observer
+from lib_scraping.workers import CallError, DiedError, Worker
+from lib_scraping.workers.runtime import Runtime
+from lib_scraping.workers.session import Session, Settings
 
 _PROBE = "analyzer.checks.probe"
 # Inductor's pool of compiling processes would not survive a fork.
@@ -46,7 +47,7 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
     with Session("check", settings, observer) as session:
         backends = choose_backends(settings.under, session.frameworks)
         adapters = [f"{_PROBE}.frameworks.{name}" for name in session.frameworks]
-        runtime = session.start([f"{_PROBE}.check", *adapters], _VARIABLES | _search_path(backends))
+        runtime = session.start([probe.__name__, *adapters], _VARIABLES | _search_path(backends))
         checker = _Checker(settings, backends)
         checker.prepare(runtime, session.frameworks)
         jobs = [job for job in session.jobs if any(b.takes(job.framework) for b in backends)]
@@ -55,13 +56,11 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
 
         findings = [finding for own in found for finding in own]
         checks = [finding.check for finding in findings]
-        everything = Checks(
-            **session.header(runtime), checks=_with_earlier(checks, session, runtime)
-        )
+        everything = Checks(**runtime.header, checks=_with_earlier(checks, session, runtime))
         scripts = {f.check: f.script for f in findings if f.script}
         reproducers.write(scripts, everything, session.folder)
         stored.save(everything, session.folder)
-        run = Checks(**session.header(runtime), checks=checks)
+        run = Checks(**runtime.header, checks=checks)
         names = {entry.name for entry in session.catalog.verified}
         if settings.baseline and settings.update_baseline:
             baseline.update(baseline.judge(run, names), settings.baseline)
@@ -87,7 +86,7 @@ def _search_path(backends: Sequence[Backend]) -> dict[str, str]:
 
 
 def _with_earlier(checks: list[Check], session: Session, runtime: Runtime) -> list[Check]:
-    earlier = session.earlier(Checks, runtime)
+    earlier = stored.earlier(Checks, session, runtime)
     names = {entry.name for entry in session.catalog.verified}
     kept = [check for check in earlier.checks if check.name in names] if earlier else []
     latest = {(c.name, c.framework or "", c.backend): c for c in [*kept, *checks]}
@@ -97,7 +96,7 @@ def _with_earlier(checks: list[Check], session: Session, runtime: Runtime) -> li
 class _Checker:
     def __init__(self, settings: CheckSettings, backends: Sequence[Backend]) -> None:
         self._settings, self._backends = settings, backends
-        self._definitions: dict[Backend, dict[str, str]] = {}
+        self._definitions: dict[Backend, compilers.Definition] = {}
         self._warm: set[tuple[str | None, Backend]] = set()
 
     @property
@@ -117,54 +116,61 @@ class _Checker:
     def _prepare(self, backend: Backend, runtime: Runtime, frameworks: Sequence[str]) -> None:
         if compiler := backend.compiler:
             runtime.probe.preload(compiler.module)
-            request = {**vars(compiler), "folder": compiler.folder and str(compiler.folder)}
-            with runtime.probe.worker() as worker:
-                function = f"{_PROBE}.compilers:describe"
-                self._definitions[backend] = worker.call(function, request, IMPORT_SECONDS)
+            folder = str(compiler.folder) if compiler.folder else None
+            with Worker(runtime.probe) as worker:
+                self._definitions[backend] = worker.call(
+                    compilers.describe, compiler.module, compiler.function, folder
+                )
             return
         for framework in filter(backend.takes, frameworks):
             if framework in WARM_UPS and runtime.probe.forks_ready:
-                code = WARM_UPS[framework]
-                request = {"framework": framework, "backend": backend.name, "code": code}
-                runtime.probe.prepare(f"{_PROBE}.check:warm_up", request)
+                runtime.probe.prepare(probe.warm_up, framework, backend.name, WARM_UPS[framework])
                 self._warm.add((framework, backend))
 
-    def check(self, job: Job, seat: Seat) -> list[_Finding]:
-        return [self._finding(job, b, seat) for b in self._backends if b.takes(job.framework)]
+    def check(self, job: Job, worker: Worker) -> list[_Finding]:
+        return [self._finding(job, b, worker) for b in self._backends if b.takes(job.framework)]
 
-    def _finding(self, job: Job, backend: Backend, seat: Seat) -> _Finding:
+    def _finding(self, job: Job, backend: Backend, worker: Worker) -> _Finding:
         # A tracer can leave its stand-ins in a library's caches, so a failure counts only in a
         # process that has run nothing else. Where those are cheap, every check has one.
         if (job.framework, backend) in self._warm:
-            seat.vacate()
-        verdict = self._verdict(job, backend, seat)
-        if seat.calls > 1 and (verdict.get("script") or verdict.get("cause") == "fails eagerly"):
-            seat.vacate()
-            verdict = self._verdict(job, backend, seat)
-        script = verdict.pop("script", None)
+            worker.close()
+        outcome, cause, detail, script = worker.confirmed(
+            lambda: self._compare(job, backend, worker),
+            failed=lambda found: found.script or found.cause == "fails eagerly",
+        )
         place = reproducers.path_for(job.name, job.framework, backend.name) if script else None
-        about = {"name": job.name, "framework": job.framework, "backend": backend.name}
-        return _Finding(msgspec.convert({**verdict, **about, "reproducer": place}, Check), script)
+        check = Check(
+            name=job.name,
+            id=job.call.id,
+            framework=job.framework,
+            backend=backend.name,
+            outcome=outcome,
+            cause=cause,
+            detail=detail,
+            reproducer=place,
+        )
+        return _Finding(check, script)
 
-    def _verdict(self, job: Job, backend: Backend, seat: Seat) -> dict[str, Any]:
+    def _compare(self, job: Job, backend: Backend, worker: Worker) -> Comparison:
         if not job.framework or not (job.call.framework or job.call.outputs):
-            return {"outcome": "not comparable", "cause": "no tensors"}
-        request = {
-            "source": job.source,
-            "framework": job.framework,
-            "backend": "compiler" if backend.compiler else backend.name,
-            "definition": self._definitions.get(backend, {}).get("source"),
-        }
-        tolerance = {"rtol": self._settings.rtol, "atol": self._settings.atol}
+            return Comparison("not comparable", "no tensors")
+        name, own = backend.name, self._definitions.get(backend)
+        request = (
+            job.source,
+            job.framework,
+            "compiler" if own else name,
+            own.source if own else None,
+        )
         try:
-            return dict(seat.call(f"{_PROBE}.check:check", **request, **tolerance))
+            return worker.call(probe.check, *request, self._settings.rtol, self._settings.atol)
         except CallError as error:
-            return {"outcome": "not comparable", "cause": "unreadable result", "detail": str(error)}
+            return Comparison("not comparable", "unreadable result", str(error))
         except DiedError as death:
-            if death.step != UNDER_BACKEND:
-                return {"outcome": "not comparable", "cause": "fails eagerly", "detail": str(death)}
-            verdict = {"outcome": "crashed", "cause": death.reason, "detail": death.detail}
+            if death.step != probe.UNDER_BACKEND:
+                return Comparison("not comparable", "fails eagerly", str(death))
+            crash = Comparison("crashed", death.reason, death.detail)
         try:
-            return verdict | {"script": seat.call(f"{_PROBE}.check:script", **request)}
+            return crash._replace(script=worker.call(probe.script, *request))
         except (CallError, DiedError) as error:
-            return {"outcome": "not comparable", "cause": "fails eagerly", "detail": str(error)}
+            return Comparison("not comparable", "fails eagerly", str(error))

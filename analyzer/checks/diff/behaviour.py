@@ -1,11 +1,14 @@
 """Replays one call in two releases, and says what changed."""
 
+from dataclasses import replace
+
 import msgspec
 
 from analyzer.checks.model import Change, ChangeKind
-from analyzer.checks.probe.values import Leaf, compare, tolerance_for
-from analyzer.checks.replay.jobs import Job
-from lib_scraping.workers import CallError, DiedError, Seat
+from analyzer.checks.probe.diff import Seen, observe
+from analyzer.checks.probe.values import compare, tolerance_for
+from lib_scraping.catalog.jobs import Job
+from lib_scraping.workers import CallError, DiedError, Worker
 
 
 class Replay(msgspec.Struct, frozen=True):
@@ -14,20 +17,11 @@ class Replay(msgspec.Struct, frozen=True):
     """Why nothing can be said."""
 
 
-class _Seen(msgspec.Struct, frozen=True):
-    error: str | None = None
-    setup: dict[str, object] = {}
-    """The state of the random generators once the inputs and weights were made."""
-    inputs: list[Leaf] = []
-    outputs: list[Leaf] = []
-    drew: bool = False
-
-
 class _Inconclusive(Exception):
     pass
 
 
-def replay(job: Job, old: Seat, new: Seat) -> Replay:
+def replay(job: Job, old: Worker, new: Worker) -> Replay:
     """A change counts only if both releases agree with themselves, in fresh processes."""
     try:
         before, after = _observe(job, old, 1), _observe(job, new, 1)
@@ -42,31 +36,30 @@ def replay(job: Job, old: Seat, new: Seat) -> Replay:
     return Replay(change)
 
 
-def _observe(job: Job, seat: Seat, seed: int) -> _Seen:
+def _observe(job: Job, worker: Worker, seed: int) -> Seen:
     try:
-        seen = seat.call("analyzer.checks.probe.diff:observe", source=job.source, seed=seed)
+        return worker.call(observe, job.source, seed)
     except CallError:
         raise _Inconclusive("unreadable result") from None
     except DiedError as death:
         if death.reason in ("hung", "out of memory"):
             raise _Inconclusive("over the time or memory limit") from None
-        return _Seen(error=f"the process {death}")
-    return msgspec.convert(seen, _Seen)
+        return Seen(error=f"the process {death}")
 
 
-def _steady(job: Job, seat: Seat) -> _Seen:
+def _steady(job: Job, worker: Worker) -> Seen:
     seen = []
     for seed in (1, 2):
-        seat.vacate()
-        seen.append(_observe(job, seat, seed))
+        worker.close()
+        seen.append(_observe(job, worker, seed))
     unsteady = _change(job, *seen)
     if unsteady and unsteady.kind != "values":
         raise _Inconclusive("random")
     # Its values are left to chance, but its shapes, and whether it raises, still tell.
-    return msgspec.structs.replace(seen[0], drew=seen[0].drew or bool(unsteady))
+    return replace(seen[0], drew=seen[0].drew or bool(unsteady))
 
 
-def _require_same_chances(before: _Seen, after: _Seen, kind: ChangeKind) -> None:
+def _require_same_chances(before: Seen, after: Seen, kind: ChangeKind) -> None:
     tolerance = tolerance_for(before.inputs)
     if compare(before.inputs, after.inputs, tolerance, exact_form=True):
         raise _Inconclusive("the releases make different inputs")
@@ -77,7 +70,7 @@ def _require_same_chances(before: _Seen, after: _Seen, kind: ChangeKind) -> None
             raise _Inconclusive("the releases draw different weights")
 
 
-def _change(job: Job, before: _Seen, after: _Seen) -> Change | None:
+def _change(job: Job, before: Seen, after: Seen) -> Change | None:
     def change(kind: ChangeKind, summary: str) -> Change:
         old, new = (seen.error or ", ".join(map(str, seen.outputs[:6])) for seen in (before, after))
         line = summary.partition("\n")[0]

@@ -11,15 +11,17 @@ from analyzer.checks.diff.releases import Release, Scraped, find_release
 from analyzer.checks.diff.surface import Surface
 from analyzer.checks.diff.used_by import check_user, used_by
 from analyzer.checks.model import ChangeKind, Diff
-from analyzer.checks.replay.jobs import Job, choose, jobs_of
-from analyzer.checks.replay.runtime import Runtime
-from analyzer.checks.replay.session import Observer, Runner, Settings
 from lib_scraping import scraper
 from lib_scraping.catalog import Catalog, Entry, load
 from lib_scraping.catalog.folder import holds_catalog
+from lib_scraping.catalog.jobs import Job, choose, jobs_of
 from lib_scraping.environments import find_library, interpreter_for
 from lib_scraping.errors import InputError
 from lib_scraping.files import replace_files
+from lib_scraping.observer import Observer
+from lib_scraping.workers.runner import Runner
+from lib_scraping.workers.runtime import Runtime
+from lib_scraping.workers.session import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ def diff(settings: DiffSettings, observer: Observer) -> Diff:
         changes = [*surface.changes(entries), *(r.change for r in replays if r.change)]
         skipped = zip(jobs, (replay.not_compared for replay in replays), strict=True)
         found = Diff(
-            **runner.header(new),
+            **new.header,
             old_version=old.version,
             apis=len(entries),
             replayed=len(jobs),
@@ -120,15 +122,4 @@ def _any_catalog(runner: Runner, old: Runtime, entries: Sequence[Entry]) -> list
         time_limit=runner.seconds_left,
     )
     runner.observer.note(f"There is no catalog in {runner.folder}: scraping the old release")
-    return [scraper.scrape(settings, _Scraping(runner.observer))]
-
-
-class _Scraping(scraper.Observer):
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
-
-    def begin(self, total: int, done: list[Entry]) -> None:
-        self._observer.begin(total, len(done))
-
-    def settle(self, entry: Entry) -> None:
-        self._observer.advance(entry.name)
+    return [scraper.scrape(settings, runner.observer)]

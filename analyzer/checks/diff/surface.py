@@ -1,35 +1,23 @@
 """The public callables of two releases, and how they differ without being called."""
 
 from collections.abc import Iterable, Iterator, Sequence
-
-import msgspec
+from functools import partial
 
 from analyzer.checks.model import Change
-from analyzer.checks.replay.runtime import Runtime
+from analyzer.checks.probe.diff import Api, Parameter, surface
 from lib_scraping.catalog import Catalog, Entry
 from lib_scraping.errors import InputError
-from lib_scraping.scraper.survey import survey
+from lib_scraping.scraper.listing import list_library
 from lib_scraping.workers import DiedError
-
-
-class _Parameter(msgspec.Struct, frozen=True, array_like=True):
-    name: str
-    kind: str
-    default: str | None
-
-
-class Api(msgspec.Struct, frozen=True):
-    definition: str
-    """Its module and qualified name, as in a call graph."""
-    signature: str | None = None
-    parameters: list[_Parameter] = []
+from lib_scraping.workers.runtime import Runtime
+from lib_scraping.workers.worker import around_fatal_steps
 
 
 class Surface:
     """Every public name of either release, and what it leads to in each."""
 
     def __init__(self, library: str, old: Runtime, new: Runtime, seconds: float) -> None:
-        self._listed = [_listing(library, runtime, seconds) for runtime in (old, new)]
+        self._listed = [_listing(runtime, seconds) for runtime in (old, new)]
         # A name counts as present wherever it resolves, even if a walk would not meet it there.
         paths = {p for side in self._listed for e in side.values() for p in (e.name, *e.aliases)}
         self.old, self.new = (_resolve(sorted(paths), runtime, seconds) for runtime in (old, new))
@@ -64,28 +52,21 @@ def _paths(entry: Entry) -> tuple[str, ...]:
     return (entry.name, *entry.aliases)
 
 
-def _listing(library: str, runtime: Runtime, seconds: float) -> dict[str, Entry]:
+def _listing(runtime: Runtime, seconds: float) -> dict[str, Entry]:
     return {
-        target.name: Entry(
-            name=target.name, kind=target.kind, status="skipped", aliases=target.aliases
-        )
-        for target in survey(runtime.probe, library, None, seconds).targets
+        name: Entry(name=name, kind=kind, status="skipped", aliases=aliases)
+        for name, kind, aliases in list_library(runtime, None, seconds).callables
     }
 
 
 def _resolve(names: list[str], runtime: Runtime, seconds: float) -> dict[str, Api]:
-    while True:
-        with runtime.probe.worker() as worker:
-            try:
-                found = worker.call("analyzer.checks.probe.diff:surface", {"names": names}, seconds)
-                return msgspec.convert(found, dict[str, Api])
-            except DiedError as death:
-                if death.step not in names:
-                    raise InputError(f"Cannot inspect {runtime.python}: it {death}.") from None
-                names = [name for name in names if name != death.step]
+    try:
+        return around_fatal_steps(runtime.probe, seconds, partial(surface, names))
+    except DiedError as death:
+        raise InputError(f"Cannot inspect {runtime.python}: it {death}.") from None
 
 
-def _edits(old: Sequence[_Parameter], new: Sequence[_Parameter]) -> Iterator[str]:
+def _edits(old: Sequence[Parameter], new: Sequence[Parameter]) -> Iterator[str]:
     before, after = {p.name: p for p in old}, {p.name: p for p in new}
     yield from (f"{name} removed" for name in before if name not in after)
     for name, now in after.items():

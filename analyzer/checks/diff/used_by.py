@@ -7,7 +7,7 @@ from analyzer.callgraph import queries
 from analyzer.callgraph.build import build
 from analyzer.callgraph.locate import locate
 from analyzer.callgraph.settings import Settings
-from analyzer.checks.diff.surface import Api
+from analyzer.checks.probe.diff import Api
 from lib_scraping.calls.names import root_of
 from lib_scraping.catalog import Entry
 

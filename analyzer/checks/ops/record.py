@@ -6,36 +6,35 @@ from msgspec.structs import replace
 
 from analyzer.checks import stored
 from analyzer.checks.model import Operators, Usage
-from analyzer.checks.replay.jobs import Job
-from analyzer.checks.replay.session import Observer, Session, Settings
+from analyzer.checks.probe.ops import measure
 from lib_scraping.catalog import Entry
-from lib_scraping.workers import CallError, DiedError, Seat
+from lib_scraping.catalog.jobs import Job
+from lib_scraping.observer import Observer
+from lib_scraping.workers import CallError, DiedError, Worker
+from lib_scraping.workers.session import Session, Settings
 
 
 def record_operators(settings: Settings, observer: Observer) -> Operators:
     """The chosen calls' operators. A call that is stored for this environment is not run again."""
     with Session("ops", settings, observer) as session:
         runtime = session.start()
-        earlier = session.earlier(Operators, runtime)
+        earlier = stored.earlier(Operators, session, runtime)
         known = {(u.name, u.code): u for u in earlier.usages if not u.error} if earlier else {}
         pending = [job for job in session.jobs if (job.name, job.call.code) not in known]
         known |= {(u.name, u.code): u for u in session.run(pending, _measure, Usage, [runtime])}
 
         def of(entries: Iterable[Entry]) -> Operators:
             keys = ((entry.name, call.code) for entry in entries for call in entry.calls)
-            return Operators(
-                **session.header(runtime), usages=[known[k] for k in keys if k in known]
-            )
+            return Operators(**runtime.header, usages=[known[k] for k in keys if k in known])
 
         stored.save(of(session.catalog.verified), session.folder)
         return of(session.entries)
 
 
-def _measure(job: Job, seat: Seat) -> Usage:
+def _measure(job: Job, worker: Worker) -> Usage:
     usage = Usage(name=job.name, framework=job.framework, code=job.call.code)
     try:
-        function = "analyzer.checks.probe.ops:measure"
-        operators = seat.call(function, source=job.source, framework=job.framework)
+        operators = worker.call(measure, job.source, job.framework)
     except (CallError, DiedError) as error:
         return replace(usage, error=str(error))
     return replace(usage, operators=operators)

@@ -7,18 +7,19 @@ import importlib.util
 import itertools
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from analyzer.checks.probe import chance, slopes, values
 from analyzer.checks.probe.causes import explain
 from analyzer.checks.probe.frameworks import adapter
 from analyzer.checks.probe.program import Program
-from analyzer.checks.probe.values import Difference, Leaf
+from analyzer.checks.probe.values import Agreement, Difference, Leaf
 from lib_scraping import frameworks
 from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.subjects import EntryCall
 
 UNDER_BACKEND = "under the backend"
 """The step that a death is blamed on the backend in."""
@@ -27,26 +28,29 @@ UNDER_BACKEND = "under the backend"
 _RERUNS_TO_DOUBT = 8
 _file_numbers = itertools.count()
 
-Verdict = dict[str, Any]
+
+class Comparison(NamedTuple):
+    outcome: Agreement
+    cause: str | None = None
+    detail: str | None = None
+    script: str | None = None
+    """A failure's reproducer."""
 
 
 class _NotComparable(Exception):
     def __init__(self, cause: str, detail: str | None = None) -> None:
-        self.verdict = {"outcome": "not comparable", "cause": cause, "detail": detail}
+        self.verdict = Comparison("not comparable", cause, detail)
 
 
 def check(
-    source: Mapping[str, Any],
+    source: EntryCall,
     framework: str,
     backend: str,
     definition: str | None,
     rtol: float | None = None,
     atol: float | None = None,
-) -> Verdict:
-    """The fields of a `Check`, and a failure's `script`.
-
-    The backend is the framework's `under_BACKEND`, or the function of that name in `definition`.
-    """
+) -> Comparison:
+    """The backend is the framework's `under_BACKEND`, or the function so named in `definition`."""
     try:
         trial = _Trial(source, framework, backend, definition)
         return trial.judge(rtol, atol)
@@ -54,33 +58,33 @@ def check(
         return reason.verdict
 
 
-def script(source: Mapping[str, Any], framework: str, backend: str, definition: str | None) -> str:
+def script(source: EntryCall, framework: str, backend: str, definition: str | None) -> str:
     """The reproducer of a check that left no process to write one."""
     return _Trial(source, framework, backend, definition).script()
 
 
 def warm_up(framework: str, backend: str, code: str) -> None:
     """Pay for a backend's imports and tables once, before workers are forked."""
-    source = {"name": f"{framework}.sin", "kind": "function", "code": code, "imports": [framework]}
+    source = EntryCall(f"{framework}.sin", "function", code, [framework])
     verdict = check(source, framework, backend, None)
-    if verdict["outcome"] != "matches":
-        raise RuntimeError(verdict["detail"])
+    if verdict.outcome != "matches":
+        raise RuntimeError(verdict.detail)
     gc.freeze()  # or each worker's first collection would copy all that was just imported
 
 
 class _Trial:
     def __init__(
-        self, source: Mapping[str, Any], framework: str, backend: str, definition: str | None
+        self, source: EntryCall, framework: str, backend: str, definition: str | None
     ) -> None:
         self._framework, self._adapter = frameworks.BY_NAME[framework], adapter(framework)
         self._under, self._is_gradient = f"under_{backend}", backend == "grad"
-        self._program = _eagerly(lambda: Program(framework, **source))
+        self._program = _eagerly(lambda: Program(framework, *source))
         if definition:
             self._program.add(definition)
         else:
             self._program.copy_in(getattr(self._adapter, self._under))
 
-    def judge(self, rtol: float | None, atol: float | None) -> Verdict:
+    def judge(self, rtol: float | None, atol: float | None) -> Comparison:
         self._module = _imported(str(self._program))
         inputs, expected, drew = _eagerly(self._first_run)
         fresh = _eagerly(self._module.build)
@@ -91,8 +95,7 @@ class _Trial:
             cause, detail = explain(error)
             if isinstance(error, MemoryError) or "the sandbox refused" in detail:
                 raise _NotComparable("stopped by the sandbox", detail) from None
-            failure = {"outcome": "unsupported", "cause": cause, "detail": detail}
-            return {**failure, "script": self.script()}
+            return Comparison("unsupported", cause, detail, self.script())
 
         mark("comparing")
         actual = _numbers(result)
@@ -107,10 +110,9 @@ class _Trial:
         reruns = _RERUNS_TO_DOUBT if difference else int(may_have_drawn)
         self._require_steady(expected, tolerance, reruns)
         if not difference:
-            return {"outcome": "matches"}
+            return Comparison("matches")
         cause = "gradient" if self._is_gradient else difference.aspect
-        failure = {"outcome": "differs", "cause": cause, "detail": difference.detail}
-        return {**failure, "script": self.script(difference)}
+        return Comparison("differs", cause, difference.detail, self.script(difference))
 
     def script(self, difference: Difference | None = None) -> str:
         lines = ["call, inputs = build()", "expected = call(*inputs)"]

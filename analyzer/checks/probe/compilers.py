@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import re
+from typing import NamedTuple
 
 from lib_scraping.probe.discover import identity
 
@@ -15,10 +16,16 @@ def under_compiler(call, inputs):
 """
 
 
-def describe(module: str, function: str, folder: str | None) -> dict[str, str]:
-    """The `source` of a backend that calls `module.function` in the way that its parameters ask.
+class Definition(NamedTuple):
+    source: str
+    code: str
+    """A digest of the code that it runs."""
 
-    `folder` holds the module, if it is not installed. `code` is a digest of its code, if so.
+
+def describe(module: str, function: str, folder: str | None) -> Definition:
+    """A backend that calls `module.function` in the way that its parameters ask.
+
+    `folder` holds the module, if it is not installed.
     """
     compiler = functools.reduce(getattr, function.split("."), importlib.import_module(module))
     if not callable(compiler):
@@ -38,4 +45,4 @@ def describe(module: str, function: str, folder: str | None) -> dict[str, str]:
         compiled = f"{name}(call)"
     search = f"    import sys\n\n    sys.path.append({folder!r})\n" if folder else ""
     source = _SOURCE.format(search=search, module=module, compiled=compiled)
-    return {"source": source, "code": identity.describe(module)["code"]}
+    return Definition(source, identity.describe(module).code)

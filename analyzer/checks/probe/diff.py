@@ -6,56 +6,81 @@ import inspect
 import itertools
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from analyzer.checks.probe import chance, values
 from analyzer.checks.probe.causes import explain
 from lib_scraping.calls.names import definition_of, resolve
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import subjects
+from lib_scraping.probe.run.subjects import EntryCall
 
 MAX_LEAVES, MAX_ELEMENTS = 200, 20_000
 _ITEMS_OF_A_GENERATOR = 3
 
 
-def surface(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+class Parameter(NamedTuple):
+    name: str
+    kind: str
+    default: str | None
+
+
+class Api(NamedTuple):
+    definition: str
+    """Its module and qualified name, as in a call graph."""
+    signature: str | None = None
+    parameters: Sequence[Parameter] = ()
+
+
+@dataclass(frozen=True)
+class Seen:
+    error: str | None = None
+    setup: dict[str, Any] = field(default_factory=dict)
+    """The state of the random generators once the inputs and weights were made."""
+    inputs: Sequence[values.Leaf] = ()
+    outputs: Sequence[values.Leaf] = ()
+    drew: bool = False
+
+
+def surface(names: Sequence[str], fatal: Container[str]) -> dict[str, Api]:
     """The names that lead to a callable here, with where it is defined and what it takes."""
     found = {}
-    for name in names:
+    for name in (name for name in names if name not in fatal):
         mark(name)
         try:
             thing = resolve(name)
             if callable(thing):
-                definition = definition_of(inspect.unwrap(thing)).replace(".<locals>", "")
-                found[name] = {"definition": definition, **_signature(thing)}
+                found[name] = _api(thing)
         except (Exception, SystemExit):
             continue
     return found
 
 
-def _signature(thing: Any) -> dict[str, Any]:
+def _api(thing: Any) -> Api:
     """Without annotations, whose spelling changes far more often than what a call accepts."""
+    definition = definition_of(inspect.unwrap(thing)).replace(".<locals>", "")
     try:
         parameters = inspect.signature(thing).parameters.values()
         bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
-        return {
-            "signature": _portable(str(inspect.Signature(bare))),
-            "parameters": [
-                (p.name, p.kind.description, None if p.default is p.empty else _text(p.default))
-                for p in bare
-            ],
-        }
+        described = [
+            Parameter(
+                p.name, p.kind.description, None if p.default is p.empty else _text(p.default)
+            )
+            for p in bare
+        ]
+        return Api(definition, _portable(str(inspect.Signature(bare))), described)
     except Exception:  # written in C, or anything at all inside __signature__
-        return {}
+        return Api(definition)
 
 
-def observe(source: Mapping[str, Any], seed: int) -> dict[str, Any]:
+def observe(source: EntryCall, seed: int) -> Seen:
     """Inputs and weights are the same for every `seed`, which is for what the call draws."""
     try:
         with chance.fresh_memory_holding(17 * (seed - 1)):
-            subject = subjects.from_entry(**source)
+            subject = subjects.from_entry(*source)
             setup, inputs = chance.generators(), _sample(subject.inputs)
             subjects.seed_everything(seed)
             before = chance.generators()
@@ -64,9 +89,9 @@ def observe(source: Mapping[str, Any], seed: int) -> dict[str, Any]:
             if inspect.isgenerator(result):
                 result = list(itertools.islice(result, _ITEMS_OF_A_GENERATOR))
     except (Exception, SystemExit) as error:
-        return {"error": _portable(explain(error)[1])}
+        return Seen(_portable(explain(error)[1]))
     drew = chance.generators() != before
-    return {"setup": setup, "inputs": inputs, "outputs": _sample(result), "drew": drew}
+    return Seen(None, setup, inputs, _sample(result), drew)
 
 
 def _sample(result: Any) -> list[values.Leaf]:

@@ -4,9 +4,9 @@ import ast
 import contextlib
 import functools
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from analyzer.checks.probe.tracing import name_of, tracing
 from lib_scraping.calls import syntax
@@ -22,7 +22,15 @@ _TEXT_LIMIT = 600
 _WRAPPERS_LIMIT = 20
 
 
-def replay(name: str, kind: str, code: str, imports: Sequence[str]) -> dict[str, Any]:
+class Traced(NamedTuple):
+    calls: list[tuple[str, str]]
+    starts: list[str]
+    reached: bool
+    summary: str = ""
+    signature: str = ""
+
+
+def replay(name: str, kind: str, code: str, imports: Sequence[str]) -> Traced:
     """Run an entry's code as a reader would, and say what ran and whether the target did."""
     scope, tree, target = reader_scope(name, kind, imports), syntax.parse(code), resolve(name)
     execution = Execution(parse_call(code, kind))
@@ -43,16 +51,16 @@ def replay(name: str, kind: str, code: str, imports: Sequence[str]) -> dict[str,
     else:
         reached = any(_is(node, target, scope) for node in _callees(tree))
         reached |= bool(starts) and not isinstance(target, type)
-    return {"calls": list(calls), "starts": starts, "reached": reached, **_described(target)}
+    return Traced(list(calls), starts, reached, **_described(target))
 
 
-def locate(names: Sequence[str]) -> dict[str, tuple[str, str]]:
+def locate(names: Sequence[str], fatal: Container[str]) -> dict[str, tuple[str, str]]:
     """The module and definition of each public path that leads to the library's own Python.
 
     A class stands for its constructor, and brings the public methods that it defines.
     """
     found = {}
-    for name in names:
+    for name in (name for name in names if name not in fatal):
         mark(name)
         with contextlib.suppress(Exception, SystemExit):
             members = {name: (target := resolve(name))}

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from analyzer.checks.probe.frameworks import adapter
 from lib_scraping import frameworks
 
+Agreement = Literal["matches", "differs", "unsupported", "crashed", "not comparable"]
 Tolerance = tuple[float, float]
 """Relative and absolute."""
 

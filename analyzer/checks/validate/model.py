@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from analyzer.checks.model import Document
 
-Outcome = Literal["replays", "fails", "misses its target"]
 Seen = Literal["both", "static", "run time", "not compared"]
 """Who saw an edge. It is not compared if its caller is outside the static graph."""
 
@@ -33,7 +32,7 @@ class Replay(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     framework: str | None
     code: str
-    outcome: Outcome
+    outcome: Literal["replays", "fails", "misses its target"]
     error: str | None = None
     signature: str = ""
     summary: str = ""

@@ -1,6 +1,5 @@
 """Replays one call, and then records its operators, its profile and its compiler's passes."""
 
-import base64
 import tempfile
 import time
 from pathlib import Path
@@ -8,15 +7,18 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from analyzer.checks.replay.jobs import Job
+from analyzer.checks.probe import validate as probe
+from analyzer.checks.probe.ops import measure
 from analyzer.checks.validate.model import Hotspot, Replay, Timing
 from analyzer.passes import record
-from analyzer.targets import Target
 from analyzer.traces.analyse.operator_tree import hottest
 from analyzer.traces.analyse.profile import analyze
 from analyzer.traces.probe.profilers import PROFILERS
+from analyzer.traces.probe.recording import profile
+from analyzer.workloads import Workload
+from lib_scraping.catalog.jobs import Job
 from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError, Seat
+from lib_scraping.workers import CallError, DiedError, Worker
 
 _HOTSPOTS = 8
 _PROFILED_SECONDS = 2
@@ -30,39 +32,36 @@ class Observation(Struct, frozen=True):
     calls: list[tuple[str, str]] = []
 
 
-def observe(job: Job, seat: Seat, compilers: dict[str, record.Settings]) -> Observation:
+def observe(job: Job, worker: Worker, compilers: dict[str, record.Settings]) -> Observation:
     """`compilers` has the settings for each framework whose passes are wanted."""
-    seen = _replay(job, seat)
-    if seen.replay.outcome != "replays" and seat.calls > 1:
-        # An earlier call may have changed a setting, or filled a cache that hides the target.
-        seat.vacate()
-        seen = _replay(job, seat)
+    seen = worker.confirmed(lambda: _replay(job, worker), lambda s: s.replay.outcome != "replays")
     if seen.replay.outcome == "fails":
         return seen
-    replay = _with_measurements(seen.replay, job, seat)
+    replay = _with_measurements(seen.replay, job, worker)
     if job.call.framework in compilers:
-        replay = _with_passes(replay, job, seat, compilers[job.call.framework])
+        replay = _with_passes(replay, job, worker, compilers[job.call.framework])
     return replace(seen, replay=replay)
 
 
-def _replay(job: Job, seat: Seat) -> Observation:
+def _replay(job: Job, worker: Worker) -> Observation:
     replay = Replay(name=job.name, framework=job.framework, code=job.call.code, outcome="fails")
     try:
-        answer = seat.call("analyzer.checks.probe.validate:replay", **job.source)
+        traced = worker.call(probe.replay, *job.source)
     except (CallError, DiedError) as error:
         return Observation(replace(replay, error=str(error)))
-    calls = [(caller, callee) for caller, callee in answer.pop("calls")]
-    outcome = "replays" if answer.pop("reached") else "misses its target"
-    return Observation(replace(replay, outcome=outcome, **answer), calls)
+    outcome = "replays" if traced.reached else "misses its target"
+    texts = {"summary": traced.summary, "signature": traced.signature}
+    return Observation(
+        replace(replay, outcome=outcome, starts=traced.starts, **texts), traced.calls
+    )
 
 
-def _with_measurements(replay: Replay, job: Job, seat: Seat) -> Replay:
+def _with_measurements(replay: Replay, job: Job, worker: Worker) -> Replay:
     if job.framework not in PROFILERS:
         return replay
-    subject = {"source": job.source, "framework": job.framework}
     began = time.monotonic()
     try:
-        operators = seat.call("analyzer.checks.probe.ops:measure", **subject)
+        operators = worker.call(measure, job.source, job.framework)
     except (CallError, DiedError) as error:
         return replace(replay, missing=dict.fromkeys(("operators", "profile"), str(error)))
     replay = replace(replay, operators=operators)
@@ -71,8 +70,8 @@ def _with_measurements(replay: Replay, job: Job, seat: Seat) -> Replay:
     if not operators:
         return replace(replay, missing={"profile": "it runs no operator"})
     try:
-        answer = seat.call("analyzer.traces.probe.recording:record", **subject, steps=1)
-        return replace(replay, profile=_timing(base64.b64decode(answer["gzip"])))
+        trace = worker.call(profile, job.source, job.framework, steps=1)
+        return replace(replay, profile=_timing(trace.gzip))
     except (CallError, DiedError, InputError) as error:
         return replace(replay, missing={"profile": str(error)})
 
@@ -87,8 +86,8 @@ def _timing(trace: bytes) -> Timing:
     return Timing(round(step.duration_us, 1), spots)
 
 
-def _with_passes(replay: Replay, job: Job, seat: Seat, settings: record.Settings) -> Replay:
-    outcome = record.record_in(Target(job.name, job.source), seat, settings)
+def _with_passes(replay: Replay, job: Job, worker: Worker, settings: record.Settings) -> Replay:
+    outcome = record.record_in(Workload(job.name, job.source), worker, settings)
     if outcome.error:
         return replace(replay, missing={**replay.missing, "passes": outcome.error})
     return replace(replay, passes=outcome.changes)

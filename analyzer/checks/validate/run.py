@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from analyzer.checks import stored
-from analyzer.checks.replay.runtime import Runtime
-from analyzer.checks.replay.session import Observer, Session, Settings
+from analyzer.checks.probe.validate import locate
 from analyzer.checks.validate.comparison import compare, reach
 from analyzer.checks.validate.model import PASSES, Validation
 from analyzer.checks.validate.replaying import Observation, observe
 from analyzer.checks.validate.static import static_graph
 from analyzer.passes import record
 from analyzer.passes.compilers import COMPILERS
-from lib_scraping.workers import DiedError, Seat
+from lib_scraping.observer import Observer
+from lib_scraping.workers.session import Session, Settings
+from lib_scraping.workers.worker import around_fatal_steps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,28 +35,19 @@ def validate(settings: ValidateSettings, observer: Observer) -> Validation:
         work = functools.partial(observe, compilers=compilers)
         seen = session.run(session.jobs, work, Observation, [runtime], settings.passes)
 
-        places = _locate(session, runtime)
+        located = functools.partial(locate, [entry.name for entry in session.entries])
+        places = around_fatal_steps(runtime.probe, settings.try_limit, located)
         modules = {module for module, _ in places.values()}
         static = static_graph(modules, runtime.python, settings.out, observer.note)
         found = Validation(
-            **session.header(runtime),
+            **runtime.header,
             reach=reach(seen, static, {path: name for path, (_, name) in places.items()}),
             replays=[compare(each, static) for each in seen],
         )
-        stored.save(_joined(session, session.earlier(Validation, runtime), found), session.folder)
+        stored.save(
+            _joined(session, stored.earlier(Validation, session, runtime), found), session.folder
+        )
         return found
-
-
-def _locate(session: Session, runtime: Runtime) -> dict[str, tuple[str, str]]:
-    names = [entry.name for entry in session.entries]
-    with Seat(runtime.probe, session.settings.try_limit) as seat:
-        while True:
-            try:
-                return dict(seat.call("analyzer.checks.probe.validate:locate", names=names))
-            except DiedError as death:
-                if death.step not in names:
-                    raise
-                names.remove(death.step)
 
 
 def _joined(session: Session, earlier: Validation | None, found: Validation) -> Validation:

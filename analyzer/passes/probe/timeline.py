@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import subjects
@@ -17,13 +17,25 @@ class Node(NamedTuple):
     shape: str | None = None
 
 
+class Pipeline(NamedTuple):
+    start: list[int]
+    steps: list[tuple[str, list[int] | None, bool]]
+
+
+class Snapshots(NamedTuple):
+    note: str
+    nodes: list[Node]
+    graphs: list[Pipeline]
+    disabled: list[str]
+
+
 class Timeline:
     """Snapshots as lists of numbers in one table of nodes, since a pass leaves most nodes alone."""
 
     def __init__(self, disable: Sequence[str]) -> None:
         self.disable = disable
         self.note = ""
-        self.graphs: list[dict[str, Any]] = []
+        self.graphs: list[Pipeline] = []
         self._nodes: dict[Node, int] = {}
         self._last: list[int] = []
         self._disabled: set[str] = set()
@@ -31,7 +43,7 @@ class Timeline:
     def start(self, nodes: Sequence[Node]) -> None:
         """Begin the pipeline of another graph."""
         self._last = self._numbered(nodes)
-        self.graphs.append({"start": self._last, "steps": []})
+        self.graphs.append(Pipeline(self._last, []))
 
     def discard(self) -> None:
         """Forget the graph that was started last."""
@@ -43,7 +55,7 @@ class Timeline:
         numbers = self._numbered(nodes)
         changed = numbers != self._last
         if ran or changed:
-            self.graphs[-1]["steps"].append((pass_name, numbers if changed else None, ran))
+            self.graphs[-1].steps.append((pass_name, numbers if changed else None, ran))
         self._last = numbers
 
     def is_disabled(self, pass_name: str) -> bool:
@@ -51,23 +63,21 @@ class Timeline:
         self._disabled |= hits
         return bool(hits)
 
-    def as_json(self) -> dict[str, object]:
-        return {
-            "note": self.note,
-            "nodes": list(self._nodes),
-            "graphs": self.graphs,
-            "disabled": sorted(self._disabled),
-        }
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.note, list(self._nodes), self.graphs, sorted(self._disabled))
 
     def _numbered(self, nodes: Sequence[Node]) -> list[int]:
         return [self._nodes.setdefault(node, len(self._nodes)) for node in nodes]
 
 
-def record(
-    module: str, source: Mapping[str, Any], disable: Sequence[str], options: Mapping[str, bool]
-) -> dict[str, object]:
+def record_passes(
+    module: str,
+    source: subjects.EntryCall | subjects.ModelFile,
+    disable: Sequence[str],
+    options: Mapping[str, bool],
+) -> Snapshots:
     subject = subjects.load(source)
     timeline = Timeline(disable)
     mark("compiling")
     importlib.import_module(module).compile_subject(subject, timeline, **options)
-    return timeline.as_json()
+    return timeline.snapshots()

@@ -1,24 +1,30 @@
 """Profiles one subject for `analyzer.traces.record`."""
 
-import base64
 import gzip
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from analyzer.traces.probe.profilers import PROFILERS
 from lib_scraping import frameworks
 from lib_scraping.probe.run import subjects
 
 
-def record(source: dict[str, Any], framework: str | None, steps: int) -> dict[str, str]:
+class Trace(NamedTuple):
+    framework: str
+    gzip: bytes
+
+
+def profile(
+    source: subjects.EntryCall | subjects.ModelFile, framework: str | None, steps: int
+) -> Trace:
     subject = subjects.load(source)
     framework = framework or _framework_of(subject)
     with tempfile.TemporaryDirectory(dir=".") as folder:
         trace = PROFILERS[framework](
             lambda: subject.function(*subject.inputs), steps, Path(folder).absolute()
         )
-    return {"framework": framework, "gzip": base64.b64encode(gzip.compress(trace, 6)).decode()}
+    return Trace(framework, gzip.compress(trace, 6))
 
 
 def _framework_of(subject: subjects.Subject) -> str:

@@ -6,17 +6,24 @@ import importlib.util
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls.names import root_of, text_of
 
 
-def describe(library: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Identity:
+    version: str | None
+    frameworks: list[str]
+    code: str
+
+
+def describe(library: str) -> Identity:
     root = sys.modules[root_of(library)]
-    return {"version": _version(root), "frameworks": _frameworks(root), "code": _digest(root)}
+    return Identity(_version(root), frameworks_of(root), _digest(root))
 
 
 def installed(names: Sequence[str]) -> list[str]:
@@ -30,7 +37,7 @@ def _version(root: ModuleType) -> str | None:
         return None
 
 
-def _frameworks(root: ModuleType) -> list[str]:
+def frameworks_of(root: ModuleType) -> list[str]:
     """Those that the library's modules use. NumPy counts only alone, since all others use it."""
     if root.__name__ in frameworks.BY_NAME:
         return [root.__name__]

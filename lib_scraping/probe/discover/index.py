@@ -16,8 +16,8 @@ from lib_scraping.probe.signatures.annotations import from_annotation, namespace
 _MAKERS_KEPT, _SUBCLASSES_KEPT = 6, 24
 
 
-def build_index(public: Mapping[str, Any]) -> dict[str, Any]:
-    """The JSON form of an `Index`, from each public object under its name."""
+def build_index(public: Mapping[str, Any]) -> Index:
+    """From each public object under its name."""
     classes = {name: thing for name, thing in public.items() if isinstance(thing, type)}
     subclasses: dict[str, list[str]] = defaultdict(list)
     attributes: dict[str, list[str]] = defaultdict(list)
@@ -31,13 +31,13 @@ def build_index(public: Mapping[str, Any]) -> dict[str, Any]:
     for name in sorted(public.keys() - classes.keys(), key=_plainest):
         if returned := _returned(public[name]):
             factories[definition_of(returned)].append(name)
-    return {
-        "names": sorted(public),
-        "paths": {definition_of(cls): name for name, cls in classes.items()},
-        "subclasses": _trimmed(subclasses, _SUBCLASSES_KEPT),
-        "factories": _trimmed(factories),
-        "attributes": _trimmed({a: n for a, n in attributes.items() if not a.startswith("_")}),
-    }
+    return Index(
+        names=sorted(public),
+        paths={definition_of(cls): name for name, cls in classes.items()},
+        subclasses=_trimmed(subclasses, _SUBCLASSES_KEPT),
+        factories=_trimmed(factories),
+        attributes=_trimmed({a: n for a, n in attributes.items() if not a.startswith("_")}),
+    )
 
 
 def _plainest(name: str) -> tuple[int, int, str]:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -14,9 +15,10 @@ from typing import Any, NamedTuple
 from lib_scraping import frameworks
 from lib_scraping.calls.names import attribute_of, is_within, last_part, resolve, root_of, text_of
 from lib_scraping.probe.discover import identity
-from lib_scraping.probe.discover.index import build_index
+from lib_scraping.probe.discover.index import Index, build_index
 from lib_scraping.probe.discover.walk import Walk
 from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.messages import Kind, PublicCallable, kind_of
 from lib_scraping.probe.run.scope import star_import
 
 
@@ -33,7 +35,20 @@ class _Path(NamedTuple):
     name: str
 
 
-def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Listing:
+    callables: list[PublicCallable]
+    missing: dict[str, str]
+    """The names that were asked for and lead to no callable, each with the error."""
+    unimportable: dict[str, str]
+    frameworks: list[str]
+    """Those that the library seems to use, now that all of it is imported."""
+    slow_imports: list[str]
+    """What listing the library has imported, and many of its calls will too."""
+    index: Index
+
+
+def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -> Listing:
     """The targets in `library`, or only `names`, and what a search must know about the library.
 
     `fatal` holds the modules and attributes that have killed an earlier worker, with how.
@@ -51,32 +66,27 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
     for key, found in paths.items():
         if inside := sorted(path for path in found if is_within(path.name, library)):
             aliases = {path.name for path in found if not path.incidental} - {inside[0].name}
-            targets.append(_Target(inside[0].name, objects[key], aliases))
+            targets.append(_Member(inside[0].name, objects[key], aliases))
     targets.sort(key=lambda target: (target.name.count("."), target.name))
     targets += _methods(targets)
     missing: dict[str, str] = {}
     if names is not None:
         targets = _only(names, targets, missing, fatal)
     public = {min(found).name: objects[key] for key, found in paths.items()}
-    return {
-        **identity.describe(library),
-        "targets": sorted((target.to_json() for target in targets), key=lambda t: t["name"]),
-        "missing": missing,
-        "unimportable": walk.unimportable,
-        "slow_imports": [
-            m for f in frameworks.loaded() for m in f.slow_imports if m in sys.modules
-        ],
-        "index": build_index(public),
-    }
+    return Listing(
+        sorted(PublicCallable(t.name, t.kind, tuple(sorted(t.aliases))) for t in targets),
+        missing,
+        walk.unimportable,
+        identity.frameworks_of(sys.modules[root_of(library)]),
+        [m for f in frameworks.loaded() for m in f.slow_imports if m in sys.modules],
+        build_index(public),
+    )
 
 
-class _Target:
+class _Member:
     def __init__(self, name: str, thing: Any, aliases: set[str], is_method: bool = False) -> None:
         self.name, self.thing, self.aliases = name, thing, aliases
-        self.kind = "method" if is_method else "class" if isinstance(thing, type) else "function"
-
-    def to_json(self) -> dict[str, Any]:
-        return {"name": self.name, "kind": self.kind, "aliases": sorted(self.aliases)}
+        self.kind: Kind = "method" if is_method else kind_of(thing)
 
 
 def _is_callable(member: object) -> bool:
@@ -148,7 +158,7 @@ def _is_unreadable(owner: str, module: ModuleType) -> bool:
     return False
 
 
-def _methods(targets: Sequence[_Target]) -> list[_Target]:
+def _methods(targets: Sequence[_Member]) -> list[_Member]:
     """A method is listed under the class that defines it, or the first public one to inherit it."""
     classes = [target for target in targets if target.kind == "class"]
     public = {id(target.thing) for target in classes}
@@ -157,11 +167,11 @@ def _methods(targets: Sequence[_Target]) -> list[_Target]:
         mark(target.name)
         for attribute, raw in _own_methods(target, public):
             found.append((_is_borrowed(raw, target.thing), order, attribute, raw))
-    methods: dict[int, _Target] = {}
+    methods: dict[int, _Member] = {}
     for _, order, attribute, raw in sorted(found, key=lambda item: item[:3]):
         owner = classes[order].name
         if id(raw) not in methods:
-            methods[id(raw)] = _Target(f"{owner}.{attribute}", raw, set(), is_method=True)
+            methods[id(raw)] = _Member(f"{owner}.{attribute}", raw, set(), is_method=True)
         elif methods[id(raw)].name.startswith(f"{owner}."):
             methods[id(raw)].aliases.add(f"{owner}.{attribute}")
     return list(methods.values())
@@ -173,7 +183,7 @@ def _is_borrowed(method: object, cls: type) -> bool:
     return all(base.__qualname__ != written_in for base in cls.__mro__)
 
 
-def _own_methods(target: _Target, public: set[int]) -> Iterator[tuple[str, object]]:
+def _own_methods(target: _Member, public: set[int]) -> Iterator[tuple[str, object]]:
     cls, hidden = target.thing, set()
     roots = {root_of(target.name), root_of(text_of(cls, "__module__"))} - sys.stdlib_module_names
     listed_elsewhere = {id(b) for p in cls.__mro__[1:] if id(p) in public for b in p.__mro__}
@@ -188,12 +198,12 @@ def _own_methods(target: _Target, public: set[int]) -> Iterator[tuple[str, objec
 
 
 def _only(
-    names: Sequence[str], targets: list[_Target], missing: dict[str, str], fatal: dict[str, str]
-) -> list[_Target]:
+    names: Sequence[str], targets: list[_Member], missing: dict[str, str], fatal: dict[str, str]
+) -> list[_Member]:
     """The targets behind the names that a user asked for, whether or not the walk met them."""
     by_name = {name: target for target in targets for name in (*target.aliases, target.name)}
     by_object = {id(target.thing): target for target in targets}
-    chosen: dict[str, _Target] = {}
+    chosen: dict[str, _Member] = {}
     for name in names:
         if not (target := by_name.get(name)):
             mark(name)
@@ -211,6 +221,6 @@ def _only(
             if target:
                 target.aliases.add(name)
             else:
-                target = by_object[id(thing)] = _Target(name, thing, set(), is_method)
+                target = by_object[id(thing)] = _Member(name, thing, set(), is_method)
         chosen[target.name] = target
     return list(chosen.values())

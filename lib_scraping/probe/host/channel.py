@@ -1,12 +1,13 @@
-"""What the tool and a probe say to each other: JSON messages, and a mark of the step under way."""
+"""What the tool and a probe say to each other, and a mark of the step under way.
 
-import json
+A request is a pickled call. A reply is JSON, because the tool does not trust a probe.
+"""
+
 import mmap
 import os
 import socket
 import struct
 from collections.abc import Sequence
-from typing import Any
 
 MAX_MESSAGE_BYTES = 1 << 30
 MARK_BYTES = 1 << 16
@@ -23,17 +24,16 @@ class Channel:
         self.descriptors: list[int] = []
         """The open files that came with the last message."""
 
-    def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
-        body = json.dumps(message).encode()
+    def send(self, body: bytes, descriptors: Sequence[int] = ()) -> None:
         socket.send_fds(self.connection, [_LENGTH.pack(len(body))], descriptors)
         self.connection.sendall(body)
 
-    def receive(self) -> Any:
+    def receive(self) -> bytes:
         head, self.descriptors, _, _ = socket.recv_fds(self.connection, _LENGTH.size, 4)
         (length,) = _LENGTH.unpack(head + self._read(_LENGTH.size - len(head)))
         if length > MAX_MESSAGE_BYTES:
             raise EOFError
-        return json.loads(self._read(length))
+        return self._read(length)
 
     def _read(self, size: int) -> bytes:
         data = bytearray()

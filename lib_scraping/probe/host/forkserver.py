@@ -1,9 +1,13 @@
 """The process that imports a library once, and the workers that are forked from it."""
 
+import base64
 import contextlib
+import dataclasses
 import gc
 import importlib
+import json
 import os
+import pickle
 import signal
 import socket
 import sys
@@ -39,14 +43,19 @@ def serve(channel: int, mark_file: int, protections: list[str]) -> NoReturn:
     os._exit(0)
 
 
-def _answer(request: dict[str, Any]) -> dict[str, Any]:
-    module, _, function = request["function"].partition(":")
+def _answer(request: bytes) -> bytes:
     mark("")
     try:
-        return {"result": getattr(importlib.import_module(module), function)(**request["with"])}
+        return json.dumps({"result": pickle.loads(request)()}, default=_plain).encode()
     except BaseException as error:
         summary = "".join(traceback.format_exception_only(type(error), error)).strip()
-        return {"error": summary, "traceback": traceback.format_exc()}
+        return json.dumps({"error": summary, "traceback": traceback.format_exc()}).encode()
+
+
+def _plain(message: Any) -> object:
+    if isinstance(message, bytes):
+        return base64.b64encode(message).decode()
+    return {field.name: getattr(message, field.name) for field in dataclasses.fields(message)}
 
 
 def protections() -> list[str]:

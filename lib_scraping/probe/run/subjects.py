@@ -7,10 +7,10 @@ import importlib.util
 import inspect
 import random
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lib_scraping import frameworks
 from lib_scraping.calls.execute import Execution, Invocation, Scope
@@ -26,15 +26,26 @@ class Subject:
     """`function(*inputs)` makes the call."""
 
 
+class EntryCall(NamedTuple):
+    name: str
+    kind: str
+    code: str
+    imports: Sequence[str]
+
+
+class ModelFile(NamedTuple):
+    file: str
+    function: str
+
+
 def seed_everything(seed: int) -> None:
     random.seed(seed)
     for framework in frameworks.loaded():
         framework.seed(seed)
 
 
-def load(source: Mapping[str, Any]) -> Subject:
-    """`source` holds the arguments of `from_file` or of `from_entry`."""
-    return from_file(**source) if "file" in source else from_entry(**source)
+def load(source: EntryCall | ModelFile) -> Subject:
+    return from_file(*source) if isinstance(source, ModelFile) else from_entry(*source)
 
 
 def last_step(name: str, kind: str, code: str, imports: Sequence[str], seed: int = 0) -> Invocation:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
@@ -20,9 +19,9 @@ class Context:
     index: Index
     frameworks: list[str]
     watch: Watch
-    fatal: dict[str, list[str]] = field(default_factory=dict)
+    fatal: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The tries that have cost a worker, each with its reason and error. None is run again."""
-    derived: dict[str, Any] = field(default_factory=dict)
+    derived: dict[str, str | None] = field(default_factory=dict)
     """The results of searches made for the sake of others. They depend on nothing but their key."""
 
     def look_up(self, word: str, near: str) -> str | None:

@@ -11,6 +11,7 @@ from lib_scraping.calls.names import last_part, resolve, root_of
 from lib_scraping.calls.parse import parse_call
 from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.messages import Failure, Proof, TensorType
 from lib_scraping.probe.run.reasons import reason_for
 from lib_scraping.probe.run.runner import Outcome, Runner, describe_error
 from lib_scraping.probe.run.scope import reader_scope
@@ -22,8 +23,7 @@ SEEDS = (1, 2, 3)
 _SHAPES_KEPT = 12
 
 
-def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) -> dict[str, Any]:
-    """The facts about a call that holds, or the `reason` and `error` of one that does not."""
+def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) -> Proof | Failure:
     mark(code)
     try:
         tree = _checked(name, kind, code, imports)
@@ -42,12 +42,12 @@ def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) ->
             outcome = runner.run(call, code, seed)
             watch.check()
             if outcome.error:
-                return {"reason": reason_for(outcome.error), "error": outcome.message}
+                return Failure(reason_for(outcome.error), outcome.message)
             forms.check_results(name, kind, outcome)
         watch.check_library()
-        return {"setup": setup, **_facts(outcome)}
+        return _proof(setup, outcome)
     except Exception as error:
-        return {"reason": reason_for(error), "error": describe_error(error)}
+        return Failure(reason_for(error), describe_error(error))
 
 
 def _checked(name: str, kind: str, code: str, imports: list[str]) -> ast.expr:
@@ -59,19 +59,20 @@ def _checked(name: str, kind: str, code: str, imports: list[str]) -> ast.expr:
     return forms.check_syntax(code)
 
 
-def _facts(outcome: Outcome) -> dict[str, Any]:
+def _proof(setup: list[str], outcome: Outcome) -> Proof:
     inputs, outputs = outcome.inputs, outcome.outputs
     involved = [frameworks.of_tensor(tensor) for tensor in (*inputs, *outputs)]
     framework = next((f.name for f in frameworks.ADAPTERS if f in involved), None)
-    return {
-        "framework": framework if inputs and outputs else None,
-        "inputs": [_describe(tensor) for tensor in inputs[:_SHAPES_KEPT]],
-        "outputs": [_describe(tensor) for tensor in outputs[:_SHAPES_KEPT]],
-    }
+    return Proof(
+        setup,
+        framework if inputs and outputs else None,
+        [_describe(tensor) for tensor in inputs[:_SHAPES_KEPT]],
+        [_describe(tensor) for tensor in outputs[:_SHAPES_KEPT]],
+    )
 
 
-def _describe(tensor: Any) -> dict[str, Any]:
+def _describe(tensor: Any) -> TensorType:
     framework = frameworks.of_tensor(tensor)
     assert framework is not None
     shape, dtype = framework.describe(tensor)
-    return {"shape": [size if isinstance(size, int) else None for size in shape], "dtype": dtype}
+    return TensorType([size if isinstance(size, int) else None for size in shape], dtype)

@@ -3,10 +3,11 @@
 Importing one costs seconds, so each has one test, and only torch's goes through the commands.
 """
 
-from analyzer.checks.replay.jobs import jobs_of
-from analyzer.checks.replay.runtime import Runtime
+from analyzer.checks.probe.check import check
+from analyzer.checks.probe.ops import measure
 from lib_scraping.catalog import load
-from lib_scraping.workers import Seat
+from lib_scraping.catalog.jobs import jobs_of
+from lib_scraping.workers import Probe, Worker
 from tests.analyzer.checks.libraries import outcomes
 from tests.packages import write_package
 
@@ -63,23 +64,15 @@ def in_one_worker(library, framework, backends):
     """The checks and the operators of each of a library's calls."""
     catalog = load(library.results)
     jobs = {job.name.rpartition(".")[2]: job for job in jobs_of(catalog, catalog.verified)}
-    runtime = Runtime(
-        library.python, library.name, [framework], {"PYTHONPATH": str(library.source)}
-    )
-    with runtime, Seat(runtime.probe, 120) as seat:
-
-        def call(function, name, **more):
-            source = jobs[name].source
-            return seat.call(
-                f"analyzer.checks.probe.{function}", source=source, framework=framework, **more
-            )
-
+    variables = {"PYTHONPATH": str(library.source)}
+    probe = Probe(library.python, [framework, library.name], variables=variables, memory=8 << 30)
+    with probe, Worker(probe, 120) as worker:
         checks = {
-            (name, backend): call("trial:check", name, backend=backend, definition=None)
-            for name in jobs
+            (name, backend): worker.call(check, job.source, framework, backend, None)._asdict()
+            for name, job in jobs.items()
             for backend in backends
         }
-        return checks, {name: call("usage:measure", name) for name in jobs}
+        return checks, {n: worker.call(measure, job.source, framework) for n, job in jobs.items()}
 
 
 def test_torch(make_library):

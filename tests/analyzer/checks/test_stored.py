@@ -2,8 +2,8 @@ import pytest
 
 from analyzer.checks import stored
 from analyzer.checks.model import Checks
-from analyzer.checks.replay.journal import owning
 from lib_scraping.errors import InputError
+from lib_scraping.locks import owning
 
 
 @pytest.mark.parametrize(

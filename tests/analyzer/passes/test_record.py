@@ -12,7 +12,7 @@ from analyzer.passes.dumps import Folder
 from analyzer.passes.record import Settings, plan, record_in, start_probe
 from lib_scraping import catalog
 from lib_scraping.errors import InputError
-from lib_scraping.workers import Seat
+from lib_scraping.workers import Worker
 
 ATTENTION = Path(__file__).parents[3] / "examples" / "attention.py"
 MODELS = """
@@ -61,12 +61,12 @@ def compiler(frameworks_python, tmp_path, models):
         def start(name):
             files = plan([f"{models}:any", f"{ATTENTION}:build"], name, tmp_path)
             probe = start_probe(frameworks_python, Settings(name, "", tmp_path), files)
-            seat = stack.enter_context(Seat(stack.enter_context(probe), 600))
+            worker = stack.enter_context(Worker(stack.enter_context(probe), 600))
 
             def record(target, **options):
                 settings = Settings(name, "run", tmp_path, **options)
                 (found,) = plan([target], name, tmp_path)
-                assert record_in(replace(found, name="net"), seat, settings).error is None
+                assert record_in(replace(found, name="net"), worker, settings).error is None
                 return list(Folder(tmp_path).read().runs[settings.run].values())
 
             return record

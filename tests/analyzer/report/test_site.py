@@ -4,11 +4,11 @@ from playwright.sync_api import expect
 
 from analyzer.checks import stored
 from analyzer.checks.model import Change, Check, Checks, Diff
-from analyzer.checks.replay.session import Observer
 from analyzer.checks.validate.model import Hotspot, Reach, Replay, Timing, Validation
 from analyzer.report.site import write_report
 from lib_scraping.catalog import Catalog, Entry, TensorInfo, VerifiedCall, save
 from lib_scraping.errors import InputError
+from lib_scraping.observer import Observer
 from lib_scraping.workflow.assemble import LibraryResult, Run
 
 MARKUP = '</script><img src=x onerror="alert(1)">\u2028<b>bold</b>'

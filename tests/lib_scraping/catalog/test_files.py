@@ -19,6 +19,7 @@ from lib_scraping.catalog import (
     journal,
     json_file,
 )
+from lib_scraping.journal import parse
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
@@ -131,4 +132,4 @@ def test_any_text_survives_both_formats(name, code, imports):
 def test_a_journal_cut_anywhere_gives_its_whole_records(cut):
     records = [journal.Record("run", entry, 0.5) for entry in SAMPLE.entries.values()]
     content = b"".join(msgspec.json.encode(record) + b"\n" for record in records)
-    assert journal.parse(content[:cut]) == records[: content[: cut + 1].count(b"\n")]
+    assert parse(content[:cut], journal.Record) == records[: content[: cut + 1].count(b"\n")]

@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 from lib_scraping import catalog
-from lib_scraping.catalog.journal import Journal
-from lib_scraping.scraper import Observer
+from lib_scraping.catalog.journal import journal_in
+from lib_scraping.observer import Observer
 from lib_scraping.workflow import jobs
 from lib_scraping.workflow.assemble import assemble
-from lib_scraping.workflow.workspace import Outcome, Plan, Workspace
+from lib_scraping.workflow.workspace import JobResult, Plan, Workspace
 from tests.lib_scraping.workflow.tiny_libraries import Index
 
 WORKS = "def {}():\n    return 1\n"
@@ -86,7 +86,7 @@ def test_a_lost_shard_keeps_the_old_catalog_and_the_other_shards_work(new_run):
     assert (result.state, result.message) == ("failed", "The job shard-lib-2 left no result.")
     assert (result.verified, result.lost) == (2, {})
     assert (work.results / "lib/catalog.json").read_bytes() == before
-    assert [r.entry.name for r in Journal(work.results / "lib").records] == settled == ["lib.a"]
+    assert [r.entry.name for r in journal_in(work.results / "lib").lines] == settled == ["lib.a"]
 
 
 def test_a_call_that_only_changed_its_name_is_neither_gained_nor_lost(new_run):
@@ -103,7 +103,7 @@ def test_a_call_that_only_changed_its_name_is_neither_gained_nor_lost(new_run):
 def test_a_shard_cannot_replace_another_librarys_catalog(new_run):
     work = new_run(1)
     catalog.save(catalog.Catalog(library="other", entries={}), "", work.shard("lib", 1) / "lib")
-    Outcome("done").write(work.shard("lib", 1))
+    JobResult("done").write(work.shard("lib", 1))
     assert "is for other, not for lib" in finish(work).message
     assert not (work.results / "other").exists()
 
@@ -149,13 +149,13 @@ def test_a_cancelled_job_hands_on_its_journal(launch, tmp_path):
     merge = launch("merge")
     assert "tinymath is unfinished, and the next run continues it" in merge.communicate()[0]
     assert merge.returncode == 0
-    assert 0 < len(Journal(work.results / "tinymath").records) < 8
+    assert 0 < len(journal_in(work.results / "tinymath").lines) < 8
 
 
 def test_in_a_local_shell_it_scrapes_the_whole_list_and_resumes(launch, checkout):
     results = checkout / "result"
     assert signal_once_busy(launch("--file", "list"), results, signal.SIGTERM) == 3
-    assert Journal(results / "tinymath").records
+    assert journal_in(results / "tinymath").lines
     process = launch("--file", "list", "-n", "4")
     printed = process.communicate()[0]
     assert "tinymath 1.0: 8 of 8 callables verified; all new" in printed

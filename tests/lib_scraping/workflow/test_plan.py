@@ -1,7 +1,7 @@
 import pytest
 
 from lib_scraping import catalog
-from lib_scraping.catalog.journal import Journal, Record
+from lib_scraping.catalog.journal import Record, journal_in
 from lib_scraping.errors import InputError
 from lib_scraping.workflow import plan
 
@@ -46,11 +46,9 @@ def test_shards_follow_the_last_runs_cost(tmp_path):
 
 def test_an_unfinished_library_gets_more_shards(tmp_path):
     (tmp_path / "lib").mkdir()
-    with Journal(tmp_path / "lib") as journal:
-        for name in "abcde":
-            journal.add(
-                Record("", catalog.Entry(name=name, kind="class", status="failed"), HOUR / 2)
-            )
+    for name in "abcde":
+        entry = catalog.Entry(name=name, kind="class", status="failed")
+        journal_in(tmp_path / "lib").add(Record("", entry, HOUR / 2))
     assert plan.count_shards(["lib"], tmp_path) == {"lib": 5}
 
 

@@ -1,36 +1,36 @@
-"""Where calls come from. To add a source, write a class like these and list it in `run`."""
+"""What a source is, and the plain ones."""
 
 import contextlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from lib_scraping.catalog import Entry
 from lib_scraping.errors import InputError
-from lib_scraping.scraper.bench import Bench, Candidate, Failure
+from lib_scraping.probe.messages import Candidate, Failure, PublicCallable, Snippet
 from lib_scraping.scraper.inputs import Hint
-from lib_scraping.scraper.leases import Lease
-from lib_scraping.scraper.survey import Target
+from lib_scraping.scraper.workers import WorkerPair
+from lib_scraping.workers.parallel import Pool
 
 _SEARCHES = 4
 
 
 @dataclass
-class Job:
+class Request:
     """One callable under one framework, as a source sees it."""
 
-    target: Target
+    target: PublicCallable
     framework: str | None
     previous: Entry | None
-    lease: Lease
+    pool: Pool[WorkerPair]
     failures: list[Failure] = field(default_factory=list)
     """All that has gone wrong so far. A candidate that fails its proof is added here."""
     is_unfinished: bool = False
     """Set by a source that was kept from trying all it has, and should get another turn."""
 
     @property
-    def bench(self) -> Bench:
-        return self.lease.bench
+    def workers(self) -> WorkerPair:
+        return self.pool.current
 
     @contextlib.contextmanager
     def guessing(self) -> Iterator[None]:
@@ -47,31 +47,36 @@ class Job:
 
     def adopt(self, script: str, source: str, *, repair: bool) -> Iterator[Candidate]:
         """The call that some untrusted Python code makes, if it works or `repair` can mend it."""
-        return self._ask({"script": script, "source": source, "repair": repair})
+        return self._ask(Snippet(script, source, repair))
 
-    def _ask(self, script: dict[str, object] | None) -> Iterator[Candidate]:
+    def _ask(self, snippet: Snippet | None) -> Iterator[Candidate]:
         rejected = [failure.attempt for failure in self.failures]
-        found = self.bench.search(self.target, self.framework, rejected, script)
+        found = self.workers.search(self.target, self.framework, rejected, snippet)
         if isinstance(found, Failure):
             self.failures.append(found)
         else:
             yield found
 
 
-class Source(Protocol):
+class Source(ABC):
     """Several threads use a source at once."""
 
-    fingerprint: str
+    fingerprint = ""
     """When this changes, callables without a call are tried again."""
+    waiting_threads = 0
+    """How many threads may be waiting for it at once, with the pool `paused`."""
 
-    def propose(self, job: Job) -> Iterator[Candidate]:
+    @abstractmethod
+    def propose(self, request: Request) -> Iterator[Candidate]:
         """Yield candidates. The generator is resumed only if the last one failed its proof."""
 
 
-class Hints:
+class Hints(Source):
     """The user's own calls."""
 
-    def __init__(self, hints: Sequence[Hint], targets: Sequence[Target], partial: bool) -> None:
+    def __init__(
+        self, hints: Sequence[Hint], targets: Sequence[PublicCallable], partial: bool
+    ) -> None:
         names = {name: t.name for t in targets for name in (*t.aliases, t.name)}
         self._by_target: dict[str, list[Hint]] = {}
         for hint in hints:
@@ -86,32 +91,28 @@ class Hints:
         self.failed: dict[str, str] = {}
         """The place of each hint that gave no call, with its error."""
 
-    def propose(self, job: Job) -> Iterator[Candidate]:
-        for hint in self._by_target.get(job.target.name, ()):
-            yield from job.adopt(hint.code, "hint", repair=False)
-            self.failed[hint.place] = job.failures[-1].error or job.failures[-1].reason
+    def propose(self, request: Request) -> Iterator[Candidate]:
+        for hint in self._by_target.get(request.target.name, ()):
+            yield from request.adopt(hint.code, "hint", repair=False)
+            self.failed[hint.place] = request.failures[-1].error or request.failures[-1].reason
 
 
-class PreviousCalls:
+class PreviousCalls(Source):
     """What the last catalog had, which only needs proving again."""
 
-    fingerprint = ""
-
-    def propose(self, job: Job) -> Iterator[Candidate]:
-        calls = job.previous.calls if job.previous else ()
+    def propose(self, request: Request) -> Iterator[Candidate]:
+        calls = request.previous.calls if request.previous else ()
         for call in calls:
-            if call.framework in (job.framework, None) or len(calls) == 1:
+            if call.framework in (request.framework, None) or len(calls) == 1:
                 yield Candidate(call.code, call.imports, call.source)
 
 
-class Search:
+class Search(Source):
     """Docstring examples, then arguments from the signature, repaired from their errors."""
 
-    fingerprint = ""
-
-    def propose(self, job: Job) -> Iterator[Candidate]:
+    def propose(self, request: Request) -> Iterator[Candidate]:
         for _ in range(_SEARCHES):
-            candidates = list(job.search())
+            candidates = list(request.search())
             if not candidates:
                 return
             yield from candidates

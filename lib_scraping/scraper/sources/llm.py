@@ -4,22 +4,17 @@ import ast
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Any
-
-import msgspec
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.names import last_part
+from lib_scraping.fingerprints import digest
 from lib_scraping.llm import answers, prompts
 from lib_scraping.llm.client import Client, Message, UnansweredError
-from lib_scraping.scraper.bench import Candidate, Failure
-from lib_scraping.scraper.fingerprints import digest
-from lib_scraping.scraper.settings import Observer
-from lib_scraping.scraper.sources import Job
-from lib_scraping.scraper.survey import Target
-from lib_scraping.workers import CallError, DiedError, Probe
-
-BRIEFING = "lib_scraping.probe.llm"
+from lib_scraping.observer import Observer
+from lib_scraping.probe import llm
+from lib_scraping.probe.messages import Candidate, Description, Failure, PublicCallable, Rehearsal
+from lib_scraping.scraper.sources.base import Request, Source
+from lib_scraping.workers import CallError, DiedError, Probe, Worker
 
 _ROUNDS = 10
 _SIBLING_CALLS = 2
@@ -27,100 +22,100 @@ _TURNS_KEPT = 6
 """Of the conversation after its opening, so that a small context window holds the last round."""
 
 
-class Llm:
-    """`probe` must have been prepared with the `BRIEFING` module."""
+class Llm(Source):
+    """`probe` must have been prepared with `probe.llm.prepare`."""
 
     def __init__(self, client: Client, probe: Probe, try_limit: float, observer: Observer) -> None:
         self._client, self._probe = client, probe
         self._try_limit, self._observer = try_limit, observer
         self._sibling_calls: dict[tuple[str, str | None], str | None] = {}
-        self.concurrency = client.concurrency
+        self.waiting_threads = client.concurrency
         self.fingerprint = digest(client.endpoint.url, client.endpoint.model, prompts.RULES)
 
-    def propose(self, job: Job) -> Iterator[Candidate]:
-        with job.guessing():
+    def propose(self, request: Request) -> Iterator[Candidate]:
+        with request.guessing():
             try:
-                yield from self._converse(job)
+                yield from self._converse(request)
             except UnansweredError:
-                job.is_unfinished = True
+                request.is_unfinished = True
 
-    def _converse(self, job: Job) -> Iterator[Candidate]:
+    def _converse(self, request: Request) -> Iterator[Candidate]:
         if self._client.usage.stopped:
             raise UnansweredError
-        name = job.target.name
+        name = request.target.name
         opening = [
             Message(role="system", content=prompts.RULES),
-            Message(role="user", content=self._opening(job)),
+            Message(role="user", content=self._opening(request)),
         ]
         turns: list[Message] = []
         seen: set[str] = set()
         model, unfed = "", list[Candidate]()
         for _ in range(_ROUNDS):
-            answer = self._ask(job, [*opening, *turns[-_TURNS_KEPT:]])
+            answer = self._ask(request, [*opening, *turns[-_TURNS_KEPT:]])
             code = answers.code_in(answer, "model" if model else last_part(name))
             if not answer or answers.gist(code) in seen:
                 break
             seen.add(answers.gist(code))
             script = _fed(model, code, last_part(name)) if model else code
-            found = list(job.adopt(script, "llm", repair=True))
-            if found and (job.target.kind == "method" or _is_put_to_use(found[0])):
+            found = list(request.adopt(script, "llm", repair=True))
+            if found and (request.target.kind == "method" or _is_put_to_use(found[0])):
                 yield found.pop()
-            run = self._rehearse(job, script)
-            if "forward" in run:
-                model, unfed = run["code"], unfed or found
-                reply = prompts.model_input(name, model, run["forward"])
+            run = self._rehearse(request, script)
+            if run.forward is not None:
+                model, unfed = run.code, unfed or found
+                reply = prompts.model_input(name, model, run.forward)
             else:
                 yield from found
-                reply = _feedback(name, run, job.failures[-1])
+                reply = _feedback(name, run, request.failures[-1])
             turns += [
                 Message(role="assistant", content=answer),
                 Message(role="user", content=reply),
             ]
         yield from unfed
 
-    def _ask(self, job: Job, messages: list[Message]) -> str:
-        self._observer.query(job.target.name, messages[-1]["content"])
-        with job.lease.paused():
+    def _ask(self, request: Request, messages: list[Message]) -> str:
+        self._observer.query(request.target.name, messages[-1]["content"])
+        with request.pool.paused():
             answer = answers.without_reasoning(self._client.ask(messages))
-        self._observer.answer(job.target.name, answer)
+        self._observer.answer(request.target.name, answer)
         return answer
 
-    def _opening(self, job: Job) -> str:
-        target = job.target
-        briefing = msgspec.convert(self._inspect("brief", target), prompts.Briefing)
-        calls = (self._sibling_call(job, *sibling) for sibling in briefing.siblings)
+    def _opening(self, request: Request) -> str:
+        target = request.target
+        try:
+            with Worker(self._probe, self._try_limit) as worker:
+                about = worker.call(llm.describe, target.name, target.kind)
+        except (CallError, DiedError):
+            about = Description()
+        calls = (self._sibling_call(request, sibling) for sibling in about.siblings)
         shown = list(itertools.islice(filter(None, calls), _SIBLING_CALLS))
-        tried = [(each.attempt, each.error) for each in job.failures if each.attempt]
+        tried = [(each.attempt, each.error) for each in request.failures if each.attempt]
         best = tried[-1] if tried else None
-        return prompts.opening(target.name, target.kind, job.framework, briefing, shown, best)
+        return prompts.opening(target.name, target.kind, request.framework, about, shown, best)
 
-    def _sibling_call(self, job: Job, name: str, kind: Any) -> str | None:
+    def _sibling_call(self, request: Request, sibling: PublicCallable) -> str | None:
         """Searched for here, so that a prompt is the same whatever else this run has settled."""
-        key, sibling = (name, job.framework), Target(name, kind, ())
+        key = sibling.name, request.framework
         if key not in self._sibling_calls:
-            found = job.bench.search(sibling, job.framework, [])
-            call = found if isinstance(found, Failure) else job.bench.prove(sibling, found)
+            found = request.workers.search(sibling, request.framework, [])
+            call = found if isinstance(found, Failure) else request.workers.prove(sibling, found)
             self._sibling_calls[key] = None if isinstance(call, Failure) else call.snippet
         return self._sibling_calls[key]
 
-    def _rehearse(self, job: Job, script: str) -> dict[str, str]:
-        return self._inspect("rehearse", job.target, script=script)
-
-    def _inspect(self, task: str, target: Target, **more: str) -> dict[str, Any]:
+    def _rehearse(self, request: Request, script: str) -> Rehearsal:
         """In a worker of its own, which an answer is free to spoil."""
-        arguments = {"name": target.name, "kind": target.kind, **more}
-        with self._probe.worker() as worker:
-            try:
-                return dict(worker.call(f"{BRIEFING}:{task}", arguments, self._try_limit))
-            except (CallError, DiedError) as error:
-                return {"traceback": f"The process failed: {error}"}
+        try:
+            with Worker(self._probe, self._try_limit) as worker:
+                return worker.call(llm.rehearse, request.target.name, request.target.kind, script)
+        except (CallError, DiedError) as error:
+            return Rehearsal(traceback=f"The process failed: {error}")
 
 
-def _feedback(name: str, run: dict[str, str], failure: Failure) -> str:
-    if not run:
+def _feedback(name: str, run: Rehearsal, failure: Failure) -> str:
+    if run.traceback:
+        return prompts.correction(name, run.code, run.traceback)
+    if not run.code:
         return prompts.no_call(name)
-    if "traceback" in run:
-        return prompts.correction(name, run.get("code", ""), run["traceback"])
     return prompts.correction(name, failure.attempt, failure.error or failure.reason)
 
 

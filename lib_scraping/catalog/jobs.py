@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from analyzer.targets import source_of
 from lib_scraping.calls.names import is_within
 from lib_scraping.catalog import Catalog, Entry, VerifiedCall, load
 from lib_scraping.catalog.folder import holds_catalog
 from lib_scraping.catalog.select import full_name, matching, no_match_message
 from lib_scraping.errors import InputError
+from lib_scraping.probe.run.subjects import EntryCall
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,8 @@ class Job:
     """The call's own, or for a call without tensors, the one that its library mostly uses."""
 
     @property
-    def source(self) -> dict[str, object]:
-        """The argument of `lib_scraping.probe.run.subjects.load`."""
-        return source_of(self.name, self.kind, self.call)
+    def source(self) -> EntryCall:
+        return EntryCall(self.name, self.kind, self.call.code, self.call.imports)
 
 
 def find_catalog(out: Path, library: str) -> tuple[Catalog, Path]:

@@ -6,17 +6,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-
 from lib_scraping.calls.names import last_part
 from lib_scraping.examples.script import Script
+from lib_scraping.fingerprints import digest
+from lib_scraping.probe.examples import runs
 from lib_scraping.probe.examples.instruments import FATAL_STEPS
+from lib_scraping.probe.messages import Candidate, PublicCallable
 from lib_scraping.probe.run import reasons
-from lib_scraping.scraper.bench import Candidate
-from lib_scraping.scraper.fingerprints import digest
-from lib_scraping.scraper.sources import Job
-from lib_scraping.scraper.survey import Target
-from lib_scraping.workers import CallError, DiedError, Probe
+from lib_scraping.scraper.sources.base import Request, Source
+from lib_scraping.workers import CallError, DiedError, Probe, Worker
 
 _SCRIPTS_A_CALLABLE, _SIGHTINGS_A_SCRIPT = 5, 4
 _PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
@@ -24,17 +22,17 @@ _PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging
 Sightings = dict[str, list[str]]
 
 
-class Examples:
+class Examples(Source):
     """A script runs when a callable first needs it, so a large test suite costs only in part.
 
-    `open_probe` starts a probe that can read the paths given. It is not the one that proves calls,
-    in which no call may depend on an example's files.
+    `open_probe` starts a probe that can read the paths in `readable`. It is not the one that
+    proves calls, in which no call may depend on an example's files.
     """
 
     def __init__(
         self,
         scripts: Sequence[Script],
-        open_probe: Callable[[Sequence[Path]], Probe],
+        open_probe: Callable[..., Probe],
         library: str,
         public: Sequence[str],
         try_limit: float,
@@ -43,7 +41,7 @@ class Examples:
         self._scripts, self._open_probe, self._say = scripts, open_probe, say
         self._try_limit = try_limit
         self._lent = _pytest_files()
-        self._setting = {"library": library, "public": public, "lent": self._lent}
+        self._library, self._public = library, list(public)
         self._probe: Probe | None = None
         self._starting = threading.Lock()
         self._is_closed = False
@@ -51,11 +49,11 @@ class Examples:
         self._sightings: dict[int, Sightings] = {}
         self.fingerprint = digest([(script.place, script.cells) for script in scripts])
 
-    def propose(self, job: Job) -> Iterator[Candidate]:
-        target = job.target
-        if job.failures and job.failures[-1].reason == reasons.ABSTRACT:
+    def propose(self, request: Request) -> Iterator[Candidate]:
+        target = request.target
+        if request.failures and request.failures[-1].reason == reasons.ABSTRACT:
             return
-        with job.guessing():
+        with request.guessing():
             for number in self._promising(target):
                 seen = self._seen_in(number)
                 codes = [code for n in (target.name, *target.aliases) for code in seen.get(n, ())]
@@ -64,7 +62,7 @@ class Examples:
                     # A snippet that lacks a file or a variable cannot run, but can be read.
                     codes.append("\n".join(script.cells))
                 for code in codes[:_SIGHTINGS_A_SCRIPT]:
-                    yield from job.adopt(code, "example", repair=True)
+                    yield from request.adopt(code, "example", repair=True)
 
     def close(self) -> None:
         with self._starting:
@@ -72,7 +70,7 @@ class Examples:
             if self._probe:
                 self._probe.close()
 
-    def _promising(self, target: Target) -> list[int]:
+    def _promising(self, target: PublicCallable) -> list[int]:
         """The scripts that name a callable, its class or its module. They alone decide its fate."""
         paths = [name.split(".") for name in (target.name, *target.aliases)]
         words, owners = {path[-1] for path in paths}, {path[-2] for path in paths if len(path) > 2}
@@ -98,26 +96,25 @@ class Examples:
     def _run(self, script: Script) -> Sightings:
         """After a step that kills its worker, the script runs again without that step."""
         fatal: list[str] = []
-        request = {
-            **self._setting,
-            "cells": script.cells,
-            "place": script.place,
-            "root": script.root and str(script.root),
-            "is_file": script.is_file,
-            "fatal": fatal,
-            "seconds": self._try_limit / 2,
-        }
         while len(fatal) <= FATAL_STEPS:
             try:
-                with self._started().worker() as worker:
-                    reply = worker.call(
-                        "lib_scraping.probe.examples.runs:watch", request, 2 * self._try_limit
+                with Worker(self._started(), 2 * self._try_limit) as worker:
+                    return worker.call(
+                        runs.watch,
+                        cells=list(script.cells),
+                        place=script.place,
+                        root=str(script.root) if script.root else None,
+                        is_file=script.is_file,
+                        library=self._library,
+                        public=self._public,
+                        lent=self._lent,
+                        fatal=fatal,
+                        seconds=self._try_limit / 2,
                     )
-                return msgspec.convert(reply, Sightings)
             except DiedError as death:
                 fatal.append(death.step)
                 trouble = str(death)
-            except (CallError, msgspec.ValidationError) as error:
+            except CallError as error:
                 trouble = str(error)
                 break
         self._say(f"The example {script.place} could not be run: {trouble}")
@@ -131,7 +128,7 @@ class Examples:
                 files = map(Path, self._lent.values())
                 packages = [file.parent if file.stem == "__init__" else file for file in files]
                 roots = {script.root for script in self._scripts if script.root}
-                self._probe = self._open_probe([*packages, *roots])
+                self._probe = self._open_probe(readable=[*packages, *roots])
             return self._probe
 
 

@@ -1,38 +1,34 @@
 """What a recorder is asked to run: the calls of catalog entries, or a user's `FILE.py:FUNCTION`."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.catalog import VerifiedCall, select
+from lib_scraping.catalog import select
 from lib_scraping.errors import InputError
 from lib_scraping.files import user_path
+from lib_scraping.probe.run.subjects import EntryCall, ModelFile
 
 MEMORY_BYTES = 16 << 30
 """A user's model is far larger than any call of a catalog, and a compiler holds several copies."""
 
 
 @dataclass(frozen=True)
-class Target:
+class Workload:
     name: str
-    source: Mapping[str, object]
-    """The argument of `lib_scraping.probe.run.subjects.load`."""
+    source: EntryCall | ModelFile
     library: str | None = None
     """What decides its interpreter. A user's model does not say."""
     framework: str | None = None
 
     @property
     def file(self) -> Path | None:
-        return Path(str(self.source["file"])) if "file" in self.source else None
+        return Path(self.source.file) if isinstance(self.source, ModelFile) else None
 
 
-def source_of(name: str, kind: str, call: VerifiedCall) -> dict[str, object]:
-    return {"name": name, "kind": kind, "code": call.code, "imports": call.imports}
-
-
-def find_targets(given: Iterable[str], frameworks: Collection[str], out: Path) -> list[Target]:
+def find_workloads(given: Iterable[str], frameworks: Collection[str], out: Path) -> list[Workload]:
     """One for each model, and for each call in these frameworks that a name or pattern selects."""
-    found: dict[tuple[str, str | None], Target] = {}
+    found: dict[tuple[str, str | None], Workload] = {}
     for text in given:
         is_file = ":" in text or text.lower().endswith(".py")
         for target in [_model(text)] if is_file else _calls(text, frameworks, out):
@@ -41,7 +37,7 @@ def find_targets(given: Iterable[str], frameworks: Collection[str], out: Path) -
     return list(found.values())
 
 
-def _model(text: str) -> Target:
+def _model(text: str) -> Workload:
     file, _, function = text.rpartition(":")
     if not file or not function.isidentifier():
         raise InputError(
@@ -51,12 +47,17 @@ def _model(text: str) -> Target:
     path = user_path(file)
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    return Target(f"{path.stem}:{function}", {"file": str(path.resolve()), "function": function})
+    return Workload(f"{path.stem}:{function}", ModelFile(str(path.resolve()), function))
 
 
-def _calls(pattern: str, frameworks: Collection[str], out: Path) -> list[Target]:
+def _calls(pattern: str, frameworks: Collection[str], out: Path) -> list[Workload]:
     targets = [
-        Target(entry.name, source_of(entry.name, entry.kind, call), catalog.library, call.framework)
+        Workload(
+            entry.name,
+            EntryCall(entry.name, entry.kind, call.code, call.imports),
+            catalog.library,
+            call.framework,
+        )
         for catalog, entry in select(out, [pattern])
         for call in entry.calls
         if call.framework in frameworks

@@ -1,1 +1,0 @@
-"""What every task over a catalog's calls shares. Start reading at `session`."""

@@ -1,0 +1,92 @@
+"""A pair of workers: one that searches, and one that proves and takes no part in the search."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from functools import partial
+
+import msgspec
+
+from lib_scraping.catalog import VerifiedCall
+from lib_scraping.probe import tasks
+from lib_scraping.probe.messages import Candidate, Failure, Found, PublicCallable, Reply, Snippet
+from lib_scraping.workers import DiedError, Probe, Worker
+
+# A probe stops by itself after a few fatal tries. This bounds those of its helper searches too.
+_MAX_RESTARTS = 40
+
+
+@dataclass
+class SearchCache:
+    """What searching workers learn that saves the others time. It never changes a result."""
+
+    fatal: dict[str, tuple[str, str]] = field(default_factory=dict)
+    derived: dict[str, str | None] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class _TaskWorker(Worker):
+    has_imported = False
+
+    def ask(self, task: Callable[[], Reply[Found]]) -> Reply[Found]:
+        """A death is a reply too."""
+        try:
+            reply = self.call_once(task)
+        except DiedError as death:
+            reply = Reply(Failure(death.reason, death.detail), fatal=death.step)
+        self.has_imported = reply.has_imported
+        if reply.is_spent:
+            self.close()
+        return reply
+
+
+class WorkerPair:
+    def __init__(self, probe: Probe, cache: SearchCache, try_limit: float) -> None:
+        self._searcher = _TaskWorker(probe, try_limit, try_limit / 5)
+        self._prover = _TaskWorker(probe, try_limit, try_limit / 5)
+        self._cache = cache
+        self._told = 0, 0
+        """How much of the cache's `fatal` and `derived` the searcher has."""
+
+    def search(
+        self,
+        target: PublicCallable,
+        framework: str | None,
+        rejected: list[str],
+        snippet: Snippet | None = None,
+    ) -> Candidate | Failure:
+        """After a fatal try the search starts again in a new worker, and steps around that try."""
+        cache, request = self._cache, partial(tasks.search, target, framework, rejected, snippet)
+        for _ in range(_MAX_RESTARTS):
+            with cache.lock:
+                told = self._told if self._searcher.calls else (0, 0)
+                fatal = dict(itertools.islice(cache.fatal.items(), told[0], None))
+                derived = dict(itertools.islice(cache.derived.items(), told[1], None))
+                self._told = len(cache.fatal), len(cache.derived)
+            reply = self._searcher.ask(partial(request, fatal, derived))
+            with cache.lock:
+                cache.derived.update(reply.derived)
+                if not (reply.fatal and isinstance(reply.result, Failure)):
+                    break
+                cache.fatal[reply.fatal] = reply.result.reason, reply.result.error
+        return reply.result
+
+    def prove(self, target: PublicCallable, candidate: Candidate) -> VerifiedCall | Failure:
+        proof = self._prover.confirmed(
+            lambda: self._prover.ask(partial(tasks.prove, target, candidate)).result,
+            failed=lambda result: isinstance(result, Failure),
+        )
+        if isinstance(proof, Failure):
+            return proof._replace(attempt=candidate.code)
+        return msgspec.convert(asdict(candidate) | asdict(proof), VerifiedCall)
+
+    def renew(self) -> None:
+        """Replace the workers, where that is cheap."""
+        for worker in (self._searcher, self._prover):
+            if not worker.has_imported:
+                worker.close()
+
+    def close(self) -> None:
+        self._searcher.close()
+        self._prover.close()

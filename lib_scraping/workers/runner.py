@@ -1,0 +1,136 @@
+"""The one resumable runner: it holds a library's folder, journals each result, and keeps time."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from lib_scraping import locks
+from lib_scraping.catalog.journal import JOURNAL
+from lib_scraping.environments import environment_for, find_library
+from lib_scraping.errors import StoppedError
+from lib_scraping.fingerprints import digest
+from lib_scraping.journal import Journal, Line
+from lib_scraping.observer import Observer
+from lib_scraping.workers.parallel import Pool, in_parallel, worker_count
+from lib_scraping.workers.probe import Probe
+from lib_scraping.workers.process import Result
+from lib_scraping.workers.runtime import Runtime, import_library
+from lib_scraping.workers.worker import Worker
+
+# A compiler holds several copies of a model's weights.
+_MEMORY_BYTES = 8 << 30
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=_Named)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    """Each field is the flag or argument with the same name."""
+
+    library: str
+    out: Path = Path("result")
+    python: Path | None = None
+    processes: int = 1
+    shard: tuple[int, int] | None = None
+    time_limit: float | None = None
+    try_limit: float = 60
+    """The seconds allowed for each step that a probe function marks."""
+
+
+class Runner(contextlib.ExitStack[Any]):
+    """One run of a task, such as `check`. Only one run of it at a time can have a folder.
+
+    The journal is deleted when the `with` block ends well, so results are saved inside it.
+    """
+
+    def __init__(self, task: str, folder: Path, settings: RunSettings, observer: Observer) -> None:
+        super().__init__()
+        self.folder, self.library = folder, folder.name
+        self.settings, self.observer = settings, observer
+        self._deadline = settings.time_limit and time.monotonic() + settings.time_limit
+        is_scrape = task == "scrape"
+        self._unit = "callables" if is_scrape else "calls"
+        self._journal = folder / (JOURNAL if is_scrape else f"{task}.{JOURNAL}")
+        self.enter_context(locks.owning(folder, "" if is_scrape else task))
+        self.push(lambda failure, *_: None if failure else self._journal.unlink(missing_ok=True))
+
+    @property
+    def seconds_left(self) -> float | None:
+        return self._deadline and max(self._deadline - time.monotonic(), 1e-3)
+
+    def open(
+        self, python: Path, preload: Iterable[str] = (), variables: Mapping[str, str] | None = None
+    ) -> Runtime:
+        """The library in this interpreter, until the task ends."""
+        self.observer.note(f"Importing {self.library} with {python}")
+        probe = self.enter_context(Probe(python, variables=variables, memory=_MEMORY_BYTES))
+        environment = environment_for(find_library(self.library), python=python)
+        return import_library(probe, environment, self.library, preload)
+
+    def run(
+        self,
+        jobs: Sequence[Item],
+        work: Callable[..., Result],
+        result: type[Result],
+        runtimes: Sequence[Runtime],
+        options: object = None,
+    ) -> list[Result]:
+        """`work(job, *workers)` for each job, in order, with a `Worker` in each of the runtimes.
+
+        `result` is the type that `work` returns, which msgspec must be able to store. The `repr`
+        of a job and of `options` holds whatever else decides a result. Raises `StoppedError` if
+        the run must be resumed.
+        """
+        limit, count = self.settings.try_limit, worker_count(self.settings.processes)
+        state = digest([runtime.environment for runtime in runtimes], limit, options)
+        journal: Journal[tuple[str, Result]] = Journal(self._journal, tuple[str, result])  # type: ignore[valid-type]
+        pools = [Pool(Worker(runtime.probe, limit) for _ in range(count)) for runtime in runtimes]
+        for pool in pools:
+            self.callback(pool.close)
+
+        def keyed(job: Item) -> tuple[str, Result]:
+            with contextlib.ExitStack() as stack:
+                workers = [stack.enter_context(pool.borrowed()) for pool in pools]
+                return digest(state, job), work(job, *workers)
+
+        known = dict(journal.lines)
+        pending = [job for job in jobs if digest(state, job) not in known]
+        known |= self.finish(pending, keyed, journal, len(jobs), count)
+        return [known[digest(state, job)] for job in jobs]
+
+    def finish(
+        self,
+        pending: Sequence[Item],
+        work: Callable[[Item], Line],
+        journal: Journal[Line],
+        total: int,
+        threads: int,
+        tell: Callable[[Line], None] = lambda _: None,
+    ) -> list[Line]:
+        """Do what is left of `total` items, and `tell` of each result once it is journalled."""
+        lines, done = list[Line](), total - len(pending)
+        self.observer.begin(total, done)
+        try:
+            with contextlib.closing(in_parallel(work, pending, threads, self._deadline)) as results:
+                for item, line in results:
+                    journal.add(line)
+                    lines.append(line)
+                    tell(line)
+                    self.observer.advance(item.name)
+        except (KeyboardInterrupt, TimeoutError) as stop:
+            if len(lines) < len(pending):
+                cause = "The time limit is reached" if isinstance(stop, TimeoutError) else "Stopped"
+                raise StoppedError(
+                    f"{cause} with {done + len(lines):,} of {total:,} {self._unit} done. "
+                    "Run the same command again to resume."
+                ) from None
+        return lines

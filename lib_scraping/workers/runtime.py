@@ -1,0 +1,42 @@
+"""A library that is imported in its environment, and what tells that environment from others."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lib_scraping.calls.names import root_of
+from lib_scraping.environments import Environment
+from lib_scraping.fingerprints import digest
+from lib_scraping.probe.discover import identity
+from lib_scraping.workers.probe import Probe
+from lib_scraping.workers.worker import Worker
+
+
+@dataclass(frozen=True)
+class Runtime:
+    probe: Probe
+    python: Path
+    library: str
+    version: str | None
+    frameworks: list[str]
+    """Those that the library seems to use."""
+    environment: str
+    """A digest of the packages that are installed, and of the library's own code."""
+
+    @property
+    def header(self) -> dict[str, Any]:
+        """The fields that every stored result begins with."""
+        return {"library": self.library, "version": self.version, "environment": self.environment}
+
+
+def import_library(
+    probe: Probe, environment: Environment, library: str, preload: Iterable[str] = ()
+) -> Runtime:
+    """Import `preload` and then the library, for all later workers."""
+    for module in dict.fromkeys([*preload, root_of(library), library]):
+        probe.preload(module)
+    with Worker(probe) as worker:
+        found = worker.call(identity.describe, library)
+    state = digest(environment.requirements, found.code)
+    return Runtime(probe, environment.python, library, found.version, found.frameworks, state)

@@ -1,0 +1,49 @@
+"""How a task runs over a catalog's chosen calls.
+
+with Session("ops", settings, observer) as session:
+    runtime = session.start()
+    usages = session.run(session.jobs, measure, Usage, [runtime])   # measure(job, worker)
+    stored.save(Operators(**runtime.header, usages=usages), session.folder)
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from lib_scraping.catalog import shards
+from lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
+from lib_scraping.environments import interpreter_for
+from lib_scraping.errors import InputError
+from lib_scraping.observer import Observer
+from lib_scraping.workers.runner import Runner, RunSettings
+from lib_scraping.workers.runtime import Runtime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(RunSettings):
+    patterns: Sequence[str] = ()
+
+
+class Session(Runner):
+    """A task over one catalog, in that catalog's environment."""
+
+    def __init__(self, task: str, settings: Settings, observer: Observer) -> None:
+        self.catalog, folder = find_catalog(settings.out, settings.library)
+        entries = choose(self.catalog, settings.library, settings.patterns)
+        if not (jobs := jobs_of(self.catalog, entries)):
+            asked = ", ".join(settings.patterns) or settings.library
+            raise InputError(f"Nothing in {asked} has a verified call. `everycall show` says why.")
+        names = [entry.name for entry in entries]
+        mine, self.shard = shards.choose(names, self.catalog.seconds, settings.shard)
+        self.entries = [entry for entry in entries if entry.name in mine]
+        """Those that were asked for, whether or not they have a call."""
+        self.jobs = [job for job in jobs if job.name in mine]
+        self.frameworks = sorted({job.framework for job in jobs if job.framework})
+        super().__init__(task, folder, settings, observer)
+
+    def start(
+        self, preload: Iterable[str] = (), variables: Mapping[str, str] | None = None
+    ) -> Runtime:
+        """The library with its frameworks and `preload`, which workers then need not import."""
+        out, python = self.settings.out, self.settings.python
+        python = interpreter_for(self.library, out=out, python=python, say=self.observer.note)
+        return self.open(python, [*self.frameworks, *preload], variables)
