@@ -51,7 +51,7 @@ def _model(text: str) -> Workload:
 
 
 def _calls(pattern: str, frameworks: Collection[str], out: Path) -> list[Workload]:
-    targets = [
+    every = [
         Workload(
             entry.name,
             EntryCall(entry.name, entry.kind, call.code, call.imports),
@@ -60,11 +60,12 @@ def _calls(pattern: str, frameworks: Collection[str], out: Path) -> list[Workloa
         )
         for catalog, entry in select(out, [pattern])
         for call in entry.calls
-        if call.framework in frameworks
     ]
-    if not targets:
+    if not (targets := [target for target in every if target.framework in frameworks]):
+        others = " and ".join(sorted({target.framework for target in every if target.framework}))
         raise InputError(
             f"No entry that matches {pattern} has a call on the tensors of "
-            f"{' or '.join(frameworks)}. `everycall show` prints what they have."
+            f"{' or '.join(frameworks)}. "
+            + (f"This cannot be recorded for {others}." if others else "`everycall show` says why.")
         )
     return targets

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from analyzer.traces.probe.profilers import PROFILERS
 from analyzer.traces.probe.recording import profile
 from analyzer.workloads import MEMORY_BYTES, Workload, find_workloads
+from lib_scraping import frameworks
 from lib_scraping.environments import interpreter_for
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_text, replace_files
 from lib_scraping.workers import CallError, DiedError, Probe, Worker, in_workers
 
 STEP_SECONDS = 300
+PROFILERS = frameworks.having("profiler")
 
 _IMPORT = re.compile(r"^\s*(?:import|from)\s+(\w+)", re.MULTILINE)
 
@@ -32,8 +33,8 @@ class Recording:
 
 def plan(given: Sequence[str], out: Path, framework: str | None = None) -> list[Workload]:
     """What to profile, each under the name of its run."""
-    if framework and framework not in PROFILERS:
-        raise InputError(f"There is no profiler for {framework}. Choose {', '.join(PROFILERS)}.")
+    if framework and (lack := frameworks.lack(framework, "profiler")):
+        raise InputError(lack)
     targets = find_workloads(given, [framework] if framework else PROFILERS, out)
     return [_as_run(each, each.file, framework) if each.file else each for each in targets]
 

@@ -10,6 +10,7 @@ import click
 from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
 from everycall.cli._progress import Meter
+from lib_scraping.frameworks import ADAPTERS
 
 if TYPE_CHECKING:
     from analyzer.checks.check.baseline import Verdict
@@ -26,8 +27,8 @@ _CAUSES_SHOWN, _CALLS_SHOWN = 20, 3
     "--under",
     multiple=True,
     metavar="BACKEND,...",
-    help="torch: dynamo, export, inductor, grad. jax: jit, vmap, grad. tensorflow: function, xla. "
-    "Or a compiler of your own, as module:function.  [default: dynamo, jit or function]",
+    help="".join(f"{f.name}: {', '.join(f.backends)}. " for f in ADAPTERS if f.backends)
+    + "Or a compiler of your own, as module:function.  [default: the framework's first]",
 )
 @_replay.settings
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="In place of the dtype's tolerance.")

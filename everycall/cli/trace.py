@@ -8,6 +8,7 @@ import click
 from everycall.cli import _options
 from everycall.cli._output import print_json, printable
 from everycall.cli._progress import stages, tracked
+from lib_scraping import frameworks
 from lib_scraping.errors import InputError
 
 _path = click.argument("path", type=click.Path(path_type=Path))
@@ -105,7 +106,7 @@ def view(path: Path, port: int) -> None:
 )
 @click.option(
     "--framework",
-    type=click.Choice(["torch", "jax", "tensorflow"], case_sensitive=False),
+    type=click.Choice(frameworks.having("profiler"), case_sensitive=False),
     help="Only this framework's profiler; by default that of each call's tensors.",
 )
 @click.option(

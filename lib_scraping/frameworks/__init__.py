@@ -1,8 +1,8 @@
-"""One small adapter a framework. To add one, write its file and list it here."""
+"""One package a framework, whose `framework.py` says what it can do. A new one is listed here."""
 
 import sys
 
-from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.base import Framework, Part
 from lib_scraping.frameworks.jax.framework import Jax
 from lib_scraping.frameworks.numpy.framework import NumPy
 from lib_scraping.frameworks.tensorflow.framework import TensorFlow
@@ -11,6 +11,17 @@ from lib_scraping.frameworks.torch.framework import Torch
 # NumPy is last because all the others use it too.
 ADAPTERS: tuple[Framework, ...] = (Torch(), TensorFlow(), Jax(), NumPy())
 BY_NAME = {adapter.name: adapter for adapter in ADAPTERS}
+
+
+def having(part: Part) -> list[str]:
+    return [adapter.name for adapter in ADAPTERS if part in adapter.parts]
+
+
+def lack(name: str, part: Part) -> str | None:
+    """A sentence that says so, if the framework has no such part."""
+    if name in having(part):
+        return None
+    return f"everycall has no {part} for {name}, only for {', '.join(having(part))}."
 
 
 def loaded() -> list[Framework]:

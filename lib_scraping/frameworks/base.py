@@ -4,13 +4,26 @@ from __future__ import annotations
 
 import importlib
 import inspect
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, Literal, NamedTuple
 
 from lib_scraping.calls.names import already_loaded, attribute_of
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Shape, Value
 from lib_scraping.frameworks.spelling import Spelling
+
+Part = Literal["backends", "operators", "profiler"]
+"""A module of a framework's package that imports the framework, so that only a probe loads it.
+
+- `backends` has `elements(tensor)`, and for each backend an `under_NAME(call, inputs)` that returns
+  what `call(*inputs)` does. Reproducers hold copies of these functions, so they may use only
+  modules and each other.
+- `operators` has `record(call, ran)`, which returns `call()` and counts its operators in `ran`.
+- `profiler` has `profile(call, steps, folder)`, which returns Chrome's JSON. It makes one call
+  before it starts, so that compiling and first allocations are left out.
+"""
 
 
 class ModuleCall(NamedTuple):
@@ -51,9 +64,37 @@ class Framework(Spelling):
     slow_imports: tuple[str, ...] = ()
     """Modules that it imports on first use, in seconds that each new worker would spend again."""
 
+    parts: tuple[Part, ...] = ("backends",)
+    backends: tuple[str, ...] = ()
+    """The names that `--under` takes. The first is the default."""
+    backend_variables: Mapping[str, str] = {}
+    """Environment variables for the probes that run them."""
+    warm_up: str | None = None
+    """A small call to compile first, if a process can still be forked after it has compiled."""
+    import_line: str
+    """How a program begins that uses it."""
+    seed_line: str = ""
+    """A statement that seeds its global generator with `seed`."""
+    call_class: tuple[str, str] = ("", "__call__")
+    """The base and the method of a class whose instances its backends take."""
+    compiler: str | None = None
+    """Whose passes `validate --passes` records for its calls."""
+    operator_prefixes: tuple[str, ...] = ()
+    """What people write before the name of one of its operators."""
+
     @property
     def module(self) -> Any:
         return importlib.import_module(self.name)
+
+    def part_name(self, part: Part) -> str:
+        return f"{type(self).__module__.rpartition('.')[0]}.{part}"
+
+    def part(self, part: Part) -> ModuleType:
+        return importlib.import_module(self.part_name(part))
+
+    def recording(self, call: Callable[[], Any], ran: Counter[str]) -> Any:
+        """What `call()` returns. The operators that it runs, if any, are counted in `ran`."""
+        return self.part("operators").record(call, ran) if "operators" in self.parts else call()
 
     # Looking at live objects
 

@@ -8,6 +8,7 @@ from lib_scraping.frameworks.spelling import nested
 class Plain(Framework):
     name = "builtins"
     tensor_types = ()
+    parts = ()
 
     def dtype(self, name: str) -> str:
         return name.rstrip("0123456789")

@@ -1,4 +1,4 @@
-"""The backends that `--under` can name. To add one, write its function in `probe/frameworks`."""
+"""The backends that `--under` can name."""
 
 import difflib
 import re
@@ -9,16 +9,10 @@ from pathlib import Path
 from lib_scraping.calls.names import root_of
 from lib_scraping.errors import InputError
 from lib_scraping.files import user_path
+from lib_scraping.frameworks import ADAPTERS
 
-BUILT_IN = {
-    "torch": ("dynamo", "export", "inductor", "grad"),
-    "jax": ("jit", "vmap", "grad"),
-    "tensorflow": ("function", "xla"),
-}
+BUILT_IN = {adapter.name: adapter.backends for adapter in ADAPTERS if adapter.backends}
 """By framework. The first of each is the default."""
-
-WARM_UPS = {"torch": "sin(torch.rand(3))"}
-"""A small call, for the frameworks whose process can still be forked after it has compiled."""
 
 _DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 

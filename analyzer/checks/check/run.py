@@ -9,7 +9,7 @@ import msgspec
 
 from analyzer.checks import stored
 from analyzer.checks.check import reproducers
-from analyzer.checks.check.backends import WARM_UPS, Backend, choose_backends
+from analyzer.checks.check.backends import Backend, choose_backends
 from analyzer.checks.check.baseline import Baseline, Verdict
 from analyzer.checks.model import Check, Checks
 from analyzer.checks.probe import check as probe
@@ -17,14 +17,13 @@ from analyzer.checks.probe import compilers
 from analyzer.checks.probe.check import Comparison
 from lib_scraping.catalog.jobs import Job
 from lib_scraping.errors import InputError
+from lib_scraping.frameworks import BY_NAME
 from lib_scraping.observer import Observer
 from lib_scraping.workers import CallError, DiedError, Worker
 from lib_scraping.workers.runtime import Runtime
 from lib_scraping.workers.session import Session, Settings
 
-_PROBE = "analyzer.checks.probe"
-# Inductor's pool of compiling processes would not survive a fork.
-_VARIABLES = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
+_VARIABLES = {k: v for f in BY_NAME.values() for k, v in f.backend_variables.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +45,7 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
     baseline = _read_baseline(settings)
     with Session("check", settings, observer) as session:
         backends = choose_backends(settings.under, session.frameworks)
-        adapters = [f"{_PROBE}.frameworks.{name}" for name in session.frameworks]
+        adapters = [BY_NAME[name].part_name("backends") for name in session.frameworks]
         runtime = session.start([probe.__name__, *adapters], _VARIABLES | _search_path(backends))
         checker = _Checker(settings, backends)
         checker.prepare(runtime, session.frameworks)
@@ -123,8 +122,8 @@ class _Checker:
                 )
             return
         for framework in filter(backend.takes, frameworks):
-            if framework in WARM_UPS and runtime.probe.forks_ready:
-                runtime.probe.prepare(probe.warm_up, framework, backend.name, WARM_UPS[framework])
+            if (code := BY_NAME[framework].warm_up) and runtime.probe.forks_ready:
+                runtime.probe.prepare(probe.warm_up, framework, backend.name, code)
                 self._warm.add((framework, backend))
 
     def check(self, job: Job, worker: Worker) -> list[_Finding]:

@@ -8,8 +8,10 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from analyzer.checks.model import FORMAT, Operators
+from lib_scraping.frameworks import ADAPTERS
 
-_QUALIFIERS = re.compile(r"^(torch\.ops|(tf|tensorflow)\.raw_ops|(jax\.)?lax)\.|_p$")
+_PREFIXES = [re.escape(prefix) for adapter in ADAPTERS for prefix in adapter.operator_prefixes]
+_QUALIFIERS = re.compile(f"^({'|'.join(_PREFIXES)})|_p$")
 
 
 class Operator(Struct, frozen=True):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from analyzer.checks import stored
 from analyzer.checks.model import Operators, Usage
 from analyzer.checks.probe.ops import measure
+from lib_scraping import frameworks
 from lib_scraping.catalog import Entry
 from lib_scraping.catalog.jobs import Job
 from lib_scraping.observer import Observer
@@ -17,6 +18,8 @@ from lib_scraping.workers.session import Session, Settings
 def record_operators(settings: Settings, observer: Observer) -> Operators:
     """The chosen calls' operators. A call that is stored for this environment is not run again."""
     with Session("ops", settings, observer) as session:
+        for lack in filter(None, (frameworks.lack(f, "operators") for f in session.frameworks)):
+            observer.note(f"Warning: {lack}")
         runtime = session.start()
         earlier = stored.earlier(Operators, session, runtime)
         known = {(u.name, u.code): u for u in earlier.usages if not u.error} if earlier else {}

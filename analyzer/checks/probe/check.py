@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 from analyzer.checks.probe import chance, slopes, values
 from analyzer.checks.probe.causes import explain
-from analyzer.checks.probe.frameworks import adapter
 from analyzer.checks.probe.program import Program
 from analyzer.checks.probe.values import Agreement, Difference, Leaf
 from lib_scraping import frameworks
@@ -76,13 +75,14 @@ class _Trial:
     def __init__(
         self, source: EntryCall, framework: str, backend: str, definition: str | None
     ) -> None:
-        self._framework, self._adapter = frameworks.BY_NAME[framework], adapter(framework)
+        self._framework = frameworks.BY_NAME[framework]
+        self._backends = self._framework.part("backends")
         self._under, self._is_gradient = f"under_{backend}", backend == "grad"
         self._program = _eagerly(lambda: Program(framework, *source))
         if definition:
             self._program.add(definition)
         else:
-            self._program.copy_in(getattr(self._adapter, self._under))
+            self._program.copy_in(getattr(self._backends, self._under))
 
     def judge(self, rtol: float | None, atol: float | None) -> Comparison:
         self._module = _imported(str(self._program))
@@ -135,7 +135,7 @@ class _Trial:
             raise _NotComparable("no tensors")
         if self._is_gradient:
             given = [part for _, part in values.parts(inputs)]
-            if not all(any(map(self._adapter.is_smooth, side)) for side in (given, outputs)):
+            if not all(any(map(self._backends.is_smooth, side)) for side in (given, outputs)):
                 raise _NotComparable("no floats to differentiate")
         return values.leaves(inputs), _numbers(result), drew
 
@@ -177,7 +177,7 @@ class _Trial:
     def _assertions(self, difference: Difference) -> list[str]:
         lines = [f"want, got = expected{difference.paths[0]}, actual{difference.paths[1]}"]
         if difference.aspect == "values":
-            self._program.copy_in(self._adapter.elements)
+            self._program.copy_in(self._backends.elements)
             self._program.copy_in(values.is_close)
             rtol, atol = difference.tolerance
             return [

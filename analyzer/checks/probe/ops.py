@@ -1,6 +1,9 @@
 """The probe's side of `ops`."""
 
-from analyzer.checks.probe.operators import recording
+from collections import Counter
+
+from lib_scraping import frameworks
+from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import subjects
 from lib_scraping.probe.run.subjects import EntryCall
@@ -10,6 +13,6 @@ def measure(source: EntryCall, framework: str | None) -> dict[str, int]:
     """The operators of an entry's last call, without those that make its inputs and weights."""
     subject = subjects.from_entry(*source)
     mark("running")
-    with recording(framework) as ran:
-        subject.function(*subject.inputs)
+    adapter, ran = frameworks.BY_NAME.get(framework or "", Plain()), Counter[str]()
+    adapter.recording(lambda: subject.function(*subject.inputs), ran)
     return dict(sorted(ran.items()))

@@ -11,7 +11,6 @@ from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from analyzer.checks.probe.frameworks import adapter
 from analyzer.checks.probe.values import parts
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
@@ -56,21 +55,23 @@ class Program:
             Execution(parsed).last_step(scope, Plain())
         split = _Split(framework, scope, syntax.free_names(tree) | scope.names.keys())
         call = split.call(syntax.parse(last), may_have_tensor_receiver=kind == "method")
-        own = adapter(framework)
-        seeded = [adapter(f.name) for f in frameworks.loaded() if f.name in (framework, "numpy")]
-        self._imports = {"import random", *(module.IMPORT for module in seeded)}
+        base, method = frameworks.BY_NAME[framework].call_class
+        seeded = [f for f in frameworks.loaded() if f.name in (framework, "numpy")]
+        self._imports = {"import random", *(f.import_line for f in seeded)}
         # Bound only inside `build`, a library's `sum` or `random` hides nothing from the rest.
         local = [line for line in setup if line not in self._imports]
-        held = ["super().__init__()"] * bool(own.BASE) + split.held
+        held = ["super().__init__()"] * bool(base) + split.held
         constructor = _block(["def __init__(self):", _block(held, 1), "\n"], 2)
         self._definitions = [
             _TEMPLATE.format(
-                seeding=_block(["random.seed(seed)", *(m.SEED for m in seeded if m.SEED)], 1),
+                seeding=_block(
+                    ["random.seed(seed)", *(f.seed_line for f in seeded if f.seed_line)], 1
+                ),
                 imports=_block([*local, ""], 1),
                 earlier="".join(f"    {line}\n" for line in earlier),
-                base=own.BASE and f"({own.BASE})",
+                base=base and f"({base})",
                 constructor=constructor if split.held else "",
-                method=own.METHOD,
+                method=method,
                 parameters=", ".join(["self", *split.inputs]),
                 call=ast.unparse(call),
                 inputs=ast.unparse(ast.Tuple(list(split.inputs.values()))),

@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from analyzer.checks.probe.frameworks import adapter
 from lib_scraping import frameworks
 
 Agreement = Literal["matches", "differs", "unsupported", "crashed", "not comparable"]
@@ -81,7 +80,7 @@ def leaves(result: Any) -> list[Leaf]:
 def _leaf(path: str, value: Any) -> Leaf:
     if framework := frameworks.of_tensor(value):
         shape, dtype = framework.describe(value)
-        return Leaf(path, dtype, shape, adapter(framework.name).elements(value))
+        return Leaf(path, dtype, shape, framework.part("backends").elements(value))
     is_plain = type(value) in (bool, int, float, complex, str, bytes)
     return Leaf(path, type(value).__name__, None, [value] if is_plain else [])
 

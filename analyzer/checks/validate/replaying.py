@@ -13,9 +13,9 @@ from analyzer.checks.validate.model import Hotspot, Replay, Timing
 from analyzer.passes import record
 from analyzer.traces.analyse.operator_tree import hottest
 from analyzer.traces.analyse.profile import analyze
-from analyzer.traces.probe.profilers import PROFILERS
 from analyzer.traces.probe.recording import profile
 from analyzer.workloads import Workload
+from lib_scraping import frameworks
 from lib_scraping.catalog.jobs import Job
 from lib_scraping.errors import InputError
 from lib_scraping.workers import CallError, DiedError, Worker
@@ -57,7 +57,7 @@ def _replay(job: Job, worker: Worker) -> Observation:
 
 
 def _with_measurements(replay: Replay, job: Job, worker: Worker) -> Replay:
-    if job.framework not in PROFILERS:
+    if not job.framework or job.framework not in frameworks.having("operators"):
         return replay
     began = time.monotonic()
     try:
@@ -65,6 +65,8 @@ def _with_measurements(replay: Replay, job: Job, worker: Worker) -> Replay:
     except (CallError, DiedError) as error:
         return replace(replay, missing=dict.fromkeys(("operators", "profile"), str(error)))
     replay = replace(replay, operators=operators)
+    if lack := frameworks.lack(job.framework, "profiler"):
+        return replace(replay, missing={"profile": lack})
     if time.monotonic() - began > _PROFILED_SECONDS:
         return replace(replay, missing={"profile": f"it takes over {_PROFILED_SECONDS} seconds"})
     if not operators:

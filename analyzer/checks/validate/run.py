@@ -12,7 +12,7 @@ from analyzer.checks.validate.model import PASSES, Validation
 from analyzer.checks.validate.replaying import Observation, observe
 from analyzer.checks.validate.static import static_graph
 from analyzer.passes import record
-from analyzer.passes.compilers import COMPILERS
+from lib_scraping.frameworks import BY_NAME
 from lib_scraping.observer import Observer
 from lib_scraping.workers.session import Session, Settings
 from lib_scraping.workers.worker import around_fatal_steps
@@ -26,11 +26,12 @@ class ValidateSettings(Settings):
 def validate(settings: ValidateSettings, observer: Observer) -> Validation:
     """The findings for the chosen calls. Those stored for other calls are kept."""
     with Session("validate", settings, observer) as session:
-        compilers = {
-            name: record.Settings(name, name, session.folder / PASSES)
-            for name in session.frameworks
-            if settings.passes and name in COMPILERS
-        }
+        compilers = {}
+        for name in session.frameworks if settings.passes else ():
+            if compiler := BY_NAME[name].compiler:
+                compilers[name] = record.Settings(compiler, compiler, session.folder / PASSES)
+            else:
+                observer.note(f"Warning: everycall records no compiler's passes for {name}.")
         runtime = session.start(compiler.adapter for compiler in compilers.values())
         work = functools.partial(observe, compilers=compilers)
         seen = session.run(session.jobs, work, Observation, [runtime], settings.passes)

@@ -2,11 +2,12 @@
 
 import gzip
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from analyzer.traces.probe.profilers import PROFILERS
 from lib_scraping import frameworks
+from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import subjects
 
 
@@ -21,15 +22,25 @@ def profile(
     subject = subjects.load(source)
     framework = framework or _framework_of(subject)
     with tempfile.TemporaryDirectory(dir=".") as folder:
-        trace = PROFILERS[framework](
-            lambda: subject.function(*subject.inputs), steps, Path(folder).absolute()
+        trace = (
+            frameworks.BY_NAME[framework]
+            .part("profiler")
+            .profile(
+                lambda: subject.function(*subject.inputs), _marked(steps), Path(folder).absolute()
+            )
         )
     return Trace(framework, gzip.compress(trace, 6))
+
+
+def _marked(steps: int) -> Iterator[int]:
+    for number in range(steps):
+        mark(f"step {number}")
+        yield number
 
 
 def _framework_of(subject: subjects.Subject) -> str:
     candidates = [*map(frameworks.of_tensor, subject.inputs), *frameworks.loaded()]
     for adapter in candidates:
-        if adapter and adapter.name in PROFILERS:
+        if adapter and "profiler" in adapter.parts:
             return adapter.name
-    raise ValueError(f"it uses none of {', '.join(PROFILERS)}")
+    raise ValueError(f"it uses none of {', '.join(frameworks.having('profiler'))}")

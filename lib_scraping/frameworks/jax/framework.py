@@ -30,6 +30,11 @@ class Jax(JaxSpelling, Framework):
     channels_last = True
     tries = 150
     slow_to_start = True
+    parts = ("backends", "operators", "profiler")
+    backends = ("jit", "vmap", "grad")
+    import_line = "import jax"
+    compiler = "jax"
+    operator_prefixes = ("jax.lax.", "lax.")
     special_values = {
         r"^rngs$": [Code("flax.nnx.Rngs(0)"), Code(_KEY)],
         r"(^|_)(key|rng|prng)$|prngkey|keyarray": [Code(_KEY)],

@@ -9,6 +9,7 @@ class NumPy(NumPySpelling, Framework):
     name = "numpy"
     tensor_types = ("numpy.ndarray", "numpy.generic")
     aliases = {"np": "numpy"}
+    import_line, seed_line = "import numpy as np", "np.random.seed(seed)"
     special_values = {
         r"bit_?generator": [Code("np.random.PCG64(0)")],
         r"^rng$|generator": [Code("np.random.default_rng(0)")],

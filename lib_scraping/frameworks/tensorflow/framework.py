@@ -32,6 +32,11 @@ class TensorFlow(TensorFlowSpelling, Framework):
     tries = 200
     slow_to_start = True
     slow_imports = ("keras",)
+    parts = ("backends", "operators", "profiler")
+    backends = ("function", "xla")
+    import_line, seed_line = "import tensorflow as tf", "tf.random.set_seed(seed)"
+    compiler = "tensorflow"
+    operator_prefixes = ("tf.raw_ops.", "tensorflow.raw_ops.")
     special_values = {
         r"(^|_|\.)(layer|module)$": [
             Code("tf.keras.layers.Dense(3)"),

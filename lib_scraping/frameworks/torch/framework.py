@@ -21,6 +21,15 @@ class Torch(TorchSpelling, Framework):
     customary_names = {"nn": "torch.nn", "Tensor": "torch.Tensor"}
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
+    parts = ("backends", "operators", "profiler")
+    backends = ("dynamo", "export", "inductor", "grad")
+    # Inductor's pool of compiling processes would not survive a fork.
+    backend_variables = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    warm_up = "sin(torch.rand(3))"
+    import_line, seed_line = "import torch", "torch.manual_seed(seed)"
+    call_class = ("torch.nn.Module", "forward")
+    compiler = "torch"
+    operator_prefixes = ("torch.ops.",)
     special_values = {
         r"(^|_|\.)device(_type)?$": [Code("torch.device('cpu')"), "cpu"],
         r"^generator$|torch\S*generator": [Code("torch.Generator()")],

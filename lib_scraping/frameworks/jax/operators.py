@@ -1,8 +1,7 @@
 """jax: primitives such as `dot_general`. Those in the body of a loop count once."""
 
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from jax._src import core
@@ -41,6 +40,6 @@ class _Counting(core.EvalTrace):  # type: ignore[misc]
                 self._count(equation.primitive, equation.params)
 
 
-def counting(ran: Counter[str]) -> AbstractContextManager[object]:
-    trace: AbstractContextManager[object] = core.set_current_trace(_Counting(ran))
-    return trace
+def record(call: Callable[[], Any], ran: Counter[str]) -> Any:
+    with core.set_current_trace(_Counting(ran)):
+        return call()

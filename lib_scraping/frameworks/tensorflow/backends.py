@@ -1,12 +1,9 @@
-"""TensorFlow."""
+"""The ways to run a TensorFlow call other than eagerly."""
 
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-
-IMPORT, SEED = "import tensorflow as tf", "tf.random.set_seed(seed)"
-BASE, METHOD = "", "__call__"
 
 
 def elements(value: Any) -> Any:

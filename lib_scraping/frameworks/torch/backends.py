@@ -1,11 +1,8 @@
-"""PyTorch."""
+"""The ways to run a PyTorch call other than eagerly."""
 
 from typing import Any
 
 import torch
-
-IMPORT, SEED = "import torch", "torch.manual_seed(seed)"
-BASE, METHOD = "torch.nn.Module", "forward"
 
 
 def elements(value: Any) -> Any:

@@ -1,12 +1,9 @@
-"""JAX."""
+"""The ways to run a JAX call other than eagerly."""
 
 from typing import Any
 
 import jax
 import numpy as np
-
-IMPORT, SEED = "import jax", ""
-BASE, METHOD = "", "__call__"
 
 
 def elements(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """torch: the overloads that reach the dispatcher below autograd, such as `aten.add.Tensor`."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -27,4 +28,6 @@ class _Counting(TorchDispatchMode):  # type: ignore[misc]
         return func(*args, **(kwargs or {}))
 
 
-counting = _Counting
+def record(call: Callable[[], Any], ran: Counter[str]) -> Any:
+    with _Counting(ran):
+        return call()

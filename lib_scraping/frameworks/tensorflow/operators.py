@@ -1,15 +1,14 @@
 """TensorFlow: op types such as `AddV2`."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.framework import op_callbacks
 
 
-@contextlib.contextmanager
-def counting(ran: Counter[str]) -> Iterator[None]:
+def record(call: Callable[[], Any], ran: Counter[str]) -> Any:
     def count(op_type: str | bytes, *_: object, **__: object) -> None:
         name = tf.compat.as_str(op_type)
         # A traced function runs as one op, and its own ops were seen when it was traced.
@@ -21,7 +20,7 @@ def counting(ran: Counter[str]) -> Iterator[None]:
     tf.config.run_functions_eagerly(True)
     op_callbacks.add_op_callback(count)
     try:
-        yield
+        return call()
     finally:
         op_callbacks.remove_op_callback(count)
         tf.config.run_functions_eagerly(were_eager)
