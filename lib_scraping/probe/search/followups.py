@@ -12,8 +12,9 @@ from lib_scraping import frameworks
 from lib_scraping.calls.model import Step
 from lib_scraping.calls.names import attribute_of, root_of, text_of
 from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Code, Tensor
+from lib_scraping.calls.values import Code
 from lib_scraping.probe.run.runner import Outcome
+from lib_scraping.probe.search.guess import libraries
 from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.signatures import docstrings
 from lib_scraping.probe.signatures.read import doc_of, signatures_of
@@ -40,8 +41,8 @@ def follow_up(outcome: Outcome, guesser: Guesser, required: bool) -> FollowUp | 
     if outcome.outputs or isinstance(result, type) or framework:
         steps = list(_reader_steps(result)) if framework and not outcome.outputs else []
         return FollowUp(steps, len(steps)) if steps else None
-    if all(callable(attribute_of(result, name)) for name in ("init", "update")):
-        return FollowUp(list(_optimizer_steps(outcome.code, guesser)), 8)
+    if steps := libraries.optimizer_steps(result, outcome.code, guesser.framework):
+        return FollowUp(steps, 8)
     if callable(result):
         called = (
             result
@@ -80,19 +81,6 @@ def _with_input_doc(signature: Signature, class_doc: str) -> Signature:
         return signature
     first, *rest = signature.parameters
     return replace(signature, parameters=(replace(first, doc=f"{first.doc} {entry.text}"), *rest))
-
-
-def _optimizer_steps(code: str, guesser: Guesser) -> Iterator[Step]:
-    """A pair of `init` and `update` is a functional optimizer, which works in `update`."""
-    weights = Tensor((3,), fill="ones")
-    state = Code(f"{code}.init({guesser.framework.spell(weights)})")
-    for callee, arguments in (
-        (".update", {"updates": weights, "state": state, "params": weights}),
-        (".init", {"params": weights}),
-    ):
-        yield Step(
-            callee, Signature(tuple(Parameter(n, "positional") for n in arguments)), arguments
-        )
 
 
 def _reader_steps(result: Any) -> Iterator[Step]:

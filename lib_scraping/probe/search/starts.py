@@ -22,6 +22,7 @@ from lib_scraping.calls.values import Code, Tensor
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.examples import reduce
 from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.search.guess import libraries
 from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
 from lib_scraping.probe.verify import forms
@@ -121,15 +122,12 @@ def completed(step: Step, signature: Signature, guesser: Guesser) -> Step:
 
 def continuations(call: Call, usual: Step, shown: list[Call], guesser: Guesser) -> Iterator[Call]:
     """How the examples go on from a first step, where that is a step like the `usual` one."""
-    # An optimizer's example computes a gradient first, which is long and adds nothing.
-    if len(call.steps) > 1 or usual.callee == ".update":
+    if len(call.steps) > 1 or not libraries.learns_from_examples(usual):
         return
     opening = call.code(guesser.framework)
     for example in (each for each in shown if each.code(guesser.framework, 1) == opening):
         for step in example.steps[1:]:
-            # flax's `.init` shows the arguments for `.init_with_output`.
-            is_shorter = step.callee and (usual.callee or "").startswith(step.callee)
-            if step.callee == usual.callee or is_shorter:
+            if libraries.shows_arguments_for(step, usual):
                 renamed = replace(step, callee=usual.callee)
                 yield call.then(completed(renamed, usual.signature, guesser))
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from lib_scraping.calls.values import Code, Tensor, Value
+from lib_scraping.probe.search.guess import libraries
 from lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
 
 IDENTITY = Code("lambda x: x")
@@ -18,6 +19,7 @@ INTEGER = "int"
 _SQUARE, _IMAGE, _PAIR = (SIDE, SIDE), (1, WIDTH, SIDE, SIDE), (2, WIDTH)
 
 _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
+    *libraries.PARAMETERS,
     # Flags
     (r"(is|has|use|with|do|return|keep|allow|enable|apply|include)_\w+|keepdims?", [False, True]),
     (r"train(ing)?|deterministic|enabled?|inplace|upper|transposed?|reverse", [False, True]),
@@ -26,7 +28,6 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"dim1|axis2|destination|end_dim|stop_dim\w*|(dst|new|to)_(dim|axis)", [1, (1,)]),
     (r"dim2|axis1", [0, 1]),
     (r"perm(utation)?", [(1, 0), (0, 1, 2), (0,)]),
-    (r"dimension_numbers", [(((1,), (1,)), ((), ())), ("NHWC", "HWIO", "NHWC"), None]),
     (r"(embed\w*|hidden|input|output|model|feature)_dims", [WIDTH, (WIDTH, WIDTH), (0,)]),
     (r"\w*(dims|axes|dimensions)", [(0,), (1, 0), (0, 1), 0, (), (1,)]),
     (r"(\w+_)?(embed\w*|hidden|in|out|input|output|model|feature|head|key)_?dim", [WIDTH]),
@@ -34,11 +35,9 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     # Layers
     (r"\w*(heads?|groups?|group_count|layers|blocks?|levels?|depth|iter\w*|shards)", [1, 2, WIDTH]),
     (r"\w*(kernel|window|filter|pool|patch)_?(size|shape|dim\w*|len\w*)", [3, (3, 3), 2, (2, 2)]),
-    (r"ksizes?", [2, (1, 2, 2, 1), (2, 2)]),
     (r"\w*(strides?|dilations?|rates|subsample)|step", [1, (1, 1), (1,), (1, 1, 1, 1), (1, 1, 1)]),
     (r"(padding|pad|border)_?(mode|type)", ["zeros", "constant", "reflect", 0]),
     (r"\w*padding|pads?|pad_width", [1, (1, 1), "SAME", 0, (0, 0), (1, 1, 1, 1)]),
-    (r"paddings|crops|padding_config", [[[0, 0], [0, 0]], [[0, 0]], [(0, 0, 0), (0, 0, 0)]]),
     (r"\w*(channels?|chans?|features?|planes|filters|units|classes)|c_?(in|out)", [WIDTH, 1, 4]),
     (r"(hidden|input|embed\w*|vocab)_size|d_model|(\w+_)?ch", [WIDTH, _SQUARE, 4]),
     # Shapes
@@ -67,7 +66,6 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"(\w+_)?(index|idx|id|pos|position)|seed|[ij]", [0, 1]),
     # Text
     (r"equation|subscripts", ["ij->ji", "ij,kj->ik"]),
-    (r"pattern", ["a b -> b a", "a b", "a"]),
     (r"reduction|reduce", ["mean", "sum"]),
     (r"\w*(file_?name|path|file)|fname", [f"{OWN_NAME}.txt", f"{OWN_NAME}.png"]),
     (r"\w*(dir|directory|folder)", [f"{OWN_NAME}_dir"]),

@@ -13,7 +13,7 @@ from lib_scraping.calls.names import last_part
 from lib_scraping.calls.signature import Parameter, Signature, Type, union
 from lib_scraping.calls.values import Code, Shape, Tensor, Value
 from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.search.guess import conventions, shapes
+from lib_scraping.probe.search.guess import conventions, libraries, shapes
 from lib_scraping.probe.search.guess.conventions import IDENTITY, OWN_NAME
 from lib_scraping.probe.search.guess.objects import ObjectMaker
 from lib_scraping.probe.search.guess.tensors import plain_instead, tensors_for
@@ -79,7 +79,7 @@ class Guesser:
                 elif parameter.required:
                     arguments[parameter.name] = next(self.values(parameter), None)
                 else:
-                    arguments.update(_better_than_default(parameter))
+                    arguments.update(libraries.better_than_default(parameter))
             yield Step(callee, signature, arguments)
 
     def values(self, parameter: Parameter) -> Iterator[Value]:
@@ -246,17 +246,6 @@ def _fitted(value: Value, type_: Type) -> Iterator[Value]:
             fixed = member.kind == "tuple" and member.items and member.items[-1].name != "..."
             if not element.is_known or all(any(True for _ in _fitted(i, element)) for i in value):
                 yield (value * 3)[: len(member.items)] if fixed else value
-
-
-def _better_than_default(parameter: Parameter) -> dict[str, Value]:
-    """Build models without weights, and make random transforms always act."""
-    name, default = parameter.name, parameter.default
-    if default is True and re.search("pretrained|download", name):
-        return {name: False}
-    if name == "weights" and isinstance(default, str) and default == "imagenet":
-        return {name: None}
-    is_chance = name == "p" and type(default) is float and default == 0.5
-    return {name: 1.0} if is_chance and "appl" in parameter.doc else {}
 
 
 def _without_variadic(signature: Signature) -> Iterator[Signature]:
