@@ -57,6 +57,7 @@ def read_supported(path: Path) -> list[str]:
 
 
 def _read(text: str, suffix: str) -> Verdicts:
+    text = re.sub(r"(?m)^ *(//.*|```\w*)$", "", text)  # pasted from a program or from a page
     is_text = suffix in (".csv", ".tsv", ".md")
     is_document = suffix in (".json", ".jsonl", ".yaml", ".yml") or (
         not is_text and (text.lstrip().startswith(("[", "{")) or _YAML_LINE.search(text))
