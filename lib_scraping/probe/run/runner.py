@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import dataclasses
 import importlib
-import inspect
 import itertools
 import os
 import re
@@ -22,6 +20,7 @@ from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.names import resolve, root_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe import sandbox
+from lib_scraping.probe.run.lazy import forced
 from lib_scraping.probe.run.scope import ALIASES
 from lib_scraping.probe.run.subjects import seed_everything
 from lib_scraping.probe.sandbox import audit
@@ -130,7 +129,7 @@ class Runner:
         pid = os.getpid()
         try:
             self._run_steps(outcome)
-            outcome.outputs = list(tensors_in(_forced(outcome.results[-1])))
+            outcome.outputs = list(tensors_in(forced(outcome.results)))
             outcome.finite = all([_is_finite(tensor) for tensor in outcome.outputs])  # noqa: C419
         except BaseException as error:
             outcome.error = error
@@ -160,13 +159,6 @@ class Runner:
         before = self._framework.random_state()
         outcome.results.append(invocation())
         outcome.is_random = self._framework.random_state() != before
-
-
-def _forced(result: Any) -> Any:
-    """The body of a generator or a coroutine runs only when something asks for its values."""
-    if inspect.isgenerator(result) or type(result) in (map, zip, filter):
-        return list(itertools.islice(result, 3))
-    return asyncio.run(result) if inspect.iscoroutine(result) else result
 
 
 def _is_finite(tensor: Any) -> bool:
