@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.machinery
 import pkgutil
 import re
 import sys
@@ -23,6 +24,8 @@ _IMPLEMENTATION = re.compile(r"src|python|vendor(ed)?|third_party|externals?_?de
 _NOT_FOR_USERS = re.compile(
     r"tests?|test_.*|.*_tests?|conftest|setup|examples?|benchmarks?|scripts"
 )
+# Without the bare `.so`, which is mostly a C library.
+_MODULE_SUFFIXES = (".py", *importlib.machinery.EXTENSION_SUFFIXES[:-1])
 
 Members = dict[str, Any]
 
@@ -78,11 +81,13 @@ class Walk:
         return members
 
     def _children(self, path: str, module: ModuleType, members: Members) -> list[str]:
-        if path.count(".") >= MAX_DEPTH:
-            return []
         folders = vars(module).get("__path__") or ()
         on_disk = {found.name for found in pkgutil.iter_modules(list(folders))}
         on_disk.update(_namespace_packages(folders))
+        if path.count(".") >= MAX_DEPTH:
+            too_deep = (f"{path}.{name}" for name in sorted(on_disk) if not _is_skipped(name))
+            self.unimportable |= dict.fromkeys(too_deep, f"it is over {MAX_DEPTH} packages deep")
+            return []
         registered = {name for name in members if f"{path}.{name}" in sys.modules}
         # A function that hides the module of the same name leaves no path into that module.
         return sorted(
@@ -122,6 +127,24 @@ class Walk:
 
 
 def _namespace_packages(folders: Sequence[str]) -> Iterator[str]:
-    """Sub-folders with code and no `__init__.py`, which `pkgutil` passes over."""
+    """Sub-folders that have no `__init__.py`, which `pkgutil` passes over, and code below them."""
     for folder in map(Path, folders):
-        yield from (file.parent.name for file in folder.glob("*/*.py"))
+        yield from (child.name for child in folder.glob("*/") if _holds_code(child, MAX_DEPTH))
+
+
+def _holds_code(folder: Path, depth: int) -> bool:
+    if not depth or not folder.name.isidentifier() or folder.name == "__pycache__":
+        return False
+    try:
+        children = list(folder.iterdir())
+    except OSError:  # a plain file, too
+        return False
+    return any(child.name.endswith(_MODULE_SUFFIXES) for child in children) or any(
+        _holds_code(child, depth - 1) for child in children if not _is_skipped(child.name)
+    )
+
+
+def _is_skipped(name: str) -> bool:
+    return bool(
+        name.startswith("_") or _IMPLEMENTATION.fullmatch(name) or _NOT_FOR_USERS.fullmatch(name)
+    )

@@ -50,7 +50,7 @@ def _code_in(folder: Path) -> list[Path]:
 
 def _is_source_tree(folder: Path) -> bool:
     with contextlib.suppress(OSError):
-        found = any(folder.glob("*.py")) or any(folder.glob("*/__init__.py"))
+        found = any(any(folder.glob("*/" * depth + "*.py")) for depth in range(4))
         return found and not _holds_home(folder)
     return False
 

@@ -120,3 +120,16 @@ def test_a_module_that_cannot_be_star_imported_gives_way_to_one_that_can(everyca
     }
     entry = Project(everycall, tmp_path, "kit", files).scrape()["kit.saws.saw"]
     assert (code_of(entry), entry["aliases"]) == ("saw()", ["kit.saw"])
+
+
+@pytest.mark.parametrize("top", [{"deep/__init__.py": ""}, {}], ids=["package", "namespace"])
+def test_modules_below_folders_without_a_python_file_are_found(everycall, tmp_path, top):
+    files = {
+        "deep/a/b/leaf.py": "def f(): ...",
+        "deep/c/d/package/__init__.py": "def g(): ...",
+        "deep/data/not-a-name/script.py": "raise SystemExit",
+        f"deep/{'x/' * 8}lost.py": "def h(): ...",
+    }
+    project = Project(everycall, tmp_path, "deep", files | top)
+    assert list(project.scrape()) == ["deep.a.b.leaf.f", "deep.c.d.package.g"]
+    assert project.catalog["unimportable"] == {f"deep.{'x.' * 8}lost": "it is over 8 packages deep"}
