@@ -1,12 +1,16 @@
 """`.dil` files: pickles of plain dicts, lists and strings, read without running anything."""
 
+import ast
 import pickle
 import pickletools
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
+from lib_scraping.calls import syntax
+from lib_scraping.calls.names import root_of
 from lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
 from lib_scraping.errors import InputError
 from lib_scraping.probe.messages import Kind
@@ -20,6 +24,11 @@ _PLAIN_OPCODES = _MEMO | {
     *("DICT", "EMPTY_DICT", "SETITEM", "SETITEMS", "LIST", "EMPTY_LIST", "APPEND", "APPENDS"),
     *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
 }
+# The reader in Ivy's scraper has these at hand, and binds no other name but by a star import.
+_AT_HAND = {"numpy", "np", "torch", "F", "tensorflow", "tf", "jax", "jnp"}
+_BINDING = re.compile(
+    r"import (?P<module>[\w.]+)(?: as (?P<alias>\w+))?|(?P<name>\w+) = (?P<path>[\w.]+)"
+)
 
 
 class _Stored(msgspec.Struct):
@@ -33,9 +42,32 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
     for name, entry in sorted(catalog.entries.items()):
         for call in entry.calls if entry.kind in _KINDS else ():
             layer = layers.setdefault(call.framework, {kind: {} for kind in _KINDS})
-            layer[entry.kind][name] = {"code": call.code, "imports": list(call.imports)}
+            layer[entry.kind][name] = {"code": _self_contained(call), "imports": list(call.imports)}
     non_tensor = layers.pop(None)
     return pickle.dumps(layers, protocol=4), pickle.dumps(non_tensor, protocol=4)
+
+
+def _self_contained(call: VerifiedCall) -> str:
+    """The code, with `__import__` in place of each name that only the call's `setup` binds."""
+    paths = {}
+    for line in filter(None, map(_BINDING.fullmatch, call.setup)):
+        if line["name"]:
+            paths[line["name"]] = line["path"]
+        elif (name := line["alias"] or root_of(line["module"])) not in _AT_HAND:
+            paths[name] = line["module"] if line["alias"] else name
+    if not paths:
+        return call.code
+    tree = syntax.parse(call.code)
+    free = syntax.free_names(tree) & paths.keys()
+
+    class Inline(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            if node.id not in free:
+                return node
+            root, dot, rest = paths[node.id].partition(".")
+            return syntax.parse(f"__import__({root!r}){dot}{rest}")
+
+    return ast.unparse(Inline().visit(tree))
 
 
 def decode(data: bytes, origin: str) -> list[Entry]:

@@ -14,10 +14,8 @@ ALIASES = {short: full for f in frameworks.ADAPTERS for short, full in f.aliases
 
 def reader_scope(name: str, kind: str, imports: Iterable[str]) -> dict[str, Any]:
     """Star-import each module, the target's library last; bind the short names and the target."""
-    scope: dict[str, Any] = {}
-    modules = sorted(imports, key=lambda module: root_of(module) == root_of(name))
-    for module in modules:
-        scope.update(star_import(module))
+    modules = list(imports)
+    scope = star_imports(name, modules)
     for root in {root_of(name), *map(root_of, modules)}:
         scope[root] = importlib.import_module(root)
     for short, module in ALIASES.items():
@@ -27,6 +25,12 @@ def reader_scope(name: str, kind: str, imports: Iterable[str]) -> dict[str, Any]
     if kind != "method":
         scope[last_part(name)] = resolve(name)
     return scope
+
+
+def star_imports(name: str, imports: Iterable[str]) -> dict[str, Any]:
+    """What the star imports bind by themselves. The reader in Ivy's scraper adds no target."""
+    modules = sorted(imports, key=lambda module: root_of(module) == root_of(name))
+    return {key: value for module in modules for key, value in star_import(module).items()}
 
 
 @cache

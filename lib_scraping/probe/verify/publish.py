@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
-from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of
+from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
 from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import
+from lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
 
 _files_at_start: set[object] = {None}
 
@@ -42,12 +43,48 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
     if framework.name != "numpy":  # every reader binds np
         imports = [module for module in imports if module != "numpy" or module == owner]
     imports = list(dict.fromkeys(imports))
-    scope = reader_scope(name, kind, imports)
-    for used in sorted(syntax.free_names(syntax.parse(published))):
-        hidden = scope.get(used) is not short[used] if used in short else used in scope
-        if hidden and used != last_part(name) and (used in short or syntax.is_builtin(used)):
-            raise ValueError(f"the star imports of a reader would hide {used}")
+    used = sorted(syntax.free_names(syntax.parse(published)))
+
+    def hidden(imports: list[str]) -> list[str]:
+        scope = reader_scope(name, kind, imports)
+        return [
+            word
+            for word in used
+            if word != last_part(name)
+            and (scope.get(word) is not short[word] if word in short else word in scope)
+            and (word in short or syntax.is_builtin(word))
+        ]
+
+    if words := hidden(imports):
+        raise ValueError(f"the star imports of a reader would hide {words[0]}")
+    if kind != "method" and not _is_bound(name, imports):
+        options = ([*(m for m in imports if m != other), other] for other in _exporters(name))
+        imports = next((o for o in options if _is_bound(name, o) and not hidden(o)), imports)
     return published, imports
+
+
+def _is_bound(name: str, imports: list[str]) -> bool:
+    """It is not if `__all__` leaves it out, or if a later module has another of that name."""
+    return star_imports(name, imports).get(last_part(name)) is resolve(name)
+
+
+def _exporters(name: str) -> Iterator[str]:
+    """The library's modules that hold the target under its name, public and near ones first."""
+    target, word = resolve(name), last_part(name)
+    homes = (name.rpartition(".")[0], text_of(target, "__module__"))
+    near = {".".join(home.split(".")[:n]) for home in homes for n in range(1, home.count(".") + 2)}
+    # What else is loaded by now depends on the calls before this one.
+    loaded = {
+        key for key, module in sys.modules.copy().items() if _file_of(module) in _files_at_start
+    }
+    for module in sorted(near | loaded, key=lambda m: ("._" in m, m not in near, len(m), m)):
+        holds = getattr(sys.modules.get(module), "__dict__", {}).get(word) is target
+        if (
+            holds
+            and root_of(module) == root_of(name)
+            and not import_problem(f"{module}.{word}", "")
+        ):
+            yield module
 
 
 def import_problem(name: str, kind: str) -> str | None:
@@ -123,14 +160,20 @@ class _Respell(ast.NodeTransformer):
 
 
 def explicit_imports(name: str, kind: str, tree: ast.expr, imports: list[str]) -> list[str]:
-    """Import statements that bind the code's names as a reader's star imports do."""
-    scope = reader_scope(name, kind, imports)
+    """Import statements that bind the code's names as a reader's star imports do.
+
+    A name that the star imports alone would leave unbound, or bind to something else, is bound by
+    `import` or by an assignment. The `.dil` writer goes by that.
+    """
+    scope, starred = reader_scope(name, kind, imports), star_imports(name, imports)
     lines = []
     for used in sorted(syntax.free_names(tree)):
         if used not in scope:
             continue
         if kind != "method" and used == last_part(name):
-            lines += _import_of(name.rpartition(".")[0], used)
+            lines += _import_of(name.rpartition(".")[0], used, _is_bound(name, imports))
+        elif used in ALIASES and starred.get(used, scope[used]) is not scope[used]:
+            lines += [f"import {ALIASES[used]}", f"{used} = {ALIASES[used]}"]
         elif used in ALIASES:
             lines.append(f"import {ALIASES[used]} as {used}")
         elif scope[used] is sys.modules.get(used):
@@ -142,8 +185,9 @@ def explicit_imports(name: str, kind: str, tree: ast.expr, imports: list[str]) -
     return sorted(set(lines), key=lambda line: (not line.startswith("import"), "=" in line, line))
 
 
-def _import_of(module: str, attribute: str) -> list[str]:
+def _import_of(module: str, attribute: str, is_starred: bool) -> list[str]:
     # `tensorflow.lite` as an attribute is one module, and as an import another.
     if hasattr(sys.modules.get(module), attribute):
-        return [f"from {module} import {attribute}"]
+        assigned = [f"import {module}", f"{attribute} = {module}.{attribute}"]
+        return [f"from {module} import {attribute}"] if is_starred else assigned
     return [f"import {root_of(module)}", f"{attribute} = {module}.{attribute}"]

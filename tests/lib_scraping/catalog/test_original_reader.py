@@ -1,0 +1,48 @@
+"""Every entry of a `.dil` runs after its star imports alone, as Ivy's scraper reads it."""
+
+import subprocess
+import sys
+
+from tests.packages import Project
+
+READER = """
+import pickle, sys
+for calls in pickle.load(open(sys.argv[1], "rb")).values():
+    for name, call in calls.items():
+        scope = {}
+        for module in call["imports"]:
+            exec(f"from {module} import *", scope)
+        print(name, eval(call["code"], scope), call["code"].startswith(name.split(".")[-1]))
+"""
+
+FILES = {
+    "kit/__init__.py": """
+        from kit._inside import left_out
+        __all__ = ["listed", "takes"]
+        def listed(): return "listed"
+        def nowhere(): return "nowhere"
+        def takes(key): return {"nowhere": "takes"}[key]
+    """,
+    "kit/_inside.py": "def left_out(): return 'left_out'",
+    "kit/first.py": "def twin(key): return {'key': 'first'}[key]",
+    "kit/second.py": "def twin(): return 'second'\ndef key(): return 'key'",
+}
+
+
+def test_every_entry_runs_and_calls_its_own_target(everycall, tmp_path):
+    project = Project(everycall, tmp_path, "kit", FILES)
+    (tmp_path / "hints").write_text("kit.takes(kit.nowhere())\nkit.first.twin(kit.second.key())")
+    entries = project.scrape("--hints", tmp_path / "hints")
+    command = [sys.executable, "-c", READER, project.out / "kit/kit_non_tensor.dil"]
+    assert subprocess.check_output(command, cwd=project.source, text=True).splitlines() == [
+        "kit.first.twin first True",
+        "kit.left_out left_out True",
+        "kit.listed listed True",
+        "kit.nowhere nowhere False",
+        "kit.second.key key True",
+        "kit.second.twin second True",
+        "kit.takes takes True",
+    ]
+    (call,) = entries["kit.left_out"]["calls"]
+    assert call["setup"] == ["from kit import left_out"]
+    assert entries["kit.nowhere"]["calls"][0]["code"] == "nowhere()"
