@@ -2,10 +2,10 @@
 
 import functools
 import importlib
-import inspect
 import re
 from typing import NamedTuple
 
+from lib_scraping.calls.introspection import inspect_signature
 from lib_scraping.probe.discover import identity
 
 _SOURCE = """\
@@ -31,7 +31,7 @@ def describe(module: str, function: str, folder: str | None) -> Definition:
     if not callable(compiler):
         raise TypeError(f"{function} cannot be called")
     try:
-        parameters = list(inspect.signature(compiler).parameters.values())
+        parameters = list(inspect_signature(compiler).parameters.values())
     except ValueError:  # written in C
         parameters = []
     first, second, *_ = [*(p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD), None, None]

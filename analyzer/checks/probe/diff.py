@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from analyzer.checks.probe import chance, values
 from analyzer.checks.probe.causes import explain
+from lib_scraping.calls.introspection import inspect_signature
 from lib_scraping.calls.names import definition_of, resolve
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import subjects
@@ -63,7 +64,7 @@ def _api(thing: Any) -> Api:
     """Without annotations, whose spelling changes far more often than what a call accepts."""
     definition = definition_of(inspect.unwrap(thing)).replace(".<locals>", "")
     try:
-        parameters = inspect.signature(thing).parameters.values()
+        parameters = inspect_signature(thing).parameters.values()
         bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
         described = [
             Parameter(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from analyzer.checks.probe.tracing import name_of, tracing
 from lib_scraping.calls import syntax
 from lib_scraping.calls.execute import Execution, Scope
+from lib_scraping.calls.introspection import inspect_signature
 from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of
 from lib_scraping.calls.parse import parse_call
 from lib_scraping.frameworks.plain import Plain
@@ -129,7 +130,7 @@ def _described(target: Any) -> dict[str, str]:
     texts = {}
     with contextlib.suppress(Exception):
         texts["summary"] = (inspect.getdoc(target) or "").partition("\n\n")[0]
-        signature = inspect.signature(target)
+        signature = inspect_signature(target)
         bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
         texts["signature"] = str(inspect.Signature(bare))
     return {

@@ -6,6 +6,7 @@ import re
 from functools import cache
 from typing import Any
 
+from lib_scraping.calls.introspection import inspect_signature
 from lib_scraping.calls.names import text_of
 from lib_scraping.calls.signature import Parameter, Signature, Type, union
 
@@ -40,7 +41,7 @@ def signatures(target: Any) -> list[Signature]:
             default=None if found.default is found.empty else found.default,
             type=types.get(name, types.get(name.rstrip("_"), Type())),
         )
-        for name, found in inspect.signature(target).parameters.items()
+        for name, found in inspect_signature(target).parameters.items()
         if name != "name"
     ]
     return [Signature(tuple(parameters))]

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
+from lib_scraping.calls.introspection import annotations_of
+from lib_scraping.calls.names import definition_of, last_part, text_of
 from lib_scraping.probe.signatures.annotations import from_annotation, namespace_of
 
 _MAKERS_KEPT, _SUBCLASSES_KEPT = 6, 24
@@ -24,8 +25,7 @@ def build_index(public: Mapping[str, Any]) -> Index:
     for name, cls in sorted(classes.items(), key=lambda item: _plainest(item[0])):
         for base in cls.__mro__[1:-1]:
             subclasses[definition_of(base)].append(name)
-        fields = vars(cls).get("__annotations__")
-        for attribute in {*vars(cls), *(fields if isinstance(fields, dict) else ())}:
+        for attribute in {*vars(cls), *annotations_of(cls)}:
             attributes[str(attribute)].append(name)
     factories: dict[str, list[str]] = defaultdict(list)
     for name in sorted(public.keys() - classes.keys(), key=_plainest):
@@ -51,8 +51,8 @@ def _trimmed(table: Mapping[str, list[str]], kept: int = _MAKERS_KEPT) -> dict[s
 
 def _returned(function: object) -> type | None:
     """The class that a function is annotated to return."""
-    annotations = attribute_of(function, "__annotations__")
-    if not isinstance(annotations, dict) or "return" not in annotations:
+    annotations = annotations_of(function)
+    if "return" not in annotations:
         return None
     members = from_annotation(annotations["return"], namespace_of(function)).members
     return members[0].detail if len(members) == 1 and members[0].kind == "instance" else None

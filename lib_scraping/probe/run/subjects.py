@@ -4,7 +4,6 @@ That is the form that compilers and profilers take.
 """
 
 import importlib.util
-import inspect
 import random
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 
 from lib_scraping import frameworks
 from lib_scraping.calls.execute import Execution, Invocation, Scope
+from lib_scraping.calls.introspection import inspect_signature
 from lib_scraping.calls.parse import parse_call
 from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.run.scope import reader_scope
@@ -85,7 +85,7 @@ def from_file(file: str, function: str, seed: int = 0) -> Subject:
         raise ValueError(f"{path.name} defines no function named {function}")
     contract = f"{path.name}:{function} must take no arguments and return (model, inputs)"
     try:
-        inspect.signature(make).bind()
+        inspect_signature(make).bind()
     except TypeError:
         raise ValueError(contract) from None
     seed_everything(seed)

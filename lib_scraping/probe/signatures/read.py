@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from lib_scraping import frameworks
+from lib_scraping.calls.introspection import annotations_of, inspect_signature
 from lib_scraping.calls.names import attribute_of, text_of
 from lib_scraping.calls.signature import Parameter, Signature, Type
 from lib_scraping.probe.signatures import docstrings, stubs
@@ -63,7 +64,7 @@ def _from_typed_dict(target: Any) -> list[Signature]:
     namespace = namespace_of(target)
     fields = (
         Parameter(name, "keyword", type=from_annotation(annotation, namespace))
-        for name, annotation in target.__annotations__.items()
+        for name, annotation in annotations_of(target).items()
     )
     return [Signature(tuple(fields))]
 
@@ -83,7 +84,7 @@ def _inspected(target: Any, definer: Any) -> Signature:
     if isinstance(target, type) and inspect.isfunction(target.__init__):  # type: ignore[misc]
         definer = target.__init__  # type: ignore[misc]
     namespace = namespace_of(inspect.unwrap(definer)) or namespace_of(target)
-    parameters = inspect.signature(target).parameters.values()
+    parameters = inspect_signature(target).parameters.values()
     return Signature(
         tuple(
             Parameter(
