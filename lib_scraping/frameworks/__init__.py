@@ -1,15 +1,15 @@
 """One package a framework, whose `framework.py` says what it can do. A new one is listed here."""
 
 import sys
+from importlib import import_module
 
 from lib_scraping.frameworks.base import Framework, Part
-from lib_scraping.frameworks.jax.framework import Jax
-from lib_scraping.frameworks.numpy.framework import NumPy
-from lib_scraping.frameworks.tensorflow.framework import TensorFlow
-from lib_scraping.frameworks.torch.framework import Torch
 
 # NumPy is last because all the others use it too.
-ADAPTERS: tuple[Framework, ...] = (Torch(), TensorFlow(), Jax(), NumPy())
+_PACKAGES = ("torch", "tensorflow", "jax", "numpy")
+ADAPTERS: tuple[Framework, ...] = tuple(
+    import_module(f"{__name__}.{name}.framework").ADAPTER for name in _PACKAGES
+)
 BY_NAME = {adapter.name: adapter for adapter in ADAPTERS}
 
 

@@ -83,8 +83,13 @@ class Framework(Spelling):
     """What people write before the name of one of its operators."""
 
     @property
+    def home(self) -> str:
+        """The module that must be imported before its tensors can be made."""
+        return self.tensor_types[0].rpartition(".")[0]
+
+    @property
     def module(self) -> Any:
-        return importlib.import_module(self.name)
+        return importlib.import_module(self.home)
 
     def part_name(self, part: Part) -> str:
         return f"{type(self).__module__.rpartition('.')[0]}.{part}"

@@ -72,3 +72,6 @@ class Jax(JaxSpelling, Framework):
 
     def has_computed(self) -> bool:
         return bool(sys.modules["jax._src.xla_bridge"].backends_are_initialized())
+
+
+ADAPTER = Jax()

@@ -28,3 +28,6 @@ class NumPy(NumPySpelling, Framework):
 
     def settings(self) -> dict[str, object]:
         return {**self.module.geterr(), **self.module.get_printoptions()}
+
+
+ADAPTER = NumPy()

@@ -108,3 +108,6 @@ class TensorFlow(TensorFlowSpelling, Framework):
 
 def _context() -> Any:
     return sys.modules["tensorflow.python.eager.context"].context()
+
+
+ADAPTER = TensorFlow()

@@ -129,3 +129,6 @@ class Torch(TorchSpelling, Framework):
         return (
             self.module.get_num_threads() > 1 and len(list(Path("/proc/self/task").glob("*"))) > 1
         )
+
+
+ADAPTER = Torch()

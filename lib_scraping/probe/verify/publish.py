@@ -114,7 +114,7 @@ def _shortened(path: str, short: dict[str, Any], taken: set[str], imports: list[
     module, rest = _split(path)
     is_framework = root in frameworks.BY_NAME
     if is_framework and _file_of(resolve(module)) in _files_at_start:
-        imports.append(root)
+        imports.append(frameworks.BY_NAME[root].home)
         return _with_alias(path)
     imports.append(module)
     first = root_of(rest)
