@@ -9,8 +9,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from everycall._api import Call, Observer, load, scrape
-    from lib_scraping.catalog import Catalog, Entry, TensorInfo
+    from everycall._api import Call, Observer, load, scrape, vary
+    from lib_scraping.catalog import Catalog, Entry, Sample, TensorInfo
     from lib_scraping.errors import EverycallError, InputError, StoppedError
 
 __all__ = [
@@ -20,16 +20,18 @@ __all__ = [
     "EverycallError",
     "InputError",
     "Observer",
+    "Sample",
     "StoppedError",
     "TensorInfo",
     "load",
     "scrape",
+    "vary",
 ]
 
 # Names are imported on first use, because every run of the command imports this module.
 _HOMES = {
-    "everycall._api": ("Call", "Observer", "load", "scrape"),
-    "lib_scraping.catalog": ("Catalog", "Entry", "TensorInfo"),
+    "everycall._api": ("Call", "Observer", "load", "scrape", "vary"),
+    "lib_scraping.catalog": ("Catalog", "Entry", "Sample", "TensorInfo"),
     "lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
 }
 

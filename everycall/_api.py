@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from lib_scraping import catalog, scraper
+from lib_scraping.catalog import samples
 from lib_scraping.observer import Observer as _Observer
+from lib_scraping.vary import run as _vary
 
 Call = catalog.VerifiedCall
 
@@ -31,9 +33,11 @@ class _Relay(_Observer):
 def load(path: str | os.PathLike[str]) -> catalog.Catalog:
     """Read a library's result folder, its `catalog.json`, or a bare `.dil`.
 
-    Nothing in the files is run. Raises `InputError` if they are missing, damaged or unsafe.
+    Entries have their `samples`, if `everycall vary` has made any. Nothing in the files is run.
+    Raises `InputError` if they are missing, damaged or unsafe.
     """
-    return catalog.load(Path(path))
+    found, folder = catalog.load(place := Path(path)), place if place.is_dir() else place.parent
+    return found if place.suffix == ".dil" else samples.attach(found, samples.load(folder))
 
 
 def scrape(library: str, *, observer: Observer | None = None, **options: Any) -> catalog.Catalog:
@@ -42,9 +46,20 @@ def scrape(library: str, *, observer: Observer | None = None, **options: Any) ->
     The options are the command's flags, such as `out`, `python`, `names` and `time_limit`; `-n` is
     `processes`. Raises `InputError` for bad input, and `StoppedError` if the run must be resumed.
     """
-    options |= {name: Path(options[name]) for name in _PATH_OPTIONS if options.get(name)}
+    settings = scraper.Settings(library=library, **_fields(options))
+    return scraper.scrape(settings, _Relay(observer or Observer()))
+
+
+def vary(
+    library: str, *patterns: str, observer: Observer | None = None, **options: Any
+) -> catalog.Catalog:
+    """Do what `everycall vary` does, and return the catalog with its samples. See `scrape`."""
+    settings = _vary.VarySettings(library=library, patterns=patterns, **_fields(options))
+    return load(settings.out / _vary.vary(settings, _Relay(observer or Observer())).library)
+
+
+def _fields(options: dict[str, Any]) -> dict[str, Any]:
+    paths = {name: Path(options[name]) for name in _PATH_OPTIONS if options.get(name)}
     given = options.get("examples") or ()
     places = [given] if isinstance(given, (str, os.PathLike)) else given
-    options["examples"] = [os.fspath(place) for place in places]
-    settings = scraper.Settings(library=library, **options)
-    return scraper.scrape(settings, _Relay(observer or Observer()))
+    return {**options, **paths, "examples": [os.fspath(place) for place in places]}

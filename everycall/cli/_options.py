@@ -1,5 +1,6 @@
 """Flags that mean the same in every command that has them."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -71,3 +72,71 @@ def try_limit(default: float) -> Callable[[Any], Any]:
         metavar="SECONDS",
         help="How long one call may take before it counts as hung.",
     )
+
+
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("give I/N with I from 1 to N, such as 2/3.")
+    return int(match[1]), int(match[2])
+
+
+shard = click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N of the work.")
+samples = click.option(
+    "--samples", is_flag=True, help="Also the samples that `everycall vary` has made."
+)
+_SOURCES = (
+    click.option(
+        "--examples",
+        multiple=True,
+        metavar="PATH_OR_URL",
+        help="Learn from the tests and docs in a folder, a git repository or a site. `github` is "
+        "the repository in the library list. May be repeated.",
+    ),
+    click.option(
+        "--examples-pages",
+        type=click.IntRange(min=1),
+        default=200,
+        show_default=True,
+        metavar="N",
+        help="The most pages to read of each site.",
+    ),
+    click.option(
+        "--llm-url",
+        metavar="URL",
+        help="An OpenAI-compatible API to ask for more calls (or EVERYCALL_LLM_URL). "
+        "Its key goes in EVERYCALL_LLM_KEY.",
+    ),
+    click.option("--llm-model", metavar="NAME", help="The model to ask (or EVERYCALL_LLM_MODEL)."),
+    click.option(
+        "--llm-budget",
+        type=click.IntRange(min=0),
+        metavar="TOKENS",
+        help="The most that this run may spend on prompts and answers.",
+    ),
+    click.option(
+        "--llm-requests",
+        type=click.IntRange(1, 256),
+        default=4,
+        show_default=True,
+        metavar="N",
+        help="How many requests may be under way at once.",
+    ),
+    click.option(
+        "--llm-timeout",
+        type=SECONDS,
+        default=120,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long one reply may take.",
+    ),
+)
+
+
+def sources(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The flags for examples and for an LLM."""
+    for option in reversed(_SOURCES):
+        command = option(command)
+    return command

@@ -12,6 +12,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 _SETTINGS = (
     click.argument("patterns", nargs=-1, metavar="[PATTERN]..."),
+    _options.samples,
     _options.processes,
     _options.out,
     _options.python,

@@ -1,20 +1,11 @@
 """`everycall scrape`"""
 
-import re
+import time
 from typing import Any
 
 import click
 
 from everycall.cli import _options
-
-
-def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise click.BadParameter("give I/N with I from 1 to N, such as 2/3.")
-    return int(match[1]), int(match[2])
 
 
 @click.command()
@@ -32,57 +23,15 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 )
 @_options.hints
 @click.option("--fresh", is_flag=True, help="Ignore the last catalog, and search for every call.")
-@click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N of the work.")
+@_options.shard
 @_options.time_limit
 @_options.try_limit(10)
-@click.option(
-    "--examples",
-    multiple=True,
-    metavar="PATH_OR_URL",
-    help="Learn from the tests and docs in a folder, a git repository or a site. `github` is the "
-    "repository in the library list. May be repeated.",
-)
-@click.option(
-    "--examples-pages",
-    type=click.IntRange(min=1),
-    default=200,
-    show_default=True,
-    metavar="N",
-    help="The most pages to read of each site.",
-)
-@click.option(
-    "--llm-url",
-    metavar="URL",
-    help="An OpenAI-compatible API to ask about what search leaves over (or EVERYCALL_LLM_URL). "
-    "Its key goes in EVERYCALL_LLM_KEY.",
-)
-@click.option("--llm-model", metavar="NAME", help="The model to ask (or EVERYCALL_LLM_MODEL).")
+@_options.sources
 @click.option("--llm-first", is_flag=True, help="Ask the model before searching.")
-@click.option(
-    "--llm-budget",
-    type=click.IntRange(min=0),
-    metavar="TOKENS",
-    help="The most that this run may spend on prompts and answers.",
-)
-@click.option(
-    "--llm-requests",
-    type=click.IntRange(1, 256),
-    default=4,
-    show_default=True,
-    metavar="N",
-    help="How many requests may be under way at once.",
-)
-@click.option(
-    "--llm-timeout",
-    type=_options.SECONDS,
-    default=120,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long one reply may take.",
-)
+@click.option("--samples", is_flag=True, help="Then make samples, as `everycall vary` does.")
 @click.option("--debug", is_flag=True, help="Print each outcome, and each query to the model.")
 @_options.as_json
-def command(debug: bool, as_json: bool, **options: Any) -> None:
+def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
     """Find a verified call for every public callable of LIBRARY.
 
     LIBRARY is a name that Python imports, such as optax or torch.nn. A run that was stopped
@@ -94,15 +43,22 @@ def command(debug: bool, as_json: bool, **options: Any) -> None:
       everycall scrape kornia --examples github
       everycall scrape optax --llm-url http://localhost:11434/v1 --llm-model qwen3-coder
     """
-    from everycall.cli import _scrape_view
+    from everycall.cli import _scrape_view, _vary_view
     from everycall.cli._output import print_json
     from lib_scraping.scraper import Settings, scrape
+    from lib_scraping.vary.run import after_scrape
 
     settings = Settings(**options)
+    began = time.monotonic()
     with _scrape_view.ProgressView(debug) as view:
         catalog = scrape(settings, view)
     summary = _scrape_view.summarise(catalog, settings.folder, view.usage)
+    if samples and catalog.verified:
+        following = after_scrape(settings, time.monotonic() - began, view.usage)
+        summary["samples"] = _vary_view.run(following, debug)
     if as_json:
         print_json(summary)
     else:
         _scrape_view.print_summary(summary)
+        if "samples" in summary:
+            _vary_view.print_summary(summary["samples"])

@@ -18,6 +18,8 @@ class Numbers:
     """A tensor's elements, which repeat until it is full."""
 
     items: tuple[complex, ...]
+    about: str = ""
+    """What they were chosen for, such as `halves`."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Tensor:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def is_laid_out(self) -> bool:
+        """Whether it has a layout other than the usual, and the axes that this layout needs."""
+        least = {"sliced": 1, "channels last": 4}.get(self.layout, 2)
+        return self.layout != "contiguous" and self.size > 1 and least <= len(self.shape) <= 5
 
     def but(self, **changes: Any) -> Tensor:
         return dataclasses.replace(self, **changes)

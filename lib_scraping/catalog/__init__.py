@@ -1,7 +1,17 @@
 """Catalogs: the data model, and the files that hold it."""
 
 from lib_scraping.catalog.folder import load, load_all, save
-from lib_scraping.catalog.model import Catalog, Entry, TensorInfo, VerifiedCall
+from lib_scraping.catalog.model import Catalog, Entry, Sample, TensorInfo, VerifiedCall
 from lib_scraping.catalog.select import select
 
-__all__ = ["Catalog", "Entry", "TensorInfo", "VerifiedCall", "load", "load_all", "save", "select"]
+__all__ = [
+    "Catalog",
+    "Entry",
+    "Sample",
+    "TensorInfo",
+    "VerifiedCall",
+    "load",
+    "load_all",
+    "save",
+    "select",
+]

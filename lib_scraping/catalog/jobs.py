@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lib_scraping.calls.names import is_within
-from lib_scraping.catalog import Catalog, Entry, VerifiedCall, load
+from lib_scraping.catalog import Catalog, Entry, Sample, VerifiedCall, load
 from lib_scraping.catalog.folder import holds_catalog
 from lib_scraping.catalog.select import full_name, matching, no_match_message
 from lib_scraping.errors import InputError
@@ -22,6 +22,15 @@ class Job:
     call: VerifiedCall
     framework: str | None
     """The call's own, or for a call without tensors, the one that its library mostly uses."""
+
+    @property
+    def is_sample(self) -> bool:
+        return isinstance(self.call, Sample)
+
+    @property
+    def raises(self) -> str | None:
+        """The class of the exception that it must end in, if it is a refusal."""
+        return self.call.raises if isinstance(self.call, Sample) else None
 
     @property
     def source(self) -> EntryCall:
@@ -71,5 +80,5 @@ def jobs_of(catalog: Catalog, entries: Iterable[Entry]) -> list[Job]:
     return [
         Job(entry.name, entry.kind, call, call.framework or usual)
         for entry in entries
-        for call in entry.calls
+        for call in (*entry.calls, *entry.samples)
     ]

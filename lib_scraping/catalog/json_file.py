@@ -19,7 +19,7 @@ def encode(catalog: Catalog) -> bytes:
 
 
 def _is_worth_writing(key: str, value: object) -> bool:
-    return key == "aliases" or (key != "name" and bool(value))
+    return key == "aliases" or (key not in ("name", "samples") and bool(value))
 
 
 def decode(data: bytes, origin: str) -> Catalog:

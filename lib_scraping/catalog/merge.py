@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from lib_scraping.catalog import samples
 from lib_scraping.catalog.folder import CATALOG, MAX_FILE_BYTES, REQUIREMENTS, load, save
 from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.catalog.model import Catalog, Shard
@@ -42,7 +43,10 @@ def merge(folders: Sequence[Path], out: Path, *, only: str | None = None) -> lis
         parts.setdefault(catalog.library, []).append(_Part(folder, catalog))
     joined = {library: _join(library, parts[library]) for library in sorted(parts)}
     pins = {library: read_text(parts[library][0].folder / REQUIREMENTS) for library in parts}
+    varied = {library: samples.join([part.folder for part in parts[library]]) for library in parts}
     for library, catalog in joined.items():
+        if found := varied[library]:
+            samples.save(found, out / library)
         merge_answers([part.folder for part in parts[library]], out / library)
         save(catalog, pins[library], out / library)
     return list(joined.values())

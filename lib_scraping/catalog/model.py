@@ -1,5 +1,6 @@
 """What a catalog says. Nothing here reads or writes a file."""
 
+import fnmatch
 from collections import Counter
 from typing import Literal
 
@@ -46,6 +47,21 @@ class VerifiedCall(Struct, frozen=True):
         return "\n".join([*setup, "", self.code])
 
 
+class Sample(VerifiedCall, frozen=True, kw_only=True):
+    """A further call of an entry that tries something new. Its `setup` may also set a seed."""
+
+    name: str
+    varies: tuple[str, ...] = ()
+    """Labels for what it tries, such as `dtype:float16` or `option:mode`."""
+    raises: str | None = None
+    """The exception's class, if the library refuses this call on purpose."""
+
+    def has(self, *labels: str) -> bool:
+        """Whether it has them all. A label may be a pattern, or a subject such as `dtype`."""
+        own = [*self.varies, *(label.partition(":")[0] for label in self.varies)]
+        return all(fnmatch.filter(own, label) for label in labels)
+
+
 class Entry(Struct, frozen=True, kw_only=True):
     name: str = ""
     kind: Kind
@@ -60,6 +76,14 @@ class Entry(Struct, frozen=True, kw_only=True):
     """The try that got furthest."""
     tried_with: str | None = None
     """A digest of the environment, rules and sources that found no call."""
+    samples: tuple[Sample, ...] = ()
+    """They are kept in a file of their own, and filled in only where they are asked for."""
+
+    @property
+    def dtypes(self) -> list[str]:
+        """Those of the data in its calls and samples that work."""
+        calls = (*self.calls, *(sample for sample in self.samples if not sample.raises))
+        return list(dict.fromkeys(tensor.dtype for call in calls for tensor in call.inputs[:1]))
 
 
 class Shard(Struct, frozen=True):
@@ -93,6 +117,12 @@ class Catalog(Struct, frozen=True, kw_only=True):
     @property
     def sources(self) -> Counter[str]:
         return Counter(entry.calls[0].source for entry in self.verified)
+
+    def samples(self, *labels: str) -> list[Sample]:
+        """Those of all entries that have these labels. See `Sample.has`."""
+        return [
+            each for entry in self.entries.values() for each in entry.samples if each.has(*labels)
+        ]
 
     def find(self, name: str) -> Entry | None:
         """The entry with this name or alias."""

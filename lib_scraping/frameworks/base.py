@@ -20,7 +20,8 @@ Part = Literal["backends", "operators", "profiler"]
 - `backends` has `elements(tensor)`, and for each backend an `under_NAME(call, inputs)` that returns
   what `call(*inputs)` does. Reproducers hold copies of these functions, so they may use only
   modules and each other.
-- `operators` has `record(call, ran)`, which returns `call()` and counts its operators in `ran`.
+- `operators` has `record(call, ran, options)`, which returns `call()` and counts its operators in
+  `ran`. If it can see their settings, it adds them to `options`, as `aten.sort stable=True`.
 - `profiler` has `profile(call, steps, folder)`, which returns Chrome's JSON. It makes one call
   before it starts, so that compiling and first allocations are left out.
 """
@@ -59,6 +60,12 @@ class Framework(Spelling):
     channels_last = False
     tries = 400
     """How many tries a search may spend on one callable."""
+    sample_tries = 400
+    """How many `vary` may spend on one."""
+    module_cast, module_evaluation = "", ""
+    """The methods that give a module with weights of another dtype, and in evaluation mode."""
+    dataless_device = ""
+    """A second device that every machine has, for the checks that two tensors share one."""
     slow_to_start = False
     """Whether its first operation in a process costs so much that workers must be reused."""
     slow_imports: tuple[str, ...] = ()
@@ -97,15 +104,20 @@ class Framework(Spelling):
     def part(self, part: Part) -> ModuleType:
         return importlib.import_module(self.part_name(part))
 
-    def recording(self, call: Callable[[], Any], ran: Counter[str]) -> Any:
+    def recording(self, call: Callable[[], Any], ran: Counter[str], options: set[str]) -> Any:
         """What `call()` returns. The operators that it runs, if any, are counted in `ran`."""
-        return self.part("operators").record(call, ran) if "operators" in self.parts else call()
+        has_operators = "operators" in self.parts
+        return self.part("operators").record(call, ran, options) if has_operators else call()
 
     # Looking at live objects
 
     def is_tensor(self, value: object) -> bool:
         types = tuple(filter(None, map(already_loaded, self.tensor_types)))
         return isinstance(value, types)
+
+    def is_plain_tensor(self, value: object) -> bool:
+        """Whether it is dense and nothing special, like the tensors that `spell` makes."""
+        return isinstance(value, tuple(filter(None, map(already_loaded, self.tensor_types[:1]))))
 
     def is_tensor_type(self, name: str) -> bool:
         """Whether this is the class of the tensors that `spell` makes."""

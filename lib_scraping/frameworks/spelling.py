@@ -27,7 +27,7 @@ class Spelling:
         if isinstance(value, Code):
             return value.text
         if isinstance(value, Tensor):
-            code = self.dense(value) if value.layout == "contiguous" else self.laid_out(value)
+            code = self.laid_out(value) if value.is_laid_out else self.dense(value)
             code = self.on_device(code, value.device) if value.device else code
             return value.wrap.replace("{}", atom(code) if value.wrap.startswith("{}.") else code)
         if isinstance(value, Record):

@@ -61,6 +61,15 @@ def model_input(name: str, code: str, forward: str) -> str:
     )
 
 
+def unreached_lines(name: str, call: str, source: str) -> str:
+    return (
+        f"This call of `{name}` works:\n{_block(call, _DOC_LENGTH)}\n\n"
+        f"No call so far runs the lines marked NOT REACHED:\n{_block(source, _SOURCE_LENGTH)}\n\n"
+        f"Write up to four calls of `{name}`, one a line, that run such lines. One may end in a "
+        "`raise`."
+    )
+
+
 def _failure(code: str, error: str) -> str:
     return f"{_block(code, _ERROR_LENGTH)}\n{_trimmed(error, _ERROR_LENGTH)}".strip()
 

@@ -55,6 +55,11 @@ def prepare(library: str, index: Index, framework_names: list[str]) -> None:
     _modules_at_start = len(sys.modules)
 
 
+def context() -> Context:
+    """What `prepare` has set up."""
+    return _context
+
+
 def search(
     target: PublicCallable,
     framework: str | None,

@@ -21,7 +21,7 @@ from lib_scraping.observer import Observer
 from lib_scraping.probe import llm as llm_tasks
 from lib_scraping.probe import tasks
 from lib_scraping.probe.discover import identity
-from lib_scraping.probe.discover.listing import Listing
+from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.messages import Failure, PublicCallable
 from lib_scraping.probe.verify import publish
 from lib_scraping.scraper.inputs import read_hints, read_names
@@ -35,7 +35,7 @@ from lib_scraping.workers import Probe, Worker
 from lib_scraping.workers.runner import Runner, RunSettings
 from lib_scraping.workers.runtime import Runtime, import_library
 
-_SEARCH_VARIABLES = {k: v for f in frameworks.ADAPTERS for k, v in f.search_variables.items()}
+SEARCH_VARIABLES = {k: v for f in frameworks.ADAPTERS for k, v in f.search_variables.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,13 +89,15 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
         observer.note(f"Listing the callables of {name}")
         listing = list_library(runtime, names and [*names, *proved_too], try_limit)
         used = used or listing.frameworks
-        _prepare_search(runtime, listing, used)
+        prepare_search(runtime, listing.index, used, listing.slow_imports)
 
         hinted = Hints(hints, listing.callables, partial=names is not None)
         finders: list[Source] = [Search()]
         if places:
             finders.append(
-                _examples(runner, runtime, listing, used, places, settings.examples_pages)
+                open_examples(
+                    runner, runtime, listing.index.names, used, places, settings.examples_pages
+                )
             )
         fallbacks: list[Source] = []
         if model:
@@ -147,7 +149,7 @@ def _import(
     """The library, and those of the frameworks listed for it that are installed."""
     say = runner.observer.note
     say(f"Importing {runner.library} with {environment.python}")
-    probe = runner.enter_context(Probe(environment.python, variables=_SEARCH_VARIABLES))
+    probe = runner.enter_context(Probe(environment.python, variables=SEARCH_VARIABLES))
     say(f"Sandbox: {', '.join(probe.protections)}")
     with Worker(probe) as worker:
         used = worker.call(identity.installed, library.frameworks)
@@ -156,20 +158,21 @@ def _import(
     return import_library(probe, environment, runner.library, used), used
 
 
-def _prepare_search(runtime: Runtime, listing: Listing, used: list[str]) -> None:
+def prepare_search(runtime: Runtime, index: Index, used: list[str], late: list[str]) -> None:
+    """`late` holds modules that many calls import, which each new worker would do again."""
     probe = runtime.probe
     for module in used:
         probe.preload(module)
     probe.prepare(publish.note_loaded_modules)
-    for module in listing.slow_imports if probe.forks_ready else ():
+    for module in late if probe.forks_ready else ():
         probe.preload(module)
-    probe.prepare(tasks.prepare, runtime.library, listing.index, used)
+    probe.prepare(tasks.prepare, runtime.library, index, used)
 
 
-def _examples(
+def open_examples(
     runner: Runner,
     runtime: Runtime,
-    listing: Listing,
+    public: Sequence[str],
     used: list[str],
     places: list[Place],
     pages: int,
@@ -180,6 +183,6 @@ def _examples(
         places, scratch, library=library, version=runtime.version, pages=pages, say=say
     )
     modules = [*used, root_of(library), library]
-    open_probe = partial(Probe, runtime.python, modules, variables=_SEARCH_VARIABLES)
-    examples = Examples(scripts, open_probe, library, listing.index.names, try_limit, say)
+    open_probe = partial(Probe, runtime.python, modules, variables=SEARCH_VARIABLES)
+    examples = Examples(scripts, open_probe, library, public, try_limit, say)
     return runner.enter_context(contextlib.closing(examples))

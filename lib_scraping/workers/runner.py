@@ -58,7 +58,7 @@ class Runner(contextlib.ExitStack[Any]):
         self.settings, self.observer = settings, observer
         self._deadline = settings.time_limit and time.monotonic() + settings.time_limit
         is_scrape = task == "scrape"
-        self._unit = "callables" if is_scrape else "calls"
+        self._unit = "callables" if task in ("scrape", "vary") else "calls"
         self._journal = folder / (JOURNAL if is_scrape else f"{task}.{JOURNAL}")
         self.enter_context(locks.owning(folder, "" if is_scrape else task))
         self.push(lambda failure, *_: None if failure else self._journal.unlink(missing_ok=True))

@@ -9,7 +9,7 @@ with Session("ops", settings, observer) as session:
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from lib_scraping.catalog import shards
+from lib_scraping.catalog import samples, shards
 from lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
 from lib_scraping.environments import interpreter_for
 from lib_scraping.errors import InputError
@@ -21,6 +21,7 @@ from lib_scraping.workers.runtime import Runtime
 @dataclass(frozen=True, kw_only=True)
 class Settings(RunSettings):
     patterns: Sequence[str] = ()
+    samples: bool = False
 
 
 class Session(Runner):
@@ -28,6 +29,8 @@ class Session(Runner):
 
     def __init__(self, task: str, settings: Settings, observer: Observer) -> None:
         self.catalog, folder = find_catalog(settings.out, settings.library)
+        if settings.samples:
+            self.catalog = samples.added_to(self.catalog, folder, observer.note)
         entries = choose(self.catalog, settings.library, settings.patterns)
         if not (jobs := jobs_of(self.catalog, entries)):
             asked = ", ".join(settings.patterns) or settings.library

@@ -14,5 +14,5 @@ def measure(source: EntryCall, framework: str | None) -> dict[str, int]:
     subject = subjects.from_entry(*source)
     mark("running")
     adapter, ran = frameworks.BY_NAME.get(framework or "", Plain()), Counter[str]()
-    adapter.recording(lambda: subject.function(*subject.inputs), ran)
+    adapter.recording(lambda: subject.function(*subject.inputs), ran, set())
     return dict(sorted(ran.items()))

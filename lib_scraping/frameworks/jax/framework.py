@@ -29,6 +29,7 @@ class Jax(JaxSpelling, Framework):
     }
     channels_last = True
     tries = 150
+    sample_tries = 50  # each new shape or dtype is compiled
     slow_to_start = True
     parts = ("backends", "operators", "profiler")
     backends = ("jit", "vmap", "grad")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from enum import Enum
 from typing import Any
 
 from jax._src import core
@@ -16,9 +17,9 @@ _WRAPPERS = {
 class _Counting(core.EvalTrace):  # type: ignore[misc]
     """Under any trace but jax's own, jitted functions leave their fast path and can be seen."""
 
-    def __init__(self, ran: Counter[str]) -> None:
+    def __init__(self, ran: Counter[str], options: set[str]) -> None:
         super().__init__()
-        self._ran = ran
+        self._ran, self._options = ran, options
 
     def process_primitive(self, primitive: Any, args: Any, params: Any) -> Any:
         self._count(primitive, params)
@@ -35,11 +36,13 @@ class _Counting(core.EvalTrace):  # type: ignore[misc]
     def _count(self, primitive: Any, params: Mapping[str, Any]) -> None:
         if primitive.name not in _WRAPPERS:
             self._ran[primitive.name] += 1
+            settings = (pair for pair in params.items() if isinstance(pair[1], (bool, str, Enum)))
+            self._options.update(f"{primitive.name} {key}={value}" for key, value in settings)
         for jaxpr in core.jaxprs_in_params(params):
             for equation in jaxpr.eqns:
                 self._count(equation.primitive, equation.params)
 
 
-def record(call: Callable[[], Any], ran: Counter[str]) -> Any:
-    with core.set_current_trace(_Counting(ran)):
+def record(call: Callable[[], Any], ran: Counter[str], options: set[str]) -> Any:
+    with core.set_current_trace(_Counting(ran, options)):
         return call()

@@ -30,6 +30,7 @@ class TensorFlow(TensorFlowSpelling, Framework):
     }
     channels_last = True
     tries = 200
+    sample_tries = 150
     slow_to_start = True
     slow_imports = ("keras",)
     parts = ("backends", "operators", "profiler")

@@ -19,6 +19,7 @@ class Torch(TorchSpelling, Framework):
     forward_methods = ("forward",)
     aliases = {"F": "torch.nn.functional"}
     customary_names = {"nn": "torch.nn", "Tensor": "torch.Tensor"}
+    module_cast, module_evaluation, dataless_device = ".to", ".eval", "meta"
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
     parts = ("backends", "operators", "profiler")
@@ -66,6 +67,10 @@ class Torch(TorchSpelling, Framework):
         r"nested": ["torch.nested.as_nested_tensor({})"],
         r"parameter": ["torch.nn.Parameter({})"],
     }
+
+    def is_plain_tensor(self, value: Any) -> bool:
+        is_dense = type(value) is self.module.Tensor and value.layout == self.module.strided
+        return is_dense and not (value.is_nested or value.is_quantized or value.is_meta)
 
     def describe(self, tensor: Any) -> tuple[list[int | None], str]:
         dtype = str(tensor.dtype).removeprefix("torch.")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -13,9 +14,9 @@ _MARKERS = ("aten.lift_fresh.", "profiler.", "prim.")
 class _Counting(TorchDispatchMode):  # type: ignore[misc]
     supports_higher_order_operators = True
 
-    def __init__(self, ran: Counter[str]) -> None:
+    def __init__(self, ran: Counter[str], options: set[str]) -> None:
         super().__init__()
-        self._ran = ran
+        self._ran, self._options = ran, options
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -23,11 +24,22 @@ class _Counting(TorchDispatchMode):  # type: ignore[misc]
         return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if not str(func).startswith(_MARKERS):
-            self._ran[str(func)] += 1
+        name, parameters = _about(func)
+        if not name.startswith(_MARKERS):
+            self._ran[name] += 1
+            # What is left at its default does not get this far.
+            for key, value in (*zip(parameters, args, strict=False), *(kwargs or {}).items()):
+                if value is not None:
+                    self._options.add(f"{name} {key}={value if type(value) in (bool, str) else ''}")
         return func(*args, **(kwargs or {}))
 
 
-def record(call: Callable[[], Any], ran: Counter[str]) -> Any:
-    with _Counting(ran):
+@cache
+def _about(operator: Any) -> tuple[str, list[str]]:
+    schema = getattr(operator, "_schema", None)
+    return str(operator), [argument.name for argument in schema.arguments] if schema else []
+
+
+def record(call: Callable[[], Any], ran: Counter[str], options: set[str]) -> Any:
+    with _Counting(ran, options):
         return call()

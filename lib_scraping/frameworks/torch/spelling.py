@@ -38,8 +38,8 @@ class TorchSpelling(Spelling):
         def dense(*shape: int) -> str:
             return atom(self.dense(tensor.but(shape=shape)))
 
-        # Random elements can be drawn in any order, and others must keep their places.
-        shape, is_random = tensor.shape, tensor.fill in ("random", "signed")
+        # Random or equal elements can come in any order, and others must keep their places.
+        shape, is_random = tensor.shape, tensor.fill in ("random", "signed", "zeros", "ones")
         if tensor.layout == "transposed":
             swapped = dense(*shape[:-2], *shape[:-3:-1])
             return f"{swapped}.mT" if is_random else f"{dense(*shape)}.mT.contiguous().mT"

@@ -8,14 +8,14 @@ import importlib
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
-from lib_scraping.calls.execute import Execution, Scope
+from lib_scraping.calls.execute import Execution, Invocation, Scope
 from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.names import resolve, root_of
 from lib_scraping.frameworks.base import Framework
@@ -116,7 +116,15 @@ def _dotted_names(code: str) -> tuple[str, ...]:
 class Runner:
     """Runs calls in the sandbox's folder, and notes what they do beside returning."""
 
-    def __init__(self, framework: Framework, scope: Scope, reuses_models: bool = False) -> None:
+    def __init__(
+        self,
+        framework: Framework,
+        scope: Scope,
+        reuses_models: bool = False,
+        make: Callable[[Invocation], Any] = Invocation.__call__,
+    ) -> None:
+        """`make` makes one step, and may watch it."""
+        self._make = make
         self._framework, self._scope, self._reuses_models = framework, scope, reuses_models
         self._built: tuple[str, Any, dict[Slot, Any]] | None = None
 
@@ -157,7 +165,7 @@ class Runner:
     def _run_step(self, outcome: Outcome) -> None:
         invocation = outcome.next_step(self._scope, self._framework)
         before = self._framework.random_state()
-        outcome.results.append(invocation())
+        outcome.results.append(self._make(invocation))
         outcome.is_random = self._framework.random_state() != before
 
 

@@ -72,7 +72,7 @@ class Finder:
             context.index, self._make, target.owner if target.kind == "method" else target.name
         )
         is_layer = forms.must_be_run(target.thing)
-        self._guesser = Guesser(framework, objects, last_part(target.name), is_layer)
+        self.guesser = Guesser(framework, objects, last_part(target.name), is_layer)
         budget: float = framework.tries
         if last_part(target.name) == "main":
             budget = _TRIES_FOR_PROGRAMS
@@ -85,7 +85,7 @@ class Finder:
         self._examples: list[Call] = []
 
     def find(self) -> Found | Failure:
-        target, guesser = self._target, self._guesser
+        target, guesser = self._target, self.guesser
         self._focus()
         if self._whole and (problem := import_problem(target.name, target.kind)):
             return Failure("", problem, reasons.NOT_IMPORTABLE)
@@ -106,7 +106,7 @@ class Finder:
         """The call that someone else's code makes, mended by the rules if it nearly works."""
         self._focus()
         statements = reduce.statements_of(script)
-        self._examples = starts.from_script(statements, self._target, self._context, self._guesser)
+        self._examples = starts.from_script(statements, self._target, self._context, self.guesser)
         if not self._examples:
             message = f"ValueError: the code does not call {self._target.name}"
             return Failure(script[:300], message, reasons.NO_ARGUMENTS)
@@ -136,7 +136,7 @@ class Finder:
         must_run = forms.must_be_run(self._target.thing)
         while len(outcome.call.steps) < _MAX_STEPS and self._target.kind != "method":
             required = must_run and not forms.is_run(self._target.thing, outcome.call)
-            following = follow_up(outcome, self._guesser, required)
+            following = follow_up(outcome, self.guesser, required)
             if following is None:
                 break
             # A required step leaves some of the budget for another way to build the module.
@@ -155,9 +155,7 @@ class Finder:
     def _add_continuations(
         self, engine: Engine, outcome: Outcome, following: FollowUp, required: bool
     ) -> None:
-        shown = starts.continuations(
-            outcome.call, following.steps[0], self._examples, self._guesser
-        )
+        shown = starts.continuations(outcome.call, following.steps[0], self._examples, self.guesser)
         light, bulky = starts.by_bulk(list(shown), self._framework)
         engine.add_starts(light, _EXAMPLES)
         engine.add_starts(map(outcome.call.then, following.steps), spacing=2)
@@ -167,7 +165,7 @@ class Finder:
 
     def _engine(self, reserve: float = 0) -> Engine:
         has_budget = partial(self._tries.has_more_than, reserve)
-        return Engine(self._tries.attempt, has_budget, self._guesser, random.Random(self._seed))
+        return Engine(self._tries.attempt, has_budget, self.guesser, random.Random(self._seed))
 
     def _with_own_files(self, outcome: Outcome) -> str:
         """Readers run many calls in one folder, where a file named `example` would trip others."""
@@ -212,7 +210,7 @@ class Finder:
             # A result may be the first argument, or hold the first few.
             for lent in ([made], [f"{made}[0]"], [f"{made}[0]", f"{made}[1]"]):
                 borrowed = {f"#{position}": Code(code) for position, code in enumerate(lent)}
-                lender = replace(self._guesser, borrowed=borrowed)
+                lender = replace(self.guesser, borrowed=borrowed)
                 yield from itertools.islice(starts.from_signature(self._target, lender), 1)
 
     def _continued_like_sibling(self, outcome: Outcome) -> Iterator[Call]:
@@ -224,7 +222,7 @@ class Finder:
     def _borrowing_guesser(self) -> Guesser | None:
         for sibling in relatives.siblings(self._target, self._context.index) if self._round else ():
             if code := self._derive(sibling, whole=True):
-                return replace(self._guesser, borrowed=relatives.borrowed_arguments(sibling, code))
+                return replace(self.guesser, borrowed=relatives.borrowed_arguments(sibling, code))
         return None
 
     def _make(self, name: str) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from typing import Any
 
 from lib_scraping import frameworks
@@ -23,7 +24,9 @@ SEEDS = (1, 2, 3)
 _SHAPES_KEPT = 12
 
 
-def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) -> Proof | Failure:
+def verify(
+    name: str, kind: str, code: str, imports: list[str], watch: Watch, seeds: Sequence[int] = SEEDS
+) -> Proof | Failure:
     mark(code)
     try:
         tree = _checked(name, kind, code, imports)
@@ -37,7 +40,7 @@ def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) ->
             raise ValueError("the module is constructed and never called")
         setup = explicit_imports(name, kind, tree, imports)
         runner = Runner(Plain(), Scope(reader_scope(name, kind, imports)))
-        for seed in SEEDS:
+        for seed in seeds:
             mark(code)
             outcome = runner.run(call, code, seed)
             watch.check()
@@ -45,7 +48,7 @@ def verify(name: str, kind: str, code: str, imports: list[str], watch: Watch) ->
                 return Failure(reason_for(outcome.error), outcome.message)
             forms.check_results(name, kind, outcome)
         watch.check_library()
-        return _proof(setup, outcome)
+        return facts_of(setup, outcome)
     except Exception as error:
         return Failure(reason_for(error), describe_error(error))
 
@@ -59,7 +62,7 @@ def _checked(name: str, kind: str, code: str, imports: list[str]) -> ast.expr:
     return forms.check_syntax(code)
 
 
-def _proof(setup: list[str], outcome: Outcome) -> Proof:
+def facts_of(setup: list[str], outcome: Outcome) -> Proof:
     inputs, outputs = outcome.inputs, outcome.outputs
     involved = [frameworks.of_tensor(tensor) for tensor in (*inputs, *outputs)]
     framework = next((f.name for f in frameworks.ADAPTERS if f in involved), None)

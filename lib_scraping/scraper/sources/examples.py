@@ -54,15 +54,19 @@ class Examples(Source):
         if request.failures and request.failures[-1].reason == reasons.ABSTRACT:
             return
         with request.guessing():
-            for number in self._promising(target):
-                seen = self._seen_in(number)
-                codes = [code for n in (target.name, *target.aliases) for code in seen.get(n, ())]
-                script = self._scripts[number]
-                if not script.is_file and last_part(target.name) in script.words:
-                    # A snippet that lacks a file or a variable cannot run, but can be read.
-                    codes.append("\n".join(script.cells))
-                for code in codes[:_SIGHTINGS_A_SCRIPT]:
-                    yield from request.adopt(code, "example", repair=True)
+            for code in self.scripts_for(target):
+                yield from request.adopt(code, "example", repair=True)
+
+    def scripts_for(self, target: PublicCallable) -> Iterator[str]:
+        """Code that calls it as the examples do, the most promising first."""
+        for number in self._promising(target):
+            seen = self._seen_in(number)
+            codes = [code for n in (target.name, *target.aliases) for code in seen.get(n, ())]
+            script = self._scripts[number]
+            if not script.is_file and last_part(target.name) in script.words:
+                # A snippet that lacks a file or a variable cannot run, but can be read.
+                codes.append("\n".join(script.cells))
+            yield from codes[:_SIGHTINGS_A_SCRIPT]
 
     def close(self) -> None:
         with self._starting:

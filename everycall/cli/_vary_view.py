@@ -1,0 +1,55 @@
+"""How `vary` looks in a terminal: its progress, and its summary."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from everycall.cli._output import console, printable
+from everycall.cli._scrape_view import ProgressView
+from lib_scraping.llm.usage import Usage
+from lib_scraping.vary.run import VarySettings, vary
+
+_SHOWN = 5
+
+
+def run(settings: VarySettings, debug: bool) -> dict[str, Any]:
+    """Make the samples, and return the summary that `--json` prints."""
+    with ProgressView(debug) as view:
+        found = vary(settings, view)
+    subjects = ({label.partition(":")[0] for label in each.varies} for each in found.samples)
+    reached, lines = found.reach
+    return {
+        "library": found.library,
+        "version": found.version,
+        "folder": str(settings.out / found.library),
+        "entries": len(found.entries),
+        "samples": len(found.samples),
+        "varies": dict(Counter(each for own in subjects for each in sorted(own)).most_common()),
+        "lines": lines,
+        "reached": reached,
+        "crashes": [{"name": each.name, "code": each.code} for each in found.crashes],
+        "problems": {name: each.problem for name, each in found.entries.items() if each.problem},
+        "llm": {"configured": view.usage is not None, **asdict(view.usage or Usage())},
+    }
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    title = " ".join(filter(None, (summary["library"], summary["version"])))
+    subjects = ", ".join(f"{name} {count:,}" for name, count in summary["varies"].items())
+    lines = [f"{title}: {summary['samples']:,} samples of {summary['entries']:,} entries"]
+    lines += [f"  they vary:  {subjects}"] * bool(subjects)
+    if total := summary["lines"]:
+        share = f"{summary['reached']:,} of {total:,} ({summary['reached'] / total:.1%})"
+        lines.append(f"  lines of Python reached: {share}")
+    if (llm := summary["llm"])["configured"]:
+        lines.append("  LLM:        requests {requests:,}, tokens {tokens:,}".format(**llm))
+        lines += [f"              stopped because {llm['stopped']}"] * bool(llm["stopped"])
+    lines += _some("calls that kill the process", [each["code"] for each in summary["crashes"]])
+    lines += _some("not varied in full", [f"{n}: {why}" for n, why in summary["problems"].items()])
+    lines.append(f"Wrote {summary['folder']}/samples.jsonl")
+    console().print(printable("\n".join(lines)), soft_wrap=True)
+
+
+def _some(title: str, items: list[str]) -> list[str]:
+    shown = [f"    {item.splitlines()[0][:160]}" for item in items[:_SHOWN]]
+    return [f"  {title}: {len(items):,}", *shown] if items else []

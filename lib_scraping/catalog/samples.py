@@ -1,0 +1,175 @@
+"""A library's samples in `samples.jsonl`, and how they were made in `vary.json`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lib_scraping import documents
+from lib_scraping.catalog.folder import MAX_FILE_BYTES
+from lib_scraping.catalog.model import FORMAT, Catalog, Sample, Shard
+from lib_scraping.errors import InputError
+from lib_scraping.files import read_text, replace_files
+from lib_scraping.probe.vary.files import Lines, Unreached
+
+SAMPLES, NOTES = "samples.jsonl", "vary.json"
+
+
+class Varied(Struct, frozen=True, omit_defaults=True):
+    """All that `vary` has found for one entry."""
+
+    made_from: str = ""
+    """A digest of its calls, its hints, the rules and all else that decides the samples."""
+    samples: list[Sample] = []
+    crashes: list[Sample] = []
+    """Calls that kill the process. They are findings, and never samples."""
+    lines: Lines = {}
+    """Those that its call and its samples reach."""
+    problem: str = ""
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    library: str
+    version: str | None = None
+    environment: str | None = None
+
+
+class Samples(Header, frozen=True, kw_only=True):
+    shard: Shard | None = None
+    entries: dict[str, Varied] = {}
+    files: dict[str, Unreached] = {}
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for varied in self.entries.values() for sample in varied.samples]
+
+    @property
+    def crashes(self) -> list[Sample]:
+        return [crash for varied in self.entries.values() for crash in varied.crashes]
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """How many lines of the library's functions some call reaches, and how many there are."""
+        total = sum(file.lines for file in self.files.values())
+        return total - sum(len(file.missed) for file in self.files.values()), total
+
+
+def reached(parts: Iterable[Lines]) -> Lines:
+    lines = defaultdict(set)
+    for part in parts:
+        for file, numbers in part.items():
+            lines[file].update(numbers)
+    return {file: sorted(lines[file]) for file in sorted(lines)}
+
+
+def as_data(sample: Sample) -> dict[str, object]:
+    return {"id": sample.id, "name": sample.name, **msgspec.to_builtins(sample)}
+
+
+def save(found: Samples, folder: Path) -> None:
+    header = Header(library=found.library, version=found.version, environment=found.environment)
+    lines = [header, *map(as_data, found.samples)]
+    notes = {name: replace(varied, samples=[]) for name, varied in found.entries.items()}
+    replace_files(
+        {
+            folder / SAMPLES: msgspec.json.Encoder().encode_lines(lines),
+            folder / NOTES: msgspec.json.encode(replace(found, entries=notes)) + b"\n",
+        }
+    )
+
+
+def load(folder: Path) -> Samples | None:
+    """None if the folder has no samples. `samples.jsonl` is enough without `vary.json`."""
+    path = folder / SAMPLES
+    if not path.exists():
+        return None
+    rows = [
+        (n, row)
+        for n, row in enumerate(read_text(path, MAX_FILE_BYTES).split("\n"), 1)
+        if row.strip()
+    ]
+    number, own = 1, defaultdict(list)
+    try:
+        found = documents.decode(rows[0][1] if rows else "", Samples, FORMAT, path)
+        for number, row in rows[1:]:  # noqa: B007
+            sample = msgspec.json.decode(row, type=Sample)
+            own[sample.name].append(sample)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path}, line {number}: this is not {'a sample' if number > 1 else 'its header'} "
+            f"({error}). `everycall vary --fresh` writes the file anew."
+        ) from None
+    notes = _notes(folder / NOTES, found)
+    entries = {
+        name: replace(notes.entries.get(name, Varied()), samples=own[name])
+        for name in sorted(own.keys() | notes.entries.keys())
+    }
+    return replace(notes, entries=entries)
+
+
+def _notes(path: Path, header: Samples) -> Samples:
+    try:
+        notes = (
+            documents.decode(read_text(path, MAX_FILE_BYTES), Samples, FORMAT, path)
+            if path.exists()
+            else header
+        )
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}. Delete it, and run again.") from None
+    return notes if notes.environment == header.environment else header
+
+
+def attach(catalog: Catalog, found: Samples | None) -> Catalog:
+    """The catalog with its entries' `samples` filled in."""
+    entries = {
+        name: replace(entry, samples=tuple(found.entries[name].samples))
+        for name, entry in catalog.entries.items()
+        if found and name in found.entries and entry.calls
+    }
+    return replace(catalog, entries=catalog.entries | entries)
+
+
+def added_to(catalog: Catalog, folder: Path, say: Callable[[str], None]) -> Catalog:
+    """Like `attach`, for a command that was given `--samples`, and so must not go without them."""
+    command = f"`everycall vary {catalog.library}`"
+    if (found := load(folder)) is None:
+        raise InputError(f"There are no samples in {folder}. {command} makes them.")
+    if found.environment != catalog.environment:
+        say(
+            f"The samples were made in another environment than the catalog. {command} renews them."
+        )
+    return attach(catalog, found)
+
+
+def join(folders: Sequence[Path]) -> Samples | None:
+    """The samples that one run would have made, from the folders of its shards."""
+    parts = {folder: found for folder in folders if (found := load(folder))}
+    if not parts:
+        return None
+    (first_folder, first), *_ = parts.items()
+    for folder, part in parts.items():
+        plans = [each.shard and (each.shard.count, each.shard.plan) for each in (first, part)]
+        if part.environment != first.environment or plans[0] != plans[1]:
+            raise InputError(
+                f"The samples in {first_folder} and {folder} are not parts of one run. Give every "
+                "shard the same N, patterns and environment, and a copy of the same catalog."
+            )
+    count = first.shard.count if first.shard else 0
+    present = {part.shard.index for part in parts.values() if part.shard}
+    if missing := next((index for index in range(1, count + 1) if index not in present), None):
+        raise InputError(
+            f"The samples of {first.library} are missing shard {missing}/{count}. Make them with "
+            f"`everycall vary {first.library} --shard {missing}/{count}`, and give its folder too."
+        )
+    entries = {name: varied for part in parts.values() for name, varied in part.entries.items()}
+    entries = dict(sorted(entries.items()))
+    lines = reached(varied.lines for varied in entries.values())
+    files = {}
+    for name, file in (pair for part in parts.values() for pair in part.files.items()):
+        ran = set(lines.get(name, ()))
+        files[name] = Unreached(file.lines, [line for line in file.missed if line[0] not in ran])
+    return replace(first, shard=None, entries=entries, files=dict(sorted(files.items())))

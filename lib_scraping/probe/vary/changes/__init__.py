@@ -1,0 +1,1 @@
+"""What to try next, by subject. Each function takes a variant that works, and yields `Change`s."""

@@ -1,0 +1,117 @@
+"""Turns a call that works into one that can be changed: real parameters, and described values."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from dataclasses import replace
+from typing import Any, get_args
+
+from lib_scraping import frameworks
+from lib_scraping.calls import syntax
+from lib_scraping.calls.execute import Execution, Scope
+from lib_scraping.calls.model import RECEIVER, Call, Step
+from lib_scraping.calls.parse import bind, parse_call
+from lib_scraping.calls.signature import Signature
+from lib_scraping.calls.values import Code, Pattern, Tensor, Value, Written, tensors_of
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
+
+_MAX_PARTS_TRIED = 6
+Overloads = dict[int, list[Signature]]
+"""For a step's position, the signatures that it does not use."""
+
+
+class Reader:
+    def __init__(self, framework: Framework, scope: Scope) -> None:
+        self._framework, self._scope = framework, scope
+
+    def read(self, call: Call) -> tuple[Call, Overloads]:
+        """Runs all but the last step, because a step's signature is that of a live object."""
+        execution = Execution(call := self._with_receiver_opened(call))
+        steps, overloads = [], {}
+        for position, step in enumerate(call.steps):
+            invocation = execution.next_step(self._scope, self._framework)
+            values = {
+                name: self._described(self._framework.spell(value), execution.given[position, name])
+                for name, value in step.arguments.items()
+            }
+            step = replace(step, arguments=values)
+            if step.callee is not None:
+                found = _signatures(invocation.owner, invocation.method)
+                best, *overloads[position] = sorted(found, key=lambda s: _misfit(step, s))
+                step = bind(step, best)
+            steps.append(step)
+            if position < len(call.steps) - 1:
+                execution.results.append(invocation())
+        return Call(tuple(steps)), overloads
+
+    def _with_receiver_opened(self, call: Call) -> Call:
+        """A receiver's construction as steps of their own, so that its arguments vary too."""
+        kind = "method" if call.steps[0].callee is None else ""
+        call = parse_call(call.code(self._framework), kind)
+        first, *rest = call.steps
+        if first.callee is None:
+            code = self._framework.spell(first.arguments[RECEIVER])
+            if not frameworks.of_tensor(self._scope.evaluate(code)):
+                with contextlib.suppress(ValueError):
+                    *making, made = parse_call(code).steps
+                    return Call((*making, replace(made, name=first.name), *rest))
+        return call
+
+    def _described(self, code: str, live: Any) -> Value:
+        node = syntax.parse(code)
+        with contextlib.suppress(ValueError, TypeError):
+            return ast.literal_eval(node)
+        if isinstance(node, (ast.List, ast.Tuple)) and len(node.elts) == len(live):
+            return type(live)(map(self._described, map(ast.unparse, node.elts), live))
+        if isinstance(node, ast.Dict) and all(isinstance(k, ast.Constant) for k in node.keys):
+            texts = map(ast.unparse, node.values)
+            return {key: self._described(t, live[key]) for key, t in zip(live, texts, strict=False)}
+        return self._tensor(code, live) or self._around_a_tensor(node) or Code(code)
+
+    def _tensor(self, code: str, live: Any) -> Tensor | None:
+        """The description that is spelled as `code`, else one that keeps it as written."""
+        if not self._framework.is_plain_tensor(live):
+            return None
+        sizes, dtype = self._framework.describe(live)
+        shape = tuple(size for size in sizes if size is not None)
+        if dtype not in self._framework.dtypes or len(shape) < len(sizes):
+            return None
+        tensor = Tensor(shape, dtype, Written(code, shape, dtype), is_exact=True)
+        patterns = (tensor.but(fill=pattern) for pattern in get_args(Pattern))
+        return next((each for each in patterns if self._framework.spell(each) == code), tensor)
+
+    def _around_a_tensor(self, node: ast.expr) -> Tensor | None:
+        """`Quaternion(torch.rand(4))` is a tensor with code around it."""
+        code = ast.unparse(node)
+        inner = [each for each in ast.walk(node) if isinstance(each, ast.Call) and each is not node]
+        for part in map(ast.unparse, inner[:_MAX_PARTS_TRIED] if "{}" not in code else ()):
+            with contextlib.suppress(Exception):  # it may need a lambda's parameters
+                if tensor := self._tensor(part, self._scope.evaluate(part)):
+                    return tensor.but(wrap=code.replace(part, "{}"))
+        return None
+
+
+def _signatures(owner: Any, method: str) -> list[Signature]:
+    function = getattr(owner, method) if method else owner
+    framework = frameworks.of_module(type(owner))
+    if framework and method in ("", *framework.forward_methods):
+        return signatures_of(framework.module_call(owner).forward, doc_of(type(owner)))
+    if method and frameworks.of_tensor(owner):
+        return list(map(without_receiver, signatures_of(getattr(type(owner), method, function))))
+    return signatures_of(function)
+
+
+def _misfit(step: Step, signature: Signature) -> int:
+    """How many of a step's arguments an overload would not take, or would miss."""
+    bound, names = bind(step, signature), {p.name for p in signature.parameters}
+
+    def is_wrong(parameter: Any) -> bool:
+        if parameter.name not in bound.arguments:
+            return bool(parameter.required)
+        value, kinds = bound.arguments[parameter.name], parameter.type
+        is_mistyped = kinds.is_known and kinds.admits("tensor") != isinstance(value, Tensor)
+        return parameter.name not in names or (is_mistyped and not tensors_of([value])[1:])
+
+    return sum(map(is_wrong, bound.signature.parameters))

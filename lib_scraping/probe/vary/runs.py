@@ -1,0 +1,131 @@
+"""Runs the variants of one entry, each at most once, and tells what each one shows."""
+
+from __future__ import annotations
+
+import dis
+import re
+import traceback
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from lib_scraping import frameworks
+from lib_scraping.calls.execute import Invocation
+from lib_scraping.calls.model import Call
+from lib_scraping.calls.names import root_of
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
+from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.vary.tracing import Tracer
+from lib_scraping.probe.vary.variant import Variant
+
+SEED = 0
+"""Every sample is first run under this seed, and sets it itself."""
+_MAX_ELEMENTS, _MAX_CODE = 200_000, 1700
+_MISHAPS, _SLOW_MISHAP = 4, 2
+
+
+@dataclass
+class Run:
+    variant: Variant
+    outcome: Outcome
+    reached: set[Hashable] = field(default_factory=set)
+    """The branches of the library's Python, and the operators and their options underneath."""
+    refusal: Hashable = None
+    """If it was refused on purpose, what tells this refusal from others."""
+    is_explicit: bool = False
+    """Whether the refusal is a `raise` in watched source, and not one from compiled code."""
+    drew_from: list[Framework] = field(default_factory=list)
+
+    @property
+    def works(self) -> bool:
+        return self.outcome.error is None
+
+
+class Runs:
+    def __init__(
+        self, context: Context, framework: Framework, tracer: Tracer, budget: float
+    ) -> None:
+        self._context, self._framework, self.tracer = context, framework, tracer
+        self.budget = budget
+        self.is_framework = root_of(context.library) in frameworks.BY_NAME
+        self.scope = FullNames()
+        self.crashes: list[Run] = []
+        """Those that have killed a worker."""
+        self._runner = Runner(framework, self.scope, make=self._watched)
+        self._operators: Counter[str] = Counter()
+        self._options: set[str] = set()
+        self._tried: set[str] = set()
+        self._mishaps = 0
+
+    @property
+    def has_budget(self) -> bool:
+        return self.budget > 0 and self._mishaps < _MISHAPS
+
+    def attempt(self, variant: Variant) -> Run | None:
+        """None for a variant that has been run, or is too large."""
+        call = variant.whole(self._framework)
+        size = sum(tensor.size for _, tensor in variant.tensors)
+        code = call.code(self._framework) if size <= _MAX_ELEMENTS else ""
+        if not 0 < len(code) <= _MAX_CODE or code in self._tried or self._mishaps >= _MISHAPS:
+            return None
+        self._tried.add(code)
+        if known := self._context.fatal.get(code):
+            run = Run(variant, Outcome(call, code, RefusedError(*known), stage=len(call.steps) - 1))
+            self.crashes += [run] * (known[0] == "crashed")
+            self._mishaps += _SLOW_MISHAP if known[0] == "hung" else 1
+            return run
+        run = self._run(variant, call, code)
+        # Sizes and counts stand for time, which would differ between runs.
+        work = size / 20_000 + self.tracer.lines_run / 3000 + self._operators.total() / 300
+        self.budget -= 1 + work + run.outcome.weights / 50_000
+        return run
+
+    def _run(self, variant: Variant, call: Call, code: str) -> Run:
+        mark(code)
+        self.tracer.reset()
+        self._operators, self._options = Counter(), set()
+        outcome = self._runner.run(call, code, SEED)
+        run = Run(variant, outcome, {*self.tracer.arcs, *self._operators, *self._options})
+        run.drew_from = [each for each in frameworks.loaded() if _has_drawn(each, code)]
+        self._context.watch.check()
+        error = outcome.error
+        if isinstance(error, Exception) and not outcome.unevaluated and _is_refusal(error):
+            frames = list(traceback.walk_tb(error.__traceback__))
+            places = [(frame.f_code.co_filename, line) for frame, line in frames]
+            watched = tuple(place for place in places if self.tracer.is_watched(place[0]))
+            run.is_explicit = _was_raised(error) and watched[-1:] == (places[-1],)
+            run.refusal = watched if run.is_explicit else _wording(outcome.message)
+        return run
+
+    def _watched(self, invocation: Invocation) -> Any:
+        with self.tracer.tracing():
+            return self._framework.recording(invocation.__call__, self._operators, self._options)
+
+
+def _has_drawn(framework: Framework, code: str) -> bool:
+    if (state := framework.random_state()) is None:
+        return bool(framework.seed_line) and f"{framework.prefix}.random" in code
+    framework.seed(SEED)
+    return framework.random_state() != state
+
+
+def _is_refusal(error: Exception) -> bool:
+    """The others tell of the machine, or of an accident on the way."""
+    if isinstance(error, (MemoryError, OSError, ImportError, RecursionError, RefusedError)):
+        return False
+    return _was_raised(error) or not isinstance(error, (AttributeError, NameError))
+
+
+def _was_raised(error: BaseException) -> bool:
+    """Whether it comes from a `raise` or an `assert`."""
+    link = error.__traceback__
+    while link and link.tb_next:
+        link = link.tb_next
+    return bool(link and dis.opname[link.tb_frame.f_code.co_code[link.tb_lasti]] == "RAISE_VARARGS")
+
+
+def _wording(message: str) -> str:
+    return " ".join(re.findall(r"[A-Za-z]{3,}", re.sub(r"'[^']*'", "", message))[:7])

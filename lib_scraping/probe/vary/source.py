@@ -1,0 +1,80 @@
+"""Reads a library's source: what it compares an argument with, and which lines could run."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import linecache
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from types import CodeType
+from typing import Any
+
+from lib_scraping.probe.search.guess.values import quoted_words
+
+_NUMBER = r"-?\d+(?:\.\d*)?(?:e-?\d+)?"
+_COMPARES = r"(?:[=!<>]=|[<>]| in )"
+_MAX_CHOICES = 16
+
+
+def lines_of(code: CodeType) -> list[int]:
+    """The lines of a function's body that hold code."""
+    numbers = {line for *_, line in code.co_lines() if line}
+    return sorted(numbers - {code.co_firstlineno})
+
+
+def functions_in(file: str) -> Iterator[CodeType]:
+    with contextlib.suppress(SyntaxError, ValueError):
+        codes = [compile("".join(linecache.getlines(file)), file, "exec", dont_inherit=True)]
+        for code in codes:
+            codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+        yield from (code for code in codes if code.co_flags & inspect.CO_OPTIMIZED)
+
+
+def words_in(reached: Iterable[Hashable]) -> set[str]:
+    """The names in the lines that these branches lead to."""
+    lines = (linecache.getline(arc[0], arc[2]) for arc in reached if isinstance(arc, tuple))
+    return {word.strip("_") for line in lines for word in re.findall(r"\w+", line)}
+
+
+class Source:
+    """The functions that have run, each with its globals. More may be added at any time."""
+
+    def __init__(self, functions: Mapping[CodeType, Mapping[str, Any]]) -> None:
+        self._functions = functions
+
+    def words(self, name: str) -> list[str]:
+        """As in `mode == "fast"`, `self.mode not in ("a", "b")` and `MODES[mode]`."""
+        found: list[str] = []
+        for line, names in self._mentioning(name):
+            if test := re.search(
+                rf"\b_?{name}\b[\w.()]* (?:not )?{_COMPARES.replace(' ', '')}(.*)", line
+            ):
+                found += quoted_words(test[1].partition(" and ")[0].partition(', f"')[0])
+            for table in re.findall(
+                rf"\b{name}\b\S* (?:not )?in (\w+)|(\w+)\[[\w.]*{name}\b", line
+            ):
+                found += _words_in(names.get("".join(table)))
+        return list(dict.fromkeys(found))[:_MAX_CHOICES]
+
+    def numbers(self, name: str) -> list[float]:
+        """As in `x > 0.04045` and `0 <= p <= 1`."""
+        pattern = (
+            rf"\b{name}\b\)? *{_COMPARES} *({_NUMBER})|({_NUMBER}) *{_COMPARES} *[\w.]*{name}\b"
+        )
+        pairs = (pair for line, _ in self._mentioning(name) for pair in re.findall(pattern, line))
+        return list(dict.fromkeys(float("".join(pair)) for pair in pairs))[:3]
+
+    def compares_devices(self) -> bool:
+        return any(re.search(r"\.device *[=!]=", line) for line, _ in self._mentioning("device"))
+
+    def _mentioning(self, name: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        for code, names in list(self._functions.items()) if name.isidentifier() else ():
+            if name in code.co_varnames or name in code.co_names or name in code.co_freevars:
+                lines = (linecache.getline(code.co_filename, line) for line in lines_of(code))
+                yield from ((line, names) for line in lines if name in line)
+
+
+def _words_in(table: object) -> Iterable[str]:
+    is_table = isinstance(table, (dict, list, tuple, set, frozenset))
+    return sorted(item for item in table if type(item) is str) if is_table else ()  # type: ignore[attr-defined]

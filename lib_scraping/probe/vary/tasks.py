@@ -1,0 +1,242 @@
+"""The calls that `everycall vary` makes into its workers."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lib_scraping import frameworks
+from lib_scraping.calls import syntax
+from lib_scraping.calls.execute import Scope
+from lib_scraping.calls.model import Call
+from lib_scraping.calls.names import last_part
+from lib_scraping.calls.parse import parse_call
+from lib_scraping.frameworks.plain import Plain
+from lib_scraping.probe import sandbox, tasks
+from lib_scraping.probe.examples.reduce import statements_of
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.messages import Proof, PublicCallable, Snippet
+from lib_scraping.probe.run.runner import Runner, describe_error
+from lib_scraping.probe.run.scope import reader_scope
+from lib_scraping.probe.run.state import StateChangedError, may_configure
+from lib_scraping.probe.run.subjects import seed_everything
+from lib_scraping.probe.search import finder, starts
+from lib_scraping.probe.vary.choose import choose
+from lib_scraping.probe.vary.explore import Explorer
+from lib_scraping.probe.vary.files import Lines, by_file, watched_by
+from lib_scraping.probe.vary.kinds import labels_of
+from lib_scraping.probe.vary.reading import Overloads, Reader
+from lib_scraping.probe.vary.runs import SEED, Run, Runs
+from lib_scraping.probe.vary.tracing import Tracer
+from lib_scraping.probe.vary.variant import Variant
+from lib_scraping.probe.verify import proof, publish
+
+MAX_LENGTH = 2000
+_SEEDS = (SEED, 1)
+_CALLS_A_DOCSTRING, _CALLS_OF_EXAMPLES = 3, 6
+
+
+class Start(NamedTuple):
+    """What the samples of one entry are made from."""
+
+    target: PublicCallable
+    framework: str | None
+    program: str
+    """The catalog's call, with its imports."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A sample that is not yet proved."""
+
+    code: str
+    imports: list[str]
+    source: str
+    varies: list[str]
+    raises: str | None
+    facts: Proof
+    lines: Lines
+    has_crashed: bool
+
+
+@dataclass(frozen=True)
+class Proposals:
+    proposals: list[Proposal]
+    lines: Lines
+    """Those that the catalog's call reaches."""
+    problem: str = ""
+    """Why there are no proposals, or none from a hint."""
+
+
+def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Proposals:
+    """`given` holds hints and examples. `fatal` holds the tries that have killed a worker."""
+    with _entry(start, fatal) as entry:
+        if not entry.plain:
+            return Proposals([], {}, entry.problem)
+        explorer = Explorer(
+            entry.plain, entry.runs, entry.guesser, "empty" not in start.target.name
+        )
+        entry.base = explorer.base
+        adopted = list(entry.adopted(given))
+        for run, _ in adopted:
+            explorer.add(run)
+        explorer.explore(entry.overloads)
+        found = [*choose(explorer), *explorer.refused, *entry.runs.crashes]
+        proposals = entry.proposals([*adopted, *((run, "vary") for run in found)])
+        return Proposals(proposals, by_file(entry.plain.reached), entry.problem)
+
+
+def adopt(start: Start, answer: Snippet, fatal: dict[str, str]) -> list[Proposal]:
+    """The calls in someone's code that work, or are refused by a `raise`."""
+    with _entry(start, fatal) as entry:
+        runs = entry.runs_of(entry.calls_in(answer.code)) if entry.plain else ()
+        return entry.proposals((r, answer.source) for r in runs if r.works or r.is_explicit)
+
+
+def prove(target: PublicCallable, proposal: Proposal) -> bool:
+    """As a catalog's call is proved: in another process, from its published text."""
+    sandbox.forbid_processes()
+    (name, kind, _), code, context = target, proposal.code, tasks.context()
+    mark(code)
+    context.watch.focus(name)
+    with _leaving_if_spoilt():
+        if not proposal.raises:
+            return isinstance(
+                proof.verify(name, kind, code, proposal.imports, context.watch, _SEEDS), Proof
+            )
+        runner = Runner(Plain(), Scope(reader_scope(name, kind, proposal.imports)))
+        errors = [runner.run(parse_call(code, kind), code, seed).error for seed in _SEEDS]
+        context.watch.check()
+        return all(error and _class_of(error) == proposal.raises for error in errors)
+
+
+@contextlib.contextmanager
+def _leaving_if_spoilt() -> Iterator[None]:
+    """A call that changes the process is stepped around, just like one that kills it."""
+    try:
+        yield
+    except StateChangedError:
+        os._exit(0)
+
+
+@contextlib.contextmanager
+def _entry(start: Start, fatal: dict[str, str]) -> Iterator[_Entry]:
+    sandbox.forbid_processes()
+    tasks.context().fatal.update(
+        {code: (how.partition(" (")[0], how) for code, how in fatal.items()}
+    )
+    with _leaving_if_spoilt():
+        yield _Entry(start)
+
+
+class _Entry:
+    def __init__(self, start: Start) -> None:
+        self._context, self._target = tasks.context(), starts.Target(*start.target[:2])
+        framework = self._framework = frameworks.BY_NAME.get(start.framework or "") or Plain()
+        self.guesser = finder.Finder(self._target, self._context, framework, round_=1).guesser
+        self._context.watch.focus(self._target.name)
+        tracer = Tracer(watched_by(self._target.name))
+        self.runs = Runs(self._context, framework, tracer, framework.sample_tries)
+        self.overloads: Overloads = {}
+        self.plain: Run | None = None
+        self.base: Variant | None = None
+        """What most samples share, where it is not the catalog's call."""
+        self.problem = ""
+        if self._target.kind == "function" and may_configure(self._target.name):
+            self.problem = "it is named as if it changed global state"
+            return
+        for call in self.calls_in(start.program)[:1]:
+            variant, self.overloads = self._read(call)
+            run = variant and self.runs.attempt(variant)
+            self.plain = run if run and run.works else None
+            self.problem = run.outcome.message if run else self.problem
+        if not self.plain:
+            self.problem = f"its call could not be run again. {self.problem}".strip()
+
+    def calls_in(self, script: str) -> list[Call]:
+        return starts.from_script(statements_of(script), self._target, self._context, self.guesser)
+
+    def runs_of(self, calls: Iterable[Call]) -> Iterator[Run]:
+        variants = (self._read(call)[0] for call in calls)
+        return filter(None, (self.runs.attempt(variant) for variant in variants if variant))
+
+    def adopted(self, given: Sequence[Snippet]) -> Iterator[tuple[Run, str]]:
+        """Every hint that works or is refused, and the first few other calls that work."""
+        for hint in (each for each in given if each.source == "hint"):
+            for run in self.runs_of(self.calls_in(hint.code)[:1]):
+                if run.works or run.refusal:
+                    yield run, "hint"
+                else:
+                    self.problem = f"the hint {hint.code} fails: {run.outcome.message}"
+        seen = [
+            call for each in given if each.source != "hint" for call in self.calls_in(each.code)
+        ]
+        documented = starts.from_docstring(self._target, self._context, self.guesser)
+        for source, calls, most in (
+            ("docstring", documented, _CALLS_A_DOCSTRING),
+            ("example", seen, _CALLS_OF_EXAMPLES),
+        ):
+            light = starts.by_bulk(calls, self._framework)[0]
+            yield from [(run, source) for run in self.runs_of(light[: 2 * most]) if run.works][
+                :most
+            ]
+
+    def proposals(self, runs: Iterable[tuple[Run, str]]) -> list[Proposal]:
+        found = []
+        for run, source in runs:
+            with contextlib.suppress(ValueError):
+                found.append(self._proposal(run, source))
+        return found
+
+    def _read(self, call: Call) -> tuple[Variant | None, Overloads]:
+        step = f"reading {call.code(self._framework)}"
+        if step not in self._context.fatal:
+            mark(step)
+            seed_everything(SEED)
+            try:
+                described, overloads = Reader(self._framework, self.runs.scope).read(call)
+                return Variant(described), overloads
+            except Exception as error:
+                if not self.plain:
+                    self.problem = describe_error(error)
+        return None, {}
+
+    def _proposal(self, run: Run, source: str) -> Proposal:
+        """Raises `ValueError` if the run is no short, public use of this entry."""
+        assert self.plain is not None
+        name, kind, outcome = self._target.name, self._target.kind, run.outcome
+        code, imports = publish.publish(name, kind, outcome.code, self._framework)
+        setup = publish.explicit_imports(name, kind, syntax.parse(code), imports)
+        seeding = [re.sub(r"(?<=\()seed(?=\))", str(SEED), f.seed_line) for f in run.drew_from]
+        setup = [
+            *(f.import_line for f in run.drew_from if f.import_line not in setup),
+            *setup,
+            *seeding,
+        ]
+        text = "\n".join([*setup, code])
+        words = {
+            getattr(n, "attr", None) or getattr(n, "id", "") for n in ast.walk(ast.parse(text))
+        }
+        is_private = any(re.fullmatch(r"_\w*[^_]", word) for word in words)
+        is_elsewhere = kind == "method" and outcome.stage < len(outcome.call.steps) - 1
+        if len(text) >= MAX_LENGTH or is_private or is_elsewhere or last_part(name) not in words:
+            raise ValueError(code)
+        has_crashed = any(run is crash for crash in self.runs.crashes)
+        raises = _class_of(outcome.error) if outcome.error and not has_crashed else None
+        varies = ["refusal"] * bool(raises) + [f"source:{source}"] * (source != "vary")
+        varies += labels_of(run.variant, self.base or self.plain.variant, self.plain.variant)
+        facts = proof.facts_of(setup, outcome)
+        return Proposal(
+            code, imports, source, varies, raises, facts, by_file(run.reached), has_crashed
+        )
+
+
+def _class_of(error: BaseException) -> str:
+    """The nearest class that has a public name."""
+    paths = map(tasks.context().index.path_of, type(error).__mro__)
+    return next(filter(None, paths)).removeprefix("builtins.")

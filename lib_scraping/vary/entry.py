@@ -1,0 +1,83 @@
+"""Gets one entry's samples from a worker, and has each of them proved in another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+
+from lib_scraping.catalog.model import Entry, Sample, VerifiedCall
+from lib_scraping.catalog.samples import Varied, reached
+from lib_scraping.probe.messages import PublicCallable, Snippet
+from lib_scraping.probe.vary import tasks
+from lib_scraping.probe.vary.tasks import Proposal, Start
+from lib_scraping.workers import CallError, DiedError, Probe, Worker
+from lib_scraping.workers.worker import around_fatal_steps
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """For one call of an entry."""
+
+    entry: Entry
+    call: VerifiedCall
+    framework: str | None
+    probe: Probe
+    prover: Worker
+    try_limit: float
+
+    @property
+    def start(self) -> Start:
+        target = PublicCallable(self.entry.name, self.entry.kind, self.entry.aliases)
+        return Start(target, self.framework, self.call.snippet)
+
+    def vary(self, given: Sequence[Snippet]) -> Varied:
+        """In a fresh worker, where no cache that another entry has filled can hide a branch."""
+        try:
+            found = around_fatal_steps(
+                self.probe, self.try_limit, partial(tasks.vary, self.start, given)
+            )
+        except (CallError, DiedError) as error:
+            return Varied(problem=f"it could not be varied: {error}")
+        return joined(
+            [Varied(lines=found.lines, problem=found.problem), self.proved(found.proposals)]
+        )
+
+    def adopt(self, answer: Snippet) -> list[Proposal]:
+        try:
+            return around_fatal_steps(
+                self.probe, self.try_limit, partial(tasks.adopt, self.start, answer)
+            )
+        except (CallError, DiedError):
+            return []
+
+    def proved(self, proposals: Sequence[Proposal]) -> Varied:
+        samples, crashes, lines = [], [], []
+        for proposal in {p.code: p for p in proposals if p.code != self.call.code}.values():
+            prove = partial(self.prover.call_once, tasks.prove, self.start.target, proposal)
+            try:
+                if (
+                    self.prover.confirmed(prove, lambda holds: not holds)
+                    and not proposal.has_crashed
+                ):
+                    samples.append(self._sample(proposal))
+                    lines.append(proposal.lines)
+            except DiedError as death:
+                crashes += [self._sample(proposal)] * (death.reason == "crashed")
+            except CallError:
+                continue
+        return Varied(samples=samples, crashes=crashes, lines=reached(lines))
+
+    def _sample(self, proposal: Proposal) -> Sample:
+        about = {"name": self.entry.name, "framework": self.call.framework}
+        fields = {**msgspec.to_builtins(proposal.facts), **vars(proposal), **about}
+        return msgspec.convert(fields, Sample)
+
+
+def joined(parts: Sequence[Varied]) -> Varied:
+    return Varied(
+        samples=list({s.id: s for part in parts for s in part.samples}.values()),
+        crashes=[crash for part in parts for crash in part.crashes],
+        lines=reached(part.lines for part in parts),
+        problem=next((part.problem for part in parts if part.problem), ""),
+    )

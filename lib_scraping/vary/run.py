@@ -1,0 +1,152 @@
+"""One run of `everycall vary`, from a catalog to its saved samples."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lib_scraping import fingerprints, frameworks, scraper
+from lib_scraping.catalog import samples
+from lib_scraping.catalog.jobs import Job
+from lib_scraping.catalog.model import Entry
+from lib_scraping.catalog.samples import Samples, Varied
+from lib_scraping.environments import find_library
+from lib_scraping.examples.places import locate
+from lib_scraping.llm import endpoint
+from lib_scraping.llm.settings import LlmSettings
+from lib_scraping.llm.usage import Usage
+from lib_scraping.observer import Observer
+from lib_scraping.probe.messages import PublicCallable, Snippet
+from lib_scraping.probe.vary import files
+from lib_scraping.scraper.inputs import Hint, read_hints
+from lib_scraping.scraper.listing import list_library
+from lib_scraping.scraper.run import SEARCH_VARIABLES, open_examples, prepare_search
+from lib_scraping.vary.entry import Sampler, joined
+from lib_scraping.vary.llm import reach_further
+from lib_scraping.workers import Worker
+from lib_scraping.workers.session import Session, Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class VarySettings(Settings, LlmSettings):
+    """Each field is the flag of `everycall vary` with the same name."""
+
+    file: Path | None = None
+    hints: Path | None = None
+    fresh: bool = False
+    try_limit: float = 10
+    examples: Sequence[str] = ()
+    examples_pages: int = 200
+
+
+def after_scrape(scrape: scraper.Settings, seconds: float, spent: Usage | None) -> VarySettings:
+    """The same flags, with what a scrape has left of their limits. Its catalog is the shard."""
+    shared = {f.name for f in fields(VarySettings)} & {f.name for f in fields(scrape)} - {"shard"}
+    flags = {name: getattr(scrape, name) for name in shared}
+    flags["time_limit"] = scrape.time_limit and max(scrape.time_limit - seconds, 1e-3)
+    if scrape.llm_budget and spent:
+        flags["llm_budget"] = max(scrape.llm_budget - spent.tokens, 0)
+    return VarySettings(**flags)
+
+
+@dataclass(frozen=True)
+class _Task:
+    name: str
+    made_from: str
+    entry: Entry = field(repr=False)
+    jobs: list[Job] = field(repr=False)
+    hints: list[str] = field(repr=False)
+
+
+def vary(settings: VarySettings, observer: Observer) -> Samples:
+    """Write a catalog's samples and return them. Raises `StoppedError` if it must be resumed."""
+    hints = read_hints(settings.hints) if settings.hints else []
+    with contextlib.ExitStack() as stack:
+        model = stack.enter_context(endpoint.configured(settings.llm_url, settings.llm_model))
+        session = stack.enter_context(Session("vary", settings, observer))
+        catalog, folder, limit = session.catalog, session.folder, settings.try_limit
+        places = [
+            locate(each, find_library(catalog.library, settings.file)) for each in settings.examples
+        ]
+        earlier = None if settings.fresh else samples.load(folder)
+        runtime = session.start(variables=SEARCH_VARIABLES)
+        # The same for every shard and pattern: no names, and all that a framework imports late.
+        listing, used = list_library(runtime, [], limit), session.frameworks
+        late = [module for name in used for module in frameworks.BY_NAME[name].slow_imports]
+        prepare_search(runtime, listing.index, used, late)
+        examples = (
+            open_examples(
+                session, runtime, listing.index.names, used, places, settings.examples_pages
+            )
+            if places
+            else None
+        )
+        client = model and session.enter_context(settings.connect(model, folder, observer))
+
+        def work(task: _Task, prover: Worker) -> Varied:
+            entry, parts, is_whole = task.entry, [], True
+            seen = (
+                examples.scripts_for(PublicCallable(entry.name, entry.kind, entry.aliases))
+                if examples
+                else ()
+            )
+            given = [Snippet(code, "hint", False) for code in task.hints]
+            given += [Snippet(code, "example", False) for code in seen]
+            for job in task.jobs:
+                sampler = Sampler(entry, job.call, job.framework, runtime.probe, prover, limit)
+                parts.append(sampler.vary(given))
+                if client:
+                    parts[-1], is_answered = reach_further(parts[-1], sampler, client, observer)
+                    is_whole &= is_answered
+            return replace(joined(parts), made_from=task.made_from if is_whole else "")
+
+        sources = examples and examples.fingerprint, model and (model.url, model.model)
+        tasks = _tasks(session, hints, [runtime.environment, fingerprints.rules(), limit, sources])
+        # What a pattern or a shard leaves out stands as it is, unless the environment has changed.
+        is_current = earlier and earlier.environment == runtime.environment
+        kept = earlier.entries if earlier and is_current else {}
+        pending = [t for t in tasks if t.name not in kept or kept[t.name].made_from != t.made_from]
+        if len(pending) < len(tasks):
+            observer.note(
+                f"{len(tasks) - len(pending):,} entries have not changed, and keep their samples"
+            )
+        found = session.run(pending, work, Varied, [runtime])
+        entries = kept | {task.name: varied for task, varied in zip(pending, found, strict=True)}
+        entries = {
+            entry.name: entries[entry.name] for entry in catalog.verified if entry.name in entries
+        }
+
+        reached = samples.reached(varied.lines for varied in entries.values())
+        with Worker(runtime.probe) as worker:
+            unreached = worker.call(
+                files.unreached, catalog.library, list(catalog.entries), reached
+            )
+        is_whole = len(entries) == len(catalog.verified) and bool(kept)
+        shard = catalog.shard or (None if is_whole else session.shard)
+        made = Samples(**runtime.header, shard=shard, entries=entries, files=unreached)
+        samples.save(made, folder)
+        return made
+
+
+def _tasks(session: Session, hints: Sequence[Hint], state: object) -> list[_Task]:
+    jobs, hinted = defaultdict(list), defaultdict(list)
+    for job in session.jobs:
+        jobs[job.name].append(job)
+    for hint in hints:
+        entry = session.catalog.find(hint.name) or session.catalog.find(
+            hint.name.rpartition(".")[0]
+        )
+        if entry and entry.calls:
+            hinted[entry.name].append(hint.code)
+        elif not session.catalog.shard:
+            session.observer.note(f"{hint.place}: the catalog has no call of {hint.name} to vary.")
+    tasks = []
+    for name, own in jobs.items():
+        entry = session.catalog.entries[name]
+        given = list(dict.fromkeys([*getattr(entry, "hints", ()), *hinted[name]]))
+        made_from = fingerprints.digest(state, [job.call.id for job in own], given)
+        tasks.append(_Task(name, made_from, entry, own, given))
+    return tasks
