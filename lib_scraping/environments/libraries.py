@@ -55,7 +55,9 @@ def find_library(name: str, file: Path | None = None) -> Library:
     """The section for `name` or the package that it is in; for an unlisted one, a made-up one."""
     check_name(name)
     around = [lib for lib in read_libraries(file) if is_within(name.lower(), lib.name.lower())]
-    unlisted = Library(root_of(name), requirements=(root_of(name),))
+    root = root_of(name)
+    framework = frameworks.BY_NAME.get(root)
+    unlisted = Library(root, requirements=((framework and framework.requirement) or root,))
     return max(around, key=lambda library: len(library.name), default=unlisted)
 
 

@@ -43,6 +43,8 @@ class Framework(Spelling):
     tensor_types: tuple[str, ...]
     module_types: tuple[str, ...] = ()
 
+    requirement = ""
+    """What to install if the library list does not say, and its name is not enough."""
     forward_methods: tuple[str, ...] = ("__call__",)
     """Where a module defines its computation."""
     aliases: Mapping[str, str] = {}
