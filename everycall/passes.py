@@ -32,7 +32,7 @@ def run(dump_dir: str | os.PathLike[str], *, run_frontend: bool = True, port: in
 
     Without `run_frontend`, only the JSON routes are served. Port 0 is any free one.
     """
-    from analyzer.passes.view.viewer import routes
+    from analyzer.passes.view.page import routes
     from analyzer.web.server import serve
 
     folder = Folder(Path(dump_dir))

@@ -1,6 +1,8 @@
 """PassViz's dumps: a folder of JSON files, one graph in each."""
 
+import contextlib
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -15,6 +17,8 @@ from lib_scraping.errors import InputError
 from lib_scraping.files import decode, read_bytes, replace_files
 
 MAX_DUMP_BYTES = 256 << 20
+# An empty folder's sub-folders are looked into on each poll, so only this much of them.
+_FOLDERS_BELOW, _FILES_IN_EACH, _BYTES_OF_EACH = 200, 5, 1 << 20
 
 
 class _Dump(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,17 +38,19 @@ _DECODER = msgspec.json.Decoder(_Dump)
 class Dumps(msgspec.Struct, frozen=True):
     """What a folder held at one moment. `problems` names each file that was skipped, and why.
 
-    `revision` goes up each time that a `Folder` finds its files changed.
+    `revision` goes up each time that a `Folder` finds its files changed. `advice` says where to
+    get dumps, if there are none.
     """
 
     runs: dict[str, Run]
     problems: list[str]
     revision: int = 0
+    advice: str = ""
 
     def run(self, name: str) -> Run:
         if name not in self.runs:
-            known = f"The runs are: {', '.join(self.runs)}" if self.runs else "There are no dumps"
-            raise InputError(f"There is no run named {name!r}. {known}.")
+            known = self.advice or f"The runs are: {', '.join(self.runs)}."
+            raise InputError(f"There is no run named {name!r}. {known}")
         return self.runs[name]
 
 
@@ -66,12 +72,16 @@ class Folder:
                 for name, stamp in sorted(stamps.items())
             }
             self._stamps, self._dumps = stamps, self._assemble()
-        return self._dumps
+        if self._dumps.runs:
+            return self._dumps
+        return msgspec.structs.replace(self._dumps, advice=_valid(_advice(self.path)))
 
     def _scan(self) -> dict[str, tuple[int, ...]]:
         try:
             with os.scandir(self.path) as entries:
                 return {entry.name: _stamp(entry) for entry in entries if _is_dump(entry)}
+        except FileNotFoundError:
+            raise InputError(_valid(f"There is no folder {self.path}. Was it moved?")) from None
         except OSError as error:
             raise InputError(f"Cannot read the folder {self.path}: {error.strerror}.") from None
 
@@ -97,9 +107,29 @@ class Folder:
                     f"{self.path / name} has the same run, model, pass, index and type "
                     f"as {owners[key]}."
                 )
-        # A file's name need not be valid Unicode.
-        problems = [text.encode(errors="replace").decode() for text in problems]
-        return Dumps(_runs(usable), problems, self._dumps.revision + 1)
+        return Dumps(_runs(usable), list(map(_valid, problems)), self._dumps.revision + 1)
+
+
+def _valid(text: str) -> str:
+    """A file's name need not be valid Unicode."""
+    return text.encode(errors="replace").decode()
+
+
+def _advice(folder: Path) -> str:
+    below = itertools.chain(folder.glob("[!.]*/"), folder.glob("[!.]*/[!.]*/"))
+    found = sorted(filter(_holds_dumps, itertools.islice(below, _FOLDERS_BELOW)))
+    if not found:
+        return f"There are no pass dumps in {folder}. `everycall passes record` makes them."
+    named = ", ".join(map(str, found[:5])) + (", ..." if found[5:] else "")
+    return f"There are no pass dumps directly in {folder}. Name a folder that has some: {named}"
+
+
+def _holds_dumps(folder: Path) -> bool:
+    for path in itertools.islice(folder.glob("*.json"), _FILES_IN_EACH):
+        with contextlib.suppress(InputError):
+            if path.is_file() and b'"pass_name"' in read_bytes(path, _BYTES_OF_EACH):
+                return True
+    return False
 
 
 def write_model(folder: Path, run: str, name: str, model: Model) -> None:

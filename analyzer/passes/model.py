@@ -87,6 +87,15 @@ class Change(msgspec.Struct, frozen=True):
     index: str
     graphs: dict[str, Graph]
 
+    def compared_nodes(self) -> dict[str, dict[str, Vertex]]:
+        """The nodes of each graph type, without context unless there is nothing else."""
+        nodes = {kind: graph.nodes for kind, graph in self.graphs.items()}
+        changed = {
+            kind: {key: node for key, node in own.items() if node.role != "context"}
+            for kind, own in nodes.items()
+        }
+        return changed if any(changed.values()) else nodes
+
 
 class About(msgspec.Struct, frozen=True):
     """What our recordings add to PassViz's format.
@@ -106,6 +115,10 @@ class Model(msgspec.Struct):
     changes: list[Change] = []
     whole: Change | None = None
     about: About | None = None
+
+    @property
+    def all_changes(self) -> list[Change]:
+        return [self.whole, *self.changes] if self.whole else self.changes
 
 
 Run = dict[str, Model]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.passes.view import viewer
+from analyzer.passes.view.page import standalone
 from analyzer.report import content
 from analyzer.report.results import Results, read
 from analyzer.web.pages import Page
@@ -58,7 +58,7 @@ def _files(results: Results, observer: Observer) -> Iterator[tuple[str, bytes]]:
             url = None
             if dumps := library.passes.get(entry.name):
                 url = f"passes/{number}.html"
-                yield url, viewer.standalone(dumps).encode()
+                yield url, standalone(dumps).encode()
             part.append(content.details(library, entry, url))
             observer.advance(entry.name)
         # As a string for JSON.parse, since in a literal the key "__proto__" would be code.

@@ -156,17 +156,19 @@ def view(dump_dir: Path, port: int, html: Path | None) -> None:
       everycall passes view result/passes --html passes.html
     """
     from analyzer.passes.dumps import Folder
-    from analyzer.passes.view import viewer
+    from analyzer.passes.view import page
     from analyzer.web.server import serve
     from lib_scraping.files import replace_files
 
     folder = Folder(dump_dir)
     dumps = _read(folder, allow_empty=html is None)
     if html is None:
-        serve(viewer.routes(folder), port)
+        serve(page.routes(folder), port)
         return
-    page = viewer.standalone(dumps, lambda work: tracked("Drawing", work, len(work)))
-    replace_files({html: page.encode()})
+    if left_out := page.left_out(dumps):
+        _warn(left_out)
+    saved = page.standalone(dumps, lambda work: tracked("Drawing", work, len(work)))
+    replace_files({html: saved.encode()})
     click.echo(f"Wrote {html}")
 
 
@@ -174,10 +176,10 @@ def _read(folder: "Folder", *, allow_empty: bool) -> "Dumps":
     dumps = folder.read()
     for problem in dumps.problems:
         _warn(f"{problem} It is skipped.")
-    if not dumps.runs and not allow_empty:
-        below = next(folder.path.glob("*/*.json"), None)
-        hint = f"Are they in {below.parent}?" if below else "`everycall passes record` makes them."
-        raise InputError(f"There are no pass dumps in {folder.path}. {hint}")
+    if dumps.advice:
+        if not allow_empty:
+            raise InputError(dumps.advice)
+        _warn(dumps.advice)
     return dumps
 
 

@@ -1,6 +1,10 @@
 from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import expect
+
+# Pages poll every few seconds, and the machine may be busy.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -16,8 +20,9 @@ def page(browser):
         route.abort()
 
     def note_errors(message):
-        # The browser also logs each request to a server that the test has stopped.
-        unanswered = "net::ERR_" in message.text and message.location["url"].startswith("http")
+        # The browser also logs requests that a stopped server drops, or that meet bad input.
+        is_served = message.location["url"].startswith("http")
+        unanswered = is_served and ("net::ERR_" in message.text or "status of 400" in message.text)
         if message.type == "error" and not unanswered:
             problems.append(f"console error: {message.text} ({message.location['url']})")
 

@@ -15,7 +15,7 @@ from analyzer.callgraph.settings import read_settings
 from analyzer.checks.check.baseline import Baseline
 from analyzer.passes.compare.runs import compare
 from analyzer.passes.dumps import Folder
-from analyzer.passes.view import viewer
+from analyzer.passes.view.page import standalone
 from analyzer.traces import loading
 from analyzer.traces.analyse.profile import analyze
 from analyzer.traces.read.discovery import find
@@ -156,7 +156,7 @@ def dump(data):
     assert len(dumps.runs) + len(dumps.problems) == 1
     for run in dumps.runs:
         assert not compare(dumps, run, run, attributes=True).differs
-        viewer.standalone(dumps).encode()
+        standalone(dumps).encode()
 
 
 def _event(name, start, duration, cat="cpu_op", **args):

@@ -1,1 +1,1 @@
-"""What differs between two runs."""
+"""What differs between two runs: which sub-graphs (`runs`), and which of their `nodes`."""

@@ -114,17 +114,13 @@ class _Pipeline:
 
 
 def _labelled(change: Change, attributes: bool) -> tuple[list[Hashable], list[Edge]]:
-    """All the graphs of a change as one, without context unless there is nothing else."""
-    nodes = [
-        (kind, key, node, node.role)
-        for kind, graph in change.graphs.items()
-        for key, node in graph.nodes.items()
-    ]
-    nodes = [entry for entry in nodes if entry[-1] != "context"] or nodes
-    numbers = {(kind, key): number for number, (kind, key, _, _) in enumerate(nodes)}
+    """All the graphs of a change as one."""
+    by_type = change.compared_nodes().items()
+    nodes = {(kind, key): node for kind, own in by_type for key, node in own.items()}
+    numbers = {place: number for number, place in enumerate(nodes)}
     labels: list[Hashable] = [
-        (kind, role, node.type, attributes and frozenset(node.details.items()))
-        for kind, _, node, role in nodes
+        (kind, node.role, node.type, attributes and frozenset(node.details.items()))
+        for (kind, _), node in nodes.items()
     ]
     edges = [
         (number, numbers[kind, user])

@@ -45,7 +45,11 @@
   ec.select = (label, key, items, describe = ec.nameOf) => {
     const options = items.map((item) => h("option", { value: ec.nameOf(item) }, describe(item)));
     const onchange = () => state.set({ [key]: menu.value });
-    const menu = h("select", { name: key, "aria-label": label, onchange }, options);
+    const menu = h(
+      "select",
+      { name: key, "data-key": key, "aria-label": label, onchange },
+      options,
+    );
     menu.value = state.get()[key] ?? "";
     return h("label", label, menu);
   };
@@ -59,7 +63,7 @@
   ec.search = (label, { key = "q", onEnter = () => {} } = {}) => {
     const field = h("input", {
       type: "search",
-      name: key,
+      "data-key": key,
       value: state.get()[key],
       placeholder: `${label} ( / )`,
       "aria-label": label,
@@ -78,14 +82,14 @@
     });
     return field;
   };
-  function fillSearches() {
-    for (const field of document.querySelectorAll("input[type=search][name]")) {
-      const wanted = state.get()[field.name] ?? "";
+  // A default may be picked after its menu is made, and a search field outlives every redraw.
+  function fillFields() {
+    for (const field of document.querySelectorAll("[data-key]")) {
+      const wanted = state.get()[field.dataset.key] ?? "";
       if (field.value !== wanted) field.value = wanted;
     }
   }
-  state.watch(fillSearches);
-  addEventListener("ec:drawn", fillSearches);
+  addEventListener("ec:drawn", fillFields);
 
   // While `name` stays the same, so does the part of the list that is drawn.
   let drawn = {};

@@ -10,6 +10,7 @@
 //   parent.append(graph.element);
 //   graph.select(id);                                    // marks a node and its edges
 //   graph.reveal(id);                                    // centres it at a readable size
+//   graph.show(id);                                    // the same, unless it can be read already
 //
 // Size each node with `layout.text_size` of the same lines. `graph.view` is its `ec.panZoom`.
 "use strict";
@@ -55,7 +56,7 @@ ec.graph = (() => {
       key,
       start: boxes.has(start) && [boxes.get(start).x, boxes.get(start).y, 1],
       items: nodes,
-      onItem: (element) => reveal(element.dataset.id),
+      onItem: (element) => show(element.dataset.id),
       onChange({ x, y, scale }) {
         content.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
         surface.classList.toggle("far", scale < 0.3);
@@ -69,6 +70,13 @@ ec.graph = (() => {
       );
     }
     const reveal = (id) => boxes.has(id) && view.centre(boxes.get(id).x, boxes.get(id).y, 1);
+    function show(id) {
+      const box = nodes.find((element) => element.dataset.id === id)?.getBoundingClientRect();
+      const { left, right, top, bottom } = surface.getBoundingClientRect();
+      const isInside =
+        box?.left >= left && box.right <= right && box.top >= top && box.bottom <= bottom;
+      if (!isInside || surface.classList.contains("far")) reveal(id);
+    }
     const idAt = (target) => target.closest(".node")?.dataset.id ?? null;
     function choose(id) {
       select(id);
@@ -82,6 +90,6 @@ ec.graph = (() => {
       choose(event.key === "Escape" ? null : idAt(event.target));
     });
     ec.tooltip(surface, (target) => idAt(target) !== null && node(idAt(target)).tooltip);
-    return { element: h("div.canvas", surface, view.controls), select, reveal, view };
+    return { element: h("div.canvas", surface, view.controls), select, reveal, show, view };
   };
 })();

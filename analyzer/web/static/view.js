@@ -23,6 +23,7 @@
 //
 //   fallback      the default, if not the first item. With null, the key is optional
 //   sticky        after `ec.state.resets` has dropped the key, prefer the name that it last had
+//   among         the items that may be the default, such as those that a search has found
 //   noun, where   for the message: "<where> has no <noun> “name”."
 //
 // `now.pin(changes)` records any other default, and `throw new ec.Unknown(...)` reports any other
@@ -68,14 +69,15 @@
       Object.assign(now.state, changes);
       if (isLatest()) state.pin(changes);
     };
-    now.pick = (key, items, { fallback = items[0], sticky = false, ...wording } = {}) => {
-      const find = (name) => items.find((item) => ec.nameOf(item) === name);
+    now.pick = (key, items, options = {}) => {
+      const { among = items, fallback = among[0], sticky = false, ...wording } = options;
+      const find = (name, some = items) => some.find((item) => ec.nameOf(item) === name);
       const wanted = now.state[key];
       if (wanted !== undefined && find(wanted) === undefined) {
         throw new ec.Unknown(key, wanted, { ...wording, names: items.map(ec.nameOf) });
       }
-      const item = find(wanted ?? (sticky ? lastPicked.get(key) : undefined)) ?? fallback;
-      if (isLatest()) lastPicked.set(key, ec.nameOf(item));
+      const item = find(wanted) ?? (sticky ? find(lastPicked.get(key), among) : null) ?? fallback;
+      if (isLatest() && item) lastPicked.set(key, ec.nameOf(item));
       now.pin({ [key]: ec.nameOf(item) });
       return item;
     };

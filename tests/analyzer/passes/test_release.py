@@ -7,7 +7,7 @@ import pytest
 import requests
 
 from analyzer.passes.dumps import Folder
-from analyzer.passes.view.viewer import routes
+from analyzer.passes.view.page import routes
 from analyzer.web.server import Server
 
 RELEASE = Path(__file__).with_name("release")

@@ -2,145 +2,159 @@
 "use strict";
 
 passes.browse = (() => {
-  const { h } = ec;
-  const { ask, pick, plural, empty, link, select, checkbox, tally, list, holds } = passes;
-  const SAME_GRAPH = { part: null, node: null };
-  const place = (change) => ({ pass: change.pass, index: change.index, ...SAME_GRAPH });
+  const { h, plural } = ec;
+  const { ask, empty, link, tally, search } = passes;
+  const place = ({ pass, index }) => ({ pass, index });
+  const name = (text) => h("span.clip.grow", { title: text }, text);
+  const position = (step) => h("span.position", step.index);
 
-  const hasNode = (type, query) => type.parts.some((words) => holds(words, query));
-  const matches = (change, query) =>
-    !query || holds(change.pass, query) || change.types?.some((type) => hasNode(type, query));
-
-  // Changes, among the passes that ran to no effect if those are wanted.
-  function steps(model, state) {
-    if (state.idle !== "1" || !model.pipeline) return model.changes;
+  // Changes, among the passes that ran to no effect.
+  function withIdle(model) {
     const changes = new Map(model.changes.map((change) => [change.index, change]));
     return model.pipeline.map(
       (pass, at) => changes.get(`${at + 1}`) ?? { pass, index: `${at + 1}` },
     );
   }
 
-  const name = (text) => h("span.clip.grow", { title: text }, text);
-  const position = (step) => h("span.position", step.index);
-
-  function inOrder(shown, open) {
-    return list(shown, shown.indexOf(open), (step) =>
+  function inOrder(steps, open, found, options) {
+    const row = (step) =>
       step.types
-        ? link(place(step), step === open, position(step), name(step.pass), tally(step))
-        : h("div.idle", position(step), name(step.pass), "no change"),
-    );
+        ? link(
+            place(step),
+            step === open,
+            position(step),
+            name(step.pass),
+            search.chip(found.get(step)),
+            tally(step),
+          )
+        : h("div.idle", position(step), name(step.pass), "no change");
+    return ec.list(steps, row, { ...options, open: steps.indexOf(open) });
   }
 
-  function byPass(shown, open) {
-    const groups = [...Map.groupBy(shown, (step) => step.pass)];
-    const current = groups.findIndex(([pass]) => pass === open?.pass);
-    return list(groups, current, ([pass, all]) => {
+  function byPass(steps, open, found, options) {
+    const groups = [...Map.groupBy(steps, (step) => step.pass)];
+    function row([pass, all]) {
       const changes = all.filter((step) => step.types);
       if (!changes.length) return h("div.idle", name(pass), `no change ×${all.length}`);
+      const matches = search.chip(changes.flatMap((change) => found.get(change)));
       const count = h("span.chip", { title: "Sub-graphs" }, changes.length);
-      return link(place(changes[0]), pass === open?.pass, name(pass), count);
+      return link(place(changes[0]), pass === open?.pass, name(pass), matches, count);
+    }
+    return ec.list(groups, row, {
+      ...options,
+      open: groups.findIndex(([pass]) => pass === open?.pass),
     });
   }
 
-  function sidebar(model, shown, open, state) {
-    const grouped = state.list === "passes";
-    const passCount = new Set(model.changes.map((change) => change.pass)).size;
-    const ran = model.pipeline ? ` in ${plural(model.pipeline.length, "step")}` : "";
+  function sidebar(now, model, open, found) {
+    const lists = { pipeline: "Pipeline", passes: "By pass" };
+    const draw = now.pick("list", Object.keys(lists)) === "passes" ? byPass : inOrder;
+    const query = now.state.q?.trim().toLowerCase();
+    const matches = (step) =>
+      step.types ? found.get(step).length : step.pass.toLowerCase().includes(query);
+    const all = passes.isOn(now, "idle") && model.pipeline ? withIdle(model) : model.changes;
+    const steps = query ? all.filter(matches) : all;
+
+    const { whole, pipeline, changes, note } = model;
+    const about = JSON.stringify(
+      ["run", "model", "list", "idle", "q"].map((key) => now.state[key]),
+    );
+    const passCount = new Set(changes.map((change) => change.pass)).size;
+    const ran = pipeline ? ` in ${plural(pipeline.length, "step")}` : "";
     return h(
       "div.side",
       h(
         "div.bar",
-        h(
-          "nav.tabs.grow",
-          link({ list: null }, !grouped, "Pipeline"),
-          link({ list: "passes" }, grouped, "By pass"),
-        ),
-        model.pipeline && checkbox("Idle passes", "idle", state),
+        ec.tabs("list", lists, "List"),
+        h("span.grow"),
+        pipeline && ec.checkbox("Idle passes", "idle"),
       ),
       h(
         "div.scroll",
-        model.whole &&
-          h("nav.list", link(place(model.whole), open === model.whole, name(model.whole.pass))),
-        (grouped ? byPass : inOrder)(shown, open),
-        !shown.length && empty(state.q ? "No pass or node matches." : "No pass changed the graph."),
+        { "data-about": about },
+        whole &&
+          h(
+            "nav.list.whole",
+            link(place(whole), open === whole, name(whole.pass), search.chip(found.get(whole))),
+          ),
+        draw(steps, open, found, { name: about }),
+        !steps.length &&
+          empty(query ? "No pass or changed node matches." : "No pass changed the graph."),
       ),
       h(
         "footer.muted",
-        h(
-          "div",
-          `${plural(model.changes.length, "sub-graph")}${ran}; passes with effect: ${passCount}`,
-        ),
-        h("div", model.note),
+        h("div", `${plural(changes.length, "sub-graph")}${ran}; passes with effect: ${passCount}`),
+        h("div", note),
       ),
     );
+  }
+
+  function pickChange(now, all, listed) {
+    const names = (changes) => [...new Set(changes.map((change) => change.pass))];
+    const where = `In this run, the model ${now.state.model}`;
+    const pass = now.pick("pass", names(all), { among: names(listed), sticky: true, where });
+    const ofPass = (changes) => changes.filter((change) => change.pass === pass);
+    const siblings = ofPass(listed).length ? ofPass(listed) : ofPass(all);
+    const indexes = (changes) => changes.map((change) => change.index);
+    const options = {
+      among: indexes(siblings),
+      sticky: true,
+      noun: "sub-graph",
+      where: `The pass ${pass}`,
+    };
+    const index = now.pick("index", indexes(ofPass(all)), options);
+    const open = ofPass(all).find((change) => change.index === index);
+    return { open, siblings: siblings.includes(open) ? siblings : ofPass(all) };
   }
 
   function stepper(siblings, open) {
     const at = siblings.indexOf(open);
-    const step = (change, text, label) => {
-      const onclick = () => ec.state.set(place(change));
-      return h(
-        "button",
-        { onclick, disabled: !change, "aria-label": label, "data-focus": label },
-        text,
-      );
-    };
-    return h(
-      "span.stepper",
-      step(siblings[at - 1], "‹", "Previous sub-graph"),
-      h("span.muted", `${at + 1} of ${siblings.length}`),
-      step(siblings[at + 1], "›", "Next sub-graph"),
+    const [previous, next] = [siblings[at - 1], siblings[at + 1]].map(
+      (each) => each && place(each),
     );
+    return passes.stepper("sub-graph", `${at + 1} of ${siblings.length}`, previous, next);
   }
 
-  async function pane(where, changes, open, state) {
-    const found = open.types.filter((type) => hasNode(type, state.q));
-    const type =
-      open.types.find(({ name }) => name === state.type) ??
-      pick(found.length ? found : open.types, "combined");
-    const siblings = changes.filter((change) => change.pass === open.pass);
-    return h(
-      "section.pane",
-      h(
-        "div.bar",
-        h("h2.clip", open.pass),
-        siblings.length > 1 && stepper(siblings, open),
-        h("span.grow"),
-        passes.typeTabs(open.types, type, SAME_GRAPH),
-      ),
-      await passes.graphView("", where, open, type, state),
-    );
-  }
+  return async (now, runs, { menus, matches }) => {
+    menus.push(ec.select("Run", "run", runs));
+    const run = now.pick("run", runs);
+    menus.push(ec.select("Model", "model", run.models, (each) => `${each.name} (${each.changes})`));
+    const entry = now.pick("model", run.models, { sticky: true, where: `The run ${run.name}` });
 
-  return async ({ runs }, state) => {
-    const run = pick(runs, state.run);
-    const entry = pick(run.models, state.model);
     const where = { run: run.name, model: entry.name };
     const model = await ask("model", where);
+    const all = model.whole ? [...model.changes, model.whole] : model.changes;
+    const find = await search.finder(where, now.state.q);
+    const found = new Map(all.map((change) => [change, find(change, place(change))]));
+    const matching = all.filter((change) => found.get(change).length);
+    const { open, siblings } = pickChange(now, all, matching.length ? matching : all);
 
-    const shown = steps(model, state).filter((step) => matches(step, state.q));
-    const changes = shown.filter((step) => step.types);
-    const openable = model.whole ? [...changes, model.whole] : changes;
-    const ofPass = openable.filter((change) => change.pass === state.pass);
-    const open = ofPass.find((change) => change.index === state.index) ?? ofPass[0] ?? openable[0];
-
-    const go = (changes) => ec.state.set({ ...where, index: null, ...SAME_GRAPH, ...changes });
-    return {
-      where,
-      controls: [
-        select("Run", runs, run, (name) => go({ run: name })),
-        select(
-          "Model",
-          run.models,
-          entry,
-          (name) => go({ model: name }),
-          (item) => `${item.name} (${item.changes})`,
+    const types = open.types.map(ec.nameOf);
+    const foundIn = (type) => found.get(open).filter((match) => match.type === type);
+    const chosen = passes.pickType(now, types, (each) => foundIn(each).length);
+    const type = open.types[types.indexOf(chosen)];
+    passes.drawing.pickPart(now, "", type, foundIn(chosen));
+    const { current, controls } = search.follow(now, [...found.values()].flat());
+    matches.push(controls);
+    return [
+      sidebar(now, model, open, found),
+      h(
+        "section.pane",
+        h(
+          "div.bar",
+          h("h2.clip", open.pass),
+          siblings.length > 1 && stepper(siblings, open),
+          h("span.grow"),
+          passes.typeTabs(types, chosen, (each) => search.chip(foundIn(each))),
         ),
-      ],
-      content: [
-        sidebar(model, shown, open, state),
-        open ? await pane(where, changes, open, state) : empty("Nothing to draw."),
-      ],
-    };
+        await passes.drawing.show(now, {
+          where,
+          change: open,
+          type,
+          found: foundIn(chosen),
+          current,
+        }),
+      ),
+    ];
   };
 })();

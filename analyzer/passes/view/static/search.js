@@ -1,0 +1,61 @@
+// Finds passes and nodes. A match is a pass's name, or a node in one graph type of a sub-graph.
+"use strict";
+
+passes.search = (() => {
+  const { h } = ec;
+  let steps = {};
+
+  // A function from a change of this model, and the state that opens it, to its matches. Each has a
+  // `name` for the URL and the `place` that shows it. That of a node also has `type`, `part` and `id`.
+  async function finder(where, text = "", slot = "") {
+    const query = text.trim().toLowerCase();
+    if (!query) return () => [];
+    const holds = (words) => words.toLowerCase().includes(query);
+    const keyOf = ({ pass, index }) => `${index} ${pass}`;
+    const nodes = new Map((await passes.ask("nodes", where)).map((each) => [keyOf(each), each]));
+    function inGraph(parts, type, place) {
+      return parts.flatMap((labels, number) => {
+        const part = `${number}`;
+        const graph = { type, part, place: { ...place, type, [`${slot}part`]: part } };
+        const match = (id) => ({ ...graph, id: `${id}`, name: `${slot}${id}` });
+        return labels.flatMap((label, id) => (holds(label) ? match(id) : []));
+      });
+    }
+    return (change, place) => [
+      ...(holds(change.pass) ? [{ name: `${slot}pass`, place }] : []),
+      ...change.types.flatMap(({ name }) =>
+        inGraph(nodes.get(keyOf(change))?.types[name] ?? [], name, place),
+      ),
+    ];
+  }
+
+  const chip = ({ length }) =>
+    length > 0 && h("span.chip.accent.found", { title: "Matches" }, ec.count(length));
+
+  // The match that the URL names, or else the first on the screen; and the controls to leave it.
+  function follow(now, matches) {
+    now.after(() => (steps = {}));
+    if (!now.state.q?.trim()) return {};
+    const isShown = ({ place }) =>
+      Object.entries(place).every(([key, value]) => (value ?? undefined) === now.state[key]);
+    const at = matches.indexOf(now.pick("match", matches.filter(isShown), { where: "This graph" }));
+    const step = (to) => {
+      const match = matches.at(to % matches.length);
+      return match && { ...match.place, match: match.name };
+    };
+    const [previous, next] = at >= 0 ? [step(at - 1), step(at + 1)] : [step(-1), step(0)];
+    now.after(() => (steps = { previous, next }));
+    const all = `${ec.count(matches.length)} ${matches.length === 1 ? "match" : "matches"}`;
+    const text = at >= 0 ? `${at + 1} of ${all}` : all;
+    return { current: matches[at], controls: passes.stepper("match", text, previous, next) };
+  }
+
+  function go(isBack) {
+    const changes = isBack ? steps.previous : steps.next;
+    if (changes) ec.state.set(changes);
+  }
+  ec.keys.add(["n", "N"], "Next or previous match", ({ key }) => go(key === "N"));
+  const field = ec.search("Search passes and nodes", { onEnter: ({ shiftKey }) => go(shiftKey) });
+
+  return { finder, chip, follow, field };
+})();

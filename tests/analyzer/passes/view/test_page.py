@@ -1,0 +1,202 @@
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from analyzer.passes.dumps import Folder
+from analyzer.passes.view.drawing import PART_NODES
+from analyzer.passes.view.page import routes, standalone
+from analyzer.web.server import Server
+
+MARKUP = "</script><img/src=x/onerror=alert(1)>"
+
+
+@pytest.fixture(autouse=True)
+def dumps(write_dump):
+    for run in ("before", "later"):
+        write_dump(run, "Fold", 1, f"{MARKUP}:Input -a:Add +b:Mul", attrs={"axis": MARKUP})
+        write_dump(run, "Fold", 1, "+b:Mul", kind="schedule")
+    write_dump("before", "Fuse", 2, "-needle:Conv -r:Relu +f:ConvRelu")
+    write_dump("before", "Fold", 3, "-c:Sub")
+    write_dump("later", "Fuse", 2, "-needle:Conv -r:Tanh +f:ConvTanh")
+
+
+@pytest.fixture
+def served(page, tmp_path):
+    with Server(routes(Folder(tmp_path))) as server:
+        page.goto(server.url)
+        yield page
+        page.goto("about:blank")
+
+
+@pytest.fixture(params=["served", "standalone"])
+def viewer(request, page, tmp_path):
+    if request.param == "served":
+        return request.getfixturevalue("served")
+    (tmp_path / "page.html").write_text(standalone(Folder(tmp_path).read()), encoding="utf-8")
+    page.goto((tmp_path / "page.html").as_uri())
+    return page
+
+
+def test_browsing_clicking_and_comparing(viewer):
+    expect(viewer.locator(".side .list a .clip")).to_have_text(["Fold", "Fuse", "Fold"])
+    expect(viewer.locator(".node.good")).to_contain_text("+ Mul")
+    expect(viewer.locator(".node.warn")).to_contain_text("\N{MINUS SIGN} Add")
+
+    viewer.locator(".node.context").click()
+    attributes = viewer.get_by_label("Node attributes").locator("dd")
+    expect(attributes).to_have_text([MARKUP, "context", MARKUP])
+    viewer.reload()
+    expect(attributes).to_have_text([MARKUP, "context", MARKUP])
+
+    viewer.get_by_role("link", name="schedule").click()
+    expect(viewer.locator(".node")).to_have_count(1)
+    viewer.get_by_label("Next sub-graph").click()
+    expect(viewer.locator(".node")).to_contain_text("Sub")
+    viewer.get_by_role("link", name="By pass").click()
+    expect(viewer.locator(".side .list a")).to_have_text(["Fold2", "Fuse1"])
+
+    viewer.get_by_role("link", name="Compare").click()
+    expect(viewer.locator("tbody td")).to_have_text(["Fold", "2", "1", "1", "Fuse", "1", "1", "2"])
+    expect(viewer.locator(".row > .chip")).to_have_text(["=", "≠", "◂"])
+    expect(viewer.locator("[aria-label=ref] .node.good")).to_contain_text("ConvRelu")
+    expect(viewer.locator("[aria-label=target] .node.good")).to_contain_text("ConvTanh")
+    expect(viewer.locator(".node.differs > text:first-of-type")).to_have_text(
+        ["\N{MINUS SIGN} Relu", "+ ConvRelu", "\N{MINUS SIGN} Tanh", "+ ConvTanh"]
+    )
+    viewer.locator(".row.missing").click()
+    expect(viewer.locator("[aria-label=target]")).to_contain_text("Nothing matches in this run.")
+    viewer.get_by_label("Swap the runs").click()
+    expect(viewer.locator(".row > .chip")).to_have_text(["=", "≠", "▸"])
+
+
+def open_anew(page, state):
+    page.goto(f"{page.url.partition('#')[0]}#{state}")
+    page.reload()
+
+
+def test_compare_marks_the_attributes_that_differ(write_dump, served):
+    for run, axis in (("x", 0), ("y", 1)):
+        write_dump(run, "Fold", 1, "-a:Sum", attrs={"axis": axis, "keep": True})
+    open_anew(served, "page=compare&run=x&target=y")
+    expect(served.locator(".row > .chip")).to_have_text(["="])
+    expect(served.locator(".node.differs")).to_have_count(0)
+    served.get_by_label("Compare attributes").check()
+    served.get_by_role("link", name="axis 0 → 1").click()
+    expect(served.locator(".node.differs.selected")).to_have_count(2)
+    expect(served.locator("dd.differs")).to_have_text(["0y: 1", "1x: 0"])
+
+
+def test_search_counts_its_matches_and_goes_through_every_tab(served):
+    served.locator(".node.context").click()
+    served.keyboard.press("/")
+    served.keyboard.type("NEEDLE")
+    expect(served.locator(".side .list a .clip")).to_have_text(["Fuse"])
+    expect(served.locator(".node.hit")).to_contain_text("Conv")
+    expect(served.get_by_label("Node attributes")).to_be_hidden()
+
+    served.get_by_role("searchbox").fill("mul")
+    status = served.locator("header").get_by_role("status")
+    expect(status).to_have_text("1 of 2 matches")
+    expect(served.get_by_label("Graph type").locator("a")).to_have_text(["combined1", "schedule1"])
+    served.keyboard.press("Enter")
+    expect(status).to_have_text("2 of 2 matches")
+    served.reload()
+    expect(served.locator(".node")).to_have_class([re.compile("current")])
+    served.keyboard.press("n")
+    expect(status).to_have_text("1 of 2 matches")
+
+    served.get_by_role("link", name="Compare").click()
+    served.get_by_role("searchbox").fill("tanh")
+    served.get_by_label("Previous match").click()
+    expect(status).to_have_text("2 of 2 matches")
+    expect(served.locator("[aria-label=target] .node.current")).to_contain_text("ConvTanh")
+
+
+def test_a_url_that_names_something_unknown_says_so(served):
+    address = served.url.partition("#")[0]
+    for key in ("page", "run", "model", "pass", "index", "type", "part", "node"):
+        served.goto(f"{address}#{key}=no-{key}")
+        expect(served.get_by_role("alert")).to_contain_text(f"“no-{key}”")
+        expect(served.locator(".node")).to_have_count(0)
+    served.goto(f"{address}#page=compare&pass=Fuse&a=2&b=9")
+    expect(served.get_by_role("alert")).to_contain_text("“2 and 9”")
+
+
+def test_a_long_list_of_operators_is_whole_in_a_narrow_window(write_dump, served):
+    write_dump("long", "Fold", 1, " ".join(f"-n:Operator{number}" for number in range(16)))
+    served.set_viewport_size({"width": 420, "height": 800})
+    open_anew(served, "run=long")
+    expect(served.locator(".operators")).to_contain_text("Operator15")
+    fits = "(e) => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight"
+    assert served.locator(".operators").evaluate(fits)
+    assert served.evaluate("document.documentElement.scrollWidth") == 420
+
+
+def test_a_moved_folder_and_dumps_one_folder_down_are_named(page, tmp_path):
+    folder = tmp_path / "dumps"
+    (folder / "below").mkdir(parents=True)
+    (folder / "another").mkdir()
+    (folder / "another/catalog.json").write_text("{}")
+    next(tmp_path.glob("*.json")).rename(folder / "below/one.json")
+    with Server(routes(Folder(folder))) as server:
+        page.goto(server.url)
+        expect(page.locator("main")).to_contain_text(f"has some: {folder / 'below'}")
+        folder.rename(tmp_path / "moved")
+        expect(page.locator("main")).to_contain_text(f"There is no folder {folder}")
+        expect(page.get_by_role("alert")).to_have_count(0)
+        page.goto("about:blank")
+
+
+def test_a_saved_page_of_nine_runs_says_what_it_leaves_out(page, everycall, write_dump, tmp_path):
+    for number in range(3, 10):
+        write_dump(f"run{number}", "Fold", 1, "-a:Add")
+    done = everycall("passes", "view", tmp_path, "--html", tmp_path / "page.html")
+    assert (done.returncode, "compares run9 only with before" in done.stderr) == (0, True)
+    address = (tmp_path / "page.html").as_uri()
+    page.goto(f"{address}#page=compare&run=run9&target=later")
+    expect(page.locator("main")).to_contain_text("compares run9 only with before")
+    page.get_by_label("Target").select_option("before")
+    expect(page.locator("main")).to_contain_text("Differences in 1 of 1 model")
+
+
+def test_new_and_bad_dumps_appear_and_do_not_switch_the_run(served, write_dump, tmp_path):
+    expect(served.locator(".side .list a")).to_have_count(3)
+    write_dump("an earlier name", "Fold", 1, "-x:Neg")
+    write_dump("before", "Late", 4, "-x:Neg")
+    (tmp_path / "cut.json").write_text('{"run_name"')
+    expect(served.locator(".side .list a").last).to_contain_text("Late")
+    expect(served.locator(".notice.warn")).to_contain_text("cut.json")
+
+
+def test_a_huge_graph_is_drawn_in_parts_and_search_opens_the_right_one(served, write_dump):
+    write_dump(
+        "huge", "Fold", 1, " ".join(f"-n{number}:Add" for number in range(2 * PART_NODES + 1))
+    )
+    open_anew(served, f"run=huge&q=n{2 * PART_NODES}")
+    expect(served.locator(".node")).to_have_count(1)
+    served.get_by_label("Part", exact=True).select_option("0")
+    expect(served.locator(".node")).to_have_count(PART_NODES)
+
+
+def test_run_serves_the_routes_alone_until_interrupted(tmp_path):
+    code = f"import everycall.passes as p; p.run(dump_dir={str(tmp_path)!r}, run_frontend=False)"
+    # A shell that runs the tests in the background has them ignore SIGINT.
+    code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {code}"
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            url = server.stderr.readline().split()[2]
+            runs = requests.get(f"{url}api/runs").json()["runs"]
+            assert [run["name"] for run in runs] == ["before", "later"]
+            assert requests.get(url).status_code == 404
+            missing = requests.get(f"{url}api/model?run=later")
+            assert missing.json() == {"error": "The parameter 'model' is missing."}
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert server.returncode == 0
