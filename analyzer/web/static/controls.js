@@ -5,6 +5,7 @@
 //   ec.select("Run", "run", runs, describe)          items are names, or have a `name`
 //   ec.checkbox("Idle passes", "idle")               "1" or "0"
 //   ec.search("Search nodes", {key: "q", onEnter})   make it once, or `ec.keep` it
+//   ec.closeness("nn conv2d")                        ranks dotted names for that search
 //   ec.list(items, draw, {open, name})               a long list, drawn around the index `open`
 "use strict";
 
@@ -82,6 +83,25 @@
     });
     return field;
   };
+  // Higher for a name that is the search or ends in it, and with its letter case: Python tells the
+  // function `conv2d` from the class `Conv2d`. 0 if it does not hold the last word.
+  ec.closeness = (query) => {
+    const words = query.split(/[\s.]+/).filter(Boolean);
+    const [whole, last] = [`.${words.join(".")}`, `.${words.at(-1)}`];
+    return (name) => {
+      const [dotted, lower] = [`.${name}`, `.${name.toLowerCase()}`];
+      const tests = [
+        lower.includes(last.slice(1).toLowerCase()),
+        lower.endsWith(last.toLowerCase()),
+        lower.endsWith(whole.toLowerCase()),
+        dotted.endsWith(last),
+        dotted.endsWith(whole),
+        dotted === whole,
+      ];
+      return tests.filter(Boolean).length;
+    };
+  };
+
   // A default may be picked after its menu is made, and a search field outlives every redraw.
   function fillFields() {
     for (const field of document.querySelectorAll("[data-key]")) {

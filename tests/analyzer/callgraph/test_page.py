@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 from playwright.sync_api import expect
@@ -30,3 +31,12 @@ def test_search_opens_a_neighbourhood_that_can_be_walked(page, layers, tmp_path)
     expect(page.locator("h2")).to_have_text("layers.ops.matmul")
     page.go_back()
     expect(page.locator("h2")).to_have_text("layers.dense.Dense.forward")
+
+    for key in ("k", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("h2")).to_have_text("layers.ops.matmul")
+    page.keyboard.press("+")
+    expect(page).to_have_url(re.compile("zoom="))
+    page.goto(f"{(tmp_path / 'page.html').as_uri()}#node=layers.gone")
+    expect(page.get_by_role("alert")).to_have_text("This graph has no definition “layers.gone”.")
+    expect(page.locator(".node")).to_have_count(0)

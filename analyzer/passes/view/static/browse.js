@@ -110,7 +110,7 @@ passes.browse = (() => {
   function stepper(siblings, open) {
     const at = siblings.indexOf(open);
     const [previous, next] = [siblings[at - 1], siblings[at + 1]].map(
-      (each) => each && place(each),
+      (each) => each && (() => ec.state.set(place(each))),
     );
     return passes.stepper("sub-graph", `${at + 1} of ${siblings.length}`, previous, next);
   }

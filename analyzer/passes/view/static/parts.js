@@ -28,14 +28,14 @@ const passes = (() => {
     total(created) > 0 && h("span.chip.good", { title: "Nodes created" }, `+${total(created)}`),
   ];
 
-  // "‹ 2 of 5 ›". `previous` and `next` are changes of the state.
+  // "‹ 2 of 5 ›". `previous` and `next` are functions, or absent at an end.
   function stepper(noun, text, previous, next) {
-    const button = (changes, sign, label) =>
+    const button = (onclick, sign, label) =>
       h(
         "button",
         {
-          onclick: () => ec.state.set(changes),
-          disabled: !changes,
+          onclick,
+          disabled: !onclick,
           "aria-label": label,
           title: label,
         },

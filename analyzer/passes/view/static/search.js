@@ -47,10 +47,12 @@ passes.search = (() => {
     now.after(() => (steps = { previous, next }));
     const all = `${ec.count(matches.length)} ${matches.length === 1 ? "match" : "matches"}`;
     const text = at >= 0 ? `${at + 1} of ${all}` : all;
-    return { current: matches[at], controls: passes.stepper("match", text, previous, next) };
+    const moves = matches.length ? [() => go(true), () => go(false)] : [];
+    return { current: matches[at], controls: passes.stepper("match", text, ...moves) };
   }
 
-  function go(isBack) {
+  async function go(isBack) {
+    await ec.drawn();
     const changes = isBack ? steps.previous : steps.next;
     if (changes) ec.state.set(changes);
   }
