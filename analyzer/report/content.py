@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 
-from analyzer.checks.validate.model import Replay
+from msgspec import to_builtins
+
+from analyzer.checks.model import Diff, Operators
+from analyzer.checks.validate.model import Replay, Validation
+from analyzer.passes.dumps import Dumps
+from analyzer.report.docstrings import readable
 from analyzer.report.results import Library, Results
 from analyzer.web.layout import lay_out, text_size
 from lib_scraping.catalog import Entry, VerifiedCall
@@ -21,13 +26,21 @@ def index(results: Results, part_size: int) -> dict[str, object]:
 
 
 def details(library: Library, entry: Entry, passes_url: str | None) -> dict[str, object]:
+    checks = library.checks.get(entry.name, ())
     return {
+        "name": entry.name,
         "error": entry.error,
         "attempt": entry.attempt,
         "calls": [_call(library, entry, call) for call in entry.calls],
-        "checks": library.checks.get(entry.name, []),
+        "checks": [{**to_builtins(check), "stale": library.why_stale(check)} for check in checks],
         "passesUrl": passes_url,
     }
+
+
+def pass_dumps(library: Library, entry: Entry) -> Dumps | None:
+    """Dumps do not say which call was compiled. The replay that recorded them does."""
+    is_recorded = any(replay.passes is not None for replay in _replays(library, entry))
+    return library.passes.get(entry.name) if is_recorded else None
 
 
 def _library(library: Library) -> dict[str, object]:
@@ -38,24 +51,36 @@ def _library(library: Library) -> dict[str, object]:
         "unimportable": catalog.unimportable,
         "reach": library.reach,
         "diff": library.diff,
+        "stale": {"validation": library.stale.get(Validation), "diff": library.stale.get(Diff)},
         "entries": [_row(library, entry) for entry in catalog.entries.values()],
     }
 
 
 def _row(library: Library, entry: Entry) -> dict[str, object]:
-    replays = [replay for call in entry.calls if (replay := _replay(library, entry, call))]
-    checks = library.checks.get(entry.name, ())
+    finding = next((r.outcome for r in _replays(library, entry) if r.outcome != "replays"), None)
+    # Of an entry's calls under one backend, a current failure is the one that shows.
+    checks = sorted(
+        ((check, bool(library.why_stale(check))) for check in library.checks.get(entry.name, ())),
+        key=lambda each: (not each[1], each[0].failed),
+    )
     row = {
         "name": entry.name,
         "kind": entry.kind,
         "status": entry.status,
         "aliases": entry.aliases,
         "reason": entry.reason,
-        "finding": next((r.outcome for r in replays if r.outcome != "replays"), None),
-        # Of an entry's calls under one backend, a failure is the one that shows.
-        "checks": {c.backend: c.outcome for c in sorted(checks, key=lambda check: check.failed)},
+        "finding": finding and _verdict(finding, bool(library.stale[Validation])),
+        "checks": {check.backend: _verdict(check.outcome, is_stale) for check, is_stale in checks},
     }
     return {key: value for key, value in row.items() if value}
+
+
+def _verdict(outcome: str, is_stale: bool) -> str:
+    return f"stale: {outcome}" if is_stale else outcome
+
+
+def _replays(library: Library, entry: Entry) -> list[Replay]:
+    return [replay for call in entry.calls if (replay := _replay(library, entry, call))]
 
 
 def _replay(library: Library, entry: Entry, call: VerifiedCall) -> Replay | None:
@@ -65,16 +90,24 @@ def _replay(library: Library, entry: Entry, call: VerifiedCall) -> Replay | None
 
 def _call(library: Library, entry: Entry, call: VerifiedCall) -> dict[str, object]:
     replay = _replay(library, entry, call)
-    counted = [usage for usage in library.usages.get(entry.name, ()) if usage.code == call.code]
-    operators = (found.operators for found in (replay, *counted) if found and found.operators)
+    usages = library.usages.get(entry.name, ())
+    sources = [(replay.operators, library.stale[Validation])] if replay and replay.operators else []
+    sources += [
+        (usage.operators, library.stale[Operators])
+        for usage in usages
+        if usage.code == call.code and usage.operators
+    ]
+    operators, why_stale = min(sources, key=lambda source: bool(source[1]), default=({}, None))
     return {
         "framework": call.framework,
         "snippet": call.snippet,
         "source": call.source,
         "inputs": list(map(str, call.inputs)),
         "outputs": list(map(str, call.outputs)),
-        "operators": next(operators, {}),
+        "operators": operators,
         "replay": replay,
+        "stale": {"operators": why_stale, "replay": replay and library.stale[Validation]},
+        "summary": readable(replay.summary) if replay else [],
         "drawing": _drawing(replay) if replay and replay.graph else None,
     }
 

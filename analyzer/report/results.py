@@ -1,8 +1,8 @@
 """Reads all that a results folder holds."""
 
 import shlex
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,9 +10,10 @@ from typing import TypeVar
 import msgspec
 
 from analyzer.checks import stored
-from analyzer.checks.model import Check, Checks, Diff, Operators, Usage
+from analyzer.checks.model import Check, Checks, Diff, Document, Operators, Usage
 from analyzer.checks.validate.model import PASSES, Reach, Replay, Validation
 from analyzer.passes.dumps import Dumps, Folder
+from analyzer.report import staleness
 from lib_scraping.catalog import Catalog, load
 from lib_scraping.catalog.folder import MAX_FILE_BYTES, holds_catalog
 from lib_scraping.errors import InputError
@@ -33,6 +34,11 @@ class Library:
     usages: dict[str, list[Usage]]
     diff: Diff | None
     passes: dict[str, Dumps]
+    stale: dict[type[Document], str | None]
+    """For each kind of result that it has, why all of that kind are out of date, if they are."""
+
+    def why_stale(self, check: Check) -> str | None:
+        return self.stale[Checks] or staleness.of_check(check, self.catalog)
 
 
 @dataclass(frozen=True)
@@ -72,21 +78,40 @@ def _library(folder: Path, problems: list[str]) -> Library:
             return None
 
     validation, checks, operators = document(Validation), document(Checks), document(Operators)
-    for found in filter(None, (validation, checks, operators)):
-        if catalog.version not in (None, found.version):
-            problems.append(
-                f"{folder.name}/{found.file} is of version {found.version}, and the catalog is of "
-                f"{catalog.version}."
-            )
-    return Library(
+    diff = document(Diff)
+    documents = filter(None, (validation, checks, operators, diff))
+    library = Library(
         catalog,
         validation.reach if validation else None,
         _by_name(validation.replays if validation else ()),
         _by_name(checks.checks if checks else ()),
         _by_name(operators.usages if operators else ()),
-        document(Diff),
+        diff,
         _passes(folder / PASSES, problems),
+        {type(found): staleness.of_document(found, catalog) for found in documents},
     )
+    problems += _out_of_date(library, folder.name)
+    return library
+
+
+def _out_of_date(library: Library, name: str) -> Iterator[str]:
+    """A diff is about the two releases that it names, so it gets only a note in its own view."""
+    entries = library.catalog.entries.values()
+    calls = {(entry.name, call.code) for entry in entries for call in entry.calls}
+
+    def left_out(by_name: Mapping[str, Sequence[Replay | Usage]]) -> str | None:
+        count = sum((each.name, each.code) not in calls for own in by_name.values() for each in own)
+        return f"{count} of its calls have changed or gone, and are left out" if count else None
+
+    reasons = Counter(library.why_stale(check) for own in library.checks.values() for check in own)
+    marked = ", ".join(f"for {count} of its rows, {why}" for why, count in reasons.items() if why)
+    for kind, command, in_part in (
+        (Validation, "validate", left_out(library.replays)),
+        (Checks, "check", marked),
+        (Operators, "ops", left_out(library.usages)),
+    ):
+        if why := library.stale.get(kind) or in_part:
+            yield f"{name}/{kind.file} is stale: {why}. Run `everycall {command} {name}` again."
 
 
 def _by_name(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

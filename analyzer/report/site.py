@@ -1,18 +1,19 @@
 """Writes the site. Browsers let a `file://` page load scripts and not data, so data are scripts."""
 
 import json
-import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlencode
 
 import msgspec
 
 from analyzer.passes.view.page import standalone
 from analyzer.report import content
+from analyzer.report.folder import replace_site
 from analyzer.report.results import Results, read
 from analyzer.web.pages import Page
 from lib_scraping.errors import InputError
+from lib_scraping.locks import owning
 from lib_scraping.observer import Observer
 
 FOLDER = "report"
@@ -24,22 +25,14 @@ _PART_SIZE = 50
 
 
 def write_report(out: Path, observer: Observer) -> Path:
-    """Replace `out/report` with the site of what `out` holds, and return its first page."""
+    """Write the site of what `out` holds to `out/report`, and return its first page."""
     site = out / FOLDER
     results = read(out)
     for problem in results.problems:
         observer.note(f"Warning: {problem}")
     try:
-        if site.exists() and any(site.iterdir()) and not (site / "static/report.js").is_file():
-            raise InputError(f"{site} is not a report of everycall's. Move it, and run again.")
-        with tempfile.TemporaryDirectory(prefix=f".{FOLDER}-", dir=out) as scratch:
-            draft = Path(scratch, "new")
-            for name, data in _files(results, observer):
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).write_bytes(data)
-            if site.exists():
-                shutil.move(site, Path(scratch, "old"))
-            draft.rename(site)
+        with owning(out, "report"):
+            replace_site(site, _files(results, observer))
     except OSError as error:
         raise InputError(f"Cannot write {site}: {error.strerror}.") from None
     return site / "index.html"
@@ -56,9 +49,10 @@ def _files(results: Results, observer: Observer) -> Iterator[tuple[str, bytes]]:
         part = []
         for number, (library, entry) in enumerate(entries[first : first + _PART_SIZE], first):
             url = None
-            if dumps := library.passes.get(entry.name):
+            if dumps := content.pass_dumps(library, entry):
                 url = f"passes/{number}.html"
-                yield url, standalone(dumps).encode()
+                back = entry.name, f"../index.html#{urlencode({'api': entry.name})}"
+                yield url, standalone(dumps, back=back).encode()
             part.append(content.details(library, entry, url))
             observer.advance(entry.name)
         # As a string for JSON.parse, since in a literal the key "__proto__" would be code.

@@ -1,9 +1,9 @@
-// The views over many entries: coverage, validation, checks and changes.
+// The views over many entries: coverage, those without a call, validation, checks and changes.
 "use strict";
 
 report.views = (() => {
-  const { h, data } = ec;
-  const { count, percent, chip, href, section, meter, apiLink, groups, table, numeric } = report;
+  const { h, data, count, plural, table } = ec;
+  const { percent, chip, staleNotice, only, section, meter, apiLink, groups, numeric } = report;
   const OUTCOMES = ["matches", "differs", "unsupported", "crashed", "not comparable"];
   const FAILURES = OUTCOMES.slice(1, 4);
 
@@ -12,8 +12,14 @@ report.views = (() => {
   const title = ({ name, version }) => h("h2", name, " ", h("span.muted", version));
   const empty = (text, command) => h("p.empty", text, " ", h("code", command));
   const api = { title: "API", value: ({ name }) => name, cell: ({ name }) => apiLink(name) };
+  const why = { title: "Reason", value: ({ reason }) => reason };
   const tile = (figure, label) => h("div.card", h("strong", figure), h("span.muted", label));
-  const names = (list) => table([api], list.map((name) => ({ name })), 15);
+  const names = (list, name) =>
+    table(
+      [api],
+      list.map((name) => ({ name })),
+      { name, size: 15 },
+    );
 
   function coverageTable(heading, rows, link) {
     const share = ([, entries]) => verified(entries) / (entries.length || 1);
@@ -24,40 +30,53 @@ report.views = (() => {
         h("span", percent(verified(entries), entries.length)),
       );
     const columns = [
-      { title: heading, value: ([name]) => name, cell: (row) => h("a.mono", link(row), row[0]) },
+      {
+        title: heading,
+        value: ([name]) => name,
+        cell: (row) => ec.link(link(row), { class: "mono" }, row[0]),
+      },
       numeric("APIs", ([, entries]) => entries.length),
       numeric("Verified", ([, entries]) => verified(entries)),
       { title: "Coverage", value: share, cell: bar, numeric: true },
     ];
-    return table(columns, rows, 20);
+    return table(columns, rows, { size: 20 });
   }
 
   function coverage(libraries) {
     const entries = entriesOf(libraries);
     const bySize = (rows) => rows.sort((a, b) => b[1].length - a[1].length);
-    const filter = (key) => (row) => ({ href: ec.state.link({ [key]: row[0] }) });
+    const filter = (key) => (row) => only({ [key]: row[0] });
     const rest = entries.filter(({ status }) => status !== "verified");
     const reasons = bySize(groups(rest, ({ reason, status }) => reason ?? status));
-    const reason = (row) => h("a", filter("reason")(row), row[0]);
+    const reason = (row) => ec.link(filter("reason")(row), row[0]);
     const broken = libraries.flatMap(({ unimportable }) => Object.entries(unimportable));
     return [
       h(
         "div.tiles",
         tile(count(entries.length), "APIs"),
         tile(count(verified(entries)), "have a verified call"),
+        tile(count(rest.length), ec.link(only({ view: "missing" }), "have none")),
         tile(percent(verified(entries), entries.length), "coverage"),
       ),
       section(
         "Libraries",
         coverageTable(
           "Library",
-          libraries.map(({ name, version, entries }) => [`${name} ${version ?? ""}`, entries, name]),
-          (row) => ({ href: href({ library: row[2] }) }),
+          libraries.map(({ name, version, entries }) => [
+            `${name} ${version ?? ""}`,
+            entries,
+            name,
+          ]),
+          (row) => only({ library: row[2] }),
         ),
       ),
       section(
         "Namespaces",
-        coverageTable("Namespace", bySize(groups(entries, (e) => e.namespace)), filter("namespace")),
+        coverageTable(
+          "Namespace",
+          bySize(groups(entries, (e) => e.namespace)),
+          filter("namespace"),
+        ),
       ),
       rest.length > 0 &&
         section(
@@ -73,14 +92,41 @@ report.views = (() => {
       broken.length > 0 &&
         section(
           "Modules that cannot be imported",
-          table(["Module", "Error"].map((title, n) => ({ title, value: (row) => row[n] })), broken, 10),
+          table(
+            ["Module", "Error"].map((title, n) => ({ title, value: (row) => row[n] })),
+            broken,
+            { size: 10 },
+          ),
         ),
+    ];
+  }
+
+  function missing(libraries, found) {
+    const lacking = (entries) => entries.filter(({ status }) => status !== "verified");
+    const [all, rows] = [lacking(entriesOf(libraries)), lacking(found)];
+    if (!all.length) return h("p.empty", "Every API has a verified call.");
+    const columns = [
+      api,
+      { title: "Kind", value: ({ kind }) => kind },
+      { title: "Status", value: ({ status }) => status, cell: ({ status }) => chip(status) },
+      why,
+    ];
+    return [
+      h("h2", `${plural(all.length, "API")} without a call`),
+      rows.length < all.length &&
+        h(
+          "p",
+          `The search and its filters leave ${count(rows.length)}. `,
+          ec.link(only(), "Show all"),
+        ),
+      table(columns, rows, { name: "missing", size: 200 }),
     ];
   }
 
   function validation(libraries) {
     const validated = libraries.filter(({ reach }) => reach);
-    if (!validated.length) return empty("Nothing is validated yet. Run", "everycall validate LIBRARY");
+    if (!validated.length)
+      return empty("Nothing is validated yet. Run", "everycall validate LIBRARY");
     return validated.map((library) => {
       const { reach } = library;
       const findings = library.entries.filter(({ finding }) => finding);
@@ -89,19 +135,24 @@ report.views = (() => {
       return h(
         "article",
         title(library),
+        staleNotice("This validation", library.stale.validation),
         h("p.muted", `Static graph: ${reach.scope}`),
         h(
           "div.tiles",
           tile(count(reach.calls), "calls replayed"),
           reach.functions > 0 &&
-            tile(percent(reach.executed, reach.functions), `of ${count(reach.functions)} functions run`),
+            tile(
+              percent(reach.executed, reach.functions),
+              `of ${count(reach.functions)} functions run`,
+            ),
           seen.map(([key, label]) => tile(count(reach.edges[key]), `edges ${label}`)),
         ),
-        findings.length > 0 && section("Findings", table([api, outcome], findings)),
+        findings.length > 0 &&
+          section("Findings", table([api, outcome], findings, { name: "findings", size: 100 })),
         reach.unreached.length > 0 &&
           section(
             `Public functions that nothing reaches: ${count(reach.unreached.length)} of ${count(reach.public)}`,
-            names(reach.unreached),
+            names(reach.unreached, "unreached"),
           ),
       );
     });
@@ -114,8 +165,14 @@ report.views = (() => {
       const rows = library.entries.filter((entry) => entry.checks);
       const backends = [...new Set(rows.flatMap((entry) => Object.keys(entry.checks)))];
       const failures = (entry) => Object.values(entry.checks).filter((o) => FAILURES.includes(o));
-      const tally = (outcome) =>
-        numeric(outcome, (backend) => rows.filter((e) => e.checks[backend] === outcome).length);
+      const having = (backend, verdict) => rows.filter((e) => e.checks[backend] === verdict).length;
+      function tally(outcome) {
+        const { cell, ...column } = numeric(outcome, (backend) => having(backend, outcome));
+        const stale = (backend) => having(backend, `stale: ${outcome}`);
+        const note = (backend) =>
+          stale(backend) > 0 && h("span.muted", ` (${count(stale(backend))} stale)`);
+        return { ...column, cell: (backend) => [cell(backend), note(backend)] };
+      }
       const column = (backend) => ({
         title: backend,
         value: (entry) => entry.checks[backend] ?? "",
@@ -126,30 +183,57 @@ report.views = (() => {
         "article",
         title(library),
         table([{ title: "Backend", value: (name) => name }, ...OUTCOMES.map(tally)], backends),
-        section("By API, failures first", table([api, ...backends.map(column)], rows, 30)),
+        section(
+          "By API, failures first",
+          table([api, ...backends.map(column)], rows, { name: "checks", size: 30 }),
+        ),
       );
     });
   }
 
-  function sinceLastRun({ name, version, earlier_version, state, message, gained, lost, is_new }) {
+  function sinceLastRun(result) {
+    const { name, version, earlier_version, state, message, gained, lost, is_new } = result;
+    const library = data.libraries.find((each) => each.name === name);
+    const isOlder =
+      library && (library.version !== version || verified(library.entries) !== result.verified);
     const losses = Object.entries(lost).map(([name, reason]) => ({ name, reason }));
-    const isSame = !gained.length && !losses.length;
+    function remark() {
+      if (state === "kept") return "It was not in this run, so nothing was compared.";
+      if (state !== "done") return "There is no new catalog, so nothing was compared.";
+      if (is_new) return "New in this run.";
+      return !gained.length && !losses.length && "No call gained or lost.";
+    }
     const moved = earlier_version && earlier_version !== version;
     return h(
       "article",
       title({ name, version: moved ? `${earlier_version} → ${version}` : version }),
-      ["failed", "stopped"].includes(state) && h("p.notice.warn", `The scrape ${state}. ${message}`),
-      is_new ? h("p.muted", "New in this run.") : isSame && h("p.muted", "No call gained or lost."),
+      ["failed", "stopped"].includes(state) &&
+        h("p.notice.warn", `The scrape ${state}. ${message}`),
+      staleNotice("This run", isOlder && "the library has been scraped again since"),
+      remark() && h("p.muted", remark()),
       losses.length > 0 &&
         section(
           `Lost their call: ${count(losses.length)}`,
-          table([api, { title: "Reason", value: ({ reason }) => reason }], losses, 15),
+          table([api, why], losses, { name: "lost", size: 15 }),
         ),
-      gained.length > 0 && section(`Gained a call: ${count(gained.length)}`, names(gained)),
+      gained.length > 0 &&
+        section(`Gained a call: ${count(gained.length)}`, names(gained, "gained")),
     );
   }
 
-  function betweenReleases({ name, diff }) {
+  // "No change" is said only of what was looked at.
+  function extent({ apis, replayed, not_compared, changes }) {
+    if (!apis) return "No API was compared.";
+    const looked = `the names and signatures of ${plural(apis, "API")}`;
+    const found = changes.length ? `Compared ${looked}.` : `No change in ${looked}.`;
+    if (replayed <= Object.keys(not_compared).length)
+      return `${found} No call's values were compared.`;
+    const calls = `${plural(replayed, "call")} ran in both releases`;
+    return `${found} ${calls}${changes.length ? "" : ", and no difference was found"}.`;
+  }
+
+  function betweenReleases({ name, diff, stale }) {
+    const skipped = Object.entries(diff.not_compared).map(([name, reason]) => ({ name, reason }));
     const columns = [
       api,
       { title: "Change", value: ({ kind }) => kind, cell: ({ kind }) => chip(kind) },
@@ -158,17 +242,25 @@ report.views = (() => {
     return h(
       "article",
       title({ name, version: `release ${diff.old_version} → ${diff.version}` }),
-      diff.changes.length ? table(columns, diff.changes, 30) : h("p.muted", "No API changed."),
+      stale.diff &&
+        h("p.notice.warn", `The newer release here is not the catalog's: ${stale.diff}.`),
+      h("p.muted", extent(diff)),
+      diff.changes.length > 0 && table(columns, diff.changes, { name: "changes", size: 30 }),
+      skipped.length > 0 &&
+        section(
+          `Values not compared: ${count(skipped.length)}`,
+          table([api, why], skipped, { name: "skipped", size: 15 }),
+        ),
     );
   }
 
   // A library whose first scrape failed is in the run, and has no catalog.
-  function changes(libraries, chosen) {
+  function changes(libraries, _, chosen) {
     const run = (data.run?.libraries ?? []).filter(({ name }) => !chosen || name === chosen);
     const found = [run.map(sinceLastRun), libraries.filter((l) => l.diff).map(betweenReleases)];
     if (found.flat().length) return found;
     return empty("Changes come from the scheduled workflow, and from", "everycall diff OLD NEW");
   }
 
-  return { coverage, validation, checks, changes };
+  return { coverage, missing, validation, checks, changes };
 })();

@@ -2,13 +2,12 @@
 "use strict";
 
 window.report = (() => {
-  const { h, data } = ec;
+  const { h, data, count } = ec;
   const TONES = new Map([
     ...["verified", "matches", "replays", "added", "no longer raises"].map((w) => [w, "good"]),
     ...["unsupported", "misses its target", "signature"].map((word) => [word, "warn"]),
     ...["failed", "fails", "differs", "crashed", "removed", "raises"].map((w) => [w, "bad"]),
   ]);
-  const PAGE = 100;
 
   const entries = data.libraries.flatMap((library) => {
     for (const entry of library.entries) {
@@ -25,56 +24,37 @@ window.report = (() => {
     ...entries.map((entry) => [entry.name, entry]),
   ]);
 
+  // A data file is a script that calls `receive`. A damaged one loads too, and calls nothing.
   const parts = new Map();
-  const waiting = new Map();
-  const receive = (part, text) => waiting.get(part)(JSON.parse(text));
-  async function details({ number }) {
+  const receive = (part, text) => parts.set(part, JSON.parse(text));
+  async function details({ name, number }) {
     const part = Math.floor(number / data.partSize);
+    const src = `entries/${part}.js`;
     if (!parts.has(part)) {
-      const load = (resolve, reject) => {
-        const src = `entries/${part}.js`;
+      await new Promise((onload, reject) => {
         const onerror = () => reject(new Error(`${src} is missing. Unzip the whole report.`));
-        waiting.set(part, resolve);
-        document.head.append(h("script", { src, onerror }));
-      };
-      parts.set(part, new Promise(load));
+        document.head.append(h("script", { src, onload, onerror }));
+      });
     }
-    return (await parts.get(part))[number % data.partSize];
+    const found = parts.get(part)?.[number % data.partSize];
+    if (found?.name === name) return found;
+    throw new Error(
+      `${name} cannot be shown: ${src} is damaged, or of another report. Reload the page, or run everycall report again.`,
+    );
   }
 
-  const count = (number) => number.toLocaleString("en");
   const percent = (part, whole) => (whole ? `${((100 * part) / whole).toFixed(1)}%` : "–");
-  const chip = (word) => h("span.chip", { class: TONES.get(word) }, word);
-  const href = (state) => `#${new URLSearchParams(state)}`;
+  const chip = (word) =>
+    h("span.chip", { class: word.startsWith("stale: ") ? "stale" : TONES.get(word) }, word);
+  const staleNotice = (what, why) => why && h("p.notice.warn", `${what} is stale: ${why}.`);
+  // A link to some of the entries stands for exactly those, whatever was searched for before.
+  const only = (filters) => ({ q: null, namespace: null, reason: null, ...filters });
   const section = (title, ...children) => h("section", h("h3", title), children);
   const meter = (part, whole, tone) =>
     h("div.meter", { class: tone }, h("span", { style: { width: percent(part, whole) } }));
   const apiLink = (name) =>
-    byName.has(name)
-      ? h("a.mono", { href: ec.state.link({ api: name }) }, name)
-      : h("span.mono", name);
-
-  function groups(items, key) {
-    const found = new Map();
-    for (const item of items) {
-      if (!found.has(key(item))) found.set(key(item), []);
-      found.get(key(item)).push(item);
-    }
-    return [...found];
-  }
-
-  // Draws the first rows, and more on request, so that no view costs more than a screenful.
-  function paged(rows, draw, size = PAGE) {
-    const element = h("div");
-    function show(shown) {
-      const rest = rows.length - shown;
-      const more = h("button.more", { onclick: () => show(shown * 5) }, `Show more (${count(rest)})`);
-      ec.fill(element, draw(rows.slice(0, shown)), rest > 0 && more);
-    }
-    show(size);
-    return element;
-  }
-  const table = (columns, rows, size) => paged(rows, (shown) => ec.table(columns, shown), size);
+    byName.has(name) ? ec.link({ api: name }, { class: "mono" }, name) : h("span.mono", name);
+  const groups = (items, key) => [...Map.groupBy(items, key)];
   const numeric = (title, value) => ({
     title,
     value,
@@ -91,6 +71,6 @@ window.report = (() => {
 
   return {
     ...{ entries, byName, details, receive, SEEN },
-    ...{ count, percent, chip, href, section, meter, apiLink, groups, paged, table, numeric },
+    ...{ percent, chip, staleNotice, only, section, meter, apiLink, groups, numeric },
   };
 })();

@@ -2,116 +2,131 @@
 "use strict";
 
 (() => {
-  const { h, fill, state, data } = ec;
-  const { entries, byName, views, count, chip } = report;
+  const { h, data, count } = ec;
+  const { entries, byName, views, chip } = report;
   const FILTERS = ["namespace", "reason"];
+  const TITLES = {
+    coverage: "Coverage",
+    missing: "Without a call",
+    validation: "Validation",
+    checks: "Checks",
+    changes: "Changes",
+  };
 
   for (const entry of entries) {
-    entry.lower = entry.name.toLowerCase();
-    entry.text = [entry.name, ...(entry.aliases ?? [])].join(" ").toLowerCase();
+    entry.names = [entry.name, ...(entry.aliases ?? [])];
+    entry.text = entry.names.join(" ").toLowerCase();
   }
+  const reasonOf = (entry) => entry.reason ?? entry.status;
+  const libraries = new Set([...data.libraries, ...(data.run?.libraries ?? [])].map(ec.nameOf));
+  const namespaces = new Set(entries.map((entry) => entry.namespace));
+  const reasons = new Set(entries.map(reasonOf));
 
-  // Every word must be in a name or an alias. Whole names come first, then the shortest.
+  // Every word must be in a name or an alias. The closest names come first, then the shortest.
   function matches({ q = "", library, namespace, reason }) {
     const words = q.toLowerCase().split(/\s+/).filter(Boolean);
     const found = entries.filter(
       (entry) =>
         (!library || entry.library === library) &&
         (!namespace || entry.namespace === namespace) &&
-        (!reason || (entry.reason ?? entry.status) === reason) &&
+        (!reason || reasonOf(entry) === reason) &&
         words.every((word) => entry.text.includes(word)),
     );
     if (!words.length) return found;
-    const last = words.at(-1);
-    const rank = ({ lower }) =>
-      lower === last || lower.endsWith(`.${last}`) ? 0 : lower.includes(last) ? 1 : 2;
-    return found.sort((a, b) => rank(a) - rank(b) || a.name.length - b.name.length);
+    const closeness = ec.closeness(q);
+    // A method is seldom what a bare name means, however short its class's name is.
+    const score = ({ name, names, kind }) =>
+      4 * Math.max(...names.map(closeness)) + 2 * (kind !== "method") + (closeness(name) > 0);
+    return found
+      .map((entry) => [score(entry), entry])
+      .sort(([a, first], [b, second]) => b - a || first.name.length - second.name.length)
+      .map(([, entry]) => entry);
   }
 
-  const search = h("input.grow", {
-    type: "search",
-    placeholder: `Search ${count(entries.length)} APIs ( / )`,
-    "aria-label": "Search",
-    oninput: () => state.set({ q: search.value }, { replace: true }),
-    onkeydown: ({ key }) => key === "Enter" && list.querySelector("a")?.click(),
+  const [picker, tabs, filters] = [h("span"), h("div"), h("div.bar.muted")];
+  const [list, pane] = [h("div.results"), h("div.pane")];
+  const search = ec.search(`Search ${count(entries.length)} APIs`, {
+    onEnter: () => ec.state.set({ api: matches(ec.state.get())[0]?.name ?? ec.state.get().api }),
   });
-  const picker = h(
-    "select",
-    {
-      "aria-label": "Library",
-      onchange: () => state.set({ library: picker.value, api: null, namespace: null }),
-    },
-    h("option", { value: "" }, "All libraries"),
-    data.libraries.map(({ name }) => h("option", name)),
-  );
-  const [tabs, filters, list] = [h("nav.tabs"), h("div.bar.muted"), h("div.scroll")];
-  const pane = h("div.scroll.view");
-  const onkeydown = (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!step) return;
-    const stops = [search, ...list.querySelectorAll("a")];
-    stops[stops.indexOf(event.target) + step]?.focus();
-    event.preventDefault();
-  };
+  search.classList.add("grow");
   document.body.append(
     ec.header("report", picker, tabs),
-    h("main", h("div.side", { onkeydown }, h("div.bar", search), filters, list), h("div.pane", pane)),
+    h("main", h("div.side", h("div.bar", search), filters, list), pane),
   );
 
-  function row({ name, status, finding }) {
+  function row({ name, status, finding }, open) {
     const cut = name.lastIndexOf(".") + 1;
-    return h(
-      "a",
-      { href: state.link({ api: name }), title: name, "data-api": name },
+    return ec.link(
+      { api: name },
+      { title: name, "aria-current": name === open?.name && "page" },
       h("span.clip.mono.grow", name.slice(cut), " ", h("span.muted", name.slice(0, cut - 1))),
       (finding || status !== "verified") && chip(finding ?? status),
     );
   }
 
   function showList(now) {
-    const found = matches(now);
+    const about = JSON.stringify(["q", "library", ...FILTERS].map((key) => now.state[key]));
+    const found = ec.keep("found", about, () => matches(now.state));
+    const open = byName.get(now.state.api);
     const remove = (key) =>
-      now[key] && h("button.chip.accent", { onclick: () => state.set({ [key]: null }) }, now[key], " ×");
-    fill(filters, h("span", { role: "status" }, `${count(found.length)} found`), FILTERS.map(remove));
-    fill(list, report.paged(found, (rows) => h("nav.list", rows.map(row))));
-    list.scrollTop = 0;
-  }
-
-  async function content({ api, library }, view) {
-    if (!api) {
-      const chosen = data.libraries.filter(({ name }) => !library || name === library);
-      return [data.problems.map((text) => h("p.notice.warn", text)), views[view](chosen, library)];
-    }
-    if (!byName.has(api)) return h("p.empty", `This report has no API named ${api}.`);
-    const entry = byName.get(api);
-    return report.entryPage(entry, await report.details(entry));
-  }
-
-  const shown = {};
-  function changed(part, ...values) {
-    const before = shown[part];
-    return (shown[part] = JSON.stringify(values)) !== before;
-  }
-
-  state.watch(async (now) => {
-    const view = Object.hasOwn(views, now.view) ? now.view : "coverage";
-    search.value = now.q ?? "";
-    picker.value = now.library ?? "";
-    document.title = `${now.api ?? view} · everycall report`;
-    const tab = (name) =>
+      now.state[key] &&
       h(
-        "a",
-        { href: state.link({ view: name, api: null }), "aria-current": !now.api && name === view },
-        name[0].toUpperCase() + name.slice(1),
+        "button.chip.accent.clip",
+        { onclick: () => ec.state.set({ [key]: null }) },
+        now.state[key],
+        " ×",
       );
-    fill(tabs, Object.keys(views).map(tab));
-    if (changed("list", now.q, now.library, now.namespace, now.reason, view)) showList(now);
-    for (const link of list.querySelectorAll("a")) {
-      link.ariaCurrent = link.dataset.api === now.api ? "page" : null;
+    now.show(
+      filters,
+      h("span", { role: "status" }, `${count(found.length)} found`),
+      FILTERS.map(remove),
+    );
+    const rows = ec.list(found, (entry) => row(entry, open), {
+      open: now.state.q ? -1 : found.indexOf(open),
+      name: about,
+    });
+    now.show(list, h("div.scroll", { "data-about": about }, rows));
+    return found;
+  }
+
+  const zooms = ["zoom", "zoom1", "zoom2", "zoom3"];
+  ec.state.resets({ library: ["api", ...FILTERS], api: zooms });
+
+  ec.view(pane, async (now) => {
+    const { api, q } = now.state;
+    const tab = ([view, title]) =>
+      ec.link(
+        { view, api: null },
+        { "aria-current": !api && view === (now.state.view ?? "coverage") && "page" },
+        title,
+      );
+    now.show(tabs, h("nav.tabs", { "aria-label": "View" }, Object.entries(TITLES).map(tab)));
+    now.show(
+      picker,
+      ec.select("Library", "library", ["", ...libraries], (name) => name || "All"),
+    );
+    const found = showList(now);
+    const view = now.pick("view", Object.keys(TITLES));
+    const optional = { fallback: null, where: "This report" };
+    const library = now.pick("library", [...libraries], optional);
+    now.pick("namespace", [...namespaces], optional);
+    now.pick("reason", [...reasons], optional);
+    now.after(() => (document.title = `${api ?? TITLES[view]} · everycall report`));
+
+    // Typing redraws the list. The content stays as it is, unless it shows what was found.
+    const about = JSON.stringify(api ?? [view, library]);
+    const framed = (key, draw) =>
+      ec.keep("content", [about, key], () => h("div.scroll.view", { "data-about": about }, draw()));
+    if (api) {
+      const entry = byName.get(api);
+      if (!entry) throw new ec.Unknown("api", api, { noun: "API", where: "This report" });
+      const details = await report.details(entry);
+      return framed(null, () => report.entryPage(entry, details));
     }
-    if (!changed("pane", now.api, now.library, view)) return;
-    const wanted = shown.pane;
-    const drawn = await content(now, view).catch((error) => h("p.notice.bad", error.message));
-    if (shown.pane === wanted) fill(pane, drawn).scrollTop = 0;
+    const chosen = data.libraries.filter(({ name }) => !library || name === library);
+    return framed(view === "missing" && [q, ...FILTERS.map((key) => now.state[key])], () => [
+      data.problems.map((text) => h("p.notice.warn", text)),
+      views[view](chosen, found, library),
+    ]);
   });
 })();

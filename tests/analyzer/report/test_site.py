@@ -1,11 +1,17 @@
+import shutil
+import signal
+import subprocess
+import sys
+
 import msgspec
 import pytest
 from playwright.sync_api import expect
 
 from analyzer.checks import stored
-from analyzer.checks.model import Change, Check, Checks, Diff
+from analyzer.checks.model import Change, Check, Checks, Diff, Operators, Usage
 from analyzer.checks.validate.model import Hotspot, Reach, Replay, Timing, Validation
 from analyzer.report.site import write_report
+from everycall.passes import Node, Recorder
 from lib_scraping.catalog import Catalog, Entry, TensorInfo, VerifiedCall, save
 from lib_scraping.errors import InputError
 from lib_scraping.observer import Observer
@@ -17,13 +23,18 @@ BLUR = VerifiedCall(
 )
 
 
-def write_catalog(out, library, *entries):
-    catalog = Catalog(library=library, entries={entry.name: entry for entry in entries})
+def write_catalog(out, library, *entries, **more):
+    catalog = Catalog(library=library, entries={entry.name: entry for entry in entries}, **more)
     save(catalog, "", out / library)
 
 
-def verified(name, call=BLUR, **more):
-    return Entry(name=name, kind="function", status="verified", calls=(call,), **more)
+def verified(name, call=BLUR, kind="function", **more):
+    return Entry(name=name, kind=kind, status="verified", calls=(call,), **more)
+
+
+def reach_of(**more):
+    counts = {"calls": 3, "functions": 8, "executed": 2, "public": 4}
+    return Reach(scope="lib", edges={"both": 1}, run_time_only=[], **counts, **more)
 
 
 @pytest.fixture(scope="module")
@@ -34,13 +45,20 @@ def url(tmp_path_factory):
     )
     blur = verified("lib.blur", aliases=("lib.soften",))
     write_catalog(out, "lib", blur, verified("lib.blur_more"), verified("lib.old"), failed)
-    write_catalog(out, "many", *(verified(f"many.m{n % 7}.f{n}") for n in range(10_000)))
+    many = [verified(f"many.m{n % 7}.f{n}") for n in range(2000)]
+    many += [verified("many.F199", kind="class"), verified("many.A.f199", kind="method")]
+    many += [
+        Entry(name=f"many.bad{n}", kind="class", status="failed", reason=f"why {n}")
+        for n in range(250)
+    ]
+    write_catalog(out, "many", *many)
     replay = Replay(
         name="lib.blur",
         framework="torch",
         code=BLUR.code,
         outcome="replays",
-        summary=MARKUP,
+        summary=f"{MARKUP} of a :class:`~lib.Image` :cite:`gauss`.",
+        passes={"fold": 1},
         edges={"both": 1, "static": 1},
         graph=[("lib.blur", "lib.pad", "both"), ("lib.blur", "lib.blur.<lambda>", "static")],
         operators={"aten.conv": 3},
@@ -50,19 +68,17 @@ def url(tmp_path_factory):
     broken = Replay(
         name="lib.old", framework="torch", code=BLUR.code, outcome="fails", error=MARKUP
     )
-    reach = Reach(
-        calls=3,
-        scope="lib",
-        functions=8,
-        executed=2,
-        edges={"both": 1},
-        run_time_only=[],
-        public=4,
-        unreached=["lib.io.load"],
-    )
+    reach = reach_of(unreached=["lib.io.load"])
     check = Check(
-        name="lib.blur", framework="torch", backend="xla", outcome="differs", cause=MARKUP
+        name="lib.blur",
+        id=BLUR.id,
+        framework="torch",
+        backend="xla",
+        outcome="differs",
+        cause=MARKUP,
     )
+    with Recorder(out / "lib/passes", run="torch", model="lib.blur") as recorder:
+        recorder.record("fold", {"x": Node("neg")}, {})
     change = Change(name="lib.gone", kind="removed", summary=MARKUP)
     for document in (
         Validation(library="lib", reach=reach, replays=[replay, stale, broken]),
@@ -83,16 +99,59 @@ def test_coverage_leads_to_the_entries_behind_a_reason(page, url):
     expect(page.locator(".list a")).to_have_text(["load lib.iofailed"])
 
 
-def test_search_finds_one_of_ten_thousand_by_keyboard(page, url):
+def test_links_from_coverage_drop_earlier_filters(page, url):
+    page.goto(f"{url}#q=blur&namespace=many.m1")
+    page.get_by_role("link", name="file", exact=True).click()
+    expect(page.locator(".list a")).to_have_text(["load lib.iofailed"])
+    expect(page.get_by_role("searchbox")).to_have_value("")
+    page.get_by_role("link", name="many.m2", exact=True).click()
+    expect(page.get_by_role("status")).to_have_text("286 found")
+
+
+def test_one_table_lists_the_apis_without_a_call_and_sorts_them_all(page, url):
+    page.goto(f"{url}#q=blur")
+    page.get_by_role("link", name="have none").click()
+    expect(page.locator("h2")).to_have_text("251 APIs without a call")
+    expect(page.locator("tbody tr")).to_have_count(200)
+    page.get_by_role("button", name="Reason").click(click_count=2)
+    expect(page.locator("tbody tr").first).to_contain_text("why 249")
+
+
+def test_an_exact_name_opens_what_has_that_name_in_that_case(page, url):
     page.goto(url)
-    expect(page.get_by_role("status")).to_have_text("10,004 found")
+    expect(page.get_by_role("status")).to_have_text("2,256 found")
     page.keyboard.press("/")
-    page.keyboard.type("F999")
-    expect(page.get_by_role("status")).to_have_text("11 found")
-    page.keyboard.press("Enter")
-    expect(page.locator("h2")).to_have_text("many.m5.f999")
-    page.go_back()
-    expect(page.locator(".tiles")).to_be_visible()
+    for typed, opened in [("f199", "many.m3.f199"), ("F199", "many.F199")]:
+        page.get_by_role("searchbox").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator("h2")).to_have_text(opened)
+    expect(page.get_by_role("status")).to_have_text("13 found")
+
+
+def test_the_content_is_a_few_tabs_away_and_keys_scroll_it(page, url):
+    page.set_viewport_size({"width": 1360, "height": 500})
+    page.goto(url)
+    page.keyboard.press("End")
+    expect(page.locator(".tiles")).not_to_be_in_viewport()
+    page.get_by_role("searchbox").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="have none")).to_be_focused()
+
+
+def test_a_url_that_names_something_unknown_says_so(page, url):
+    for key in ("view", "library", "namespace", "reason", "api"):
+        page.goto(f"{url}#{key}=no-{key}")
+        expect(page.get_by_role("alert")).to_contain_text(f"“no-{key}”")
+        expect(page.locator(".view")).to_have_count(0)
+
+
+def test_the_passes_page_leads_back_to_its_api(page, url):
+    page.goto(f"{url}#api=lib.blur")
+    page.get_by_role("link", name="See each pass").click()
+    expect(page.locator(".node")).to_contain_text("neg")
+    page.get_by_role("link", name="← lib.blur").click()
+    expect(page.locator(".summary")).to_contain_text("</b> of a Image.")
 
 
 def test_an_api_has_its_snippet_shapes_graph_operators_and_profile(page, url):
@@ -136,17 +195,115 @@ def test_a_damaged_file_costs_only_its_own_part(page, everycall, tmp_path):
     expect(page.locator(".view")).to_contain_text("checks.json is damaged")
 
 
+def test_a_damaged_data_file_is_said_and_no_other_api_is_shown(page, tmp_path):
+    write_catalog(tmp_path, "lib", *(verified(f"lib.f{n:03}") for n in range(151)))
+    index = write_report(tmp_path, Observer())
+    parts = index.with_name("entries")
+    (parts / "1.js").write_text("")
+    (parts / "2.js").write_text((parts / "0.js").read_text().replace("(0,", "(2,", 1))
+    for name in ("lib.f050", "lib.f100"):
+        page.goto(f"{index.as_uri()}#api=lib.f000")
+        expect(page.locator("h2")).to_have_text("lib.f000")
+        page.get_by_title(name).click()
+        expect(page.locator(".pane")).to_contain_text(f"{name} cannot be shown")
+
+
+def test_no_change_is_said_only_of_what_was_compared(page, tmp_path):
+    for name, apis, replayed in [("none", 0, 0), ("some", 2, 1)]:
+        write_catalog(tmp_path, name, verified(f"{name}.f"))
+        skipped = {"some.f": "random"} if replayed else {}
+        diff = Diff(library=name, apis=apis, replayed=replayed, changes=[], not_compared=skipped)
+        stored.save(diff, tmp_path / name)
+    run = Run(continued_from=1, libraries=[LibraryResult(name="some", state="kept", verified=1)])
+    (tmp_path / "run.json").write_bytes(msgspec.json.encode(run))
+    page.goto(write_report(tmp_path, Observer()).as_uri() + "#view=changes")
+    expect(page.locator("article > p")).to_have_text(
+        [
+            "It was not in this run, so nothing was compared.",
+            "No API was compared.",
+            "No change in the names and signatures of 2 APIs. No call's values were compared.",
+        ]
+    )
+
+
+def test_a_verdict_on_other_code_or_another_call_is_marked_or_left_out(page, tmp_path):
+    names = {"framework": "torch", "code": BLUR.code}
+    for library, environment in [("same", "now"), ("other", "before")]:
+        name, about = f"{library}.f", {"library": library, "environment": environment}
+        write_catalog(tmp_path, library, verified(name), environment="now")
+        checks = [
+            Check(name=name, id=call, framework="torch", backend=backend, outcome="differs")
+            for backend, call in [("this", BLUR.id), ("earlier", "0" * 12), ("unnamed", None)]
+        ]
+        replays = [Replay(name=name, outcome="fails", **names)]
+        usages = [Usage(name=name, framework="torch", code="old()", operators={"aten.old": 1})]
+        for document in (
+            Checks(checks=checks, **about),
+            Validation(reach=reach_of(unreached=[]), replays=replays, **about),
+            Operators(usages=usages, **about),
+            Diff(apis=1, replayed=1, changes=[], **about),
+        ):
+            stored.save(document, tmp_path / library)
+    url = write_report(tmp_path, Observer()).as_uri()
+
+    page.goto(f"{url}#view=checks")
+    expect(page.locator(".list .chip")).to_have_text(["stale: fails", "fails"])
+    expect(page.locator("td .chip:not(.stale)")).to_have_text(["differs"])
+    expect(page.locator("td .chip.stale")).to_have_count(5)
+    expect(page.locator(".view > .notice")).to_contain_text(
+        [
+            "other/validation.json is stale: the library's code",
+            "other/checks.json is stale",
+            "other/operators.json is stale",
+            "same/checks.json is stale: for 1 of its rows, it is about a call",
+            "same/operators.json is stale: 1 of its calls",
+        ]
+    )
+    page.goto(f"{url}#view=changes")
+    expect(page.locator("article .notice")).to_have_count(1)
+    page.goto(f"{url}#api=same.f")
+    expect(page.locator("td .chip")).to_have_text(["differs", "stale: differs", "stale: differs"])
+    expect(page.locator(".view")).not_to_contain_text("aten.old")
+
+
 def test_a_report_replaces_an_earlier_one_and_nothing_else(tmp_path):
     write_catalog(tmp_path, "lib", verified("lib.blur"))
-    site = write_report(tmp_path, Observer()).parent
+    site = tmp_path / "report"
+    (site / ".git").mkdir(parents=True)
+    mine = [site / name for name in ("CNAME", ".git/HEAD", "entries/notes.js", "static/mine.css")]
+    for path in mine:
+        path.write_text("mine")
+        write_report(tmp_path, Observer())
     (site / "entries/9.js").touch()
     write_report(tmp_path, Observer())
-    assert [path.name for path in (site / "entries").iterdir()] == ["0.js"]
+    assert not (site / "entries/9.js").exists()
+    assert [path.read_text() for path in mine] == ["mine"] * 4
 
-    (site / "static/report.js").rename(site / "mine.txt")
+    shutil.rmtree(site / "static")
+    (site / "index.html").write_text("mine")
     with pytest.raises(InputError, match="is not a report"):
         write_report(tmp_path, Observer())
-    assert (site / "mine.txt").exists()
+    assert (site / "index.html").read_text() == "mine"
+
+
+KILLED = """
+import os, pathlib, signal, sys
+from analyzer.report.site import Observer, write_report
+observer = Observer()
+observer.advance = lambda name: os.kill(os.getpid(), signal.SIGKILL)
+write_report(pathlib.Path(sys.argv[1]), observer)
+"""
+
+
+def test_the_next_run_clears_the_draft_of_one_that_was_killed(tmp_path):
+    write_catalog(tmp_path, "lib", verified("lib.blur"))
+    write_report(tmp_path, Observer())
+    clean = set(tmp_path.rglob("*"))
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path]).returncode == -signal.SIGKILL
+    assert set(tmp_path.rglob("*")) > clean
+    (tmp_path / ".report-from_0_1/new").mkdir(parents=True)
+    write_report(tmp_path, Observer())
+    assert set(tmp_path.rglob("*")) == clean
 
 
 def test_a_folder_without_catalogs_is_refused(tmp_path):

@@ -1,0 +1,22 @@
+"""Why a stored result is no longer about the catalog beside it. None means that it still is."""
+
+from analyzer.checks.model import Check, Document
+from lib_scraping.catalog import Catalog
+
+
+def of_document(document: Document, catalog: Catalog) -> str | None:
+    """A catalog that was read from a `.dil` knows neither its version nor its environment."""
+    if catalog.version not in (None, document.version):
+        return f"it is of version {document.version}, and the catalog is of {catalog.version}"
+    if catalog.environment not in (None, document.environment):
+        return "the library's code or the installed packages were not those of the catalog"
+    return None
+
+
+def of_check(check: Check, catalog: Catalog) -> str | None:
+    if check.id is None:
+        return "it does not record which call was checked"
+    entry = catalog.entries.get(check.name)
+    if entry is None or all(call.id != check.id for call in entry.calls):
+        return "it is about a call that the catalog no longer has"
+    return None
