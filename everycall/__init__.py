@@ -6,6 +6,8 @@ print(catalog.entries["optax.adam"].calls[0].snippet)
 """
 
 import importlib
+import runpy
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -28,11 +30,25 @@ __all__ = [
     "vary",
 ]
 
+
+def _mount() -> str:
+    """Load our other two packages from below this one, unless their own names lead to them."""
+    here = Path(__file__).resolve().parent
+    root = here if (here / "lib_scraping").is_dir() else here.parent  # a wheel, or a checkout
+    mounting = runpy.run_path(str(root / "lib_scraping" / "mounting.py"))
+    if all(map(mounting["is_ours"], mounting["PACKAGES"])):
+        return ""
+    mounting["mount"](__name__)
+    return f"{__name__}."
+
+
+_PARENT = _mount()
+
 # Names are imported on first use, because every run of the command imports this module.
 _HOMES = {
     "everycall._api": ("Call", "Observer", "load", "scrape", "vary"),
-    "lib_scraping.catalog": ("Catalog", "Entry", "Sample", "TensorInfo"),
-    "lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
+    f"{_PARENT}lib_scraping.catalog": ("Catalog", "Entry", "Sample", "TensorInfo"),
+    f"{_PARENT}lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
 }
 
 

@@ -29,9 +29,10 @@ def files_in(folder):
 
 
 def test_it_has_every_file_of_the_packages_and_no_catalog(installed):
-    assert files_in(installed) == files_in(ROOT)
-    assert Path("lib_scraping/requirements/libraries_requirements.txt") in files_in(installed)
-    assert not (installed / "lib_scraping/scrape/result").exists()
+    inside = {f if f.parts[0] == "everycall" else "everycall" / f for f in files_in(ROOT)}
+    assert files_in(installed) == inside
+    assert Path("everycall/lib_scraping/requirements/libraries_requirements.txt") in inside
+    assert not (installed / "everycall/lib_scraping/scrape/result").exists()
 
 
 def test_no_framework_is_a_dependency(installed):
@@ -52,7 +53,7 @@ def test_it_scrapes_and_reports_without_writing_to_itself(installed, tmp_path):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    assert str(installed) in run("-c", "import lib_scraping; print(lib_scraping.__file__)")
+    assert str(installed) in run("-c", "import everycall; print(everycall.__file__)")
     run("-m", "everycall", "scrape", "tiny")
     run("-m", "everycall", "report")
     assert "twice(3)" in (tmp_path / "result/report/entries/0.js").read_text()

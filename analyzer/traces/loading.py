@@ -72,7 +72,7 @@ def read(path: Path, progress: OnProgress | None = None) -> ProfileOrError:
 def read_apart(path: Path) -> ProfileOrError:
     """Read in a new process, which gives all its memory back and can be killed for lack of it."""
     # -P, as the user's folder may well hold an `analyzer` of its own.
-    command = [sys.executable, "-P", "-m", "analyzer.traces", os.fspath(path)]
+    command = [sys.executable, "-P", "-m", str(__package__), os.fspath(path)]
     try:
         answer = subprocess.check_output(command, stdin=subprocess.DEVNULL)
         outcome: ProfileOrError = msgspec.msgpack.decode(answer, type=ProfileOrError)

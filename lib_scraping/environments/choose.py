@@ -12,6 +12,7 @@ from lib_scraping.environments import cache
 from lib_scraping.environments.freeze import Environment, Frozen, freeze, parse_frozen, read_frozen
 from lib_scraping.environments.libraries import Library, find_library
 from lib_scraping.errors import InputError
+from lib_scraping.mounting import is_ours
 
 Say = Callable[[str], None]
 
@@ -88,7 +89,7 @@ def _cached_or_current(library: Library) -> Path | None:
 def _current(library: Library) -> Path | None:
     spec = importlib.util.find_spec(root_of(library.name))
     # A mere folder of that name, such as a catalog's, is found too, and has no origin.
-    return Path(sys.executable) if spec and spec.origin else None
+    return Path(sys.executable) if spec and spec.origin and not is_ours(spec.name) else None
 
 
 def _new(library: Library, say: Say) -> Path:

@@ -5,27 +5,33 @@
        └─ workers    forked from it; answer the tool's calls
 
 Only the tool's own packages are mounted, so that the tool's dependencies stay out of sight.
+They go below a private name, as the library may have an `analyzer` of its own.
 """
 
-import importlib.util
+import importlib
 import json
+import runpy
 import sys
 from pathlib import Path
+from types import ModuleType
 
-PACKAGES = ("lib_scraping", "analyzer")
+_PARENT = "_everycall"
 
 
 def main() -> None:
     here = Path(__file__).resolve().parent
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
-    folders = [here.parents[2] / name for name in PACKAGES]
-    for folder in folders:
-        spec = importlib.util.spec_from_file_location(folder.name, folder / "__init__.py")
-        assert spec is not None
-        sys.modules[folder.name] = importlib.util.module_from_spec(spec)
-
-    from lib_scraping.probe import sandbox
-    from lib_scraping.probe.host import forkserver, supervisor
+    mounting = runpy.run_path(str(here.parents[1] / "mounting.py"))
+    folders = [mounting["ROOT"] / name for name in mounting["PACKAGES"]]
+    # A checkout of the tool may be on the path, and must not hide the user's `analyzer`.
+    entries = (entry for entry in sys.path if Path(entry).resolve() != here)
+    sys.path[:] = sorted(entries, key=lambda entry: Path(entry).resolve() == mounting["ROOT"])
+    sys.modules[_PARENT] = ModuleType(_PARENT)
+    sys.modules[_PARENT].__path__ = []
+    mounting["mount"](_PARENT)
+    sandbox, forkserver, supervisor = (
+        importlib.import_module(f"{_PARENT}.lib_scraping.probe.{name}")
+        for name in ("sandbox", "host.forkserver", "host.supervisor")
+    )
 
     settings = json.loads(sys.argv.pop())
     scratch = Path(settings["scratch"])

@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import gc
 import importlib
+import io
 import json
 import os
 import pickle
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from lib_scraping import frameworks
+from lib_scraping.mounting import name_here, probe_module_here
 from lib_scraping.probe import sandbox
 from lib_scraping.probe.host.channel import Channel, mark, mark_in
 
@@ -43,10 +45,17 @@ def serve(channel: int, mark_file: int, protections: list[str]) -> NoReturn:
     os._exit(0)
 
 
+class _Request(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return super().find_class(name_here(module), name)
+
+
 def _answer(request: bytes) -> bytes:
     mark("")
     try:
-        return json.dumps({"result": pickle.loads(request)()}, default=_plain).encode()
+        return json.dumps(
+            {"result": _Request(io.BytesIO(request)).load()()}, default=_plain
+        ).encode()
     except BaseException as error:
         summary = "".join(traceback.format_exception_only(type(error), error)).strip()
         return json.dumps({"error": summary, "traceback": traceback.format_exc()}).encode()
@@ -66,7 +75,7 @@ def preload(module: str) -> bool:
     """Import a module, and say whether a fork of this process can still be trusted to work."""
     gc.disable()  # a framework's import spends a fifth of its time in fruitless collections
     try:
-        importlib.import_module(module)
+        importlib.import_module(probe_module_here(module))
     finally:
         gc.freeze()
         gc.enable()
