@@ -1,5 +1,6 @@
 """Fixtures that give tests the real thing: the command, the frameworks and a browser."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -16,6 +17,12 @@ CACHE = cache_folder()
 # No test may ask a developer's own model.
 for name in [name for name in os.environ if name.startswith("EVERYCALL_LLM_")]:
     del os.environ[name]
+
+
+def pytest_configure():
+    """Probes write no bytecode, so without this every one would compile its code anew."""
+    for package in ("everycall", "analyzer", "lib_scraping"):
+        compileall.compile_dir(ROOT / package, quiet=2)
 
 
 @pytest.fixture(scope="session")
