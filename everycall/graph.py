@@ -6,7 +6,7 @@
     for edge in graph.reached(calls, "optax.adam", depth=1).edges:
         print(edge.caller, edge.callee, edge.line)
 
-Bad input raises `lib_scraping.errors.InputError`.
+Bad input raises `everycall.InputError`.
 """
 
 from analyzer.callgraph.build import build
