@@ -76,7 +76,7 @@ def ops(
 ) -> Ranking:
     """Rank the operators that a catalog's calls run. `supported` holds operator names."""
     settings = Settings(library=library, **_fields(patterns, options))
-    return rank(record_operators(settings, observer or Observer()), supported)
+    return rank(record_operators(settings, observer or Observer(), supported), supported)
 
 
 def diff(

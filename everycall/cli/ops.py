@@ -48,7 +48,7 @@ def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> 
     with Meter() as observer:
         if supported and not names:
             observer.note(f"Warning: {supported} names no operator, so none counts as supported.")
-        ranking = rank(record_operators(Settings(**options), observer), names)
+        ranking = rank(record_operators(Settings(**options), observer, names), names)
         if names and ranking.operators and not any(o.supported for o in ranking.operators):
             example = ranking.operators[0].name
             observer.note(f"Warning: {supported} names none of these operators, such as {example}.")

@@ -1,12 +1,13 @@
 """Records the operators that each of a catalog's calls runs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
 from analyzer.checks import stored
 from analyzer.checks.model import Operators, Usage
-from analyzer.checks.probe.ops import measure
+from analyzer.checks.ops.ranking import unknown
+from analyzer.checks.probe.ops import measure, operator_names
 from lib_scraping import frameworks
 from lib_scraping.catalog import Entry
 from lib_scraping.catalog.jobs import Job
@@ -14,9 +15,16 @@ from lib_scraping.observer import Observer
 from lib_scraping.workers import CallError, DiedError, Worker
 from lib_scraping.workers.session import Session, Settings
 
+_NAMES_SHOWN = 10
 
-def record_operators(settings: Settings, observer: Observer) -> Operators:
-    """The chosen calls' operators. A call that is stored for this environment is not run again."""
+
+def record_operators(
+    settings: Settings, observer: Observer, supported: Collection[str] = ()
+) -> Operators:
+    """The chosen calls' operators. A call that is stored for this environment is not run again.
+
+    The observer is warned of names in `supported` that stand for no operator.
+    """
     with Session("ops", settings, observer) as session:
         for lack in filter(None, (frameworks.lack(f, "operators") for f in session.frameworks)):
             observer.note(f"Warning: {lack}")
@@ -30,7 +38,14 @@ def record_operators(settings: Settings, observer: Observer) -> Operators:
             keys = ((entry.name, call.code) for entry in entries for call in entry.calls)
             return Operators(**runtime.header, usages=[known[k] for k in keys if k in known])
 
-        stored.save(of(session.catalog.verified), session.folder)
+        everything = of(session.catalog.verified)
+        stored.save(everything, session.folder)
+        if unused := unknown(supported, {o for u in everything.usages for o in u.operators}):
+            with Worker(runtime.probe) as worker:
+                existing = worker.call(operator_names, session.frameworks)
+            if existing is not None and (names := unknown(unused, existing)):
+                listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+                observer.note(f"Warning: no operator is known by these names: {listed}")
         return of(session.entries)
 
 

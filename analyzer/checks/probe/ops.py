@@ -16,3 +16,13 @@ def measure(source: EntryCall, framework: str | None) -> dict[str, int]:
     adapter, ran = frameworks.BY_NAME.get(framework or "", Plain()), Counter[str]()
     adapter.recording(lambda: subject.function(*subject.inputs), ran, set())
     return dict(sorted(ran.items()))
+
+
+def operator_names(used: list[str]) -> list[str] | None:
+    """Every operator of these frameworks, or None if one of them cannot list its own."""
+    parts = [
+        frameworks.BY_NAME[f].part("operators") for f in used if f in frameworks.having("operators")
+    ]
+    if not all(hasattr(part, "names") for part in parts):
+        return None
+    return [name for part in parts for name in part.names()]

@@ -1,5 +1,6 @@
 """jax: primitives such as `dot_general`. Those in the body of a loop count once."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
 from enum import Enum
@@ -46,3 +47,10 @@ class _Counting(core.EvalTrace):  # type: ignore[misc]
 def record(call: Callable[[], Any], ran: Counter[str], options: set[str]) -> Any:
     with core.set_current_trace(_Counting(ran, options)):
         return call()
+
+
+def names() -> list[str]:
+    """jax keeps no register of its primitives, but each is a global of some module."""
+    modules = [module for name, module in sys.modules.copy().items() if name.startswith("jax.")]
+    values = (value for module in modules for value in vars(module).values())
+    return [value.name for value in values if issubclass(type(value), core.Primitive)]

@@ -28,3 +28,7 @@ def record(call: Callable[[], Any], ran: Counter[str], options: set[str]) -> Any
     finally:
         op_callbacks.remove_op_callback(count)
         tf.config.run_functions_eagerly(were_eager)
+
+
+def names() -> list[str]:
+    return dir(tf.raw_ops)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 # These only tell tracers and profilers something, and leave nothing for a backend to implement.
@@ -43,3 +44,8 @@ def _about(operator: Any) -> tuple[str, list[str]]:
 def record(call: Callable[[], Any], ran: Counter[str], options: set[str]) -> Any:
     with _Counting(ran, options):
         return call()
+
+
+def names() -> list[str]:
+    registered = (name.replace("::", ".") for name in torch._C._dispatch_get_all_op_names())
+    return [name if name.count(".") > 1 else f"{name}.default" for name in registered]

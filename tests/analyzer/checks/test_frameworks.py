@@ -3,8 +3,11 @@
 Importing one costs seconds, so each has one test, and only torch's goes through the commands.
 """
 
+import json
+
+from analyzer.checks.ops.ranking import unknown
 from analyzer.checks.probe.check import check
-from analyzer.checks.probe.ops import measure
+from analyzer.checks.probe.ops import measure, operator_names
 from lib_scraping.catalog import load
 from lib_scraping.catalog.jobs import jobs_of
 from lib_scraping.workers import Probe, Worker
@@ -72,7 +75,10 @@ def in_one_worker(library, framework, backends):
             for name, job in jobs.items()
             for backend in backends
         }
-        return checks, {n: worker.call(measure, job.source, framework) for n, job in jobs.items()}
+        ran = {name: worker.call(measure, job.source, framework) for name, job in jobs.items()}
+        names = [*(operator for operators in ran.values() for operator in operators), "sinn"]
+        assert unknown(names, worker.call(operator_names, [framework])) == ["sinn"]
+        return checks, ran
 
 
 def test_torch(make_library):
@@ -95,7 +101,10 @@ def test_torch(make_library):
     assert outcomes(library.checks("triple", "--under", "inductor"), "inductor") == {
         "triple": "matches"
     }
-    ran = {op["name"]: op["calls"] for op in library.json("ops", "Net")["operators"]}
+    write_package(library.folder, {"ours.txt": "aten::sin\naten::cosh\naten::sinn\n"})
+    done = library.run("ops", "Net", "--supported", "ours.txt", "--json")
+    assert "no operator is known by these names: aten::sinn\n" in done.stderr
+    ran = {op["name"]: op["calls"] for op in json.loads(done.stdout)["operators"]}
     assert ran["aten.addmm.default"] == ran["aten.sin.default"] == 1
     assert (
         not {"aten.rand.default", "aten.uniform_.default", "aten.lift_fresh.default"} & ran.keys()
