@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
-from lib_scraping.calls.names import already_loaded, attribute_of
+from lib_scraping.calls.names import already_loaded, attribute_of, text_of
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Shape, Value
 from lib_scraping.frameworks.spelling import Spelling
@@ -22,6 +24,7 @@ Part = Literal["backends", "operators", "profiler"]
   modules and each other.
 - `operators` has `record(call, ran, options)`, which returns `call()` and counts its operators in
   `ran`. If it can see their settings, it adds them to `options`, as `aten.sort stable=True`.
+  If it has `names()`, which lists every operator, `ops --supported` warns of mistyped ones.
 - `profiler` has `profile(call, steps, folder)`, which returns Chrome's JSON. It makes one call
   before it starts, so that compiling and first allocations are left out.
 """
@@ -40,6 +43,8 @@ class Framework(Spelling):
 
     name: str
     """The name under which it is imported."""
+    oldest_version: tuple[int, ...] = ()
+    """The oldest release that this package works with. An older one is refused."""
     tensor_types: tuple[str, ...]
     module_types: tuple[str, ...] = ()
 
@@ -99,6 +104,16 @@ class Framework(Spelling):
     @property
     def module(self) -> Any:
         return importlib.import_module(self.home)
+
+    def check_version(self) -> None:
+        """Raises `ImportError` for a release that is too old."""
+        version = text_of(sys.modules.get(self.home), "__version__")
+        numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
+        if numbers and numbers < self.oldest_version:
+            oldest = ".".join(map(str, self.oldest_version))
+            raise ImportError(
+                f"{self.name} {version} is too old. everycall needs {oldest} or later."
+            )
 
     def part_name(self, part: Part) -> str:
         return f"{type(self).__module__.rpartition('.')[0]}.{part}"

@@ -14,6 +14,7 @@ _MESH = "jax.sharding.Mesh(jax.devices(), 'x')"
 
 class Jax(JaxSpelling, Framework):
     name = "jax"
+    oldest_version = (0, 4, 36)
     tensor_types = ("jax.Array",)
     module_types = ("flax.linen.Module", "flax.nnx.Module")
     aliases = {"jnp": "jax.numpy"}

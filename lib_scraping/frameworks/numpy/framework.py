@@ -7,6 +7,7 @@ from lib_scraping.frameworks.numpy.spelling import NumPySpelling
 
 class NumPy(NumPySpelling, Framework):
     name = "numpy"
+    oldest_version = (1, 23)
     tensor_types = ("numpy.ndarray", "numpy.generic")
     aliases = {"np": "numpy"}
     import_line, seed_line = "import numpy as np", "np.random.seed(seed)"

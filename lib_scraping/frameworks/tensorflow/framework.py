@@ -16,6 +16,7 @@ _DATASET = "tf.data.Dataset.range(4)"
 
 class TensorFlow(TensorFlowSpelling, Framework):
     name = "tensorflow"
+    oldest_version = (2, 15)
     tensor_types = tuple(
         f"tensorflow.{name}" for name in ("Tensor", "Variable", "SparseTensor", "RaggedTensor")
     )

@@ -14,6 +14,7 @@ _LINEAR = "torch.nn.Linear(3, 3)"
 
 class Torch(TorchSpelling, Framework):
     name = "torch"
+    oldest_version = (2, 1)
     tensor_types = ("torch.Tensor",)
     module_types = ("torch.nn.Module",)
     forward_methods = ("forward",)

@@ -53,9 +53,8 @@ class _Request(pickle.Unpickler):
 def _answer(request: bytes) -> bytes:
     mark("")
     try:
-        return json.dumps(
-            {"result": _Request(io.BytesIO(request)).load()()}, default=_plain
-        ).encode()
+        call = _Request(io.BytesIO(request)).load()
+        return json.dumps({"result": call()}, default=_plain).encode()
     except BaseException as error:
         summary = "".join(traceback.format_exception_only(type(error), error)).strip()
         return json.dumps({"error": summary, "traceback": traceback.format_exc()}).encode()
@@ -79,6 +78,8 @@ def preload(module: str) -> bool:
     finally:
         gc.freeze()
         gc.enable()
+    for framework in frameworks.loaded():
+        framework.check_version()
     threads_would_be_lost = any(not thread.daemon for thread in threading.enumerate()[1:])
     return not threads_would_be_lost and not any(f.has_computed() for f in frameworks.loaded())
 
