@@ -31,8 +31,8 @@ def load(path: Path, processes: int = 1, progress: OnProgress = lambda share: No
     files = find(path)
     if not files:
         raise InputError(
-            f"There is no *.pt.trace.json or *.trace.json.gz under {path}. "
-            "A trace with another name can be given directly."
+            f"There is no *.pt.trace.json under {path}, and no other *.json or *.json.gz that "
+            "begins like a trace. A trace with another name can be given directly."
         )
     outcomes: dict[TraceFile, ProfileOrError] = {}
 
@@ -109,6 +109,8 @@ def _end_to_end(spans: Iterable[tuple[str, Profile]]) -> Profile:
             name = step.name if seen[step.name] == 1 else f"{step.name}@{seen[step.name]}"
             joined.steps.append(msgspec.structs.replace(step, name=name))
         joined.rank = profile.rank if joined.rank is None else joined.rank
+        joined.world_size = joined.world_size or profile.world_size
+        joined.machine = joined.machine or profile.machine
         joined.marked &= profile.marked
         joined.warnings += [f"{file_name}: {warning}" for warning in profile.warnings]
     return joined

@@ -8,6 +8,9 @@ Json = dict[str, Any]
 Phase = Literal["data", "forward", "loss", "backward", "optimizer", "other"]
 PHASES: tuple[Phase, ...] = ("data", "forward", "loss", "backward", "optimizer")
 
+HOST_BACKENDS = ("gloo:", "mpi:")
+"""These move data in the operator itself. The others only launch kernels."""
+
 
 class Span(NamedTuple):
     """A stretch of time, counted from the start of its step."""
@@ -25,6 +28,10 @@ class ComputeBlock(Struct, array_like=True, gc=False):
     device: Span | None
     """From the start of the first kernel that it launched to the end of the last."""
     device_us: float
+    host_us: float
+    """The time of its operators, without the pauses between them."""
+    critical_us: float = 0.0
+    """How long the critical path stays in it."""
 
 
 class Collective(Struct, array_like=True, gc=False):
@@ -41,8 +48,14 @@ class Collective(Struct, array_like=True, gc=False):
     hidden_us: float
     launched_by: int | None
     """An index into its step's `blocks`."""
-    bare: bool = False
+    bare: bool
     """Seen only as a kernel, as under CUDA graphs: no operator stands for it on the host."""
+    group: str
+    """Tells its process group from the others, if the trace says which it is."""
+    exposed: list[Span]
+    """When it ran and nothing computed."""
+    critical_us: float = 0.0
+    """How long it was exposed, less what an earlier collective was exposed for as well."""
 
     @property
     def operation(self) -> str:
@@ -52,6 +65,25 @@ class Collective(Struct, array_like=True, gc=False):
     @property
     def duration_us(self) -> float:
         return self.device_us if self.kernels else self.host_us
+
+    @property
+    def clock(self) -> Literal["device", "host", "enqueue"]:
+        """What `duration_us` measures. Without its kernels, NCCL shows only the request."""
+        if self.kernels:
+            return "device"
+        return "host" if self.name.startswith(HOST_BACKENDS) else "enqueue"
+
+
+class Stretch(Struct, array_like=True, gc=False):
+    """A part of a step that the host spends in one phase, and the critical path during it."""
+
+    phase: Phase
+    span: Span
+    computation_us: float
+    communication_us: float
+    waiting_us: float
+    own_us: float
+    """What the rank would need for this part if it had no peers."""
 
 
 class TreeNode(Struct, gc=False):
@@ -67,7 +99,11 @@ class TreeNode(Struct, gc=False):
 
 class TraceStep(Struct):
     name: str
+    start_us: float
+    """On its own machine's clock."""
     duration_us: float
+    stretches: list[Stretch]
+    """End to end, they make up the step."""
     blocks: list[ComputeBlock]
     """In the order in which the host began them."""
     collectives: list[Collective]
@@ -77,21 +113,25 @@ class TraceStep(Struct):
     """The part of `communication_us` during which computation ran too."""
     threads: list[TreeNode]
     """An operator tree for each thread."""
+    complete: bool
+    """False in a file that is cut short. Any step may then lack events, as kernels come last."""
 
     @property
     def exposed_us(self) -> float:
         return self.communication_us - self.hidden_us
 
+    @property
+    def device_lag_us(self) -> float:
+        """How long the device still worked on this step after the host had finished it."""
+        spans = [each.device for each in self.blocks] + [each.device for each in self.collectives]
+        return max([self.duration_us, *(span.end for span in spans if span)]) - self.duration_us
+
     def phases_us(self) -> dict[Phase, float]:
-        """The host's time in each phase, with the pauses between that phase's blocks."""
+        """The host's time in each phase, pauses and waits included."""
         totals = dict.fromkeys(PHASES, 0.0)
-        previous, reached = None, 0.0
-        for block in self.blocks:
-            start = reached if block.phase == previous else max(reached, block.host.start)
-            reached = max(reached, block.host.end)
-            if block.phase in totals:
-                totals[block.phase] += reached - start
-            previous = block.phase
+        for stretch in self.stretches:
+            if stretch.phase in totals:
+                totals[stretch.phase] += stretch.span.end - stretch.span.start
         return totals
 
     def phases_device_us(self) -> dict[Phase, float]:
@@ -111,6 +151,8 @@ class Profile(Struct):
     marked: bool
     """Whether the steps are the trace's own. Otherwise they are cut after each optimizer step."""
     warnings: list[str]
+    world_size: int | None = None
+    machine: str | None = None
 
 
 class UnreadFile(Struct, frozen=True):

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from msgspec import Struct
 
-from analyzer.traces.analyse.intervals import starting_in
+from analyzer.traces.analyse.intervals import extent, shares, starting_in
 from analyzer.traces.analyse.phases import PhasedOp, first_sequence
 from analyzer.traces.model import ComputeBlock, Phase, Span
 from analyzer.traces.read.operators import BACKWARD_PREFIX, MODULE_PREFIX, Op, OpKind
@@ -40,14 +40,13 @@ def gather(items: Sequence[PhasedOp], launches: Sequence[Op], origin: float) -> 
         if phase in ("forward", "loss"):
             layers.add(made)
         groups += made
-    return [_block(group, launches, origin) for group in _thinned(groups)]
-
-
-def extent(ops: Sequence[Op], origin: float) -> Span | None:
-    if not ops:
-        return None
-    end = max([op.start - origin + op.duration for op in ops])
-    return Span(min([op.start for op in ops]) - origin, end)
+    groups = list(_thinned(groups))
+    kernels = [_kernels(group, launches) for group in groups]
+    blocks = [_block(group, own, origin) for group, own in zip(groups, kernels, strict=True)]
+    spans = [[((start := op.start - origin), start + op.duration) for op in own] for own in kernels]
+    for block, share in zip(blocks, shares(spans), strict=True):
+        block.critical_us = share
+    return blocks
 
 
 class _Layers:
@@ -142,15 +141,18 @@ def _thinned(groups: list[_Group]) -> Iterator[_Group]:
             yield _Group(name, phase, [op for group in joined for op in group.ops])
 
 
-def _block(group: _Group, launches: Sequence[Op], origin: float) -> ComputeBlock:
-    start, last = group.ops[0].start, max(group.ops, key=lambda op: op.end)
+def _kernels(group: _Group, launches: Sequence[Op]) -> list[Op]:
     communication = OpKind.COLLECTIVE_KERNEL
-    kernels = [
-        kernel
-        for launch in starting_in(launches, start, last.end)
-        for kernel in launch.children
-        if kernel.kind is not communication
-    ]
-    host = Span(start - origin, last.start - origin + last.duration)
-    busy = sum([kernel.duration for kernel in kernels])
-    return ComputeBlock(group.name, group.phase, host, extent(kernels, origin), busy)
+    during = starting_in(launches, group.ops[0].start, max([op.end for op in group.ops]))
+    return [op for launch in during for op in launch.children if op.kind is not communication]
+
+
+def _block(group: _Group, kernels: list[Op], origin: float) -> ComputeBlock:
+    return ComputeBlock(
+        name=group.name,
+        phase=group.phase,
+        host=extent(group.ops, origin) or Span(0.0, 0.0),
+        device=extent(kernels, origin),
+        device_us=sum([kernel.duration for kernel in kernels]),
+        host_us=sum([op.duration for op in group.ops]),
+    )

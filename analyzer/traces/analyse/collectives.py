@@ -7,18 +7,17 @@ With gloo the operator is the work, on a thread of its own, and only order ties 
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
-from analyzer.traces.analyse.blocks import extent
-from analyzer.traces.analyse.intervals import Coverage, starting_in
-from analyzer.traces.model import Collective, ComputeBlock, Span
+from analyzer.traces.analyse.critical_path import Activity
+from analyzer.traces.analyse.intervals import Coverage, extent, shares, starting_in
+from analyzer.traces.model import HOST_BACKENDS, Collective, ComputeBlock, Span
 from analyzer.traces.read.operators import Op, OpKind, by_start
 from analyzer.traces.read.threads import Thread, Trace
 
-_HOST_BACKENDS = ("gloo:", "mpi:")
 _KERNEL_OPERATION = re.compile(r"(?:Kernel|Func)_([A-Za-z]+)")
 
 
@@ -28,23 +27,23 @@ class _Exchange(Struct, gc=False):
     name: str
     kernels: list[Op]
     bytes: int | None
+    group: str
     asked_at: float
 
     @property
     def work(self) -> list[Op]:
         """What ran while data moved: nothing, for NCCL without device events."""
-        return self.kernels or ([self.op] if self.name.startswith(_HOST_BACKENDS) else [])
+        return self.kernels or ([self.op] if self.name.startswith(HOST_BACKENDS) else [])
 
 
 class Communication:
     """All of a trace's collectives."""
 
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        exchanges = [exchange for thread in trace.threads for exchange in _exchanges(thread)]
+    def __init__(self, trace: Trace, activity: Activity) -> None:
+        self._activity = activity
+        exchanges = [each for thread in trace.threads for each in _exchanges(thread, trace.groups)]
         self._exchanges = sorted(exchanges, key=lambda exchange: exchange.op.start)
         self._starts = [exchange.op.start for exchange in self._exchanges]
-        self._origin = self._starts[0] if exchanges else 0.0
         _pair_with_calls(self._exchanges, trace)
 
     def during(
@@ -61,6 +60,7 @@ class Communication:
         for exchange in exchanges:
             op, kernels, bare = exchange.op, exchange.kernels, exchange.op.kind is OpKind.LAUNCH
             launcher = bisect_right(block_starts, exchange.asked_at - step.start)
+            running, exposed = self._exposure(exchange.work, step)
             collectives.append(
                 Collective(
                     name=exchange.name,
@@ -70,26 +70,30 @@ class Communication:
                     device_us=sum([kernel.duration for kernel in kernels]),
                     kernels=len(kernels),
                     bytes=exchange.bytes,
-                    hidden_us=self._computation.overlap(exchange.work)[1],
+                    hidden_us=max(0.0, running - sum([end - start for start, end in exposed])),
                     launched_by=launcher - 1 if launcher else None,
                     bare=bare,
+                    group=exchange.group,
+                    exposed=exposed,
                 )
             )
-        work = [op for exchange in exchanges for op in exchange.work]
-        return collectives, *self._computation.overlap(work)
+        critical = shares([each.exposed for each in collectives])
+        for each, share in zip(collectives, critical, strict=True):
+            each.critical_us = share
+        work = Coverage([op for exchange in exchanges for op in exchange.work], step.start)
+        running = sum([end - start for start, end in work])
+        return collectives, running, max(0.0, running - sum(critical))
 
-    @cached_property
-    def _computation(self) -> Coverage:
-        """When the device computes or, in a trace without one, when the host does."""
-        kernel = OpKind.KERNEL
-        busy = [op for op in self._trace.kernels if op.kind is kernel]
-        if not self._trace.kernels:
-            for thread in self._trace.threads:
-                busy += _computing(thread.roots, thread.communication)
-        return Coverage(busy, self._origin)
+    def _exposure(self, work: list[Op], step: Op) -> tuple[float, list[Span]]:
+        """How long some work ran, and when nothing computed beside it."""
+        running, exposed = 0.0, []
+        for op in work:
+            running += op.duration
+            exposed += self._activity.not_computing(op, step)
+        return running, exposed
 
 
-def _exchanges(thread: Thread) -> Iterator[_Exchange]:
+def _exchanges(thread: Thread, groups: Mapping[Op, str]) -> Iterator[_Exchange]:
     claimed: set[int] = set()
     dispatch = None
     for op in thread.communication:
@@ -99,15 +103,16 @@ def _exchanges(thread: Thread) -> Iterator[_Exchange]:
         kernels = _collective_kernels(starting_in(thread.launches, op.start, op.end))
         claimed.update(map(id, kernels))
         around = [dispatch] if dispatch and op.start < dispatch.end else []
-        sizes = (source.bytes for source in (*around, op, *kernels) if source.bytes is not None)
-        yield _Exchange(op, op.name, kernels, next(sizes, None), op.start)
+        sources = (*around, op, *kernels)
+        size = next((source.bytes for source in sources if source.bytes is not None), None)
+        group = next((groups[source] for source in sources if source in groups), "")
+        yield _Exchange(op, op.name, kernels, size, group, op.start)
     wanted = OpKind.COLLECTIVE_KERNEL
     for launch in thread.launches:
         for kernel in launch.children:
             if kernel.kind is wanted and id(kernel) not in claimed:
-                yield _Exchange(
-                    launch, _bare_name(kernel.name), [kernel], kernel.bytes, launch.start
-                )
+                name, group = _bare_name(kernel.name), groups.get(kernel, "")
+                yield _Exchange(launch, name, [kernel], kernel.bytes, group, launch.start)
 
 
 def _collective_kernels(launches: Iterable[Op]) -> list[Op]:
@@ -124,7 +129,7 @@ def _bare_name(kernel: str) -> str:
 
 def _pair_with_calls(exchanges: list[_Exchange], trace: Trace) -> None:
     """Give each of gloo's operators the oldest call of its kind that is still unanswered."""
-    on_host = [exchange for exchange in exchanges if exchange.name.startswith(_HOST_BACKENDS)]
+    on_host = [exchange for exchange in exchanges if exchange.name.startswith(HOST_BACKENDS)]
     if not on_host:
         return
     calls: dict[str, deque[Op]] = defaultdict(deque)
@@ -142,7 +147,7 @@ def _unanswered_calls(trace: Trace) -> Iterator[Op]:
         for op in thread.communication:
             inner = starting_in(thread.communication, op.start, op.end)
             if op.name.startswith("c10d::") and not any(
-                other.kind is OpKind.COLLECTIVE and not other.name.startswith(_HOST_BACKENDS)
+                other.kind is OpKind.COLLECTIVE and not other.name.startswith(HOST_BACKENDS)
                 for other in inner
             ):
                 yield op
@@ -151,15 +156,3 @@ def _unanswered_calls(trace: Trace) -> Iterator[Op]:
 def _operation(name: str) -> str:
     """The same word for `c10d::_allgather_base_` and `gloo:all_gather`."""
     return re.sub(r"^.*:|_|base|coalesced|into|tensor", "", name)
-
-
-def _computing(ops: Iterable[Op], communication: Sequence[Op]) -> Iterator[Op]:
-    """The outermost operators that ask for no collective, and so cannot be waiting for one."""
-    for op in ops:
-        if op.kind in (OpKind.DISPATCH, OpKind.COLLECTIVE) or op.name.endswith("wait_tensor"):
-            continue
-        is_work = op.kind in (OpKind.OPERATOR, OpKind.BACKWARD)
-        if is_work and not starting_in(communication, op.start, op.end):
-            yield op
-        else:
-            yield from _computing(op.children, communication)

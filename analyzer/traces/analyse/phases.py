@@ -240,6 +240,17 @@ def _unwrapped(ops: Sequence[Op]) -> Iterator[Op]:
             yield op
 
 
+def marked_ranges(ops: Iterable[Op]) -> Iterator[tuple[Op, Phase]]:
+    """The outermost modules, and the ranges around them whose names say which phase they are."""
+    for op in ops:
+        if op.kind is OpKind.MODULE:
+            yield op, "loss" if _is_loss(op.name) else "forward"
+        elif op.kind is OpKind.SCOPE:
+            if phase := _anchor(op.name) or _named_phase(op.name):
+                yield op, phase
+            yield from marked_ranges(op.children)
+
+
 def first_sequence(op: Op) -> int | None:
     """The first number that autograd gave to the operator or to anything in it."""
     if op.sequence is not None and op.sequence >= 0:

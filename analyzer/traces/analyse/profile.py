@@ -9,6 +9,8 @@ from pathlib import Path
 
 from analyzer.traces.analyse import blocks, operator_tree, phases, steps
 from analyzer.traces.analyse.collectives import Communication
+from analyzer.traces.analyse.critical_path import Activity
+from analyzer.traces.analyse.stretches import divide
 from analyzer.traces.model import Profile, TraceStep
 from analyzer.traces.read import chrome, threads
 from analyzer.traces.read.operators import by_start
@@ -34,7 +36,8 @@ def _analyze(path: Path, progress: OnProgress | None) -> Profile:
     if not windows:
         raise InputError(" ".join(["It has no events with a duration.", *reader.warnings]))
     _log.debug("%s: %d threads, %d kernels.", path, len(trace.threads), len(trace.kernels))
-    communication = Communication(trace)
+    activity = Activity(trace, windows)
+    communication = Communication(trace, activity)
     launches = sorted((op for thread in trace.threads for op in thread.launches), key=by_start)
     found = []
     for window in windows:
@@ -44,14 +47,17 @@ def _analyze(path: Path, progress: OnProgress | None) -> Profile:
         found.append(
             TraceStep(
                 marker.name,
+                marker.start,
                 marker.duration,
+                activity.follow(marker, divide(window, gathered), gathered),
                 gathered,
                 *communication.during(marker, gathered),
                 threads=[operator_tree.tree(thread.name, window.roots[thread]) for thread in order],
+                complete=reader.complete,
             )
         )
         _log.debug("%s: step %s has %d blocks.", path, marker.name, len(gathered))
-    return Profile(found, reader.rank, marked, reader.warnings)
+    return Profile(found, reader.rank, marked, reader.warnings, reader.world_size, reader.machine)
 
 
 @contextmanager

@@ -33,6 +33,8 @@ class EventArgs(Struct, gc=False):
     types: Raw = field(default=Raw(), name="Input type")
     elements: Raw = field(default=Raw(), name="In msg nelems")
     dtype: Raw = Raw()
+    group_name: Raw = field(default=Raw(), name="Process Group Name")
+    group_ranks: Raw = field(default=Raw(), name="Process Group Ranks")
 
 
 class Event(Struct, gc=False):
@@ -57,26 +59,31 @@ _NAMED_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 _START = re.compile(rb'\{\s*"[a-z_]+"\s*:')
 _BETWEEN_EVENTS = re.compile(rb"\}\s*,\s*" + _START.pattern)
 _SEPARATOR = re.compile(rb"[\s,]*")
-_RANK = re.compile(rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"rank"\s*:\s*(\d{1,9})')
+_DISTRIBUTED = rb'"distributedInfo"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?"%b"\s*:\s*(\d{1,9})'
+_RANK, _WORLD_SIZE = re.compile(_DISTRIBUTED % b"rank"), re.compile(_DISTRIBUTED % b"world_size")
+_MACHINE = re.compile(rb'"host_name"\s*:\s*"([\w.-]{1,255})"')
 
 _EVENTS = msgspec.json.Decoder(list[Event], strict=False)
 _EVENT = msgspec.json.Decoder(Event, strict=False)
+_MEMBERS = msgspec.json.Decoder(dict[str, Raw])
 _UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class EventReader:
-    """Iterating gives a file's events in batches. `rank` and `warnings` are whole after that.
+    """Iterating gives a file's events in batches. Its attributes are final only after that.
 
     A file that is no trace, or is past a limit, raises `InputError`.
     """
 
     def __init__(self, path: Path, progress: stream.OnProgress | None = None) -> None:
         self.rank: int | None = None
+        self.world_size: int | None = None
+        self.machine: str | None = None
+        self.complete = False
         self._warnings: set[str] = set()
         self._pieces = stream.pieces(path, self._warnings, progress)
         self._faults: set[str] = set()
         self._skipped = 0
-        self._closed = False
 
     @property
     def warnings(self) -> list[str]:
@@ -85,7 +92,7 @@ class EventReader:
             warnings.append(f"Invalid JSON was repaired: {', '.join(sorted(self._faults))}.")
         if self._skipped:
             warnings.append(f"Events that could not be read were left out: {self._skipped}.")
-        if not self._closed:
+        if not self.complete:
             warnings.append("The file is cut short; the figures cover only the events that it has.")
         return warnings
 
@@ -100,14 +107,14 @@ class EventReader:
             events, pending[:end] = self._decode(bytes(pending[:end]))
             yield events
             left_over = len(pending)
-            if self._closed:
+            if self.complete:
                 break
             if left_over > MAX_EVENT_BYTES:
                 raise InputError(f"An event is over the limit of {MAX_EVENT_BYTES >> 20} MiB.")
         else:
             events, pending[:] = self._decode(bytes(pending))
             yield events
-        self._note_rank(bytes(pending))
+        self._note_metadata(bytes(pending))
 
     def _skip_header(self) -> bytes:
         header = bytearray()
@@ -115,7 +122,7 @@ class EventReader:
             searched = max(0, len(header) - 100)
             header += piece
             if opening := _BARE_LIST.match(header) or _NAMED_LIST.search(header, searched):
-                self._note_rank(bytes(header[: opening.start()]))
+                self._note_metadata(bytes(header[: opening.start()]))
                 return bytes(header[opening.end() :])
             if len(header) > MAX_HEADER_BYTES:
                 raise InputError(
@@ -127,9 +134,13 @@ class EventReader:
             raise InputError("It is empty.")
         raise InputError('It is not a Chrome trace: JSON with a list of "traceEvents".')
 
-    def _note_rank(self, metadata: bytes) -> None:
+    def _note_metadata(self, metadata: bytes) -> None:
         if match := _RANK.search(metadata):
             self.rank = int(match[1])
+        if match := _WORLD_SIZE.search(metadata):
+            self.world_size = int(match[1])
+        if match := _MACHINE.search(metadata):
+            self.machine = match[1].decode()
 
     def _decode(self, data: bytes) -> tuple[list[Event], bytes]:
         """The whole events, and what follows them: half an event, or the end of the list."""
@@ -147,12 +158,12 @@ class EventReader:
         while separator := _SEPARATOR.match(data, position):
             position = separator.end()
             if data.startswith(b"]", position):
-                self._closed = True
+                self.complete = True
                 break
             match = _OBJECT.match(data, position)
             with suppress(*_UNDECODABLE):
                 if match:
-                    events.append(_EVENT.decode(match[0]))
+                    events.append(_event(match[0]))
                     position = match.end()
                     continue
             # An event that was never closed seems to hold those after it, so look inside it too.
@@ -164,6 +175,14 @@ class EventReader:
                 break
             self._skipped += 1
         return events, data[position:]
+
+
+def _event(data: bytes) -> Event:
+    try:
+        return _EVENT.decode(data)
+    except msgspec.ValidationError:
+        # An argument of the wrong type costs the event its arguments, and not its time.
+        return _EVENT.decode(msgspec.json.encode({**_MEMBERS.decode(data), "args": None}))
 
 
 def _last_cut(data: bytearray) -> int:

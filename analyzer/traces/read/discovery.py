@@ -1,8 +1,11 @@
 """Finds trace files, and names the run, worker and span of each."""
 
+import gzip
 import os
 import re
+import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +14,11 @@ from lib_scraping.errors import InputError
 
 # torch writes WORKER.TIME.pt.trace.json, and jax plugins/profile/TIME/HOST.trace.json.gz.
 _TRACE = re.compile(r"(?P<worker>.+?)(?:\.(?P<span>\d+))?(?:\.pt)?\.trace\.json(?:\.gz)?", re.I)
+# `export_chrome_trace` takes any name. These are sure to be meant as traces, whatever they hold.
+_EXPORTED = re.compile(r"trace[_.-]?(?:rank[_-]?)?\d*\.json(?:\.gz)?", re.I)
+# Kineto writes the devices before the events, and with many ranks that can be a long way.
+_BEGINNING = re.compile(rb'"(?:traceEvents|deviceProperties|distributedInfo)"\s*:|"ph"\s*:\s*"\w"')
+_BEGINNING_BYTES = 4096
 _SUFFIX = re.compile(r"(?<=.)(?:\.json)?(?:\.gz)?$", re.I)
 
 
@@ -29,12 +37,12 @@ def find(path: Path) -> list[TraceFile]:
         raise InputError(f"{path} does not exist. Name a log folder or a trace file.")
     if not root.is_dir():
         return [_describe(root, root.parent)]
-    found: dict[tuple[str, str, str], TraceFile] = {}
+    found: dict[str, Path] = {}
     for file in _walk(root):
-        trace = _describe(file, root)
         # A trace beside its own compressed copy counts once.
-        found.setdefault(trace[:3], trace)
-    return sorted(found.values(), key=lambda trace: [natural(part) for part in trace[:3]])
+        found.setdefault(os.fspath(file).removesuffix(".gz"), file)
+    traces = (_describe(file, root) for file in found.values())
+    return sorted(traces, key=lambda trace: [natural(part) for part in trace[:3]])
 
 
 def decoded(path: str | Path) -> str:
@@ -52,8 +60,28 @@ def _walk(root: Path) -> Iterator[Path]:
         visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in sorted(names):
-            if _TRACE.fullmatch(name) and not name.startswith("."):
+            if not name.startswith(".") and _is_trace(folder, name):
                 yield Path(folder, name)
+
+
+def _is_trace(folder: str, name: str) -> bool:
+    if _TRACE.fullmatch(name) or _EXPORTED.fullmatch(name):
+        return True
+    if not name.lower().endswith((".json", ".json.gz")):
+        return False
+    file = Path(folder, name)
+    try:
+        return file.is_file() and _begins_like_a_trace(file, file.stat().st_mtime_ns)
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+@lru_cache(maxsize=1 << 16)
+def _begins_like_a_trace(file: Path, _changed: int) -> bool:
+    """Remembered until the file changes, because a viewer scans its folder again and again."""
+    with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as opened:
+        # Without its zero bytes, UTF-16 reads as ASCII.
+        return bool(_BEGINNING.search(opened.read(_BEGINNING_BYTES).replace(b"\0", b"")))
 
 
 def _describe(file: Path, root: Path) -> TraceFile:

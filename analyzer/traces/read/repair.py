@@ -15,30 +15,36 @@ _ESCAPE = (
 _STRING = rf'"(?:[^"\\\x00-\x1f]++|{_ESCAPE})*+"'
 _AFTER_MEMBER = rf"(?=\s*+(?:,\s*+{_STRING}\s*+:|,\r?\n\s*+\{{|,?\s*+\}}\s*+(?:[,{{}}\]]|\Z)))"
 _AFTER_KEY_OR_ITEM = r"(?=\s*+[:,\]])"
+_AFTER_VALUE = r"(?=\s*+[,}\]])"
 
 _SOUND = re.compile(
     rf"""(?: [\s{{}}\[\]]++
            | {_STRING}{_AFTER_KEY_OR_ITEM}
            | :\s*+(?:{_STRING}{_AFTER_MEMBER}|(?![",}}]))
            | ,(?!\s*+[,}}\]])
-           | -?\d[\d.eE+-]*+ | true | false | null
+           | (?:-?(?:0|[1-9]\d*+)(?:\.\d++)?(?:[eE][-+]?\d++)?|true|false|null){_AFTER_VALUE}
         )*+""",
     re.VERBOSE,
 )
 # An event's name may itself be JSON. Kineto always writes "pid" next, which is the surer end.
 _NAME = r'(?:(?!"(?:ph|ts|cat|dur|args|name)").){0,4096}?'
+# After a colon anything may be a word. In a list it has to begin like one, or it is just damage.
+_WORD = r'(?:(?<=:)|(?<=:\s)|(?=[\w+.-]))[^,{}\[\]"\r\n]{1,4096}+'
 _FAULT = re.compile(
     rf"""  (?<="name"):\s*+"(?P<name>{_NAME})"(?=,\s*"pid":)
          | :\s*+"(?P<member>.{{0,65536}}?)"{_AFTER_MEMBER}
          | "(?P<item>.{{0,65536}}?)"{_AFTER_KEY_OR_ITEM}
          | (?P<empty>:(?=\s*+[,}}]))
-         | (?P<number>[-+]?(?i:infinity|inf|nan(?:\(\w*\))?))
+         | (?P<number>[-+]?(?i:infinity|inf|nan(?:\(\w*\))?)){_AFTER_VALUE}
+         | (?P<none>None){_AFTER_VALUE}
+         | (?P<word>{_WORD}){_AFTER_VALUE}
          | (?P<comma>,)""",
     re.VERBOSE | re.DOTALL,
 )
 _REPLACEMENTS = {
     "empty": (":null", "an empty value"),
     "number": ("null", "a bare inf or nan"),
+    "none": ("null", "a bare word"),
     "comma": ("", "a stray comma"),
 }
 
@@ -72,6 +78,8 @@ def _mend(fault: re.Match[str]) -> tuple[str, str]:
     group = fault.lastgroup or ""
     if group in _REPLACEMENTS:
         return _REPLACEMENTS[group]
+    if group == "word":
+        return json.dumps(fault[group].strip()), "a bare word"
     # Whoever wrote this string escaped nothing, so the \n of C:\new is no line break either.
     content = fault[group]
     if '"' in content:

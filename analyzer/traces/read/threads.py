@@ -1,5 +1,6 @@
 """Turns a file's events into a tree for each thread, with kernels under their launches."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -36,6 +37,8 @@ class Trace:
     threads: list[Thread]
     kernels: list[Op]
     """All of the devices' work, whether or not its launch is in the trace."""
+    groups: dict[Op, str]
+    """The process group of each operator or kernel that names one."""
 
 
 def build(batches: Iterable[list[Event]]) -> Trace:
@@ -52,6 +55,7 @@ class _Collector:
         self._by_raw_id: dict[tuple[object, object], Thread] = {}
         self._begun: dict[Thread, list[Event]] = defaultdict(list)
         self._kernels: list[Op] = []
+        self._groups: dict[Op, str] = {}
         self._launched: dict[object, list[Op]] = defaultdict(list)
 
     def add(self, events: list[Event]) -> None:
@@ -81,7 +85,7 @@ class _Collector:
                 (threads.get((event.pid, event.tid)) or self._thread(event)).launches.append(op)
             elif kind is kernel or kind in ON_DEVICE:
                 if kind is not kernel and args.elements:
-                    op.bytes = message_bytes(args)
+                    self._note_message(op, args)
                 launched[args.correlation].append(op)
                 self._kernels.append(op)
             else:
@@ -96,7 +100,12 @@ class _Collector:
         if op.kind is OpKind.COLLECTIVE or op.kind is OpKind.DISPATCH:
             thread.communication.append(op)
             if args.elements or (args.shapes and op.kind is OpKind.COLLECTIVE):
-                op.bytes = message_bytes(args)
+                self._note_message(op, args)
+
+    def _note_message(self, op: Op, args: EventArgs) -> None:
+        op.bytes = message_bytes(args)
+        if group := bytes(args.group_name) + bytes(args.group_ranks):
+            self._groups[op] = sys.intern(group.decode(errors="replace"))
 
     def _completes(self, event: Event) -> bool:
         """Take note of a name or a beginning, and turn an end into the whole event."""
@@ -133,7 +142,7 @@ class _Collector:
             for ops in (thread.steps, thread.launches, thread.communication):
                 ops.sort(key=by_start)
         threads = [thread for thread in self._threads.values() if thread.roots or thread.steps]
-        return Trace(threads, self._kernels)
+        return Trace(threads, self._kernels, self._groups)
 
 
 def _nest(ops: list[Op]) -> list[Op]:

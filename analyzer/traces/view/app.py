@@ -8,8 +8,8 @@ from wsgiref.types import WSGIApplication
 from werkzeug.exceptions import BadRequest, NotFound
 from werkzeug.wrappers import Request
 
-from analyzer.traces.model import Profile, TraceStep
-from analyzer.traces.view import dag, lanes, summary
+from analyzer.traces.model import Json, Phase, Profile, TraceStep
+from analyzer.traces.view import communication, dag, lanes, ranks, summary
 from analyzer.traces.view.monitor import Monitor
 from analyzer.web import server
 from analyzer.web.pages import Page
@@ -47,7 +47,17 @@ def routes(monitor: Monitor) -> dict[str, WSGIApplication]:
 
     def timing(_: Request) -> object:
         known = monitor.snapshot().log.runs
-        return {name: summary.communication_timing(workers) for name, workers in known.items()}
+        return {name: communication.timing(workers) for name, workers in known.items()}
+
+    def comparison(request: Request) -> object:
+        known = monitor.snapshot().log.runs
+        names = request.args.getlist("run") or list(known)
+        return communication.compare({name: _known("run", name, known) for name in names})
+
+    def arrivals(request: Request) -> object:
+        workers = run(request)
+        _chosen(request, "step", {s.name: s for each in workers.values() for s in each.steps})
+        return ranks.arrivals(workers, request.args["step"])
 
     return server.routes(
         PAGE,
@@ -56,7 +66,9 @@ def routes(monitor: Monitor) -> dict[str, WSGIApplication]:
             "/workers": lambda request: sorted(run(request)),
             "/summary": lambda request: summary.summarize_run(run(request)),
             "/runtime": by_step(lambda step, request: _lanes(step, request).runtime()),
-            "/dag": by_step(lambda step, request: dag.graph(_lanes(step, request))),
+            "/dag": by_step(_dag),
+            "/arrivals": arrivals,
+            "/communication": comparison,
             "/operators": by_step(lambda step, _: step.threads),
             "/all_operator_trees": lambda _: lanes.operations(monitor.snapshot().log),
             "/communication_timing": timing,
@@ -71,6 +83,14 @@ def _lanes(step: TraceStep, request: Request) -> lanes.Lanes:
     return lanes.Lanes(step, cast("lanes.Clock | None", clock))
 
 
+def _dag(step: TraceStep, request: Request) -> Json:
+    phases: dict[str, Phase] = {phase: phase for phase in get_args(Phase)}
+    fold = [
+        _known("phase", name, phases) for name in request.args.get("fold", "").split(",") if name
+    ]
+    return dag.graph(_lanes(step, request), fold) | {"critical_path": summary.critical_path(step)}
+
+
 def _require(request: Request, *parameters: str) -> None:
     for parameter in parameters:
         if not request.args.get(parameter):
@@ -79,7 +99,10 @@ def _require(request: Request, *parameters: str) -> None:
 
 def _chosen(request: Request, parameter: str, choices: Mapping[str, _T]) -> _T:
     _require(request, parameter)
-    name = request.args[parameter]
+    return _known(parameter, request.args[parameter], choices)
+
+
+def _known(kind: str, name: str, choices: Mapping[str, _T]) -> _T:
     if name not in choices:
-        raise NotFound(f"There is no {parameter} {name!r}.")
+        raise NotFound(f"There is no {kind} {name!r}.")
     return choices[name]

@@ -1,25 +1,36 @@
 """A step as a graph of what waits for what, with its critical path."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
-from statistics import median
+from collections.abc import Collection, Iterator
+from itertools import accumulate, groupby, pairwise
 
-from analyzer.traces.model import Json, Span
+from msgspec.structs import replace
+
+from analyzer.traces.model import Json, Phase, Span
 from analyzer.traces.view.lanes import Bar, Lanes
+from analyzer.traces.view.units import ms
 
 _Edges = dict[tuple[Bar, Bar], str]
 
-# A collective that happens to end in the usual pause between two blocks held nothing up.
-_PAUSES_IN_A_WAIT = 3
+# A hidden collective still shows in the pauses between kernels. To be critical it must be exposed
+# for this share of its own time, or of the step's.
+_OF_ITSELF, _OF_THE_STEP = 0.1, 0.01
 
 
-def graph(lanes: Lanes) -> Json:
-    """A step of `/dag`. The collectives of one kind that one block launched are one node."""
-    computation, communication = lanes.computation, list(_grouped(lanes.communication))
-    edges = _edges(computation, communication)
-    path = _critical_path(computation, communication, edges)
-    critical, critical_edges = set(path), set(pairwise(path))
+def graph(lanes: Lanes, fold: Collection[Phase] = ()) -> Json:
+    """A step of `/dag`, in which each unbroken run of a phase in `fold` is one node.
+
+    So are the collectives of one kind that one node launched. `order` numbers the nodes so that
+    every edge leads forward, and the critical edges join each critical node to the next.
+    """
+    stands_for = dict(_folded(lanes.computation, fold))
+    computation = list(dict.fromkeys(stands_for.values()))
+    communication = list(_grouped(lanes.communication, stands_for))
+    critical = {bar for bar in (*computation, *communication) if _is_critical(bar, lanes)}
+    order = _order(computation, communication, critical)
+    path = dict.fromkeys(pairwise(sorted(critical, key=order.__getitem__)), "seq")
+    edges = path | _edges(computation, communication)
     ids = {
         bar: f"{'comp' if bar.phase else 'comm'}_{number}"
         for number, bar in enumerate([*computation, *communication], 1)
@@ -32,6 +43,7 @@ def graph(lanes: Lanes) -> Json:
                 "lane": "top" if bar.phase else "bottom",
                 **lanes.describe(bar),
                 "critical": bar in critical,
+                "order": order[bar],
             }
             for bar, name in ids.items()
         ],
@@ -40,25 +52,60 @@ def graph(lanes: Lanes) -> Json:
                 "source": ids[source],
                 "target": ids[target],
                 "kind": kind,
-                "critical": (source, target) in critical_edges,
+                "critical": (source, target) in path,
             }
             for (source, target), kind in edges.items()
+            if order[source] < order[target]
         ],
     }
 
 
-def _grouped(bars: list[Bar]) -> Iterator[Bar]:
+def _folded(bars: list[Bar], fold: Collection[Phase]) -> Iterator[tuple[Bar, Bar]]:
+    """Each block, and the node that stands for it."""
+    for phase, run in groupby(bars, lambda bar: bar.phase):
+        blocks = list(run)
+        if phase in fold:
+            whole = replace(_joined(blocks), name=phase)
+            yield from ((block, whole) for block in blocks)
+        else:
+            yield from zip(blocks, blocks, strict=True)
+
+
+def _grouped(bars: list[Bar], stands_for: dict[Bar, Bar]) -> Iterator[Bar]:
     groups = defaultdict(list)
     for bar in bars:
-        groups[bar.launcher or bar, bar.name].append(bar)
-    for group in groups.values():
-        first = group[0]
-        span = Span(min(bar.span.start for bar in group), max(bar.span.end for bar in group))
-        details: Json = {"count": len(group)}
-        for key in first.details:
-            values = [bar.details[key] for bar in group]
-            details[key] = None if None in values else round(sum(values), 6)
-        yield Bar(first.name, span, None, details, first.launcher, first.operation)
+        groups[stands_for[bar.launcher] if bar.launcher else bar, bar.name].append(bar)
+    for (launcher, _), group in groups.items():
+        yield replace(_joined(group), launcher=launcher if launcher.phase else None)
+
+
+def _joined(bars: list[Bar]) -> Bar:
+    span = Span(min(bar.span.start for bar in bars), max(bar.span.end for bar in bars))
+    details: Json = {"count": len(bars)}
+    for key in bars[0].details:
+        values = [bar.details[key] for bar in bars]
+        details[key] = None if None in values else round(sum(values), 6)
+    exposed = [each for bar in bars for each in bar.exposed]
+    return replace(bars[0], span=span, details=details, exposed=exposed)
+
+
+def _is_critical(bar: Bar, lanes: Lanes) -> bool:
+    least = min(_OF_ITSELF * bar.details["work_ms"], _OF_THE_STEP * ms(lanes.length_us))
+    return bool(bar.details["critical_ms"] > (0 if bar.phase else least))
+
+
+def _order(computation: list[Bar], communication: list[Bar], critical: set[Bar]) -> dict[Bar, int]:
+    """A collective follows its launcher or, if critical, the block where it is exposed longest."""
+    starts = list(accumulate((bar.span.start for bar in computation), max))
+    places = {bar: (index, False, 0.0) for index, bar in enumerate(computation)}
+    for bar in communication:
+        after = places[bar.launcher][0] if bar.launcher else -1
+        time = bar.span.start
+        if bar in critical and bar.exposed:
+            time = max(bar.exposed, key=lambda span: span.end - span.start).start
+            after = max(after, bisect_right(starts, time) - 1)
+        places[bar] = after, True, time
+    return {bar: number for number, bar in enumerate(sorted(places, key=places.__getitem__))}
 
 
 def _edges(computation: list[Bar], communication: list[Bar]) -> _Edges:
@@ -97,25 +144,3 @@ def _kind(collective: Bar, follower: Bar, reduces: bool) -> str:
     if reduces and follower.phase == "backward":
         return "allreduce_to_next_backward"
     return "allreduce_to_optimizer" if reduces and follower.phase == "optimizer" else "seq"
-
-
-def _critical_path(computation: list[Bar], communication: list[Bar], edges: _Edges) -> list[Bar]:
-    """From the node that ends last, back through whichever node each one had to wait for."""
-    pauses = [
-        max(0.0, after.span.start - before.span.end) for before, after in pairwise(computation)
-    ]
-    chance = _PAUSES_IN_A_WAIT * median(pauses or [0.0])
-    sources = defaultdict(list)
-    for source, target in edges:
-        sources[target].append(source)
-
-    def lateness(bar: Bar) -> float:
-        return bar.span.end - (0 if bar.phase else chance)
-
-    path: dict[Bar, None] = {}
-    candidates = [*computation, *communication]
-    while candidates:
-        bar = max(candidates, key=lateness)
-        path[bar] = None
-        candidates = [source for source in sources[bar] if source not in path]
-    return list(reversed(path))

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from analyzer.traces.model import Json, Log, Phase, Span, TraceStep
+from analyzer.traces.view.units import ms
 
 Clock = Literal["host", "device"]
 
@@ -20,6 +21,8 @@ class Bar(Struct, eq=False):
     details: Json
     launcher: "Bar | None" = None
     operation: str = ""
+    exposed: list[Span] = []
+    """When a collective ran and nothing computed."""
 
 
 class Lanes:
@@ -36,22 +39,29 @@ class Lanes:
         nearest: list[Bar | None] = []
         for block in step.blocks:
             if span := block.device if on_device else block.host:
-                details = _times(block.host.end - block.host.start, block.device_us)
+                details = _times(block.host.end - block.host.start, block.device_us) | {
+                    "work_ms": ms(block.device_us if on_device else block.host_us),
+                    "critical_ms": ms(block.critical_us),
+                }
                 self.computation.append(Bar(block.name, span, block.phase, details))
             nearest.append(self.computation[-1] if self.computation else None)
 
-        self.communication = [
-            Bar(
-                each.name,
-                (each.device or each.host) if on_device else each.host,
-                None,
-                _times(each.host_us, each.device_us)
-                | {"hidden_ms": _ms(each.hidden_us), "bytes": each.bytes},
-                None if each.launched_by is None else nearest[each.launched_by],
-                each.operation,
+        self.communication: list[Bar] = []
+        for each in step.collectives:
+            kernels = each.device if on_device else None
+            details = _times(each.host_us, each.device_us) | {
+                "work_ms": ms(each.device_us if kernels else each.host_us),
+                "critical_ms": ms(each.critical_us),
+                "hidden_ms": ms(each.hidden_us),
+                "bytes": each.bytes,
+            }
+            launcher = None if each.launched_by is None else nearest[each.launched_by]
+            # On the host's clock there is no telling when a kernel was exposed.
+            exposed = each.exposed if kernels or not each.device else []
+            span = kernels or each.host
+            self.communication.append(
+                Bar(each.name, span, None, details, launcher, each.operation, exposed)
             )
-            for each in step.collectives
-        ]
 
         spans = [bar.span for bar in (*self.computation, *self.communication)]
         self._first = min((span.start for span in spans), default=0.0)
@@ -66,9 +76,9 @@ class Lanes:
             "start_time": round(start / unit, 9),
             "end_time": round(end / unit, 9),
             "dur": round((end - start) / unit, 9),
-            "start_ms": _ms(start),
-            "end_ms": _ms(end),
-            "dur_ms": _ms(end - start),
+            "start_ms": ms(start),
+            "end_ms": ms(end),
+            "dur_ms": ms(end - start),
         }
 
     def runtime(self) -> Json:
@@ -101,7 +111,10 @@ class Lanes:
         }
 
     def _node(self, bar: Bar) -> Json:
-        return {"name": bar.name, **self.describe(bar)}
+        node = {"name": bar.name, **self.describe(bar)}
+        if bar.phase is None:
+            node["exposed_ms"] = [[ms(time - self._first) for time in span] for span in bar.exposed]
+        return node
 
     def describe(self, bar: Bar) -> Json:
         category = "computation" if bar.phase else "communication"
@@ -120,8 +133,4 @@ def operations(log: Log) -> Json:
 
 
 def _times(host_us: float, device_us: float) -> Json:
-    return {"host_ms": _ms(host_us), "device_ms": _ms(device_us)}
-
-
-def _ms(microseconds: float) -> float:
-    return round(microseconds / 1000, 6)
+    return {"host_ms": ms(host_us), "device_ms": ms(device_us)}

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from statistics import fmean
 
 import msgspec
 
 from analyzer.traces.analyse import operator_tree
-from analyzer.traces.model import Collective, Json, Log, Profile, TraceStep
+from analyzer.traces.model import PHASES, Collective, Json, Log, Profile, TraceStep
+from analyzer.traces.view import ranks
+from analyzer.traces.view.units import us
 
 HOTTEST = 10
 
@@ -18,26 +19,20 @@ def summarize(log: Log) -> Json:
 
 
 def summarize_run(workers: Mapping[str, Profile]) -> Json:
-    return {
-        "workers": {name: _worker(profile) for name, profile in workers.items()},
-        "slowest": _slowest(workers),
-    }
+    figures = {name: _worker(profile) for name, profile in workers.items()}
+    return {"workers": figures, **ranks.summarize(workers)}
 
 
-def communication_timing(workers: Mapping[str, Profile]) -> dict[str, float]:
-    """For `all_reduce_0` and the like: the mean, in ms, of a step's Nth collective of that kind."""
-    samples: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for profile in workers.values():
-        for step in profile.steps:
-            counts: dict[str, int] = defaultdict(int)
-            for collective in step.collectives:
-                operation = collective.operation
-                samples[operation][counts[operation]].append(collective.duration_us / 1000)
-                counts[operation] += 1
+def critical_path(step: TraceStep) -> Json:
+    waiting = dict.fromkeys((*PHASES, "other"), 0.0)
+    for stretch in step.stretches:
+        waiting[stretch.phase] += stretch.waiting_us
     return {
-        f"{operation}_{number}": round(fmean(times), 6)
-        for operation, by_number in samples.items()
-        for number, times in by_number.items()
+        "computation_us": us(sum(stretch.computation_us for stretch in step.stretches)),
+        "communication_us": us(sum(stretch.communication_us for stretch in step.stretches)),
+        "waiting_us": us(sum(waiting.values())),
+        "waiting_in_us": {phase: us(time) for phase, time in waiting.items()},
+        "device_lag_us": us(step.device_lag_us),
     }
 
 
@@ -51,8 +46,8 @@ def _worker(profile: Profile) -> Json:
             {
                 "name": call.name,
                 "calls": call.calls,
-                "self_us": _us(call.self_us),
-                "device_us": _us(call.device_us),
+                "self_us": us(call.self_us),
+                "device_us": us(call.device_us),
             }
             for call in operator_tree.hottest(trees, HOTTEST)
         ],
@@ -62,14 +57,17 @@ def _worker(profile: Profile) -> Json:
 
 def _step(step: TraceStep) -> Json:
     return {
-        "step_us": _us(step.duration_us),
-        "phases_us": {phase: _us(time) for phase, time in step.phases_us().items()},
-        "phases_device_us": {phase: _us(time) for phase, time in step.phases_device_us().items()},
+        "step_us": us(step.duration_us),
+        "phases_us": {phase: us(time) for phase, time in step.phases_us().items()},
+        "other_us": us(max(0.0, step.duration_us - sum(step.phases_us().values()))),
+        "phases_device_us": {phase: us(time) for phase, time in step.phases_device_us().items()},
         "collectives": _by_name(each for each in step.collectives if not each.bare),
         "bare_kernels": _by_name(each for each in step.collectives if each.bare),
-        "communication_us": _us(step.communication_us),
-        "hidden_us": _us(step.hidden_us),
-        "exposed_us": _us(step.exposed_us),
+        "communication_us": us(step.communication_us),
+        "hidden_us": us(step.hidden_us),
+        "exposed_us": us(step.exposed_us),
+        "critical_path": critical_path(step),
+        "complete": step.complete,
     }
 
 
@@ -82,42 +80,12 @@ def _by_name(collectives: Iterable[Collective]) -> Json:
         sizes = [each.bytes for each in same if each.bytes is not None]
         document[name] = {
             "count": len(same),
-            "host_us": _us(sum(each.host_us for each in same)),
-            "device_us": _us(sum(each.device_us for each in same)),
+            "host_us": us(sum(each.host_us for each in same)),
+            "device_us": us(sum(each.device_us for each in same)),
             "kernels": sum(each.kernels for each in same),
             "bytes": sum(sizes) if len(sizes) == len(same) else None,
-            "host_us_each": [_us(each.host_us) for each in same],
-            "device_us_each": [_us(each.device_us) for each in same],
+            "host_us_each": [us(each.host_us) for each in same],
+            "device_us_each": [us(each.device_us) for each in same],
             "bytes_each": [each.bytes for each in same],
         }
     return document
-
-
-def _slowest(workers: Mapping[str, Profile]) -> Json:
-    """For each step that several workers have, the one that the others waited for.
-
-    Collectives make every rank's step equally long, so the longest step says little. The slow rank
-    is the one with most time left once its own waiting is taken away.
-    """
-    by_step: dict[str, dict[str, TraceStep]] = defaultdict(dict)
-    for worker, profile in workers.items():
-        for step in profile.steps:
-            by_step[step.name][worker] = step
-    document = {}
-    for name, steps in by_step.items():
-        if len(steps) < 2:
-            continue
-        busy = {worker: step.duration_us - step.exposed_us for worker, step in steps.items()}
-        slowest = max(busy, key=busy.__getitem__)
-        document[name] = {
-            "worker": slowest,
-            "rank": workers[slowest].rank,
-            "behind_fastest_us": _us(busy[slowest] - min(busy.values())),
-            "longest_step": max(steps, key=lambda worker: steps[worker].duration_us),
-        }
-    return document
-
-
-def _us(time: float) -> float:
-    """Traces count nanoseconds, so further digits are the floats' own."""
-    return round(time, 3)

@@ -1,10 +1,12 @@
 """A summary as text tables."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from analyzer.traces.model import PHASES, Json
 
-_NAME_WIDTH = 70
+_NAME_WIDTH, _LINE = 70, 100
+_PARTS = ("computation", "communication", "waiting")
 
 
 def render(summary: Json) -> str:
@@ -22,22 +24,34 @@ def _run(name: str, run: Json) -> Iterator[str]:
     if not all(profile["steps_marked"] for profile in workers.values()):
         title += "\nWith no step markers in the trace, each optimizer step ends a step."
     yield title
+    if len(workers) > 1:
+        yield textwrap.fill(_printable(run["verdict"]), _LINE, break_long_words=False)
 
     phases = [phase for phase in PHASES if any(step["phases_us"][phase] for *_, step in steps)]
     overlap = ["communication", "hidden", "exposed"]
     overlap = overlap if any(step["communication_us"] for *_, step in steps) else []
     yield _table(
         ["worker", "step"],
-        ["total", *phases, *overlap],
+        ["total", *phases, "other", *overlap],
         [
             [
                 worker,
                 number,
                 _ms(step["step_us"]),
                 *(_ms(step["phases_us"][phase]) for phase in phases),
-                *(_ms(step[f"{column}_us"]) for column in overlap),
+                *(_ms(step[f"{column}_us"]) for column in ("other", *overlap)),
             ]
             for worker, number, step in steps
+        ],
+    )
+
+    yield "Critical path\n" + _table(
+        ["worker", "step"],
+        [*_PARTS, "waits most in"],
+        [
+            [worker, number, *(_ms(path[f"{part}_us"]) for part in _PARTS), _most_waiting(path)]
+            for worker, number, step in steps
+            for path in [step["critical_path"]]
         ],
     )
 
@@ -69,15 +83,27 @@ def _run(name: str, run: Json) -> Iterator[str]:
             ],
         )
 
-    if run["slowest"]:
+    if run["waiting"]:
         yield _table(
-            ["step", "slowest worker"],
-            ["behind the fastest"],
+            ["worker"],
+            ["came last at", "waited", "made the others wait"],
             [
-                [number, slowest["worker"], _ms(slowest["behind_fastest_us"])]
-                for number, slowest in run["slowest"].items()
+                [worker, str(each["last_at"]), _ms(each["waited_us"]), _ms(each["caused_us"])]
+                for worker, each in run["waiting"].items()
             ],
         )
+    blamed = [
+        [number, each["worker"], each["phase"] or "-", _ms(each["behind_fastest_us"])]
+        for number, each in run["slowest"].items()
+        if each["worker"] is not None
+    ]
+    if blamed:
+        yield _table(["step", "slowest worker", "slow in"], ["behind the fastest"], blamed)
+
+
+def _most_waiting(path: Json) -> str:
+    waiting: dict[str, float] = path["waiting_in_us"]
+    return max(waiting, key=waiting.__getitem__) if path["waiting_us"] else "-"
 
 
 def _table(labels: Sequence[str], figures: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -97,7 +123,11 @@ def _table(labels: Sequence[str], figures: Sequence[str], rows: Sequence[Sequenc
 def _plain(text: str) -> str:
     """A name from a trace, without anything that would steer the terminal."""
     short = text if len(text) <= _NAME_WIDTH else text[: _NAME_WIDTH - 3] + "..."
-    return "".join(character if character.isprintable() else "?" for character in short)
+    return _printable(short)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def _ms(microseconds: float) -> str:

@@ -18,8 +18,8 @@ class Trace:
     ORIGIN = 4458676456914.077
     MAIN, AUTOGRAD = 100, 200
 
-    def __init__(self, rank=0):
-        self.rank, self.events = rank, []
+    def __init__(self, rank=0, **header):
+        self.rank, self.header, self.events = rank, header, []
 
     def add(self, name, start, duration, cat="cpu_op", tid=MAIN, pid=1, args=None):
         ts = round(self.ORIGIN + start, 3)
@@ -38,9 +38,10 @@ class Trace:
         self.add("cudaLaunchKernel", launched, 1, "cuda_runtime", tid, args=args)
         return self.add(name, start, duration, "kernel", 7, 0, args)
 
-    def collective(self, name, start, device, elements, tid=MAIN):
+    def collective(self, name, start, device, elements, tid=MAIN, group=None):
         self.add(f"c10d::{name.replace('_', '')}_", start - 2, 14, tid=tid)
         size = {"In msg nelems": elements, "dtype": "Float"}
+        size |= {"Process Group Name": group} if group else {}
         self.add("record_param_comms", start - 1, 12, tid=tid, args=size)
         self.range(f"nccl:{name}", start, 10, tid=tid)
         self.range(f"nccl:{name}", *device, tid=7, pid=0).events[-1]["cat"] = "gpu_user_annotation"
@@ -69,7 +70,7 @@ class Trace:
     def text(self, **layout):
         info = {"backend": "nccl", "rank": self.rank, "world_size": 2}
         document = {"schemaVersion": 1, "distributedInfo": info, "traceEvents": self.events}
-        return json.dumps({**document, "traceName": "trace.json"}, **layout)
+        return json.dumps({**document, **self.header, "traceName": "trace.json"}, **layout)
 
     def save(self, path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -117,6 +118,16 @@ def gloo_log(made_once, frameworks_python):
     """What the example writes: two runs of two ranks."""
     example = [frameworks_python, ROOT / "examples" / "ddp_gloo.py"]
     return made_once("gloo", lambda log: subprocess.run([*example, log], check=True, timeout=300))
+
+
+@pytest.fixture(scope="session")
+def straggler_log(made_once, frameworks_python):
+    """Three runs of four ranks, with a delay that stands out even on a very busy machine."""
+    example = [frameworks_python, ROOT / "examples" / "ddp_straggler.py"]
+    runs = ["data:2", "forward:0", "optimizer:3", "--ms=400", "--steps=3", "--batch-norm"]
+    return made_once(
+        "stragglers", lambda log: subprocess.run([*example, log, *runs], check=True, timeout=600)
+    )
 
 
 @pytest.fixture(scope="session")

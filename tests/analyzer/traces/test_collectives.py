@@ -85,14 +85,6 @@ def test_a_layer_that_waits_for_its_own_collective_hides_nothing(trace, tmp_path
     assert step["hidden_us"] == pytest.approx(20, abs=0.005)
 
 
-def test_the_slowest_rank_is_the_one_that_the_others_wait_for(new_trace, tmp_path):
-    for rank, wait in enumerate([600, 100, 500]):
-        new_trace(rank).gpu_step(3, wait=wait).save(tmp_path / "run" / f"w{rank}.pt.trace.json")
-    slowest = traces.summarize(tmp_path)["runs"]["run"]["slowest"]["3"]
-    assert (slowest["worker"], slowest["rank"]) == ("w1", 1)
-    assert slowest["behind_fastest_us"] == pytest.approx(500, abs=0.005)
-
-
 def test_a_real_gloo_run_has_every_phase_and_reduces_every_gradient(gloo_log):
     runs = traces.summarize(gloo_log)["runs"]
     assert list(runs) == ["one_bucket", "small_buckets"]

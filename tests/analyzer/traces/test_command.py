@@ -32,6 +32,19 @@ def test_files_are_grouped_into_runs_workers_and_spans(tmp_path):
     assert find(root / "a" / "config.json")[0][:2] == ("a", "config")
 
 
+def test_exported_traces_are_found_by_any_name_and_other_json_is_left_alone(trace, tmp_path):
+    for name in ["trace.json", "trace_rank0.json", "rank-1.json.gz", "trace.pt.trace.json"]:
+        trace.gpu_step(1).save(tmp_path / name)
+    (tmp_path / "list.JSON").write_text(json.dumps(trace.events), encoding="utf-16")
+    (tmp_path / "trace_rank2.json").write_text("damaged")
+    (tmp_path / "config.json").write_text('{"trace": true}')
+    (tmp_path / "data.json.gz").write_text("no gzip")
+    workers = ["list", "rank-1", "trace", "trace", "trace_rank0", "trace_rank2"]
+    assert [file.worker for file in find(tmp_path)] == workers
+    [problem] = traces.summarize(tmp_path)["problems"]
+    assert problem["file"].endswith("trace_rank2.json")
+
+
 def test_a_workers_spans_are_joined_and_a_repeated_step_is_kept(new_trace, tmp_path):
     for span, step in enumerate([1, 2, 1]):
         new_trace().gpu_step(step).save(tmp_path / "run" / f"w.{span}.pt.trace.json")

@@ -6,6 +6,7 @@ import pytest
 
 from analyzer.traces.analyse import blocks
 from analyzer.traces.analyse.profile import analyze
+from everycall import traces
 
 TRAINING = ["forward", "loss", "backward", "optimizer"]
 
@@ -107,6 +108,15 @@ def test_waiting_for_the_next_batch_after_the_model_is_not_the_loss(trace, tmp_p
     trace.range("## backward ##", 620, 200).add("aten::sum", 621, 9).node("SumBackward0", 640, 50)
     [step] = analyze(trace.save(tmp_path / "t.json")).steps
     assert step.phases_us()["loss"] == pytest.approx(9, abs=0.01)
+
+
+def test_a_range_owns_its_python_and_the_rest_is_outside_all_phases(trace, tmp_path):
+    trace.range("ProfilerStep#1", 0, 1000).range("DistributedDataParallel.forward", 50, 400)
+    trace.add("aten::linear", 300, 100).node("MmBackward0", 500, 200)
+    [run] = traces.summarize(trace.save(tmp_path / "t.json"))["runs"].values()
+    step = run["workers"]["t"]["steps"]["1"]
+    times = step["phases_us"]["forward"], step["phases_us"]["backward"], step["other_us"]
+    assert times == pytest.approx((400, 200, 400), abs=0.01)
 
 
 def test_in_inference_a_graph_that_is_replayed_outside_any_module_is_forward(trace, tmp_path):

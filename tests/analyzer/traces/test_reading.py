@@ -6,6 +6,7 @@ import re
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from analyzer.traces.analyse import operator_tree
 from analyzer.traces.analyse.profile import analyze
@@ -73,12 +74,25 @@ def test_a_name_that_was_not_escaped_reads_as_if_it_had_been(read, clean, name, 
 
 
 @pytest.mark.parametrize(
-    "value", [b"inf", b"-inf", b"nan", b"-nan(ind)", b"NaN", b"", b'["a"b", inf]', b"[1,]"]
+    "value",
+    [
+        *(b"inf", b"-inf", b"nan", b"-nan(ind)", b"NaN", b"", b'["a"b", inf]', b"[1,]"),
+        *(b"None", b"True", b"undefined", b"N/A", b"default pg", b"c10::Half", b"<unknown>"),
+        *(b"information", b"nullptr", b"0x7f3a", b"1.#INF", b"007", b"2.17.1", b"[cpu, cuda:0]"),
+    ],
 )
 def test_an_invalid_value_changes_no_figure(read, clean, value):
     profile = read(clean.replace(b'"VALUE"', value))
     assert profile.steps == read(clean).steps
     assert [warning.split(":")[0] for warning in profile.warnings] == ["Invalid JSON was repaired"]
+
+
+def test_a_bare_word_is_read_as_its_text_and_never_costs_an_event(read, clean):
+    bare = clean.replace(b'"dtype": "Float"', b'"dtype": Float').replace(b'"NAME"', b"NAME")
+    loss = b'"name": "aten::mse_loss", '
+    profile = read(bare.replace(loss, loss + b'"args": {"Sequence number": unknown}, '))
+    assert profile.steps == read(clean).steps
+    assert profile.warnings == ["Invalid JSON was repaired: a bare word."]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +126,7 @@ def test_the_profiler_itself_writes_what_is_repaired(loops_log):
 def test_a_cut_file_gives_what_it_has_and_says_so(read, clean, compress):
     data = compress(clean)
     profile = read(data[: data.index(b"ProfilerStep#2")])
-    assert profile.steps == read(clean).steps[:1]
+    assert profile.steps == [replace(read(clean).steps[0], complete=False)]
     assert "cut short" in profile.warnings[-1]
 
 

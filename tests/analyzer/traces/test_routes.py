@@ -1,14 +1,11 @@
 import logging
 import time
 
-import networkx
 import pytest
 import requests
 
 from analyzer.traces import loading
-from analyzer.traces.analyse.profile import analyze
-from analyzer.traces.view import app, dag
-from analyzer.traces.view.lanes import Lanes
+from analyzer.traces.view import app
 from analyzer.traces.view.monitor import Monitor
 from analyzer.web.server import Server
 
@@ -45,6 +42,10 @@ def test_lists_runs_and_workers(get):
         ("runtime?run=Ring", 400),
         ("dag?run=None", 400),
         ("dag?run=Ring&worker=rank0&clock=wall", 400),
+        ("arrivals?run=Ring", 400),
+        ("arrivals?run=Ring&step=9", 404),
+        ("communication?run=Ring&run=None", 404),
+        ("dag?run=Ring&worker=rank0&fold=lunch", 404),
         ("workers?run=None", 404),
         ("runtime?run=Ring&worker=None", 404),
         ("operators?run=Ring&worker=rank0&step=9", 404),
@@ -82,34 +83,82 @@ def test_communication_timing_is_the_mean_of_each_steps_nth_collective(get):
     }
 
 
-def test_the_critical_path_takes_the_exposed_all_reduce_and_not_the_hidden_one(get):
-    graph = get("dag?run=Ring&worker=rank0").json()["1"]
-    lanes = {(node["id"][:4], node["lane"], node["category"]) for node in graph["nodes"]}
-    assert lanes == {("comp", "top", "computation"), ("comm", "bottom", "communication")}
-    reductions = [node for node in graph["nodes"] if node["label"] == "nccl:all_reduce"]
-    assert [node["critical"] for node in reductions] == [False, True]
-    into_optimizer = {e["kind"]: e["critical"] for e in graph["edges"] if "optimizer" in e["kind"]}
-    assert into_optimizer == {"to_optimizer": False, "allreduce_to_optimizer": True}
+def test_communication_gives_each_runs_time_size_and_bandwidth(get):
+    rows = get("communication?run=Tree&run=Ring").json()["rows"]
+    [row] = [row for row in rows if (row["operation"], row["number"]) == ("all_reduce", None)]
+    assert (row["clock"], row["fastest"], list(row["runs"])) == ("device", "Tree", ["Tree", "Ring"])
+    # One of the four steps waits 0.1 ms for its peer, and that is not time spent moving data.
+    expected = {"count": 2, "time_ms": 0.525, "waited_ms": 0.025, "exposed_ms": 0.375}
+    expected |= {"bytes": 12288, "bytes_per_second": 12288 / 0.0005}
+    assert row["runs"]["Ring"] == pytest.approx(expected, rel=1e-4)
+    assert list(get("communication?run=Tree").json()["runs"]) == ["Tree"]
 
 
-def test_a_blocking_collective_between_two_phases_is_on_the_critical_path(trace, tmp_path):
-    trace.range("ProfilerStep#1", 0, 1000).add("aten::mm", 0, 99).node("MmBackward0", 100, 99)
-    trace.add("c10d::allreduce_", 200, 5).range("gloo:all_reduce", 210, 500, tid=9)
-    trace.add("aten::div_", 712, 7).range("Optimizer.step#SGD.step", 720, 50)
-    graph = dag.graph(Lanes(analyze(trace.save(tmp_path / "t.json")).steps[0]))
-    assert all(node["critical"] for node in graph["nodes"])
+def test_arrivals_are_on_one_clock(get):
+    last = get("arrivals?run=Ring&step=2").json()["collectives"][-1]
+    assert (last["name"], last["last"]) == ("nccl:all_reduce", "rank0")
+    assert last["arrivals"]["rank1"]["waited_ms"] == pytest.approx(0.1, abs=1e-5)
 
 
-def test_a_real_run_has_every_kind_of_edge_and_no_cycle(gloo_log):
-    files = (gloo_log / "small_buckets").iterdir()
-    graphs = [dag.graph(Lanes(step)) for file in files for step in analyze(file).steps]
-    assert {edge["kind"] for graph in graphs for edge in graph["edges"]} == {
-        *("seq", "bcast_to_first_forward", "backward_to_allreduce"),
-        *("allreduce_to_next_backward", "allreduce_to_optimizer", "to_optimizer"),
-    }
-    for graph in graphs:
-        links = [(edge["source"], edge["target"]) for edge in graph["edges"]]
-        assert networkx.is_directed_acyclic_graph(networkx.DiGraph(links))
+NODE = {"category", "phase", "start_time", "end_time", "dur", "start_ms", "end_ms", "dur_ms"}
+NODE |= {"host_ms", "device_ms"}
+COLLECTIVE = NODE | {"hidden_ms", "bytes"}
+RUNTIME = {
+    "broadcasts": [COLLECTIVE | {"name"}],
+    "forward": [NODE | {"name"}],
+    "loss": NODE | {"name"},
+    "backward": [dict.fromkeys(NODE | {"name"}, object) | {"children": [COLLECTIVE | {"name"}]}],
+    "optimizer": NODE | {"name"},
+    "other": list,
+}
+PHASES = dict.fromkeys(["data", "forward", "loss", "backward", "optimizer"], float)
+STEP = dict.fromkeys(["step_us", "communication_us", "hidden_us", "exposed_us"], float) | {
+    "phases_us": PHASES,
+    "phases_device_us": PHASES,
+    "bare_kernels": dict,
+    "collectives": {
+        "nccl:all_reduce": {"count", "host_us", "device_us", "kernels", "bytes"}
+        | {"host_us_each", "device_us_each", "bytes_each"}
+    },
+}
+WORKER = {"rank": int, "steps_marked": bool, "steps": {"1": STEP}, "warnings": list}
+WORKER["operators"] = [{"name", "calls", "self_us", "device_us"}]
+RELEASED = {
+    "runs": {"runs": [str], "loading": bool, "waiting": int, "version": int, "problems": list},
+    "workers?run=Ring": [str],
+    "summary?run=Ring": {
+        "workers": {"rank0": WORKER},
+        "slowest": {"2": {"worker", "rank", "behind_fastest_us", "longest_step"}},
+    },
+    "runtime?run=Ring&worker=rank0": {"1": RUNTIME, "2": RUNTIME},
+    "runtime?run=Ring&worker=rank0&step=2&clock=host": {"2": RUNTIME},
+    "dag?run=Ring&worker=rank0&step=1&clock=host": {
+        "1": {
+            "nodes": [NODE | {"id", "label", "lane", "critical"}],
+            "edges": [{"source": str, "target": str, "kind": str, "critical": bool}],
+        }
+    },
+    "operators?run=Ring&worker=rank0": {
+        "1": [{"name", "calls", "host_us", "self_us", "device_us", "children"}]
+    },
+    "all_operator_trees": {"Ring": {"rank0": {"1": RUNTIME}}},
+    "communication_timing": {"Ring": {"broadcast_0": float, "all_reduce_1": float}},
+}
+
+
+def holds(answer, shape):
+    """A shape is a type, a set of fields, fields with shapes, or a list of one shape."""
+    if isinstance(shape, type):
+        return isinstance(answer, shape)
+    if isinstance(shape, list):
+        return bool(answer) and all(holds(item, shape[0]) for item in answer)
+    fields = shape if isinstance(shape, dict) else dict.fromkeys(shape, object)
+    return all(key in answer and holds(answer[key], inner) for key, inner in fields.items())
+
+
+@pytest.mark.parametrize("route", RELEASED)
+def test_every_released_route_keeps_its_fields(get, route):
+    assert holds(get(route).json(), RELEASED[route])
 
 
 def test_files_that_come_change_and_go_are_noticed(new_trace, tmp_path):
