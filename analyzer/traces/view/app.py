@@ -17,8 +17,9 @@ from analyzer.web.pages import Page
 _T = TypeVar("_T")
 
 STATIC = Path(__file__).with_name("static")
-_FILES = ("traces.css", "figures.js", "timeline.js", "flow.js", "tables.js", "traces.js")
-PAGE = Page("Traces · everycall", tuple(STATIC / name for name in _FILES))
+_VIEWS = ("overview", "ranks", "timeline", "flow", "communication", "operators")
+_SCRIPTS = ("figures", "chart", *_VIEWS, "traces")
+PAGE = Page("Traces · everycall", (STATIC / "traces.css", *(STATIC / f"{s}.js" for s in _SCRIPTS)))
 
 
 def routes(monitor: Monitor) -> dict[str, WSGIApplication]:

@@ -29,7 +29,7 @@ def compare(runs: Mapping[str, Workers]) -> Json:
             for match in step.matches
             for arrival in match.arrivals
         }
-        samples = defaultdict(list)
+        samples: dict[_Key, list[Collective]] = defaultdict(list)
         for step in steps:
             for number, each in _numbered(step):
                 samples[each.operation, each.clock, None].append(each)

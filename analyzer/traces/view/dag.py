@@ -29,8 +29,9 @@ def graph(lanes: Lanes, fold: Collection[Phase] = ()) -> Json:
     communication = list(_grouped(lanes.communication, stands_for))
     critical = {bar for bar in (*computation, *communication) if _is_critical(bar, lanes)}
     order = _order(computation, communication, critical)
-    path = dict.fromkeys(pairwise(sorted(critical, key=order.__getitem__)), "seq")
-    edges = path | _edges(computation, communication)
+    path = dict.fromkeys(pairwise(sorted(critical, key=order.__getitem__)))
+    edges = _edges(computation, communication)
+    edges |= {pair: "seq" for pair in path if pair not in edges}
     ids = {
         bar: f"{'comp' if bar.phase else 'comm'}_{number}"
         for number, bar in enumerate([*computation, *communication], 1)

@@ -1,178 +1,99 @@
-// The frame: tabs, the choice of run, worker and step, and polling for files that have come in.
+// The frame: the tabs, the choice of run, worker and step, and what is wrong with the files.
 "use strict";
+
+// What the URL names may be in a file that is still being read.
+traces.NotYet = class extends Error {
+  message = "Reading traces…";
+};
 
 (() => {
   const { h } = ec;
-  const [BUSY_POLL, IDLE_POLL] = [400, 3000];
+  const [BUSY_POLL, IDLE_POLL] = [400, 2000];
 
-  // Each view says which choices it depends on, its route, and how to draw the answer.
+  // Each view says which choices it depends on. It is drawn by draw(now, about): see `drawView`.
   const VIEWS = {
     overview: { title: "Overview", uses: ["run"], draw: traces.overview },
-    runtime: {
-      title: "Runtime",
-      uses: ["run", "worker", "step", "clock"],
-      route: "runtime",
-      draw: traces.timeline,
-    },
-    dag: {
-      title: "DAG",
-      uses: ["run", "worker", "step", "clock"],
-      route: "dag",
-      draw: (dag) => traces.flow(dag, pane.getBoundingClientRect()),
-    },
-    communication: {
-      title: "Communication",
-      uses: [],
-      route: "communication_timing",
-      draw: traces.communication,
-    },
-    operators: {
-      title: "Operators",
-      uses: ["run", "worker", "step"],
-      route: "operators",
-      draw: traces.operators,
-    },
+    ranks: { title: "Ranks", uses: ["run", "step"], draw: traces.ranks },
+    runtime: { title: "Runtime", uses: ["run", "worker", "step", "clock"], draw: traces.timeline },
+    dag: { title: "DAG", uses: ["run", "worker", "step"], draw: traces.flow },
+    communication: { title: "Communication", uses: [], draw: traces.communication },
+    operators: { title: "Operators", uses: ["run", "worker", "step"], draw: traces.operators },
   };
+  const TITLES = Object.fromEntries(Object.entries(VIEWS).map(([key, { title }]) => [key, title]));
 
-  const tabs = h("nav.tabs");
+  const [tabs, menus, notices] = [h("span"), h("span.menus"), h("div.notices")];
   const status = h("span.muted", { role: "status" });
-  const notices = h("div.notices");
   const pane = h("section.pane");
-  const choosers = Object.fromEntries(
-    ["run", "worker", "step", "clock"].map((name) => {
-      const select = h("select", { name, onchange: () => ec.state.set({ [name]: select.value }) });
-      return [name, h("label", { hidden: true }, name[0].toUpperCase() + name.slice(1), select)];
-    }),
-  );
-  document.body.append(
-    ec.header("traces", tabs, Object.values(choosers), status),
-    notices,
-    h("main", pane),
-  );
+  document.body.append(ec.header("traces", tabs, menus, status), notices, h("main", pane));
 
-  let known = { runs: [], problems: [], loading: true, version: null };
-  let summary = { key: null };
-  let drawn = null;
-  let turn = 0;
-
-  // Offers the options, and returns the wanted one if it is among them, else the first.
-  function choose(name, options, wanted, view) {
-    const chosen = options.includes(wanted) ? wanted : options[0];
-    const select = choosers[name].lastChild;
-    if (String([...select.options].map((option) => option.value)) !== String(options)) {
-      ec.fill(
-        select,
-        options.map((value) => h("option", { value }, value)),
-      );
-    }
-    select.value = chosen;
-    choosers[name].hidden =
-      !view.uses.includes(name) || options.length < (name === "clock" ? 2 : 1);
-    return chosen;
-  }
-
-  function notify(run) {
-    const list = (tone, title, items) =>
-      items.length > 0 &&
+  const notice = (tone, title, items) =>
+    items.length > 0 &&
+    h(
+      "details.notice",
+      { class: tone, open: items.length < 3 && "" },
+      h("summary", `${title}: ${items.length}`),
       h(
-        "details.notice",
-        { class: tone, open: items.length < 3 && "" },
-        h("summary", `${title}: ${items.length}`),
-        h(
-          "ul",
-          items.map((item) => h("li", item)),
-        ),
-      );
-    ec.fill(
-      notices,
-      list(
-        "bad",
-        "Files that could not be read",
-        known.problems.map(({ file, error }) => `${file}: ${error}`),
-      ),
-      list(
-        "warn",
-        "Warnings in this run",
-        Object.values(run?.workers ?? {}).flatMap((profile) => profile.warnings),
+        "ul",
+        items.map((item) => h("li", item)),
       ),
     );
-  }
 
-  // What is drawn stays, with its zoom, until its own data changes.
-  function draw(key, content) {
-    if (key !== drawn) ec.fill(pane, content());
-    drawn = key;
-  }
-  const say = (message) => draw(message, () => h("p.empty", message));
-
-  async function render() {
-    const mine = ++turn;
-    const state = ec.state.get();
-    const name = Object.hasOwn(VIEWS, state.view) ? state.view : "overview";
-    const view = VIEWS[name];
-    ec.fill(
-      tabs,
-      Object.entries(VIEWS).map(([each, { title }]) =>
-        h(
-          "a",
-          { href: ec.state.link({ view: each }), "aria-current": each === name && "page" },
-          title,
-        ),
-      ),
-    );
-    // A link to a run that is still being read waits for it.
-    const awaited = known.loading && state.run && !known.runs.includes(state.run);
-    const run = choose("run", known.runs, state.run, view);
-    if (run === undefined || awaited) {
-      notify(null);
-      return say(
-        known.loading
-          ? "Reading traces…"
-          : "There is no readable trace here yet. The folder is rescanned every 10 seconds.",
-      );
+  async function drawView(now, { uses, draw }, { runs, loading, problems }) {
+    const [choices, shown] = [{}, []];
+    function choose(key, names, options) {
+      if (!uses.includes(key)) return null;
+      try {
+        return (choices[key] = now.pick(key, names, options));
+      } finally {
+        // Also for a name that is unknown, which can then be put right with the menu.
+        shown.push(ec.select(traces.figures.capital(key), key, names));
+        now.show(menus, shown);
+      }
     }
 
-    const key = `${known.version} ${run}`;
-    if (summary.key !== key) summary = { key, answer: ec.get("summary", { run }) };
-    const figures = await summary.answer;
-    if (mine !== turn) return;
-    notify(figures);
-    const worker = choose("worker", Object.keys(figures.workers), state.worker, view);
-    const { steps } = figures.workers[worker];
-    const step = choose("step", Object.keys(steps), state.step, view);
-    const hasKernels = Object.values(steps[step].phases_device_us).some(Boolean);
-    const clock = choose("clock", hasKernels ? ["device", "host"] : ["host"], state.clock, view);
+    const unread = problems.map(({ file, error }) => `${file}: ${error}`);
+    const unreadable = notice("bad", "Files that could not be read", unread);
+    now.show(notices, unreadable);
+    if (!runs.length && loading) throw new traces.NotYet();
+    if (!runs.length && !now.state.run)
+      throw new Error("There is no readable trace here yet. The folder is rescanned every 10 s.");
+    const run = choose("run", runs);
+    if (run === null) return draw(now, { runs, loading });
 
-    const choices = { run, worker, step, clock };
-    const parameters = Object.fromEntries(view.uses.map((choice) => [choice, choices[choice]]));
-    const answer = view.route ? await ec.get(view.route, parameters) : figures;
-    if (mine !== turn) return;
-    draw(JSON.stringify([name, parameters, answer]), () =>
-      view.draw(parameters.step ? answer[step] : answer),
+    const summary = await ec.ask("summary", { run });
+    const profiles = Object.values(summary.workers);
+    const warnings = profiles.flatMap((profile) => profile.warnings);
+    now.show(notices, unreadable, notice("warn", "Warnings in this run", warnings));
+    const inRun = { sticky: true, where: `The run ${run}` };
+    const worker = choose("worker", Object.keys(summary.workers), inRun);
+    const steps = Object.assign(
+      {},
+      ...(worker === null ? profiles : [summary.workers[worker]]).map((profile) => profile.steps),
     );
+    const inWorker = worker === null ? inRun : { ...inRun, where: `The worker ${worker}` };
+    const step = steps[choose("step", Object.keys(steps), inWorker)];
+    const hasKernels = Object.values(step?.phases_device_us ?? {}).some(Boolean);
+    choose("clock", hasKernels ? ["device", "host"] : ["host"], { where: "This step" });
+    return draw(now, { choices, summary, step, loading, pane });
   }
 
-  function refresh() {
-    render().catch((error) => {
-      summary = { key: null };
-      say(error.message);
+  ec.state.resets({
+    view: ["zoom", "node"],
+    run: ["worker", "fold", "clock"],
+    worker: ["step"],
+    step: ["zoom", "node", "open"],
+    clock: ["zoom"],
+    fold: ["zoom", "node"],
+  });
+  ec.follow("runs", ({ loading }) => (loading ? BUSY_POLL : IDLE_POLL));
+  ec.view(pane, async (now) => {
+    now.show(tabs, ec.tabs("view", TITLES));
+    const view = VIEWS[now.pick("view", Object.keys(VIEWS))];
+    now.show(tabs, ec.tabs("view", TITLES));
+    const known = await ec.ask("runs");
+    now.show(status, known.waiting > 0 && `Reading ${ec.plural(known.waiting, "file")}…`);
+    return drawView(now, view, known).catch((error) => {
+      throw known.loading && error instanceof ec.Unknown ? new traces.NotYet() : error;
     });
-  }
-
-  async function poll() {
-    try {
-      const before = known;
-      known = await ec.get("runs");
-      status.textContent = known.waiting
-        ? `Reading ${known.waiting} file${known.waiting > 1 ? "s" : ""}…`
-        : "";
-      if (known.version !== before.version || known.loading !== before.loading) refresh();
-    } catch {
-      status.textContent = "The server does not answer.";
-    }
-    setTimeout(poll, known.loading ? BUSY_POLL : IDLE_POLL);
-  }
-
-  ec.state.watch(refresh);
-  poll();
+  });
 })();
