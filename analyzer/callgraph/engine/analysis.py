@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from analyzer.callgraph.engine.collect import collect_graph
 from analyzer.callgraph.engine.evaluator import interpret
+from analyzer.callgraph.engine.natives import dispatch
 from analyzer.callgraph.engine.program import Program
-from analyzer.callgraph.engine.rules import calls, classes, natives
+from analyzer.callgraph.engine.rules import classes, functions
 from analyzer.callgraph.model import CallGraph
 from analyzer.callgraph.sources import Source, Sources
 
@@ -30,7 +31,7 @@ def analyze(
 ) -> CallGraph:
     """The graph of the `start` modules and of all that `sources` lets them reach."""
     program = Program(
-        sources, interpret, natives.call, max_depth=max_depth, with_attributes=with_attributes
+        sources, interpret, dispatch.call, max_depth=max_depth, with_attributes=with_attributes
     )
     with _room_to_work():
         for done, source in enumerate(start):
@@ -47,12 +48,12 @@ def analyze(
 
 def _run_uncalled(program: Program, progress: Progress) -> None:
     # Constructors go first, so that the other methods find the fields assigned.
-    functions = sorted(program.defined, key=lambda each: not each.code.name.endswith("__init__"))
+    waiting = sorted(program.defined, key=lambda each: not each.code.name.endswith("__init__"))
     program.defined.clear()
-    for done, function in enumerate(functions):
-        progress("Following calls", done, len(functions))
+    for done, function in enumerate(waiting):
+        progress("Following calls", done, len(waiting))
         if not function.is_called:
-            program.run(calls.activation_of(program, function))
+            program.run(functions.activation_of(program, function))
 
 
 def _enter_overrides(program: Program) -> None:
@@ -60,7 +61,7 @@ def _enter_overrides(program: Program) -> None:
         for wide in sorted(set(at.wide_uses)):
             at.line = wide.line
             for function in classes.overrides(wide):
-                calls.enter(at, function, "override")
+                functions.enter(at, function, "override")
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from analyzer.callgraph.engine.rules import (
     calls,
     containers,
     definitions,
+    functions,
     hints,
     names,
     protocols,
@@ -63,7 +64,7 @@ class _Evaluator:
         at.wide_uses = []
         at.current = self.scope
         if at.function is not None:
-            for name, values in calls.parameters(at).items():
+            for name, values in functions.parameters(at).items():
                 self.bind(name, values)
             if self.body.is_generator:
                 at.result.add(frozenset({self.generator()}))

@@ -1,0 +1,1 @@
+"""What the built-ins and the standard library do with the functions and objects given to them."""
