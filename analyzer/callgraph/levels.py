@@ -1,7 +1,6 @@
 """Function levels, as TrainCheck defines them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 
 from analyzer.callgraph.model import CallGraph, is_within
@@ -28,7 +27,6 @@ def with_levels(graph: CallGraph, *, is_script: bool) -> CallGraph:
     return replace(graph, nodes=nodes)
 
 
-def _relations(graph: CallGraph) -> Iterator[tuple[str, str]]:
-    yield from ((edge.caller, edge.callee) for edge in graph.edges)
-    yield from graph.uses
-    yield from ((name.rpartition(".")[0], name) for name in graph.nodes)
+def _relations(graph: CallGraph) -> set[tuple[str, str]]:
+    calls = {edge[:2] for edge in graph.edges}
+    return calls.union(graph.uses, [(name.rpartition(".")[0], name) for name in graph.nodes])

@@ -9,7 +9,7 @@ from analyzer.callgraph.engine.collect import collect_graph
 from analyzer.callgraph.engine.evaluator import interpret
 from analyzer.callgraph.engine.natives import dispatch
 from analyzer.callgraph.engine.program import Program
-from analyzer.callgraph.engine.rules import classes, functions
+from analyzer.callgraph.engine.rules import functions, patches
 from analyzer.callgraph.model import CallGraph
 from analyzer.callgraph.sources import Source, Sources
 
@@ -52,15 +52,18 @@ def _run_uncalled(program: Program, progress: Progress) -> None:
     program.defined.clear()
     for done, function in enumerate(waiting):
         progress("Following calls", done, len(waiting))
-        if not function.is_called:
-            program.run(functions.activation_of(program, function))
+        if (
+            not function.is_called
+            and not (shared := functions.activation_of(program, function)).runs
+        ):
+            program.run(shared)
 
 
 def _enter_overrides(program: Program) -> None:
     for at in list(program.activations):
         for wide in sorted(set(at.wide_uses)):
             at.line = wide.line
-            for function in classes.overrides(wide):
+            for function in patches.callees(program, wide):
                 functions.enter(at, function, "override")
 
 

@@ -1,8 +1,13 @@
 """Sets of values, and the cells that hold them and wake their readers when they grow."""
 
+import functools
 import itertools
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, Self
+
+from msgspec import Struct
 
 #: How many functions and classes one cell may hold, and how many other objects.
 _MOST_CALLABLES, _MOST_OBJECTS = 150, 12
@@ -10,14 +15,18 @@ _MOST_CALLABLES, _MOST_OBJECTS = 150, 12
 _serials = itertools.count(1)
 
 
-class Value(int):
-    """A serial number, so that sets of values hash at C speed and iterate alike in every run."""
+class Value(float):
+    """A serial number, so that sets of values hash at C speed and iterate alike in every run.
 
+    It is a float because a subclass of `int` cannot have slots, which are much faster to read.
+    """
+
+    __slots__ = ()
     #: Whether it says which code runs, as a callable or a name does. A crowded cell keeps these.
     is_behaviour = False
 
     def __new__(cls, *_: object, **__: object) -> Self:
-        return int.__new__(cls, next(_serials))
+        return float.__new__(cls, next(_serials))
 
     def generalizations(self) -> list["Value"]:
         """The values that cover this one, from the narrowest to the widest."""
@@ -33,7 +42,7 @@ class Watcher(Protocol):
         """Told that something it read has changed."""
 
 
-class Cell:
+class Cell(Struct, eq=False):
     """A set of values that has its readers run again when it changes.
 
     A variable that meets too many unrelated objects, as in a generic `flatten(x)`, tells nothing
@@ -41,12 +50,9 @@ class Cell:
     common base class, if they have one, and takes no more.
     """
 
-    __slots__ = ("is_crowded", "readers", "values")
-
-    def __init__(self) -> None:
-        self.values = NOTHING
-        self.readers: list[Watcher] = []
-        self.is_crowded = False
+    values: Values = NOTHING
+    readers: list[Watcher] = []
+    is_crowded: bool = False
 
     def read(self, at: Watcher) -> Values:
         # A list is a third the size of a set, and a reader that is in it twice does no harm.
@@ -81,17 +87,12 @@ class Cell:
             reader.schedule()
 
 
-class Cells(dict[object, Cell]):
-    """Cells by name or key, made on first use so that a reader can wait for a later writer."""
-
-    __slots__ = ()
-
-    def __missing__(self, key: object) -> Cell:
-        cell = self[key] = Cell()
-        return cell
+#: Cells by name or key, made on first use so that a reader can wait for a later writer.
+Cells = defaultdict[object, Cell]
+new_cells: Callable[[], Cells] = functools.partial(defaultdict, Cell)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Constant(Value):
     """Plain data. `value` is a key's or name's exact value, if that is known."""
 
@@ -124,3 +125,7 @@ def _common_base(values: Values) -> Values:
         (base for base in orders[0] if all(base in order for order in orders)) if orders else ()
     )
     return frozenset(itertools.islice(shared, 1))
+
+
+def constant_names(values: Values) -> list[str]:
+    return sorted(v.value for v in values if type(v) is Constant and isinstance(v.value, str))

@@ -6,9 +6,8 @@ from itertools import groupby
 from analyzer.callgraph.engine.cells import Value
 from analyzer.callgraph.engine.program import Activation, Program
 from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import Class, External, Function, Scope
+from analyzer.callgraph.engine.values import Class, External, Function
 from analyzer.callgraph.model import CallGraph, Edge, EdgeKind, Node, Unresolved
-from analyzer.callgraph.sources import Extent
 
 
 def collect_graph(name: str, program: Program) -> CallGraph:
@@ -21,9 +20,9 @@ def collect_graph(name: str, program: Program) -> CallGraph:
 
     # A name that is defined twice, as by `@overload`, is where its last definition is.
     for code, module in reversed(program.homes.items()):
-        if module.extent is Extent.WHOLE:
+        if module.is_whole:
             include(code)
-    ran = [at for at in program.activations if at.runs and (at.function or _is_whole(at))]
+    ran = [at for at in program.activations if at.function or at.module.is_whole]
     leads_back = _leading_back(program, ran)
     edges: list[Edge] = []
     uses: list[tuple[str, str]] = []
@@ -32,19 +31,23 @@ def collect_graph(name: str, program: Program) -> CallGraph:
         kinds: dict[tuple[str, int], EdgeKind] = {}
         named: set[Value] = set()
         for at in contexts:
-            is_kept = at.module.extent is not Extent.OUTLINE
+            is_kept = not at.module.is_outline
             for (target, line), kind in at.edges.items():
                 if is_kept or target in leads_back:
-                    include(at.code)
-                    key = (include(target), line)
+                    key = (target.name if target.name in nodes else include(target), line)
                     if kind == "call" or key not in kinds:
                         kinds[key] = kind
-            if _is_whole(at):
-                named.update(*at.uses, at.cls.bases if at.cls else ())
+            if kinds:
+                include(at.code)
+            if at.module.is_whole:
+                named.update(*at.uses)
+                # A class in a factory inherits from whatever is passed in, which it does not name.
+                if at.cls and at.parent is at.module.top:
+                    named.update(at.cls.bases)
         edges += [Edge(caller, *key, kinds[key]) for key in sorted(kinds)]
         used = {include(each.code) for each in named if isinstance(each, (Function, Class))}
         uses += [(caller, each) for each in sorted(used)]
-    whole = [module for module in program.modules.values() if module and _is_whole(module.top)]
+    whole = [module for module in program.modules.values() if module and module.is_whole]
     return CallGraph(
         name,
         dict(sorted(nodes.items())),
@@ -52,17 +55,13 @@ def collect_graph(name: str, program: Program) -> CallGraph:
         frozenset(module.source.name for module in whole),
         uses,
         sorted({(at.code.name, attribute) for at in ran for attribute in at.attributes}),
-        _unresolved([at for at in ran if _is_whole(at)]),
+        _unresolved([at for at in ran if at.module.is_whole]),
         sorted(program.problems),
     )
 
 
 def _name_of(at: Activation) -> str:
     return at.code.name
-
-
-def _is_whole(at: Scope) -> bool:
-    return at.module.extent is Extent.WHOLE
 
 
 def _node(program: Program, target: ir.Code | External) -> Node:
@@ -82,10 +81,10 @@ def _leading_back(program: Program, ran: list[Activation]) -> set[ir.Code]:
     """The functions that are analyzed for their own sake, and the inherited ones that call them."""
     callers = defaultdict(list)
     for at in ran:
-        if at.module.extent is Extent.OUTLINE:
+        if at.module.is_outline:
             for target, _ in at.edges:
                 callers[target].append(at.code)
-    found = {code for code, home in program.homes.items() if home.extent is not Extent.OUTLINE}
+    found = {code for code, home in program.homes.items() if not home.is_outline}
     waiting = list(found)
     while waiting:
         new = set(callers.get(waiting.pop(), ())) - found

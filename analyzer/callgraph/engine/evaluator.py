@@ -1,5 +1,7 @@
 """Running one body over sets of values, statement by statement."""
 
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +12,14 @@ from analyzer.callgraph.engine.cells import (
     Constant,
     Value,
     Values,
+    constant_names,
     objects,
 )
 from analyzer.callgraph.engine.program import Activation
 from analyzer.callgraph.engine.rules import (
     attributes,
     calls,
+    classes,
     containers,
     definitions,
     functions,
@@ -34,11 +38,11 @@ from analyzer.callgraph.engine.values import (
     Link,
     Module,
 )
-from analyzer.callgraph.sources import Extent
 
 _Scope = dict[str, Values]
 #: A loop's second pass carries values from one turn to the next. Deeper loops get only one.
 _REPEATED_LOOPS = 2
+_MOST_SPELLINGS, _LONGEST_NAME = 32, 200
 
 
 def interpret(at: Activation) -> None:
@@ -49,10 +53,14 @@ class _Evaluator:
     def __init__(self, at: Activation) -> None:
         self.at, self.body = at, at.code.body
         self.is_module = at.code.kind == "module"
-        self.notes_attributes = at.program.with_attributes and at.module.extent is Extent.WHOLE
+        self.notes_attributes = at.program.with_attributes and at.module.is_whole
         self.scope: _Scope = {}
+        #: The outer variables that a function has read. If one changes, it is run again anyway.
+        self.outer: _Scope = {}
         #: Whether control has left the block, by `return`, `raise`, `break` or `continue`.
         self.has_left = False
+        #: Whether a closure has been made yet.
+        self.has_closures = False
         #: For each loop that is running, the variables at its `break`s and `continue`s.
         self.loops: list[list[_Scope]] = []
         #: Items assigned since the last call or branch, which are known to hold nothing older.
@@ -89,20 +97,44 @@ class _Evaluator:
 
     def bind(self, name: str, values: Values) -> None:
         self.scope[name] = values
-        if name in self.body.captured and self.at.function is not None:
-            self.at.variables[name].add(values if name in self.body.keys else objects(values))
+        if self.has_closures and name in self.body.captured:
+            self.share(name)
+
+    def share(self, name: str) -> None:
+        values = self.scope[name]
+        self.at.variables[name].add(values if name in self.body.keys else objects(values))
+
+    def enclose(self) -> None:
+        """Show closures the variables as they are now. What they held before is out of reach."""
+        if self.at.function is not None:
+            self.has_closures = True
+            for name in sorted(self.body.captured.intersection(self.scope)):
+                self.share(name)
 
     def _Name(self, node: ir.Name) -> Values:
-        at, name = self.at, node.name
-        values = self.scope.get(name)
+        values = self.scope.get(node.name)
         if values is None:
-            if at.function is not None and name in self.body.locals:
-                return NOTHING
-            values = names.free(at, name)
-        elif self.is_module:
-            values = names.followed(at, values)
+            return self.outer.get(node.name) or self.free(node.name)
+        if self.is_module:
+            return self.used(node.name, names.followed(self.at, values))
+        if node.name in self.body.shared:
+            return values | self.at.variables[node.name].read(self.at)
+        return values
+
+    def free(self, name: str) -> Values:
+        at = self.at
+        if at.function is not None and name in self.body.locals:
+            return NOTHING
+        if scope := names.binder(at, name):
+            values = scope.variables[name].read(at)
         else:
-            return values | at.variables[name].read(at) if name in self.body.shared else values
+            values = self.used(name, names.global_or_builtin(at, at.module, name))
+        if at.function is not None:
+            self.outer[name] = values
+        return values
+
+    def used(self, name: str, values: Values) -> Values:
+        at = self.at
         if self.is_module and name in self.body.shared:
             values = values | names.followed(at, at.variables[name].read(at))
         at.uses.append(values)
@@ -117,15 +149,33 @@ class _Evaluator:
         at = self.at
         if not self.is_module:
             return names.imported(at, node.module, node.name)
-        if at.module.extent is Extent.WHOLE:
+        if at.module.is_whole:
             definitions.load_if_whole(at, node)
         return frozenset({at.program.intern(Link, node.module, node.name)})
 
     def _Assign(self, node: ir.Assign) -> Values:
-        values = self.value(node.value)
+        values = _RULES[type(node.value)](self, node.value)
         for target in node.targets:
-            self.assign(target, values)
+            if type(target) is not ir.Name:
+                self.assign(target, values)
+            elif self.is_module and _passes_on(node.value):
+                self.bind(target.name, definitions.renamed(self.at, target.name, values))
+            else:
+                self.bind(target.name, values)
         return values
+
+    def _Declare(self, node: ir.Declare) -> Values:
+        values = objects(hints.admitted(self.at, self.at.module, node.hint)) or ASSIGNED
+        for owner in self.value(node.target.owner):
+            if type(owner) is Instance:
+                classes.assign_field(owner.cls, node.target.name, values)
+        return NOTHING
+
+    def _Delete(self, node: ir.Delete) -> Values:
+        owners = self.value(node.target.owner)
+        self.at.line = node.target.line
+        attributes.delete(self.at, owners, node.target.name)
+        return NOTHING
 
     def assign(self, target: ir.Term, values: Values) -> None:
         at = self.at
@@ -166,19 +216,28 @@ class _Evaluator:
 
     def _Narrow(self, node: ir.Narrow) -> Values:
         tested = self.value(node.classes)
-        known = [each for each in tested if type(each) is Class]
-        if known and node.name in self.scope and not self.is_module:
-            before = self.scope[node.name]
-            kept = {v for v in before if type(v) is Instance and any(c in v.cls.mro for c in known)}
-            met = {ancestor for each in kept for ancestor in each.cls.mro}
-            narrowed = frozenset({*kept, *(cls.any_instance for cls in known if cls not in met)})
-            self.scope[node.name] = narrowed if len(known) == len(tested) else narrowed | before
+        if node.name in self.scope and not self.is_module:
+            self.scope[node.name] = classes.narrowed(
+                self.scope[node.name], tested, node.is_instance
+            )
         return NOTHING
 
     # Expressions
 
     def _Literal(self, node: ir.Literal) -> Values:
         return node.values
+
+    def _Joined(self, node: ir.Joined) -> Values:
+        otherwise = self.value(node.otherwise)
+        parts = [containers.constant_keys(self.value(part)) or [] for part in node.parts]
+        if not 0 < math.prod(map(len, parts)) <= _MOST_SPELLINGS:
+            return otherwise
+        texts = ("".join(map(str, each)) for each in itertools.product(*parts))
+        # A name that is made longer in a loop would never settle.
+        made = [
+            self.at.program.intern(Constant, text) for text in texts if len(text) <= _LONGEST_NAME
+        ]
+        return frozenset(made) or otherwise
 
     def _Typed(self, node: ir.Typed) -> Values:
         if node.is_alias:
@@ -202,7 +261,8 @@ class _Evaluator:
         return attributes.load(self.at, owners, node.name)
 
     def _Subscript(self, node: ir.Subscript) -> Values:
-        owners, keys = self.value(node.owner), self.value(node.key)
+        owners = _RULES[type(node.owner)](self, node.owner)
+        keys = _RULES[type(node.key)](self, node.key)
         if self.fresh and len(owners) == 1 and (known := containers.constant_keys(keys)):
             slots = [(*owners, key) for key in known]
             if len(slots) == 1 and slots[0] in self.fresh:
@@ -219,28 +279,32 @@ class _Evaluator:
         return protocols.iterate(self.at, self.value(node.value))
 
     def _Operator(self, node: ir.Operator) -> Values:
-        left = self.value(node.left)
-        right = self.value(node.right) if node.right else NOTHING
-        if not (objects(left) or (right and objects(right))):
-            return DATA if left and right else NOTHING
-        self.at.line = node.line
-        return protocols.operate(self.at, node, left, right)
+        left = _RULES[type(node.left)](self, node.left)
+        right = NOTHING if node.right is None else _RULES[type(node.right)](self, node.right)
+        for value in (*left, *right):
+            if type(value) is not Constant:
+                self.at.line = node.line
+                return protocols.operate(self.at, node, left, right)
+        return DATA if left and right else NOTHING
 
     def _Display(self, node: ir.Display) -> Values:
-        items = [self.value(item) for item in node.items]
-        if node.is_tuple and not any(map(_is_informative, items)):
+        items = [_RULES[type(item)](self, item) for item in node.items]
+        if node.is_tuple and not _is_informative(items):
             return DATA
-        if any(type(item) is ir.Starred for item in node.items) or not items:
+        if not items or ir.Starred in map(type, node.items):
             return containers.holding(self.at, node, NOTHING.union(*items))
         return containers.row(self.at, node, items)
 
     def _Dictionary(self, node: ir.Dictionary) -> Values:
         made = containers.new(self.at, node, is_mapping=True)
         for key, value in node.items:
+            values = self.value(value)
             if key is None:
-                containers.merge(self.at, made, self.value(value))
+                containers.merge(self.at, made, values)
             else:
-                containers.store(made, self.value(key), objects(self.value(value)))
+                # A module's table of strings may name what is to be imported.
+                is_name = self.is_module and constant_names(values)
+                containers.store(made, self.value(key), values if is_name else objects(values))
         return frozenset({made})
 
     def _Comprehension(self, node: ir.Comprehension) -> Values:
@@ -272,7 +336,7 @@ class _Evaluator:
         self.fresh.clear()
         if callees <= ASSIGNED:
             at.unresolved.append(node)
-        result = calls.call(at, node, callees, arguments)
+        result = calls.call(at, node, callees, arguments) if callees else NOTHING
         if node.is_decorator:
             return definitions.decorated(arguments.at(0), callees, result)
         if type(node.callee) is ir.Attribute and node.callee.name == "update":
@@ -303,7 +367,7 @@ class _Evaluator:
             else:
                 arguments.rest |= objects(self.value(argument))
         for name, argument in node.keywords:
-            values = self.value(argument)
+            values = _RULES[type(argument)](self, argument)
             if name is None:
                 arguments.keywords = containers.keywords(at, values) | arguments.keywords
             else:
@@ -311,11 +375,13 @@ class _Evaluator:
         return arguments
 
     def _DefineFunction(self, node: ir.DefineFunction) -> Values:
-        is_needed = self.at.module.extent is not Extent.OUTLINE
+        self.enclose()
+        is_needed = not self.at.module.is_outline
         defaults = {name: self.value(each) for name, each in node.defaults if is_needed}
         return definitions.function(self.at, node.code, defaults)
 
     def _DefineClass(self, node: ir.DefineClass) -> Values:
+        self.enclose()
         bases = [self.value(base) for base in node.bases]
         metaclasses = self.value(node.metaclass) if node.metaclass else NOTHING
         return definitions.class_(self.at, node.code, bases, metaclasses)
@@ -332,9 +398,9 @@ class _Evaluator:
         return NOTHING
 
     def _Raise(self, node: ir.Raise) -> Values:
-        classes = frozenset([each for each in self.value(node.exception) if type(each) is Class])
+        raised = frozenset([each for each in self.value(node.exception) if type(each) is Class])
         self.at.line = node.line
-        calls.call(self.at, node, classes, Arguments([]), "implicit")
+        calls.call(self.at, node, raised, Arguments([]), "implicit")
         self.has_left = True
         return NOTHING
 
@@ -389,6 +455,8 @@ class _Evaluator:
 
 
 def _joined(scopes: list[_Scope]) -> _Scope:
+    if len(scopes) == 1:
+        return scopes[0]
     joined = dict(scopes[0])
     for scope in scopes[1:]:
         if scope == joined:  # Most branches assign nothing new, and this tells it at C speed.
@@ -400,9 +468,20 @@ def _joined(scopes: list[_Scope]) -> _Scope:
     return joined
 
 
-def _is_informative(values: Values) -> bool:
+def _passes_on(value: ir.Term) -> bool:
+    """Whether it is a call whose first argument could be a function."""
+    if type(value) is not ir.Call or value.is_decorator or not value.arguments:
+        return False
+    return type(value.arguments[0]) in (ir.Name, ir.Attribute)
+
+
+def _is_informative(items: list[Values]) -> bool:
     """Whether there is an object among the values, or a string that could name one."""
-    return any(type(each) is not Constant or isinstance(each.value, str) for each in values)
+    for values in items:
+        for each in values:
+            if type(each) is not Constant or type(each.value) is str:
+                return True
+    return False
 
 
 def _name_of(owner: Value) -> str | None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
-from analyzer.callgraph.engine.cells import Cell, Cells, Value, Values
+from analyzer.callgraph.engine.cells import Cell, Value, Values, new_cells
 from analyzer.callgraph.engine.syntax import ir
 from analyzer.callgraph.engine.syntax.outline import Outline
 from analyzer.callgraph.engine.syntax.statements import Unit, lower_module
@@ -16,6 +16,8 @@ from analyzer.callgraph.engine.values import (
     Class,
     External,
     Function,
+    Instance,
+    Method,
     Module,
     NativeMethod,
     Scope,
@@ -23,7 +25,6 @@ from analyzer.callgraph.engine.values import (
 )
 from analyzer.callgraph.model import EdgeKind, Problem
 from analyzer.callgraph.sources import (
-    Extent,
     Source,
     SourceError,
     Sources,
@@ -31,6 +32,9 @@ from analyzer.callgraph.sources import (
     read_source,
     with_stub,
 )
+
+S = TypeVar("S", bound=Value)
+H = TypeVar("H", bound=Hashable)
 
 #: A callee runs at once, so that its caller need not run twice, unless this many are under way.
 _DEEPEST_STACK = 40
@@ -41,7 +45,7 @@ _MOST_RUNS = 12
 _SPARE_EDGES = 50_000
 
 
-Use = Literal["call", "getter", "setter"]
+Use = Literal["call", "getter", "setter", "deleter"]
 
 
 class WideUse(NamedTuple):
@@ -53,12 +57,22 @@ class WideUse(NamedTuple):
     line: int
 
 
+class Patch(NamedTuple):
+    """A wrapper that is put in place of methods after their class is made."""
+
+    #: None if it is computed.
+    name: str | None
+    wrapper: Function
+    #: The value by which the wrapper calls what it replaced.
+    original: Method
+
+
 class Activation(Scope):
     """One body in one context, with all that is known about it so far."""
 
     __slots__ = (
-        "arguments", "attributes", "depth", "edges", "function", "is_queued", "line", "program",
-        "result", "unresolved", "uses", "wide_uses",
+        "arguments", "attributes", "depth", "edges", "function", "is_copy", "is_queued", "line",
+        "program", "result", "unresolved", "uses", "wide_uses",
     )  # fmt: skip
 
     def __init__(
@@ -68,10 +82,12 @@ class Activation(Scope):
         self.program = program
         self.function: Function | None = None
         #: What callers have passed. It has no readers: a caller that adds to it sees to a new run.
-        self.arguments = Cells()
+        self.arguments = new_cells()
         self.result = Cell()
         #: The calls that lie between here and code that is read whole.
         self.depth = 0
+        #: Whether this is a function's context for just some of its calls.
+        self.is_copy = False
         self.is_queued = False
         self.line = code.line
         # The findings of the last run. It saw the most, so it supersedes the earlier ones.
@@ -80,7 +96,6 @@ class Activation(Scope):
         self.uses: list[Values] = []
         self.unresolved: list[ir.Call] = []
         self.attributes: list[str] = []
-        program.activations.append(self)
 
     def schedule(self) -> None:
         if not self.is_queued:
@@ -93,17 +108,53 @@ class Activation(Scope):
         if kind == "call" or (callee, self.line) not in self.edges:
             self.edges[callee, self.line] = kind
 
+    def recall(
+        self, work: Callable[[Activation, S, H], Values | None], subject: S, detail: H
+    ) -> Values | None:
+        """What `work` gives and records, from memory unless what it read has changed."""
+        program = self.program
+        if program.importing or self.function is None or self.depth:
+            return work(self, subject, detail)
+        memo = program.memos.get(key := (work, subject, detail))
+        if memo is None or memo.is_stale:
+            memo = Memo(self)
+            memo.found = work(memo, subject, detail)
+            program.memos[key] = memo
+            if memo.is_stale:
+                self.schedule()
+        memo.result.read(self)
+        for (callee, _), kind in memo.edges.items():
+            self.record(callee, kind)
+        if memo.wide_uses:
+            self.wide_uses += [wide._replace(line=self.line) for wide in memo.wide_uses]
+        return memo.found
 
-class Lookup(Cell):
+
+class Memo(Activation):
+    """The edges and result of an operation that is the same wherever it is written.
+
+    Most of an ML library is operations on tensors, each of which is worked out just once.
+    """
+
+    __slots__ = ("found", "is_stale")
+
+    def __init__(self, asker: Activation) -> None:
+        super().__init__(asker.program, asker.code, asker.module)
+        self.function, self.depth, self.is_stale = asker.function, asker.depth, False
+        self.found: Values | None = None
+
+    def schedule(self) -> None:
+        self.is_stale = True
+        self.result.wake()
+
+
+class Lookup(Cell, kw_only=True):
     """What a module's name means at the end of its imports, kept until any of them changes."""
 
-    __slots__ = ("found", "is_stale", "program")
-    cls = None
-
-    def __init__(self, program: Program) -> None:
-        super().__init__()
-        self.program, self.is_stale = program, False
-        self.found: Values | None = None
+    cls: ClassVar[None] = None
+    program: Program
+    found: Values | None = None
+    is_stale: bool = False
 
     def schedule(self) -> None:
         self.is_stale = True
@@ -123,9 +174,16 @@ class Program:
         self.sources, self.interpret, self.call_native = sources, interpret, call_native
         self.max_depth, self.with_attributes = max_depth, with_attributes
         self.modules: dict[str, Module | None] = {}
+        #: The bodies that have run.
         self.activations: list[Activation] = []
         #: Each function's context for the calls that have none of their own.
         self.shared: dict[Function, Activation] = {}
+        #: The contexts of methods for a receiver that has fields of its own.
+        self.bound: dict[tuple[Function, Instance], Activation] = {}
+        #: How often a function has been given another context, or a class another instance.
+        self.copies: Counter[ir.Code] = Counter()
+        self.patches: dict[Class, list[Patch]] = {}
+        self.memos: dict[Hashable, Memo] = {}
         self.lookups: dict[tuple[Module, str], Lookup] = {}
         #: Bodies to run, by how often they have run. The restless wait until the rest are calm.
         self.queues: list[deque[Activation]] = [deque() for _ in range(_MOST_RUNS + 1)]
@@ -133,7 +191,6 @@ class Program:
         self.defined: deque[Function] = deque()
         self.homes: dict[ir.Code, Module] = {}
         self.problems: set[Problem] = set()
-        self.hints: dict[tuple[Module, ir.TypeHint], tuple[Values, bool]] = {}
         self.unwrapping: set[Value] = set()
         self.stack_depth = 0
         self.revisited_edges = 0
@@ -170,13 +227,13 @@ class Program:
         top = module.top = Activation(self, code, module)
         self.homes[code] = module
         package = source.name if source.folders else source.name.rpartition(".")[0]
-        module.unit = Unit(source.name, package, module.extent is Extent.WHOLE)
+        module.unit = Unit(source.name, package, module.is_whole)
         if source.file is None:
             return
         with self._reporting(module):
             text = read_source(source.file)
             module.unit.has_fixed_exports = text.count("__all__") == 1
-            if module.extent is Extent.WHOLE:
+            if module.is_whole:
                 code.body = lower_module(with_stub(parse(text), source.file), module.unit)
                 self.run(top)
             else:
@@ -202,6 +259,8 @@ class Program:
             return
         is_import = activation is activation.module.top
         activation.is_queued = False
+        if not activation.runs:
+            self.activations.append(activation)
         activation.runs += 1
         self.stack_depth += 1
         self.importing += is_import

@@ -6,14 +6,16 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from analyzer.callgraph.engine.cells import NOTHING, Cell, Cells, Value, Values
+from msgspec import Struct
+
+from analyzer.callgraph.engine.cells import NOTHING, Cell, Cells, Value, Values, new_cells
 from analyzer.callgraph.engine.syntax.ir import Code, TypeHint
 from analyzer.callgraph.engine.syntax.outline import Outline
 from analyzer.callgraph.engine.syntax.statements import Unit
 from analyzer.callgraph.sources import Extent, Source
 
 V = TypeVar("V", bound=Value)
-DescriptorKind = Literal["static", "class", "getter", "setter"]
+DescriptorKind = Literal["static", "class", "getter", "setter", "deleter"]
 
 
 class Scope:
@@ -36,7 +38,7 @@ class Scope:
         #: For the body of a class, that class.
         self.cls: Class | None = None
         #: The variables that others can see: globals, class members, or what closures capture.
-        self.variables = Cells()
+        self.variables = new_cells()
         #: The variables as they are now, while the body runs.
         self.current: dict[str, Values] | None = None
         #: What the body has allocated, so that each run meets the same values.
@@ -52,7 +54,7 @@ class Scope:
         return found
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class External(Value):
     """Something without source, known only by its dotted name."""
 
@@ -60,7 +62,7 @@ class External(Value):
     is_instance: bool = False
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Module(Value):
     source: Source
     extent: Extent
@@ -68,9 +70,16 @@ class Module(Value):
     unit: Unit = field(init=False)
     #: Set for a module that is not read whole.
     outline: Outline | None = None
+    #: The values that each annotation admits, and whether they say all.
+    meanings: dict[TypeHint, tuple[Values, bool]] = field(default_factory=dict)
+    is_whole: bool = field(init=False)
+    is_outline: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_whole, self.is_outline = self.extent is Extent.WHOLE, self.extent is Extent.OUTLINE
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Link(Value):
     """An import at the top of a module. It is followed only if the name is read."""
 
@@ -79,7 +88,7 @@ class Link(Value):
     name: str | None
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Alias(Value):
     """A type alias or a bounded type variable."""
 
@@ -87,7 +96,7 @@ class Alias(Value):
     hint: TypeHint
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Function(Value):
     """A definition together with the scope that it closes over."""
 
@@ -98,18 +107,35 @@ class Function(Value):
     is_called: bool = False
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Descriptor(Value):
     is_behaviour = True
     kind: DescriptorKind
     wrapped: Cell
 
 
-@dataclass(eq=False, repr=False)
+class Owners(dict[str, "Class | None"]):
+    """For each name, the first of these classes whose body binds it."""
+
+    __slots__ = ("order",)
+
+    def __init__(self, order: tuple[Class, ...]) -> None:
+        self.order = order
+
+    def __missing__(self, name: str) -> Class | None:
+        self[name] = None
+        for cls in self.order:
+            if name in cls.code.body.locals:
+                self[name] = cls
+                break
+        return self[name]
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Class(Value):
     is_behaviour = True
     code: Code
-    scope: Scope = field(init=False)
+    scope: Scope
     bases: tuple[Class, ...] = ()
     mro: tuple[Class, ...] = ()
     #: Bases without source, and the metaclass, inherited ones included.
@@ -118,12 +144,14 @@ class Class(Value):
     #: Wakes its readers when the bases change.
     shape: Cell = field(default_factory=Cell)
     #: What is assigned to attributes of this class's instances.
-    assigned: Cells = field(default_factory=Cells)
+    assigned: Cells = field(default_factory=new_cells)
     #: The same with what its bases assign, for the names that are read; and what subclasses assign.
     fields: dict[str, Cell] = field(default_factory=dict)
-    fields_below: Cells = field(default_factory=Cells)
+    fields_below: Cells = field(default_factory=new_cells)
+    #: The fields that its constructor puts straight into `__dict__`, past `__setattr__`.
+    stored: set[str] = field(default_factory=set)
     #: The classes that supply a member in some subclass, in place of this class's own.
-    overriders: Cells = field(default_factory=Cells)
+    overriders: Cells = field(default_factory=new_cells)
     #: The classes whose instances may have this one's fields: its bases, and their mixins.
     seen_by: dict[Class, None] = field(default_factory=dict)
     #: The subclasses that have several bases.
@@ -131,24 +159,32 @@ class Class(Value):
     #: For a metaclass, the classes that name it.
     users: Cell = field(default_factory=Cell)
     descendants: dict[Class, None] = field(default_factory=dict)
-    owners: dict[str, Class | None] = field(default_factory=dict)
+    owners: Owners = field(init=False)
+    instance: Instance = field(init=False)
+    any_instance: Instance = field(init=False)
+    #: `self`, kept apart from `any_instance` so that `return self` gives a caller its own receiver.
+    receiver: Instance = field(init=False)
 
     def __post_init__(self) -> None:
         self.mro = (self,)
-        self.instance = Instance(self, is_exact=True)
-        self.any_instance = Instance(self, is_exact=False)
-        # Kept apart from `any_instance` so that `return self` can give a caller its own receiver.
+        self.owners = Owners(self.mro)
+        is_foreign = self.scope.module.is_outline
+        self.instance = Instance(self, is_exact=True, is_foreign=is_foreign)
+        self.any_instance = Instance(self, is_exact=False, is_foreign=is_foreign)
         self.receiver = Instance(self, is_exact=False)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Instance(Value):
     """An instance of `cls` or, unless it is exact, of a subclass."""
 
     cls: Class
     is_exact: bool
-    #: The fields of a record that is told apart by where it was made.
+    #: The fields of an object that holds functions, and so is told apart by where it was made.
     own: Cells | None = None
+    #: Whether all that is known of it is a class of a dependency that is not followed.
+    is_foreign: bool = False
+    is_behaviour: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.is_behaviour = self.own is not None
@@ -157,20 +193,20 @@ class Instance(Value):
         return [cls.any_instance for cls in self.cls.mro]
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class TypeOf(Value):
     """The class of an instance that is not exact: `cls`, `type(self)` or `type[C]`."""
 
     instance: Instance
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Super(Value):
     receiver: Instance
     after: Class
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Method(Value):
     """A member that is looked up when it is called, so that one value covers every override."""
 
@@ -181,15 +217,15 @@ class Method(Value):
     through_class: bool
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Partial(Value):
     is_behaviour = True
     callees: Cell = field(default_factory=Cell)
     #: By position or keyword.
-    arguments: Cells = field(default_factory=Cells)
+    arguments: Cells = field(default_factory=new_cells)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Container(Value):
     """A built-in collection or iterator."""
 
@@ -199,11 +235,13 @@ class Container(Value):
     #: One made from an annotation is shared by all who use that annotation, so it takes no writes.
     is_frozen: bool = False
     generator: Function | None = None
+    #: Set if it is the `__dict__` of this instance's class.
+    members_of: Instance | None = None
     #: Elements by constant key, and under the names in `containers`.
-    cells: Cells = field(default_factory=Cells)
+    cells: Cells = field(default_factory=new_cells)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class NativeMethod(Value):
     """A method that the engine models itself, such as `list.append` or `property.setter`."""
 
@@ -218,10 +256,9 @@ def callables(values: Values) -> Values:
     return frozenset([value for value in values if type(value) in CALLABLES])
 
 
-@dataclass(slots=True)
-class Arguments:
+class Arguments(Struct):
     positional: list[Values]
-    keywords: dict[str, Values] = field(default_factory=dict)
+    keywords: dict[str, Values] = {}
     #: Spread with `*` at positions that are not known.
     rest: Values = NOTHING
 

@@ -1,7 +1,7 @@
 """The formats that programs read: JSON, and the logs of TrainCheck's observer."""
 
-import io
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 
 import msgspec
 
@@ -15,24 +15,18 @@ _Entry = tuple[str, str, int | None]
 
 def to_json(graph: CallGraph) -> bytes:
     """One document, with a line for each item so that it can be searched and compared."""
-    encode = msgspec.json.Encoder().encode
-    lists: dict[str, Iterable[Node | Edge | Unresolved | Problem]] = {
-        "nodes": graph.nodes.values(),
-        "edges": graph.edges,
-        "unresolved": graph.unresolved,
-        "problems": graph.problems,
+    encoder = msgspec.json.Encoder()
+    lists: dict[str, tuple[tuple[str, ...], Iterable[tuple[object, ...]]]] = {
+        "nodes": (Node._fields, graph.nodes.values()),
+        "edges": (Edge._fields, graph.edges),
+        "unresolved": (Unresolved._fields, graph.unresolved),
+        "problems": (Problem._fields, graph.problems),
     }
-    document = io.BytesIO()  # A large graph's text is too big to be held in pieces as well.
-    document.write(b'{"format":%d,"name":%s' % (FORMAT, encode(graph.name)))
-    for key, items in lists.items():
-        document.write(b',\n"%s":[' % key.encode())
-        separator = b"\n"
-        for item in items:
-            document.write(separator + encode(item._asdict()))
-            separator = b",\n"
-        document.write(b"\n]")
-    document.write(b"}\n")
-    return document.getvalue()
+    pieces = [b'{"format":%d,"name":%s' % (FORMAT, encoder.encode(graph.name))]
+    for key, (fields, items) in lists.items():
+        lines = encoder.encode_lines(starmap(msgspec.defstruct(key, fields), items))
+        pieces += b',\n"%s":[' % key.encode(), (b"\n" + lines.replace(b"}\n{", b"},\n{")), b"]"
+    return b"".join([*pieces, b"}\n"])
 
 
 def level_log(graph: CallGraph, max_level: int, *, show_hidden: bool) -> str:

@@ -73,6 +73,21 @@ def test_the_whole_log_has_hidden_and_unreachable_names(graph, tmp_path):
     assert "<Node function:layers.ops.ping> - inf\n" in log
 
 
+def test_a_factory_does_not_push_down_the_classes_that_it_is_given(graph, write):
+    variants = """
+        from .dense import Dense
+        def variant(cls):
+            class Variant(cls):
+                make = cls.__init__
+            return Variant
+        Fast = variant(Dense)
+    """
+    write({"layers/variants.py": variants})
+    nodes = json.loads(graph("--lib", "layers", "--json"))["nodes"]
+    levels = {node["name"]: node["level"] for node in nodes}
+    assert (levels["layers.dense.Dense"], levels["layers.ops.matmul"]) == (1, 3)
+
+
 def test_used_by_thins_only_the_third_level(graph, write):
     write({"use.py": "from layers import Dense\nDense()"})
     kept = names(graph("--lib", "layers", "--used-by", "use.py", "--json"))

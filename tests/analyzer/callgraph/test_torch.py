@@ -94,6 +94,10 @@ def test_calling_a_module_leads_to_forward(callees):
     )
 
 
+def test_a_layer_leads_to_its_compiled_function(callees):
+    assert "torch.nn.functional.linear" in callees("torch.nn.modules.linear.Linear.forward")
+
+
 def test_each_module_used_has_a_graph(folder):
     graph = json.loads((folder / "modules/torch.nn.modules.linear.json").read_text())
     assert {edge["caller"].rpartition(".")[0] for edge in graph["edges"]} == {

@@ -1,15 +1,10 @@
 """Models of what wraps a function: `property`, `partial`, `wraps` and their like."""
 
-from collections.abc import Hashable
-
-from analyzer.callgraph.engine.cells import NOTHING, Cell, Values, objects
+from analyzer.callgraph.engine.cells import NOTHING, Values, objects
 from analyzer.callgraph.engine.natives.registry import Models, NativeCall
-from analyzer.callgraph.engine.program import Activation
 from analyzer.callgraph.engine.rules import calls
 from analyzer.callgraph.engine.values import (
     Arguments,
-    Descriptor,
-    DescriptorKind,
     Partial,
     callables,
 )
@@ -17,28 +12,28 @@ from analyzer.callgraph.engine.values import (
 models = Models()
 
 
-def descriptor(at: Activation, site: Hashable, kind: DescriptorKind, wrapped: Values) -> Values:
-    made = at.once((site, kind), lambda: Descriptor(kind, Cell()))
-    made.wrapped.add(wrapped)
-    return frozenset({made})
-
-
 @models.of("staticmethod", "classmethod")
 def _method_kind(use: NativeCall) -> Values:
     is_static = use.name == "staticmethod"
-    return descriptor(use.at, use.site, "static" if is_static else "class", use.arguments.at(0))
+    return calls.descriptor(
+        use.at, use.site, "static" if is_static else "class", use.arguments.at(0)
+    )
 
 
 @models.of("property", "functools.cached_property", "abc.abstractproperty")
 def _property(use: NativeCall) -> Values:
     at, site, _, arguments = use
-    getter = descriptor(at, site, "getter", arguments.keywords.get("fget", arguments.at(0)))
-    setters = arguments.keywords.get("fset", arguments.at(1))
-    return getter | descriptor(at, site, "setter", setters) if setters else getter
+    named = arguments.keywords
+    made = calls.descriptor(at, site, "getter", named.get("fget", arguments.at(0)))
+    if setters := named.get("fset", arguments.at(1)):
+        made |= calls.descriptor(at, site, "setter", setters)
+    if deleters := named.get("fdel", arguments.at(2)):
+        made |= calls.descriptor(at, site, "deleter", deleters)
+    return made
 
 
 @models.of("functools.partial", "types.MethodType")
-def _partial(use: NativeCall) -> Values:
+def partial(use: NativeCall) -> Values:
     made, arguments = use.at.once(use.site, Partial), use.arguments
     for key, values in (*enumerate(arguments.positional[1:]), *arguments.keywords.items()):
         made.arguments[key].add(objects(values))

@@ -6,13 +6,15 @@ from analyzer.callgraph.engine.cells import NOTHING, Values
 from analyzer.callgraph.engine.natives import decorators, instances, iteration
 from analyzer.callgraph.engine.natives.registry import NativeCall
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import classes, containers, protocols
+from analyzer.callgraph.engine.rules import calls, classes, containers, protocols
 from analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Container,
     Descriptor,
+    DescriptorKind,
     External,
+    Function,
     NativeMethod,
     Super,
     TypeOf,
@@ -20,6 +22,7 @@ from analyzer.callgraph.engine.values import (
 )
 
 _MODELS = instances.models | decorators.models | iteration.models
+_ACCESSORS = {"__get__": "getter", "fget": "getter", "__set__": "setter", "fset": "setter"}
 
 
 def call(
@@ -50,9 +53,10 @@ def _call_method(
             arguments = Arguments([given])
         return containers.call_method(at, site, receiver, name, arguments)
     if type(receiver) is Descriptor:
-        if name == "setter":
-            return decorators.descriptor(at, site, "setter", arguments.at(0)) | {receiver}
-        return frozenset({receiver})
+        return _of_descriptor(NativeCall(at, site, name, arguments), receiver)
+    if type(receiver) is Function:  # __get__
+        bound = Arguments([frozenset({receiver}), arguments.at(0)])
+        return decorators.partial(NativeCall(at, (site, name), name, bound))
     if isinstance(receiver, (Class, TypeOf)):  # __subclasses__
         return containers.holding(at, site, classes.type_of(at, receiver.instance.cls.any_instance))
     assert type(receiver) is Super
@@ -66,3 +70,14 @@ def _call_method(
             NativeCall(at, site, name, arguments.after(frozenset({receiver.receiver})))
         )
     return NOTHING
+
+
+def _of_descriptor(use: NativeCall, descriptor: Descriptor) -> Values:
+    at, site, name, arguments = use
+    if name == "setter" or name == "deleter":
+        kind: DescriptorKind = "setter" if name == "setter" else "deleter"
+        return calls.descriptor(at, site, kind, arguments.at(0)) | {descriptor}
+    if name in _ACCESSORS:
+        is_asked = descriptor.kind == _ACCESSORS[name]
+        return calls.call(at, site, descriptor.wrapped.read(at) if is_asked else NOTHING, arguments)
+    return frozenset({descriptor})

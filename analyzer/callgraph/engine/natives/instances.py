@@ -1,8 +1,20 @@
 """Models of the built-ins that make, inspect and change objects, classes and modules."""
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Value, Values
+import contextlib
+import importlib.util
+import itertools
+
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Value, Values, constant_names
 from analyzer.callgraph.engine.natives.registry import Models, NativeCall
-from analyzer.callgraph.engine.rules import attributes, calls, classes, containers, protocols
+from analyzer.callgraph.engine.rules import (
+    attributes,
+    calls,
+    classes,
+    containers,
+    names,
+    patches,
+    protocols,
+)
 from analyzer.callgraph.engine.values import (
     Arguments,
     Class,
@@ -28,10 +40,6 @@ _SPECIAL_METHODS = {
 
 def _instances(values: Values) -> list[Instance]:
     return [value for value in values if type(value) is Instance]
-
-
-def _names(values: Values) -> list[str]:
-    return [v.value for v in values if type(v) is Constant and isinstance(v.value, str)]
 
 
 @models.of(*_SPECIAL_METHODS)
@@ -83,14 +91,20 @@ def _check_class(use: NativeCall) -> Values:
 @models.of("getattr", "hasattr")
 def _get_attribute(use: NativeCall) -> Values:
     at, owners, keys = use.at, use.arguments.at(0), use.arguments.at(1)
-    names = _names(keys)
+    wanted = constant_names(keys)
     prefixes = tuple(key.prefix for key in keys if type(key) is Constant and key.prefix)
     if prefixes:
-        names += sorted({n for each in owners for n in _listing(each) if n.startswith(prefixes)})
-    if not names:
-        for instance in _instances(owners):
-            calls.trigger(at, instance, "__getattr__")
-    found = use.arguments.at(2).union(*[attributes.load(at, owners, name) for name in names])
+        wanted += sorted({n for each in owners for n in _listing(each) if n.startswith(prefixes)})
+    found = use.arguments.at(2)
+    for owner in () if wanted else owners:
+        if type(owner) is Instance:
+            calls.trigger(at, owner, "__getattr__")
+        elif type(owner) is Class or type(owner) is TypeOf:
+            found |= patches.any_method(at, owner)
+    for instance in _instances(owners) if use.name == "hasattr" else ():
+        if not all(instance.cls.owners[name] for name in wanted):
+            calls.trigger(at, instance, "__getattr__")  # It is asked because it may be missing.
+    found = found.union(*[attributes.load(at, owners, name) for name in wanted])
     return found if use.name == "getattr" else DATA
 
 
@@ -105,18 +119,39 @@ def _listing(owner: Value) -> list[str]:
 
 @models.of("setattr")
 def _set_attribute(use: NativeCall) -> Values:
-    owners = use.arguments.at(0)
-    for instance in _instances(owners):
-        calls.trigger(use.at, instance, "__setattr__")
-    for name in _names(use.arguments.at(1)):
-        attributes.store(use.at, owners, name, use.arguments.at(2))
+    owners, keys, values = map(use.arguments.at, range(3))
+    for owner in owners:
+        if type(owner) is Instance:
+            calls.trigger(use.at, owner, "__setattr__")
+        elif isinstance(owner, (Class, TypeOf)) and not constant_names(keys):
+            patches.note(use.at, owner.instance.cls, [], values)
+    for name in constant_names(keys):
+        attributes.store(use.at, owners, name, values)
     return NOTHING
+
+
+@models.of("vars", "inspect.getmembers")
+def _members(use: NativeCall) -> Values:
+    at, given = use.at, use.arguments.at(0)
+    owners = [each for each in given if isinstance(each, (Class, TypeOf))]
+    if use.name == "vars":
+        modules = frozenset([each for each in given if type(each) is Module])
+        return modules.union(*[patches.namespace(at, each) for each in owners])
+    members = NOTHING.union(*[patches.any_method(at, each) for each in owners])
+    return containers.holding(at, use.site, containers.row(at, (use.site, 0), [DATA, members]))
+
+
+@models.of("globals")
+def _globals(use: NativeCall) -> Values:
+    return frozenset({use.at.module})  # which can be subscripted like its `__dict__`
 
 
 @models.of("object.__setattr__")
 def set_directly(use: NativeCall) -> Values:
     for instance in _instances(use.arguments.at(0)):
-        for name in _names(use.arguments.at(1)):
+        for name in constant_names(use.arguments.at(1)):
+            if use.at.code.name.endswith((".__init__", ".__post_init__")):
+                instance.cls.stored.add(name)
             attributes.store_directly(use.at, instance, name, use.arguments.at(2))
     return NOTHING
 
@@ -126,6 +161,15 @@ def _copy(use: NativeCall) -> Values:
     return use.arguments.at(0)
 
 
-@models.of("importlib.import_module")
+@models.of("importlib.import_module", "__import__")
 def _import(use: NativeCall) -> Values:
-    return frozenset(filter(None, map(use.at.program.load, _names(use.arguments.at(0)))))
+    arguments, found = use.arguments, NOTHING
+    packages = constant_names(arguments.keywords.get("package", arguments.at(1))) or [""]
+    gives_top = use.name == "__import__" and not (
+        arguments.at(3) or "fromlist" in arguments.keywords
+    )
+    for name, package in itertools.product(constant_names(arguments.at(0)), packages):
+        with contextlib.suppress(ImportError):
+            name = importlib.util.resolve_name(name, package)
+            found |= names.imported(use.at, name.partition(".")[0] if gives_top else name, None)
+    return found

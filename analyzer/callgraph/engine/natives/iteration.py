@@ -6,6 +6,7 @@ from analyzer.callgraph.engine.rules import calls, containers, protocols
 from analyzer.callgraph.engine.values import (
     Arguments,
     Container,
+    Instance,
     callables,
 )
 
@@ -56,11 +57,31 @@ def _dictionary(use: NativeCall) -> Values:
 
 @models.of("zip", "enumerate", "itertools.product", "itertools.zip_longest")
 def _rows(use: NativeCall) -> Values:
+    if use.name == "zip" and (transposed := _transposed(use)):
+        return transposed
     columns = [DATA, *_elements(use)[:1]] if use.name == "enumerate" else _elements(use)
-    if not use.arguments.rest:
-        return containers.holding(use.at, use.site, containers.row(use.at, (use.site, 0), columns))
-    mixed = protocols.iterate(use.at, use.arguments.rest).union(*columns)
-    return containers.holding(use.at, use.site, containers.holding(use.at, (use.site, 1), mixed))
+    spread = protocols.iterate(use.at, use.arguments.rest)
+    return containers.holding(use.at, use.site, _row(use, 0, columns, spread))
+
+
+def _row(use: NativeCall, key: object, placed: list[Values], others: Values) -> Values:
+    if use.arguments.rest:
+        return containers.holding(use.at, (use.site, key, "any"), others.union(*placed))
+    return containers.row(use.at, (use.site, key), placed)
+
+
+def _transposed(use: NativeCall) -> Values:
+    """`zip(*pairs)`, which keeps firsts apart from seconds if all have one known length."""
+    given = [*use.arguments.positional, use.arguments.rest]
+    items = {each: protocols.known_items(use.at, each) for each in NOTHING.union(*given)}
+    lengths = set(map(len, items.values()))
+    if len(lengths) != 1 or not all(use.arguments.positional):
+        return NOTHING
+    rows = []
+    for index in range(lengths.pop()):
+        *placed, others = [NOTHING.union(*[items[v][index] for v in values]) for values in given]
+        rows.append(_row(use, ("row", index), placed, others))
+    return containers.row(use.at, (use.site, "rows"), rows) if rows else NOTHING
 
 
 @models.of("map", "filter", "functools.reduce")
@@ -78,7 +99,8 @@ def _map(use: NativeCall) -> Values:
 @models.of("iter")
 def _iterator(use: NativeCall) -> Values:
     given = use.arguments.at(0)
-    started = [calls.special(use.at, each, "__iter__") or NOTHING for each in _instances(given)]
+    instances = (each for each in given if type(each) is Instance)
+    started = [calls.special(use.at, each, "__iter__") or NOTHING for each in instances]
     return frozenset([each for each in given if type(each) is Container]).union(*started)
 
 

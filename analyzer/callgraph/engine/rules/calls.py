@@ -1,14 +1,23 @@
 """Calls: which functions run when a value is called."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import ASSIGNED, NOTHING, Cells, Value, Values, objects
-from analyzer.callgraph.engine.program import Activation, Use
-from analyzer.callgraph.engine.rules import classes, functions, hints
+from analyzer.callgraph.engine.cells import (
+    ASSIGNED,
+    NOTHING,
+    Cell,
+    Value,
+    Values,
+    new_cells,
+    objects,
+)
+from analyzer.callgraph.engine.program import Activation, Use, WideUse
+from analyzer.callgraph.engine.rules import classes, functions, hints, patches
 from analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Descriptor,
+    DescriptorKind,
     External,
     Function,
     Instance,
@@ -20,6 +29,9 @@ from analyzer.callgraph.engine.values import (
 )
 from analyzer.callgraph.model import EdgeKind
 
+#: How many objects of one class are told apart by the functions that they wrap.
+_MOST_WRAPPERS = 64
+
 
 def call(
     at: Activation, site: Hashable, callees: Values, arguments: Arguments, kind: EdgeKind = "call"
@@ -27,6 +39,8 @@ def call(
     """Record a call of each callee. `site` tells apart what different calls allocate."""
     if len(callees) == 1:
         (callee,) = callees
+        if type(callee) is Function:  # the commonest case, spared a step
+            return functions.invoke(at, site, callee, arguments, kind)
         return _call(at, site, callee, arguments, kind)
     if len(callees) <= classes.MOST_CALLEES:
         return NOTHING.union(*[_call(at, site, callee, arguments, kind) for callee in callees])
@@ -79,32 +93,43 @@ def _completed(at: Activation, partial: Partial, arguments: Arguments) -> Argume
 
 def candidates(
     at: Activation, receiver: Instance, name: str, use: Use, after: Class | None = None
-) -> Iterator[tuple[Value, bool]]:
+) -> list[tuple[Value, bool]]:
     """Each class member that a lookup may find, and whether it is a subclass's override."""
     declared, overriders = classes.suppliers(at, receiver, name, after, use)
+    found = []
     if declared is not None:
         for member in declared.scope.variables[name].read(at):
-            yield member, False
+            found.append((member, False))
     for cls in overriders:
         assert type(cls) is Class
+        members = cls.scope.variables[name].read(at)
         if name not in cls.code.body.locals:
-            for value in hints.admitted(at, cls.scope.module, cls.code.hints[name]):
-                yield value, True
-        for member in cls.scope.variables[name].read(at):
-            yield member, True
+            members |= hints.admitted(at, cls.scope.module, cls.code.hints[name])
+        found += [(member, True) for member in members]
+    return found
 
 
 def special(at: Activation, receiver: Instance, name: str, *operands: Values) -> Values | None:
     """Call a method as syntax does. None if the receiver's class has no such method."""
+    if receiver.is_foreign and (found := at.recall(_special_unseen, receiver, name)) is not None:
+        return found
     cls = receiver.cls
-    if not (classes.owner(cls, name) or (not receiver.is_exact and cls.overriders[name].read(at))):
+    if not (cls.owners[name] or (not receiver.is_exact and cls.overriders[name].read(at))):
         return None
     method = at.program.intern(Method, receiver, name, None, False)
     return _dispatch(at, name, method, Arguments(list(operands)), "implicit")
 
 
+def _special_unseen(at: Activation, receiver: Instance, name: str) -> Values | None:
+    return _call_unseen(at, at.program.intern(Method, receiver, name, None, False), "implicit")
+
+
 def trigger(at: Activation, receiver: Instance, name: str) -> None:
     """Call a hook whose arguments and result are of no interest."""
+    at.recall(_trigger, receiver, name)
+
+
+def _trigger(at: Activation, receiver: Instance, name: str) -> None:
     for member, is_override in candidates(at, receiver, name, "call"):
         if type(member) is Function and member.code.receiver:
             functions.enter(at, member, "override" if is_override else "implicit")
@@ -115,11 +140,58 @@ def trigger(at: Activation, receiver: Instance, name: str) -> None:
 def _dispatch(
     at: Activation, site: Hashable, method: Method, arguments: Arguments, kind: EdgeKind
 ) -> Values | None:
+    """Call the members that a method stands for. None if there are none."""
+    if method.name == patches.ANY:
+        at.wide_uses.append(WideUse(method.receiver.cls, method.name, "call", at.line))
+        return NOTHING
+    if at.program.patches and (route := patches.route(at.program, method)):
+        return _call_wrapped(at, site, method, route, arguments, kind)
+    if method.receiver.is_foreign and not method.through_class:
+        found = at.recall(_call_unseen, method, kind)
+        if found is not None:
+            return found
+    return _call_members(at, site, method, arguments, kind)
+
+
+def _call_unseen(at: Activation, method: Method, kind: EdgeKind) -> Values | None:
+    """Call a method that is not followed, whose arguments are of no use. None for any other."""
+    if patches.route(at.program, method):
+        return None
+    for member, _ in candidates(at, method.receiver, method.name, "call", method.after):
+        is_unseen = type(member) is Function and member.parent.module.is_outline
+        if not is_unseen:
+            return None
+    return _call_members(at, method, method, Arguments([]), kind)
+
+
+def _call_wrapped(
+    at: Activation,
+    site: Hashable,
+    method: Method,
+    route: patches.Route,
+    arguments: Arguments,
+    kind: EdgeKind,
+) -> Values | None:
+    """The edge leads to the wrappers. Values go past them, as all subclasses share each one."""
+    edges, wide_uses = at.edges, at.wide_uses
+    at.edges, at.wide_uses = {}, wide_uses if route.keeps_overrides else []
+    result = _call_members(at, site, method, arguments, kind)
+    direct, at.edges, at.wide_uses = at.edges, edges, wide_uses
+    for (callee, _), found_as in direct.items():
+        if route.keeps_overrides if found_as == "override" else route.keeps_own:
+            at.record(callee, found_as)
+    given = arguments if method.through_class else arguments.after(frozenset({method.receiver}))
+    call(at, site, route.wrappers, given, kind)
+    return result or NOTHING
+
+
+def _call_members(
+    at: Activation, site: Hashable, method: Method, arguments: Arguments, kind: EdgeKind
+) -> Values | None:
     receiver = method.receiver
-    members = list(candidates(at, receiver, method.name, "call", method.after))
+    members = candidates(at, receiver, method.name, "call", method.after)
     if not members:
         return None
-    is_overridden = len(members) > 1 or classes.is_widely_overridden(receiver, method.name)
     results = []
     for member, is_override in members:
         given = arguments
@@ -133,13 +205,22 @@ def _dispatch(
         elif type(member) is not Function:
             if kind == "call" or type(member) not in (Partial, Instance):
                 continue  # reading the attribute gave this value itself
-        elif member.code.is_abstract and is_overridden and not receiver.is_exact:
+        elif (member.code.is_abstract or (is_override and member.code.refuses)) and _is_overridden(
+            method, len(members)
+        ):
             results.append(functions.declared_result(at, member))
             continue
         elif not method.through_class and method.name != "__new__":
             given = given.after(frozenset({receiver}))
         results.append(call(at, site, targets, given, "override" if is_override else kind))
     return results[0] if len(results) == 1 else NOTHING.union(*results)
+
+
+def _is_overridden(method: Method, members: int) -> bool:
+    receiver = method.receiver
+    return not receiver.is_exact and (
+        members > 1 or classes.is_widely_overridden(receiver, method.name)
+    )
 
 
 def construct(
@@ -153,9 +234,38 @@ def construct(
         made = _fill_record(at, site, made, arguments)
         special(at, made, "__post_init__")
     else:
+        wrapped = _functions(arguments.everything())
+        if wrapped and _is_wrapper(cls):
+            made = _told_apart(at, site, made)
         _dispatch(at, site, intern(Method, made, "__init__", None, False), arguments, kind)
+        if wrapped and "builtins.property" in cls.foreign_bases and not cls.owners["__get__"]:
+            return descriptor(at, site, "getter", _functions(arguments.at(0)))
     others = (each for each in created or () if type(each) is Instance and each.cls not in cls.mro)
     return frozenset({made, *others})
+
+
+def _functions(values: Values) -> Values:
+    return frozenset([each for each in callables(values) if type(each) is not Class])
+
+
+def _is_wrapper(cls: Class) -> bool:
+    """Whether its objects can stand in for a function or a property."""
+    suppliers = filter(None, (cls.owners[hook] for hook in ("__call__", "__get__")))
+    return functions.is_small(cls) and any(not each.scope.module.is_outline for each in suppliers)
+
+
+def _told_apart(at: Activation, site: Hashable, made: Instance) -> Instance:
+    if (site, made.cls) not in at.made:
+        if at.program.copies[made.cls.code] >= _MOST_WRAPPERS:
+            return made
+        at.program.copies[made.cls.code] += 1
+    return at.once((site, made.cls), lambda: Instance(made.cls, made.is_exact, new_cells()))
+
+
+def descriptor(at: Activation, site: Hashable, kind: DescriptorKind, wrapped: Values) -> Values:
+    made = at.once((site, kind), lambda: Descriptor(kind, Cell()))
+    made.wrapped.add(wrapped)
+    return frozenset({made})
 
 
 def _fill_record(at: Activation, site: Hashable, made: Instance, arguments: Arguments) -> Instance:
@@ -167,7 +277,7 @@ def _fill_record(at: Activation, site: Hashable, made: Instance, arguments: Argu
     if not callables(arguments.everything()):
         return made
     # A record of functions, such as an optimizer's (init, update), is told apart from its like.
-    made = at.once((site, cls), lambda: Instance(cls, made.is_exact, Cells()))
+    made = at.once((site, cls), lambda: Instance(cls, made.is_exact, new_cells()))
     assert made.own is not None
     for name, values in given.items():
         made.own[name].add(objects(values))

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from analyzer.callgraph.engine.cells import ASSIGNED, NOTHING, Cell, Values
 from analyzer.callgraph.engine.program import Activation, Use, WideUse
 from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import Class, Descriptor, External, Function, Instance, TypeOf
+from analyzer.callgraph.engine.values import (
+    Class,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Owners,
+    TypeOf,
+)
 
 #: Each class remembers its whole ancestry, so a generated chain must not go on for ever.
 _LONGEST_MRO = 100
@@ -44,7 +52,7 @@ def add_member(cls: Class, name: str, values: Values) -> None:
 def _link(cls: Class) -> None:
     cls.mro = (cls, *_merge([list(base.mro) for base in cls.bases] + [list(cls.bases)]))
     cls.mro = cls.mro[:_LONGEST_MRO]
-    cls.owners.clear()
+    cls.owners = Owners(cls.mro)
     cls.shape.wake()
     cls.fields.clear()
     for ancestor in cls.mro[1:]:
@@ -61,7 +69,7 @@ def _link(cls: Class) -> None:
 def _reveal(cls: Class, supplier: Class, ancestor: Class) -> None:
     """Tell an ancestor of `cls` about the members and fields that `supplier` gives to `cls`."""
     for name in _declared(supplier):
-        if supplier is cls or owner(cls, name) in (supplier, None):
+        if supplier is cls or cls.owners[name] in (supplier, None):
             ancestor.overriders[name].insist(supplier)
     if ancestor not in supplier.seen_by:
         supplier.seen_by[ancestor] = None
@@ -84,21 +92,6 @@ def _merge(orders: list[list[Class]]) -> list[Class]:
     return merged
 
 
-def owner(cls: Class, name: str) -> Class | None:
-    """The first class in the MRO whose body binds the name."""
-    owners = cls.owners
-    if name not in owners:
-        owners[name] = _first(cls.mro, name)
-    return owners[name]
-
-
-def _first(order: tuple[Class, ...], name: str) -> Class | None:
-    for each in order:
-        if name in each.code.body.locals:
-            return each
-    return None
-
-
 def suppliers(
     at: Activation, receiver: Instance, name: str, after: Class | None, use: Use
 ) -> tuple[Class | None, Values]:
@@ -111,17 +104,31 @@ def suppliers(
     cls.shape.read(at)
     if after is None:
         if receiver.is_exact:
-            return owner(cls, name), NOTHING
+            return cls.owners[name], NOTHING
         overriders = cls.overriders[name]
+        if receiver.is_foreign and cls.owners[name]:
+            return cls.owners[name], _own_overriders(overriders.read(at))
         if len(overriders.values) <= MOST_CALLEES:
-            return owner(cls, name), overriders.read(at)
+            return cls.owners[name], overriders.read(at)
         at.wide_uses.append(WideUse(cls, name, use, at.line))
-        return owner(cls, name), NOTHING
-    declared = _first(after.mro[1:], name)
+        return cls.owners[name], NOTHING
+    declared = Owners(after.mro[1:])[name]
     # With several bases, what follows a class in the MRO depends on the subclass.
     mixed = (each for each in after.mixed.read(at) if type(each) is Class and after in each.mro)
-    others = {_first(each.mro[each.mro.index(after) + 1 :], name) for each in mixed}
+    others = {Owners(each.mro[each.mro.index(after) + 1 :])[name] for each in mixed}
     return declared, frozenset([each for each in others if each and each is not declared])
+
+
+def _own_overriders(overriders: Values) -> Values:
+    """For a value known only as, say, some `nn.Module`: the few overrides in the analyzed code.
+
+    Which of the dependency's own subclasses have been read is an accident.
+    """
+    if len(overriders) > MOST_CALLEES:
+        return NOTHING
+    return frozenset(
+        each for each in overriders if type(each) is Class and not each.scope.module.is_outline
+    )
 
 
 def overrides(wide: WideUse) -> Iterator[Function]:
@@ -133,7 +140,11 @@ def overrides(wide: WideUse) -> Iterator[Function]:
             if type(member) is Descriptor:
                 use = "call" if member.kind in ("static", "class") else member.kind
                 functions = member.wrapped.values if use == wide.use else NOTHING
-            yield from (f for f in functions if type(f) is Function and not f.code.is_abstract)
+            yield from (f for f in functions if type(f) is Function and is_implemented(f))
+
+
+def is_implemented(function: Function) -> bool:
+    return not (function.code.is_abstract or function.code.refuses)
 
 
 def is_widely_overridden(receiver: Instance, name: str) -> bool:
@@ -205,3 +216,25 @@ def type_of(at: Activation, instance: Instance) -> Values:
 def made_by(at: Activation, metaclass: Class) -> Values:
     users = metaclass.users.read(at)
     return NOTHING.union(*[type_of(at, each.any_instance) for each in users if type(each) is Class])
+
+
+def are_traced(values: Values) -> bool:
+    """Whether there are only objects that are told apart by where they were made."""
+    for value in values:
+        if type(value) is not Instance or value.own is None:
+            return False
+    return bool(values)
+
+
+def narrowed(values: Values, tested: Values, is_instance: bool) -> Values:
+    """What a variable holds once `isinstance` with these classes has given this answer."""
+    known = [each for each in tested if type(each) is Class]
+    if not known:
+        return values
+    passing = [v for v in values if type(v) is Instance and any(c in v.cls.mro for c in known)]
+    if not is_instance:
+        return values.difference(passing) if len(tested) == 1 else values
+    met = {ancestor for each in passing for ancestor in each.cls.mro}
+    # The variable may hold more than is known.
+    guessed = [] if are_traced(values) else [cls.any_instance for cls in known if cls not in met]
+    return frozenset(passing + guessed) if len(known) == len(tested) else values.union(guessed)

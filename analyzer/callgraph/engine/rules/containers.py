@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Values, objects
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import Arguments, Container
+from analyzer.callgraph.engine.values import Arguments, Container, Method
 
 
 class _Part(enum.IntEnum):
@@ -75,6 +75,8 @@ def everything(at: Activation, container: Container) -> Values:
 
 
 def item(at: Activation, container: Container, key: str | int) -> Values:
+    if container.members_of and isinstance(key, str):
+        return frozenset({at.program.intern(Method, container.members_of, key, None, True)})
     if isinstance(key, int) and key < 0 and not container.is_mapping:
         if container.length is None:
             return everything(at, container)

@@ -1,13 +1,14 @@
 """What `def`, `class`, a decorator and `import` make."""
 
-from analyzer.callgraph.engine.cells import Cells, Value, Values
+from analyzer.callgraph.engine.cells import DATA, Value, Values, new_cells
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import calls, classes
+from analyzer.callgraph.engine.rules import calls, classes, patches
 from analyzer.callgraph.engine.syntax import ir
 from analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Descriptor,
+    External,
     Function,
     Instance,
     Method,
@@ -22,11 +23,11 @@ def function(at: Activation, code: ir.Code, defaults: dict[str, Values]) -> Valu
     if code not in at.made:
         at.program.homes[code] = at.module
         at.made[code] = Function(code, at)
-        if at.module.extent is Extent.WHOLE:
+        if at.module.is_whole:
             at.program.defined.append(at.made[code])
     made: Function = at.made[code]
     if defaults:
-        made.defaults = made.defaults or Cells()
+        made.defaults = made.defaults or new_cells()
         for name, values in defaults.items():
             made.defaults[name].add(values)
     return frozenset({made})
@@ -36,25 +37,34 @@ def class_(at: Activation, code: ir.Code, bases: list[Values], metaclasses: Valu
     program = at.program
     if code not in at.made:
         program.homes[code] = at.module
-        new = at.made[code] = Class(code)
-        body = new.scope = Activation(program, code, at.module, at)
-        body.cls, body.copies, body.depth = new, at.copies, at.depth
+        body = Activation(program, code, at.module, at)
+        body.cls = at.made[code] = Class(code, body)
+        body.copies, body.depth = at.copies, at.depth
     cls: Class = at.made[code]
     classes.inherit(cls, bases, metaclasses)
     assert isinstance(cls.scope, Activation)
     program.run(cls.scope)
     made = frozenset({cls})
-    if at.module.extent is Extent.WHOLE:
+    if at.module.is_whole:
         at.line = code.line
-        hooks = [program.intern(Method, cls.instance, "__init_subclass__", cls, True)]
-        if cls.metaclass is not None:
-            factory = cls.metaclass.instance
-            hooks += [
-                program.intern(Method, factory, each, None, True)
-                for each in ("__new__", "__init__")
-            ]
-        calls.call(at, code, frozenset(hooks), Arguments([made]), "implicit")
+        _run_hooks(at, cls)
     return made
+
+
+def _run_hooks(at: Activation, cls: Class) -> None:
+    """What Python calls when it makes a class."""
+    made, intern = frozenset({cls}), at.program.intern
+    hooks = [intern(Method, cls.instance, "__init_subclass__", cls, True)]
+    calls.call(at, cls.code, frozenset(hooks), Arguments([made]), "implicit")
+    if cls.metaclass is not None:
+        factory = cls.metaclass.instance
+        hooks = [intern(Method, factory, each, None, True) for each in ("__new__", "__init__")]
+        given = Arguments([made, DATA, DATA, patches.namespace_for_metaclass(cls)])
+        calls.call(at, cls.code, frozenset(hooks), given, "implicit")
+    for cell in list(cls.scope.variables.values()):
+        for member in cell.values:
+            if type(member) is Instance:
+                calls.special(at, member, "__set_name__", made)
 
 
 def decorated(original: Values, decorators: Values, result: Values) -> Values:
@@ -68,8 +78,26 @@ def decorated(original: Values, decorators: Values, result: Values) -> Values:
 
 def _can_stand_in(value: Value) -> bool:
     if type(value) is Instance:
-        return value.is_exact and value.cls.scope.module.extent is not Extent.OUTLINE
+        return value.is_exact and not value.cls.scope.module.is_outline
     return type(value) in _STAND_INS
+
+
+def renamed(at: Activation, name: str, values: Values) -> Values:
+    """A compiled function that a module adopts, as by `linear = _add_docstr(_C.linear, ...)`.
+
+    It is known by its new name, which is the one that people look for.
+    """
+    if values and all(map(_is_compiled, values)):
+        return at.program.external(f"{at.module.source.name}.{name}")
+    return values
+
+
+def _is_compiled(value: Value) -> bool:
+    if type(value) is Function:
+        return str(value.parent.module.source.file).endswith(".pyi")
+    return (
+        type(value) is External and not value.is_instance and not value.name.startswith("builtins.")
+    )
 
 
 def load_if_whole(at: Activation, node: ir.Import) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Values, objects
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Values, constant_names, objects
 from analyzer.callgraph.engine.program import Activation, Program
 from analyzer.callgraph.engine.rules import classes, containers, hints
 from analyzer.callgraph.engine.syntax import ir
@@ -20,7 +20,11 @@ from analyzer.callgraph.model import EdgeKind
 from analyzer.callgraph.sources import Extent
 
 #: A decorator is analyzed anew for each use, and so are this many levels of its helpers.
-_MOST_COPIES = 3
+_DEEPEST_COPY = 3
+#: Past this many, the calls of a function that is no decorator share a context.
+_MOST_CONTEXTS = 200
+#: The methods of a larger class are not analyzed anew for each object.
+_MOST_MEMBERS = 12
 _CLASS_RECEIVERS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
@@ -39,25 +43,33 @@ def invoke(
     code = function.code
     at.record(code, kind)
     result = declared_result(at, function)
-    if _is_entered(at, function, arguments, kind):
+    module = function.parent.module
+    if module.is_whole or _is_entered(at, function, arguments, kind):
         activation = _context(at, site, function, arguments)
         given = _match(activation, arguments)
         _pass(at, activation, given)
-        is_nearer = _approach(at, activation)
-        function.is_called = True
+        is_nearer = not module.is_whole and _approach(at, activation)
+        # A library's users may ask for any name, so its lookups are also run with none known.
+        function.is_called |= not (code.body.is_lookup and at.program.sources.library)
         if not activation.runs:
             at.program.start(activation)
         elif is_nearer:
             activation.schedule()
-        if not _is_described(at, function.parent.module, code.hints.get("return")):
+        if activation.is_copy or not _is_described(
+            at, function.parent.module, code.hints.get("return")
+        ):
             returned = activation.result.read(at)
-            result = result | returned if result else returned
+            result = result | returned if result and not classes.are_traced(returned) else returned
             for name in code.body.relayed:
                 result = result | given.get(name, NOTHING)
-    elif not result and code.kind == "function" and (wrapped := callables(arguments.everything())):
+    elif not (result or code.echoes) and code.kind == "function":
         # A function that is not followed, but makes closures, is taken to wrap what it is given.
-        return wrapped if code.body.has_closures else NOTHING
-    return _for_receiver(function, result, arguments.at(0))
+        wrapped = callables(arguments.everything())
+        return wrapped if wrapped and code.body.has_closures else NOTHING
+    if code.echoes and not result:
+        return objects(arguments.at(0))
+    cls = function.parent.cls
+    return _for_receiver(cls, result, arguments.at(0)) if cls and cls.receiver in result else result
 
 
 def declared_result(at: Activation, function: Function) -> Values:
@@ -65,34 +77,29 @@ def declared_result(at: Activation, function: Function) -> Values:
     if hint is None:
         return NOTHING
     cls = function.parent.cls
-    is_like_self = hint.name.endswith("Self") or hint == function.code.hints.get("self")
-    if cls is not None and is_like_self:
+    if cls is not None and (hint.name.endswith("Self") or hint == function.code.hints.get("self")):
         return frozenset({cls.receiver})
     return hints.admitted(at, function.parent.module, hint)
 
 
 def _is_described(at: Activation, module: Module, hint: ir.TypeHint | None) -> bool:
     """Whether an annotation makes it needless to follow the values that it describes."""
-    return hint is not None and hints.meaning(at, module, hint)[1]
+    return hint is not None and (module.meanings.get(hint) or hints.meaning(at, module, hint))[1]
 
 
-def _for_receiver(function: Function, result: Values, first: Values) -> Values:
+def _for_receiver(cls: Class, result: Values, first: Values) -> Values:
     """The result, with the method's idea of `self` replaced by the caller's."""
-    cls = function.parent.cls
-    if cls is None or cls.receiver not in result:
-        return result
     actual = [each.instance if isinstance(each, (Class, TypeOf)) else each for each in first]
     instances = [each for each in actual if type(each) is Instance and cls in each.cls.mro]
     return (result - {cls.receiver}).union(instances or [cls.any_instance])
 
 
 def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: EdgeKind) -> bool:
-    extent = function.parent.module.extent
-    if extent is Extent.WHOLE:
-        return True
-    if at.depth >= at.program.max_depth or not (at.function or at.module.extent is Extent.WHOLE):
+    """Whether the body of a dependency's function is analyzed for this call."""
+    module = function.parent.module
+    if at.depth >= at.program.max_depth or not (at.function or at.module.is_whole):
         return False
-    if extent is Extent.FOLLOWED:
+    if not module.is_outline:
         return True
     # An inherited method may call back: this is how `module(x)` leads to the user's `forward`.
     cls = function.parent.cls
@@ -101,7 +108,7 @@ def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: 
         and kind != "override"
         and any(
             type(each) is Instance
-            and (each.cls.scope.module.extent is not Extent.OUTLINE or each is each.cls.receiver)
+            and (not each.cls.scope.module.is_outline or each is each.cls.receiver)
             for each in arguments.at(0)
         )
     )
@@ -109,7 +116,7 @@ def _is_entered(at: Activation, function: Function, arguments: Arguments, kind: 
 
 def _approach(at: Activation, activation: Activation) -> bool:
     """Note the way by which a function was reached. True if it is the shortest yet."""
-    if activation.module.extent is Extent.WHOLE or 0 < activation.depth <= at.depth + 1:
+    if 0 < activation.depth <= at.depth + 1:
         return False
     activation.depth = at.depth + 1
     return True
@@ -131,24 +138,59 @@ def _activate(program: Program, function: Function) -> Activation:
 def _context(
     at: Activation, site: Hashable, function: Function, arguments: Arguments
 ) -> Activation:
-    """A function that wraps others gets a context for each call, so that wrappers do not mix."""
-    body = function.code.body
-    is_in_copy = at.function is not None and at is not at.program.shared.get(at.function)
+    """A call gets a context of its own where sharing one would mix up what callers get back."""
+    program, body = at.program, function.code.body
+    if function.code.receiver and len(first := arguments.at(0)) == 1:
+        (receiver,) = first
+        if (
+            type(receiver) is Instance
+            and receiver.own is not None
+            and not body.returns_closure
+            and is_small(receiver.cls)
+        ):
+            return _bound_context(at, function, receiver)
     is_decorator = type(site) is ir.Call and site.is_decorator
-    may_wrap = is_decorator or body.returns_closure or (is_in_copy and body.has_closures)
-    if not may_wrap or (copies := max(at.copies, function.parent.copies)) >= _MOST_COPIES:
-        return activation_of(at.program, function)
-    if is_in_copy and at.function is function:
+    may_wrap = is_decorator or body.returns_closure or (at.is_copy and body.has_closures)
+    if not (may_wrap or body.is_lookup):
+        return program.shared.get(function) or activation_of(program, function)
+    if at.is_copy and at.function is function:
         return at  # Copies of copies would grow as a power of the number of recursive calls.
     if (site, function) not in at.made:
-        given = len(callables(arguments.everything()))
-        takes_key = body.returns_closure and not body.keys.isdisjoint(function.code.parameters)
-        if given > classes.MOST_CALLEES or not (given or takes_key):
-            return activation_of(at.program, function)
-        at.made[site, function] = made = _activate(at.program, function)
-        made.copies = copies + 1
+        copies = max(at.copies, function.parent.copies)
+        is_wanted = _is_given_a_name(function.code, arguments) or (
+            may_wrap and _is_given_code(arguments)
+        )
+        is_spent = not is_decorator and program.copies[function.code] >= _MOST_CONTEXTS
+        if not is_wanted or is_spent or copies >= _DEEPEST_COPY:
+            return activation_of(program, function)
+        program.copies[function.code] += 1
+        made = at.made[site, function] = _activate(program, function)
+        made.is_copy, made.copies = True, copies + 1
     activation: Activation = at.made[site, function]
     return activation
+
+
+def is_small(cls: Class) -> bool:
+    return sum(len(each.code.body.locals) for each in cls.mro) <= _MOST_MEMBERS
+
+
+def _bound_context(at: Activation, function: Function, receiver: Instance) -> Activation:
+    """The context in which `self` is one particular wrapper or record."""
+    if (function, receiver) not in at.program.bound:
+        made = at.program.bound[function, receiver] = _activate(at.program, function)
+        made.arguments[function.code.receiver].add(frozenset({receiver}))
+        made.copies = _DEEPEST_COPY  # or else wrappers that make wrappers would never end
+    return at.program.bound[function, receiver]
+
+
+def _is_given_code(arguments: Arguments) -> bool:
+    given = [each for each in objects(arguments.everything()) if each.is_behaviour]
+    return 0 < len(given) <= classes.MOST_CALLEES
+
+
+def _is_given_a_name(code: ir.Code, arguments: Arguments) -> bool:
+    given = (*zip(code.positional, arguments.positional, strict=False), *arguments.keywords.items())
+    return any(name in code.body.keys and constant_names(values) for name, values in given)
 
 
 def _match(activation: Activation, arguments: Arguments) -> dict[str, Values]:
@@ -177,13 +219,15 @@ def _pass(at: Activation, activation: Activation, given: dict[str, Values]) -> N
     for name, values in given.items():
         if name in keys:
             values = values or DATA
-        elif not (values := objects(values)):
+        elif not values or values is DATA:
             continue
         elif name == code.receiver:
             # `self` is always any instance of the class, but a decorator may be defined in one.
             values = frozenset([each for each in values if type(each) is Function])
         elif _is_described(at, activation.module, code.hints.get(name)):
             continue
+        else:
+            values = objects(values)
         if values:
             cell = activation.arguments[name]
             before = cell.values
@@ -197,12 +241,12 @@ def parameters(at: Activation) -> dict[str, Values]:
     code, function = at.code, at.function
     assert function is not None
     # Callers that are not in the source may pass any key.
-    is_open = not function.is_called or at.program.sources.library is not None
+    is_open = not (at.is_copy or (function.is_called and at.program.sources.library is None))
     keys, passed = code.body.keys, at.arguments
     scope = {}
     for name in code.parameters:
         values = passed[name].values if name in passed else NOTHING
-        if name in code.hints and not (values and name in keys):
+        if name in code.hints and not (values and (name in keys or _is_exact(at, values))):
             admitted = hints.admitted(at, at.module, code.hints[name])
             values = values | admitted if values else admitted
         if function.defaults and name in function.defaults:
@@ -214,11 +258,16 @@ def parameters(at: Activation) -> dict[str, Values]:
     for star, is_mapping in ((code.star, False), (code.double_star, True)):
         if star:
             extra: Container = containers.new(at, star, is_mapping=is_mapping)
-            containers.fill(
-                extra, None, objects(hints.admitted(at, at.module, code.hints.get(star)))
-            )
+            if star in code.hints and not _is_exact(at, containers.everything(at, extra)):
+                admitted = hints.admitted(at, at.module, code.hints[star])
+                containers.fill(extra, None, objects(admitted))
             scope[star] = frozenset({extra})
     return scope
+
+
+def _is_exact(at: Activation, values: Values) -> bool:
+    """Whether this context's one caller has said more than an annotation can."""
+    return at.is_copy and classes.are_traced(values)
 
 
 def _receivers(at: Activation, cls: Class) -> Values:

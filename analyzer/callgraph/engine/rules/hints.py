@@ -28,18 +28,18 @@ _OPEN: _Meaning = (NOTHING, False)
 
 
 def admitted(at: Activation, module: Module, hint: TypeHint | None) -> Values:
-    return meaning(at, module, hint)[0] if hint else NOTHING
+    return (module.meanings.get(hint) or meaning(at, module, hint))[0] if hint else NOTHING
 
 
 def meaning(at: Activation, module: Module, hint: TypeHint) -> _Meaning:
     """The values, and whether they say all, so that following actual values would add nothing."""
-    known, key = at.program.hints, (module, hint)
-    if (found := known.get(key)) is not None:
+    known = module.meanings
+    if (found := known.get(hint)) is not None:
         return found
-    known[key] = _OPEN  # what a recursive alias means inside itself
-    found = known[key] = _interpret(at, module, hint)
+    known[hint] = _OPEN  # what a recursive alias means inside itself
+    found = known[hint] = _interpret(at, module, hint)
     if at.program.importing and not found[1]:
-        del known[key]  # it may name a class further down the module
+        del known[hint]  # it may name a class further down the module
     return found
 
 
@@ -81,6 +81,8 @@ def _instance_of(at: Activation, module: Module, value: Value, hint: TypeHint) -
             return meaning(at, value.module, value.hint)
         case Class():
             is_protocol = "typing.Protocol" in value.foreign_bases and not value.bases
+            if is_protocol and "__call__" in value.code.body.locals:
+                return _OPEN  # It spells out a `Callable`, and its `__call__` never runs.
             return frozenset({value.any_instance}), not (is_protocol or classes.is_record(value))
         case External(is_instance=False):
             return _foreign(at, module, value.name, hint)

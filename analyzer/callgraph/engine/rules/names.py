@@ -2,11 +2,11 @@
 
 import builtins
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Value, Values
+from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Value, Values
 from analyzer.callgraph.engine.program import Activation, Lookup
 from analyzer.callgraph.engine.values import Link, Module, Scope
 
-_BUILTINS = frozenset(vars(builtins)) - {"__name__", "__doc__"}
+_BUILTINS = frozenset(vars(builtins)) - {"__name__", "__doc__", "__package__"}
 
 _Seen = tuple[tuple[Module, str], ...]
 
@@ -38,6 +38,9 @@ def global_or_builtin(at: Activation, module: Module, name: str) -> Values:
         return found
     if name in _BUILTINS:
         return at.program.external(f"builtins.{name}")
+    if name in ("__name__", "__package__"):
+        text = module.unit.name if name == "__name__" else module.unit.package
+        return frozenset({at.program.intern(Constant, text)})
     return DATA if name[:2] == "__" else module.top.variables[name].read(at)
 
 
@@ -87,7 +90,7 @@ def _global(at: _Asker, module: Module, name: str, seen: _Seen) -> Values | None
         return _search(at, module, name, seen)
     lookup = at.program.lookups.get((module, name))
     if lookup is None or lookup.is_stale:
-        lookup = Lookup(at.program)
+        lookup = Lookup(program=at.program)
         lookup.found = _search(lookup, module, name, seen)
         at.program.lookups[module, name] = lookup
         if lookup.is_stale:  # The search ran code that changed what it had read.

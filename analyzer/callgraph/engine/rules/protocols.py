@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import NOTHING, Value, Values, objects
+from analyzer.callgraph.engine.cells import NOTHING, Value, Values, constant_names, objects
 from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import calls, classes, containers
+from analyzer.callgraph.engine.rules import calls, classes, containers, names, patches
 from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import Class, Container, External, Instance
+from analyzer.callgraph.engine.values import Class, Container, External, Instance, Module
 
 _JOINS = ("__add__", "__iadd__", "__or__", "__ior__", "__mul__")
 
@@ -19,7 +19,7 @@ def first_special(
     for name in methods:
         if (result := calls.special(at, receiver, name, *operands)) is not None:
             found = result | found if found else result
-            if classes.owner(receiver.cls, name):
+            if receiver.cls.owners[name]:
                 break
     return found
 
@@ -93,15 +93,18 @@ def tuple_fields(at: Activation, instance: Instance) -> list[Values]:
     return [classes.field(at, instance, name) for name in classes.record_fields(instance.cls)]
 
 
+def known_items(at: Activation, value: Value) -> list[Values]:
+    """The elements of a sequence whose length is known, and nothing for any other value."""
+    if type(value) is Container:
+        return [containers.item(at, value, index) for index in range(value.length or 0)]
+    return tuple_fields(at, value) if type(value) is Instance else []
+
+
 def unpack(at: Activation, values: Values, count: int, star: int | None) -> list[Values]:
     """What each of `count` targets gets; the one at `star` gets the elements that are left over."""
     parts = [NOTHING] * count
     for value in values:
-        items: list[Values] = []
-        if type(value) is Container and value.length is not None:
-            items = [containers.item(at, value, index) for index in range(value.length)]
-        elif type(value) is Instance:
-            items = tuple_fields(at, value)
+        items = known_items(at, value)
         if not items:
             items = [iterate(at, frozenset({value}))] * count
         elif star is not None and len(items) >= count - 1:
@@ -141,6 +144,10 @@ def get_item(
             found.add(owner)
             if owner.metaclass:
                 found.update(calls.special(at, owner.metaclass.instance, "__getitem__", keys) or ())
+        elif type(owner) is Module:
+            found.update(*[names.member(at, owner, name) for name in constant_names(keys)])
+        elif type(owner) is External and owner.name == "sys.modules":
+            found.update(*[names.imported(at, name, None) for name in constant_names(keys)])
         elif type(owner) is External and owner.name.startswith("typing."):
             found.add(owner)
     return frozenset(found)
@@ -148,7 +155,9 @@ def get_item(
 
 def set_item(at: Activation, owners: Values, keys: Values, values: Values) -> None:
     for owner in owners:
-        if type(owner) is Container:
+        if type(owner) is Container and owner.members_of:
+            patches.note(at, owner.members_of.cls, constant_names(keys), values)
+        elif type(owner) is Container:
             containers.store(owner, keys, objects(values))
         elif type(owner) is Instance:
             calls.special(at, owner, "__setitem__", keys, values)

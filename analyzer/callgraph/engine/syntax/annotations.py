@@ -18,9 +18,9 @@ def dotted(node: ast.expr) -> str:
 
 
 def read_hint(node: ast.expr) -> TypeHint:
+    if type(node) is ast.Name:
+        return _named(node.id)
     match node:
-        case ast.Name():
-            return _named(node.id)
         case ast.Attribute():
             return _named(dotted(node) or ANY.name)
         case ast.Subscript(value=generic, slice=inner):

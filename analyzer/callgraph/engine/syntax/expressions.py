@@ -12,6 +12,7 @@ from analyzer.callgraph.engine.syntax.annotations import dotted, read_hint
 PLAIN = ir.Literal(DATA)
 EMPTY = ir.Literal(NOTHING)
 
+_EVERYTHING = ir.Slice((), slice(None))
 _LONGEST_KEY = 64
 _INERT = (ir.Literal, ir.Name)
 _ARITHMETIC = {
@@ -35,8 +36,11 @@ IN_PLACE: _Methods = {
 _UNARY: dict[type, str] = {ast.USub: "__neg__", ast.UAdd: "__pos__", ast.Invert: "__invert__"}
 _CONVERSIONS = {ord("r"): ("__repr__",), ord("s"): ("__str__", "__repr__")}
 _CASTS = frozenset({"cast", "typing.cast", "t.cast", "tp.cast"})
-_TAKE_A_NAME = frozenset({"getattr", "setattr", "hasattr"})
-_TAKE_A_KEY = frozenset({"get", "pop", "setdefault"})
+#: Which argument of a function is a key, or the name of an attribute or module.
+_KEY_POSITIONS = {
+    **dict.fromkeys(("get", "pop", "setdefault", "import_module", "__import__"), 0),
+    **dict.fromkeys(("getattr", "setattr", "hasattr"), 1),
+}
 
 
 class Expressions(ABC):
@@ -61,8 +65,10 @@ class Expressions(ABC):
         return self.lower(node) if node else None
 
     def each(self, nodes: Iterable[ast.AST | None]) -> ir.Block:
-        lowerers = self.lowerers
-        return tuple([lowerers[type(node)](self, node) for node in nodes])
+        lowerers, lowered = self.lowerers, []
+        for node in nodes:  # Before Python 3.12 a comprehension would cost a call.
+            lowered.append(lowerers[type(node)](self, node))
+        return tuple(lowered)
 
     def effects(self, nodes: Iterable[ir.Term], result: ir.Term = PLAIN) -> ir.Term:
         """`result`, after those of `nodes` that could call something."""
@@ -82,7 +88,7 @@ class Expressions(ABC):
 
     def variable(self, name: str) -> ir.Name | ir.Outer:
         if name not in self.names:
-            self.names[name] = ir.Name(self.mangled(name))
+            self.names[name] = ir.Name(self.mangled(name) if name[0] == "_" else name)
         return self.names[name]
 
     @abstractmethod
@@ -95,7 +101,7 @@ class Expressions(ABC):
     def _Constant(self, node: ast.Constant) -> ir.Term:
         value = node.value
         if type(value) is int or (type(value) is str and len(value) <= _LONGEST_KEY):
-            return self._constant(value)
+            return self.constants.get(value) or self._constant(value)
         return EMPTY if value is None else PLAIN
 
     def _constant(self, value: str | int) -> ir.Literal:
@@ -109,19 +115,32 @@ class Expressions(ABC):
         return self.names.get(node.id) or self.variable(node.id)
 
     def _Attribute(self, node: ast.Attribute) -> ir.Term:
-        line = node.end_lineno or node.lineno
-        return ir.Attribute(self.lower(node.value), self.mangled(node.attr), line)
+        owner, name = node.value, node.attr
+        return ir.Attribute(
+            self.lowerers[type(owner)](self, owner),
+            self.mangled(name) if name[0] == "_" else name,
+            node.end_lineno or node.lineno,
+        )
 
     def _Subscript(self, node: ast.Subscript) -> ir.Term:
-        self._note_key(node.slice)
-        return ir.Subscript(self.lower(node.value), self.lower(node.slice), node.lineno)
+        owner, key = self.lower(node.value), self._key(node.slice)
+        # In an array's index, such as `x[..., :, i]`, only the calls can matter.
+        if type(key) is ir.Display and (PLAIN in key.items or ir.Slice in map(type, key.items)):
+            key = self.effects([each for each in key.items if each is not _EVERYTHING])
+        return ir.Subscript(owner, key, node.lineno)
 
-    def _note_key(self, node: ast.expr) -> None:
-        if isinstance(node, ast.Name):
+    def _key(self, node: ast.expr) -> ir.Term:
+        """An expression whose exact value is worth knowing."""
+        if type(node) is ast.Name:
             self.body.keys.add(node.id)
+        elif type(node) in (ast.JoinedStr, ast.BinOp) and (parts := _string_parts(node)):
+            return ir.Joined(tuple(map(self._key, parts)), self.lower(node))
+        return self.lower(node)
 
     def _Slice(self, node: ast.Slice) -> ir.Term:
         parts = (node.lower, node.upper, node.step)
+        if not any(parts):
+            return _EVERYTHING
         numbers = [part and _integer(part) for part in parts]
         is_known = numbers.count(None) == parts.count(None) and numbers[2] != 0
         return ir.Slice(self.each(filter(None, parts)), slice(*numbers) if is_known else None)
@@ -130,23 +149,27 @@ class Expressions(ABC):
         return ir.Starred(self.lower(node.value))
 
     def _Call(self, node: ast.Call) -> ir.Term:
-        callee, arguments = self.lower(node.func), self.each(node.args)
-        line = callee.line if isinstance(callee, ir.Attribute) else node.lineno
-        if isinstance(callee, (ir.Name, ir.Attribute)) and node.args:
-            if callee.name in _TAKE_A_KEY:
-                self._note_key(node.args[0])
-            elif callee.name in _TAKE_A_NAME and len(node.args) > 1:
-                self._note_key(node.args[1])
-            elif len(node.args) == 2 and dotted(node.func) in _CASTS:
-                return ir.Either((ir.Typed(read_hint(node.args[0])), arguments[1]))
+        callee = self.lowerers[type(node.func)](self, node.func)
+        line = callee.line if type(callee) is ir.Attribute else node.lineno
+        name = callee.name if type(callee) is ir.Name or type(callee) is ir.Attribute else ""
+        if name in _KEY_POSITIONS:
+            self.body.calls_setattr |= name == "setattr"
+            arguments = tuple(
+                self._key(each) if index == _KEY_POSITIONS[name] else self.lower(each)
+                for index, each in enumerate(node.args)
+            )
+        else:
+            arguments = self.each(node.args) if node.args else ()
+        if name == "cast" and len(arguments) == 2 and dotted(node.func) in _CASTS:
+            return ir.Either((ir.Typed(read_hint(node.args[0])), arguments[1]))
         keywords = (
             tuple([(k.arg, self.lower(k.value)) for k in node.keywords]) if node.keywords else ()
         )
         return ir.Call(callee, arguments, keywords, line)
 
     def _BinOp(self, node: ast.BinOp) -> ir.Term:
-        left, right = self.lower(node.left), self.lower(node.right)
-        if isinstance(node.left, ast.Constant) and isinstance(node.left.value, str):
+        left, right = self.each((node.left, node.right))
+        if type(node.left) is ast.Constant and type(node.left.value) is str:
             return self.effects([right], _starting_with(node.left.value.partition("%")[0]))
         return ir.Operator(*_BINARY[type(node.op)], left, right, node.lineno)
 
@@ -208,7 +231,7 @@ class Expressions(ABC):
         return self.effects([self.lower(node.format_spec)], text)
 
     def _List(self, node: ast.List | ast.Tuple | ast.Set) -> ir.Term:
-        return ir.Display(self.each(node.elts), isinstance(node, ast.Tuple), node.lineno)
+        return ir.Display(self.each(node.elts), type(node) is ast.Tuple, node.lineno)
 
     _Tuple = _Set = _List
 
@@ -234,6 +257,20 @@ class Expressions(ABC):
         )
 
     _SetComp = _GeneratorExp = _DictComp = _ListComp
+
+
+def _string_parts(node: ast.expr) -> list[ast.expr]:
+    """The pieces of an f-string or a sum, if they are plain names and at least one string."""
+    parts = [node]
+    if isinstance(node, ast.JoinedStr):
+        parts = [
+            each.value if isinstance(each, ast.FormattedValue) else each for each in node.values
+        ]
+    while isinstance(first := parts[0] if parts else None, ast.BinOp) and type(first.op) is ast.Add:
+        parts[:1] = first.left, first.right
+    texts = [each for each in parts if type(each) is ast.Constant and type(each.value) is str]
+    is_plain = all(each in texts or type(each) is ast.Name for each in parts)
+    return parts if texts and is_plain else []
 
 
 def _integer(node: ast.expr) -> int | None:

@@ -1,6 +1,6 @@
 """The language that is interpreted: Python, less everything that cannot affect a call.
 
-It takes a fifth of the memory of a syntax tree. Statements and expressions are both `Term`s.
+It takes a fifth of the memory of a syntax tree.
 """
 
 from __future__ import annotations
@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from analyzer.callgraph.engine.cells import Values
 from analyzer.callgraph.model import NodeKind
@@ -20,8 +22,8 @@ class TypeHint(NamedTuple):
     arguments: tuple[TypeHint, ...] = ()
 
 
-class Term:
-    __slots__ = ()
+class Term(Struct, eq=False, gc=False):
+    """A statement or an expression."""
 
 
 Block = tuple[Term, ...]
@@ -39,7 +41,11 @@ class Body:
     #: Parameters that are returned as they came, so that each caller gets back only its own.
     relayed: set[str] = field(default_factory=set)
     is_generator: bool = False
+    #: Whether a nested function is returned, alone or in a record or container.
     returns_closure: bool = False
+    #: Whether it does little else than return what a parameter names, as `getattr` does.
+    is_lookup: bool = False
+    calls_setattr: bool = False
     has_closures: bool = False
 
 
@@ -59,8 +65,7 @@ class DeferredBody(Body):
         return getattr(lowered, name)
 
 
-@dataclass(slots=True, eq=False)
-class Code:
+class Code(Struct, eq=False):
     """The definition of a module, class or function."""
 
     name: str
@@ -72,24 +77,32 @@ class Code:
     star: str | None = None
     double_star: str | None = None
     #: Of parameters and "return", or of a class's fields in their order.
-    hints: dict[str, TypeHint] = field(default_factory=dict)
+    hints: dict[str, TypeHint] = {}
     decorators: tuple[str, ...] = ()
     #: The parameter that is `self` or `cls`.
     receiver: str | None = None
     is_abstract: bool = False
+    #: Whether all that it does is raise.
+    refuses: bool = False
+    #: Whether its result is annotated as its first parameter is, as in `(obj: T) -> T`.
+    echoes: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Literal(Term):
     values: Values
 
 
-@dataclass(slots=True, eq=False, repr=False)
+class Joined(Term):
+    """A name that is put together from strings; `otherwise` if a part is not known."""
+
+    parts: Block
+    otherwise: Term
+
+
 class Name(Term):
     name: str
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Outer(Term):
     """A name declared `global` or `nonlocal`."""
 
@@ -97,21 +110,18 @@ class Outer(Term):
     is_global: bool
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Attribute(Term):
     owner: Term
     name: str
     line: int
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Subscript(Term):
     owner: Term
     key: Term
     line: int
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Slice(Term):
     """A key; `bounds` is known if it is written with plain numbers."""
 
@@ -119,12 +129,10 @@ class Slice(Term):
     bounds: slice | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Starred(Term):
     value: Term
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Call(Term):
     callee: Term
     arguments: Block
@@ -133,7 +141,6 @@ class Call(Term):
     is_decorator: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Operator(Term):
     """Syntax that calls the first of `methods` that `left` has, or else `reflected` on `right`."""
 
@@ -144,7 +151,6 @@ class Operator(Term):
     line: int
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Either(Term):
     """Any of `options`, after `effects` have been evaluated for the calls in them."""
 
@@ -152,7 +158,6 @@ class Either(Term):
     effects: Block = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Display(Term):
     """A list, set or tuple; as a target, an unpacking."""
 
@@ -161,12 +166,10 @@ class Display(Term):
     line: int
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Dictionary(Term):
     items: tuple[tuple[Term | None, Term], ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Comprehension(Term):
     steps: Block
     variables: tuple[str, ...]
@@ -174,7 +177,6 @@ class Comprehension(Term):
     element: Term
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Next(Term):
     """An element of an iterable."""
 
@@ -183,14 +185,12 @@ class Next(Term):
     is_async: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Enter(Term):
     manager: Term
     line: int
     is_async: bool
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Import(Term):
     """A module, or one name in it."""
 
@@ -198,7 +198,6 @@ class Import(Term):
     name: str | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Typed(Term):
     """Whatever an annotation admits; as an alias, the annotation itself."""
 
@@ -206,69 +205,70 @@ class Typed(Term):
     is_alias: bool = False
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class DefineFunction(Term):
     code: Code
     defaults: tuple[tuple[str, Term], ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class DefineClass(Term):
     code: Code
     bases: Block
     metaclass: Term | None
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Assign(Term):
     targets: Block
     value: Term
 
 
-@dataclass(slots=True, eq=False, repr=False)
+class Declare(Term):
+    """`self.size: int`, which tells what a field holds but assigns nothing."""
+
+    target: Attribute
+    hint: TypeHint
+
+
+class Delete(Term):
+    target: Attribute
+
+
 class Narrow(Term):
-    """From here on the variable is known to be an instance of `classes`."""
+    """From here on the variable is known to be, or not to be, an instance of `classes`."""
 
     name: str
     classes: Term
+    is_instance: bool = True
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Yield(Term):
     value: Term
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Return(Term):
     value: Term
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Raise(Term):
     exception: Term
     line: int
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Jump(Term):
     """`break` or `continue`."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Branch(Term):
     """Exactly one of the blocks runs."""
 
     blocks: tuple[Block, ...]
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Loop(Term):
     body: Block
     #: The loop's own variables, which carry nothing from one turn to the next.
     variables: frozenset[str]
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Try(Term):
     body: Block
     handlers: tuple[Block, ...]

@@ -47,6 +47,8 @@ class Piece(NamedTuple):
 
     def parsed(self) -> ast.Module:
         """The syntax tree, numbered by the lines where the text stood."""
+        if self.line > 4 * len(self.text):  # Then renumbering is cheaper than parsing empty lines.
+            return ast.increment_lineno(parse(self.text), self.line - 1)
         return parse("\n" * (self.line - 1) + self.text)
 
 

@@ -14,6 +14,7 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 # The only decorators that count in a module that is not read whole: following the others would
 # load much of a framework to learn that `jnp.sum` is still `sum`.
 _DESCRIPTORS = frozenset({"property", "cached_property", "staticmethod", "classmethod", "setter"})
+_LONGEST_LOOKUP = 6
 
 
 @dataclass
@@ -46,6 +47,7 @@ class _Scope(Expressions):
         self.fields: dict[str, ir.TypeHint] = {}
         self.returns: list[ir.Return] = []
         self.functions: set[str] = set()
+        self.tested: set[str] = set()
         self.lambdas = 0
 
     def finish(self, statements: Sequence[ast.stmt], parameters: Sequence[str] = ()) -> ir.Body:
@@ -53,12 +55,30 @@ class _Scope(Expressions):
         body.statements = self.block(statements)
         for node in self.returns:
             name = node.value.name if isinstance(node.value, ir.Name) else ""
-            body.returns_closure |= name in self.functions or type(node.value) is ir.DefineFunction
-            if name in parameters and name not in body.locals:
+            body.returns_closure |= body.has_closures and self._holds_closure(node.value)
+            # A wrapper has a context for each caller, in which a test of the class can be heeded.
+            is_tested = body.has_closures and name in self.tested
+            if name in parameters and name not in body.locals and not is_tested:
                 body.relayed.add(name)
                 node.value = EMPTY
+        is_short = bool(self.returns) and len(body.statements) <= _LONGEST_LOOKUP
+        body.is_lookup = is_short and not body.keys.isdisjoint(parameters)
         body.locals.update(parameters)
         return body
+
+    def _holds_closure(self, value: ir.Term) -> bool:
+        match value:
+            case ir.Name():
+                return value.name in self.functions
+            case ir.Call():
+                parts = (*value.arguments, *(each for _, each in value.keywords))
+            case ir.Display(items=parts) | ir.Either(options=parts):
+                pass
+            case ir.Dictionary():
+                parts = tuple(each for _, each in value.items)
+            case _:
+                return type(value) is ir.DefineFunction
+        return any(map(self._holds_closure, parts))
 
     def block(self, statements: Sequence[ast.stmt]) -> ir.Block:
         lowered: list[ir.Term] = []
@@ -70,8 +90,8 @@ class _Scope(Expressions):
         return tuple(lowered)
 
     def bind(self, name: str) -> ir.Term:
-        variable = self.variable(name)
-        if isinstance(variable, ir.Name):
+        variable = self.names.get(name) or self.variable(name)
+        if type(variable) is ir.Name:
             self.body.locals.add(variable.name)
         return variable
 
@@ -87,11 +107,16 @@ class _Scope(Expressions):
         self.functions.add(node.name)
         defined = self._function(node, node.name, node.body)
         defined.code.decorators = decorators
-        defined.code.is_abstract = "abstractmethod" in decorators or _refuses(node)
+        error = _sole_error(node)
+        defined.code.refuses = error is not None
+        defined.code.is_abstract = "abstractmethod" in decorators or error == "NotImplementedError"
         if self.kind == "class" and "staticmethod" not in decorators:
             defined.code.receiver = next(iter(defined.code.positional), None)
         if node.returns:
-            defined.code.hints["return"] = read_hint(node.returns)
+            hint = defined.code.hints["return"] = read_hint(node.returns)
+            if self.kind != "class" and type(node.returns) is ast.Name:
+                first = next(iter(node.args.posonlyargs + node.args.args), None)
+                defined.code.echoes = getattr(first and first.annotation, "id", None) == hint.name
         return self._decorated(node, defined)
 
     _AsyncFunctionDef = _FunctionDef
@@ -220,7 +245,7 @@ class _Scope(Expressions):
 
     def _value(self, node: ast.expr) -> ir.Term:
         alias = read_alias(node) if self.kind == "module" else None
-        value = self.lower(node)
+        value = self.lowerers[type(node)](self, node)
         return ir.Either((value, ir.Typed(alias, is_alias=True))) if alias else value
 
     def _AnnAssign(self, node: ast.AnnAssign) -> ir.Term:
@@ -230,8 +255,11 @@ class _Scope(Expressions):
             if node.value is None:
                 return EMPTY
             return ir.Assign((self.lower(node.target),), self.lower(node.value))
+        target = self.lower(node.target)
+        if node.value is None and type(target) is ir.Attribute:
+            return ir.Declare(target, hint)
         value = self._value(node.value) if node.value else EMPTY
-        return ir.Assign((self.lower(node.target),), ir.Either((value, ir.Typed(hint))))
+        return ir.Assign((target,), ir.Either((value, ir.Typed(hint))))
 
     def _TypeAlias(self, node: ast.Assign) -> ir.Term:
         """`type X = ...`, which the parser of Python 3.12 and later knows."""
@@ -244,14 +272,14 @@ class _Scope(Expressions):
         return ir.Assign((target,), value)
 
     def _Delete(self, node: ast.Delete) -> ir.Term:
-        steps = []
+        steps: list[ir.Term] = []
         for target in self.each(node.targets):
             if isinstance(target, ir.Subscript):
                 steps.append(
                     ir.Operator(("__delitem__",), None, target.owner, target.key, target.line)
                 )
             elif isinstance(target, ir.Attribute):
-                steps.append(ir.Operator(("__delattr__",), None, target.owner, None, target.line))
+                steps.append(ir.Delete(target))
         return _sequence(*steps)
 
     # Control flow
@@ -277,9 +305,13 @@ class _Scope(Expressions):
         )
 
     def _If(self, node: ast.If) -> ir.Term:
-        test = self.test(node.test)
-        then = (*self._narrowed(node.test, True), *self.block(node.body))
-        otherwise = (*self._narrowed(node.test, False), *self.block(node.orelse))
+        test, body = self.test(node.test), node.body
+        if self.kind == "class" and dotted(node.test).endswith("TYPE_CHECKING"):
+            body = [each for each in body if type(each) is not ast.FunctionDef]  # they never exist
+        then, otherwise = self.block(body), self.block(node.orelse) if node.orelse else ()
+        if "isinstance" in self.names:
+            then = (*self._narrowed(node.test, True), *then)
+            otherwise = (*self._narrowed(node.test, False), *otherwise)
         return _sequence(test, ir.Branch((then, otherwise)))
 
     def _narrowed(self, test: ast.expr, outcome: bool) -> Iterator[ir.Term]:
@@ -287,8 +319,9 @@ class _Scope(Expressions):
         match test:
             case ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(id=name), classes]):
                 members = classes.elts if isinstance(classes, ast.Tuple) else [classes]
-                if outcome and all(map(dotted, members)):
-                    yield ir.Narrow(name, ir.Either(self.each(members)))
+                if all(map(dotted, members)):
+                    self.tested.add(name)
+                    yield ir.Narrow(name, ir.Either(self.each(members)), outcome)
             case ast.UnaryOp(op=ast.Not()):
                 yield from self._narrowed(test.operand, not outcome)
             case ast.BoolOp() if isinstance(test.op, ast.And) == outcome:
@@ -381,15 +414,12 @@ def _decorator_names(
     return tuple([dotted(head).rpartition(".")[2] for head in heads])
 
 
-def _refuses(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    """Whether all that a function does is raise `NotImplementedError`."""
+def _sole_error(node: ast.FunctionDef | ast.AsyncFunctionDef) -> str | None:
+    """The name of the exception, if all that a function does is raise one."""
     match node.body:
         case [ast.Raise(exc=error)] | [ast.Expr(ast.Constant()), ast.Raise(exc=error)] if error:
-            return (
-                dotted(error.func if isinstance(error, ast.Call) else error)
-                == "NotImplementedError"
-            )
-    return False
+            return dotted(error.func if isinstance(error, ast.Call) else error)
+    return None
 
 
 def _exported(statements: Sequence[ast.stmt]) -> frozenset[str] | None:

@@ -218,6 +218,211 @@ PROGRAMS = {
             x.run()
         handle(eval("Job()"))
     """,
+    "a module's function by name": """
+        def run(name): globals()[name]()
+        def on_start(): pass
+        def on_stop(): pass
+        def notify(event): globals()[f"on_{event}"]()
+        run("a")
+        notify("start")
+    """,
+    "a descriptor that knows its name": """
+        class Field:
+            def __set_name__(self, owner, name): pass
+            def __get__(self, box, kind): pass
+            def __set__(self, box, value): self.check()
+            def __delete__(self, box): pass
+        class Positive(Field):
+            def check(self): pass
+        class Box:
+            size = Positive()
+            def __init__(self): self.size = 1
+            def read(self): return self.size
+            def clear(self): del self.size
+        box = Box()
+        box.read(); box.clear()
+        Box.size
+    """,
+    "descriptors as decorators": """
+        class lazy:
+            def __init__(self, compute): self.compute = compute
+            def __get__(self, box, kind): return self.compute(box)
+        class Box:
+            @lazy
+            def first(self): return a
+            @lazy
+            def second(self): return b
+        def one(): Box().first()
+        def two(): Box().second()
+        one(); two()
+    """,
+    "a descriptor that binds": """
+        import functools
+        class Counted:
+            def __init__(self, f): self.f = f
+            def __get__(self, job, kind): return functools.partial(self.run, job)
+            def run(self, job): return self.f(job)
+        class Job:
+            @Counted
+            def go(self): return a
+        Job().go()()
+    """,
+    "a descriptor put in later": """
+        class Field:
+            def __get__(self, box, kind): return a
+        class Box: pass
+        Box.size = Field()
+        Box().size()
+    """,
+    "a base class wraps one method": """
+        def logged(f):
+            def wrapper(self): return f(self)
+            return wrapper
+        class Base:
+            def __init_subclass__(cls): cls.run = logged(cls.run)
+        class Job(Base):
+            def run(self): return a
+            def rest(self): pass
+        class Task(Base):
+            def run(self): return b
+        def first(): Job().run(); Job().rest()
+        def second(): Task().run()
+        first(); second()
+    """,
+    "a base class wraps what a subclass defines": """
+        class Base:
+            def __init_subclass__(cls):
+                if "run" in cls.__dict__:
+                    original = cls.__dict__["run"]
+                    def wrapper(self): original(self)
+                    cls.run = wrapper
+            def start(self): self.run()
+        class Job(Base):
+            def run(self): pass
+        Job().start()
+    """,
+    "a base class wraps the methods that it lists": """
+        def logged(f):
+            def wrapper(self): f(self)
+            return wrapper
+        class Base:
+            def __init_subclass__(cls):
+                for name in ("run", "stop"):
+                    setattr(cls, name, logged(getattr(cls, name)))
+        class Job(Base):
+            def run(self): pass
+            def stop(self): pass
+            def rest(self): pass
+        job = Job()
+        job.run(); job.stop(); job.rest()
+    """,
+    "a base class wraps every method": """
+        def logged(f):
+            def wrapper(self): return f(self)
+            return wrapper
+        class Base:
+            def __init_subclass__(cls):
+                for name, member in list(vars(cls).items()):
+                    if callable(member): setattr(cls, name, logged(member))
+            def plain(self): pass
+        class Job(Base):
+            def __call__(self): self.run()()
+            def run(self): self.plain(); return a
+        Job()()
+    """,
+    "a base class wraps the constructor": """
+        class Base:
+            def __init_subclass__(cls):
+                original = cls.__init__
+                def checked(self): original(self); a()
+                cls.__init__ = checked
+        class Job(Base):
+            def __init__(self): pass
+        Job()
+    """,
+    "a class decorator wraps methods": """
+        def logged(f):
+            def wrapper(self): f(self)
+            return wrapper
+        def traced(cls):
+            cls.run = logged(cls.run)
+            return cls
+        @traced
+        class Job:
+            def run(self): pass
+        class Task:
+            def run(self): pass
+        Job().run(); Task().run()
+    """,
+    "a metaclass wraps methods": """
+        def logged(f):
+            def wrapper(self): f(self)
+            return wrapper
+        class Meta(type):
+            def __init__(cls, name, bases, members):
+                cls.run = logged(cls.run)
+        class Job(metaclass=Meta):
+            def run(self): pass
+        Job().run()
+    """,
+    "a metaclass wraps the members that it is given": """
+        def logged(f):
+            def wrapper(self): f(self)
+            return wrapper
+        class Meta(type):
+            def __new__(meta, name, bases, members):
+                for key, member in list(members.items()):
+                    if callable(member): members[key] = logged(member)
+                return super().__new__(meta, name, bases, members)
+        class Job(metaclass=Meta):
+            def run(self): pass
+        Job().run()
+    """,
+    "subclasses that register themselves": """
+        class Base:
+            known = {}
+            def __init_subclass__(cls, key): Base.known[key] = cls
+        class Job(Base, key="job"):
+            def __init__(self): pass
+            def run(self): pass
+        Base.known["job"]().run()
+    """,
+    "chains of transformations do not mix": """
+        from typing import Callable, NamedTuple
+        class Rule(NamedTuple):
+            init: Callable
+            update: Callable
+        def scale():
+            def update(): pass
+            return Rule(a, update)
+        def clip():
+            def update(): pass
+            return Rule(b, update)
+        def masked(inner: Rule) -> Rule:
+            def update(): inner.update()
+            return Rule(inner.init, update)
+        def chain(*rules: Rule) -> Rule:
+            inits, updates = zip(*rules)
+            def update():
+                for each in updates: each()
+            return Rule(inits[0], update)
+        def first(): masked(scale()).init()
+        def second(): masked(clip()).init()
+        def third(): chain(masked(scale()), masked(clip()), clip()).update()
+        first(); second(); third()
+    """,
+    "objects that wrap functions do not mix": """
+        class Timed:
+            def __init__(self, f): self.f = f
+            def __call__(self): return self.f()
+        @Timed
+        def first(): return a
+        @Timed
+        def second(): return b
+        def one(): first()()
+        def two(): second()()
+        one(); two()
+    """,
 }
 
 

@@ -102,6 +102,56 @@ def test_stubs_describe_compiled_and_unannotated_code(script):
     assert {"native.Job.run", "native.Job.stop"} < callees(graph, "main")
 
 
+@pytest.mark.parametrize(
+    "module",
+    [
+        "importlib.import_module('kit.csv')",
+        "importlib.import_module('.csv', 'kit')",
+        "load('csv')",
+        "load(FORMATS['table'])",
+        "__import__('kit.csv').csv",
+        "__import__('kit.csv', fromlist=['read'])",
+        "sys.modules['kit.csv']",
+    ],
+)
+def test_a_module_is_found_by_its_name(script, module):
+    kit = {f"kit/{name}.py": "def read(): pass" for name in ("__init__", "csv", "xml")}
+    text = f"""
+        import importlib, sys
+        FORMATS = {{"table": "csv", "tree": "xml"}}
+        def load(kind): return importlib.import_module(f"kit.{{kind}}")
+        getattr({module}, "read")()
+    """
+    found = callees(script(text, kit), "main")
+    assert {name for name in found if name.startswith("kit.")} == {"kit.csv.read"}
+
+
+def test_a_package_that_imports_on_demand_is_followed(script):
+    lazy = """
+        import importlib
+        HOMES = {"read": ".csv", "parse": ".xml"}
+        def __getattr__(name):
+            return getattr(importlib.import_module(HOMES[name], __name__), name)
+    """
+    both = "def read(): pass\ndef parse(): pass"
+    files = {"kit/__init__.py": lazy, "kit/csv.py": both, "kit/xml.py": both}
+    found = callees(script("import kit\nkit.read()\nkit.parse()", files), "main")
+    assert found == {"kit.__getattr__", "kit.csv.read", "kit.xml.parse"}
+
+
+def test_a_compiled_function_is_known_by_the_name_that_a_module_gives_it(script):
+    graph = script(
+        "import functional\nfunctional.linear()\nfunctional.conv()",
+        {
+            "native.pyi": "def add_doc(f: T, text: str) -> T: ...\ndef dense(): ...",
+            "functional.py": "import native, unknown\n"
+            "linear = native.add_doc(native.dense, 'Text')\n"
+            "conv = native.add_doc(unknown.conv, 'Text')",
+        },
+    )
+    assert callees(graph, "main") == {"functional.linear", "functional.conv"}
+
+
 def test_star_imports_respect_all_and_import_cycles_end(script):
     graph = script(
         "def hidden(): pass\nfrom kit import *\nshown()\nhidden()",
