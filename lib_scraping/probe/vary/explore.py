@@ -32,7 +32,6 @@ class Explorer:
         """`plain` is the catalog's call. Without `fills_result`, what it returns is noise."""
         self.runs, self._guesser, self._framework = runs, guesser, guesser.framework
         self._fills_result = fills_result
-        self._is_framework = runs.is_framework or not runs.tracer.functions
         self._source = Source(runs.tracer.functions)
         self._options = Options(guesser, self._source)
         self._has_module = len(plain.outcome.results) > 1 and bool(
@@ -111,7 +110,7 @@ class Explorer:
 
     def _invalid(self, variant: Variant) -> Iterator[Change]:
         changes = interleave([self._options.invalid(variant), shapes.mismatches(variant)])
-        if self._is_framework:
+        if self.runs.is_compiled:
             return itertools.islice(changes, 16 if self.runs.tracer.functions else 8)
         device = self._framework.dataless_device if self._source.compares_devices() else ""
         moved = [variant.data([slot], device=device) for slot, _ in variant.tensors[1:2] if device]
@@ -193,7 +192,7 @@ class Explorer:
         compiled = sum(not other.is_explicit for other in self.refused)
         # Below a library's own Python, an error is one that it has failed to foresee.
         is_meant = (
-            is_invalid and self._is_framework and not isinstance(run.outcome.error, TypeError)
+            is_invalid and self.runs.is_compiled and not isinstance(run.outcome.error, TypeError)
         )
         if run.is_explicit or (is_meant and compiled < _COMPILED_REFUSALS):
             self.refused.append(run)

@@ -50,7 +50,9 @@ class Runs:
     ) -> None:
         self._context, self._framework, self.tracer = context, framework, tracer
         self.budget = budget
-        self.is_framework = root_of(context.library) in frameworks.BY_NAME
+        self._is_framework = root_of(context.library) in frameworks.BY_NAME
+        self._counts_operators = self._is_framework
+        """Counting doubles a run's time, and adds little where branches can be seen."""
         self.scope = FullNames()
         self.crashes: list[Run] = []
         """Those that have killed a worker."""
@@ -78,6 +80,9 @@ class Runs:
             self._mishaps += _SLOW_MISHAP if known[0] == "hung" else 1
             return run
         run = self._run(variant, call, code)
+        if self.is_compiled and not self._counts_operators:
+            self._counts_operators = True
+            run = self._run(variant, call, code)
         # Sizes and counts stand for time, which would differ between runs.
         work = size / 20_000 + self.tracer.lines_run / 3000 + self._operators.total() / 300
         self.budget -= 1 + work + run.outcome.weights / 50_000
@@ -100,8 +105,15 @@ class Runs:
             run.refusal = watched if run.is_explicit else _wording(outcome.message)
         return run
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether the entry's work is done by operators, and not by a library's own Python."""
+        return self._is_framework or not self.tracer.functions
+
     def _watched(self, invocation: Invocation) -> Any:
         with self.tracer.tracing():
+            if not self._counts_operators:
+                return invocation()
             return self._framework.recording(invocation.__call__, self._operators, self._options)
 
 
