@@ -1,5 +1,6 @@
 """A library's samples in `samples.jsonl`, and how they were made in `vary.json`."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from lib_scraping import documents
+from lib_scraping.calls.names import root_of
 from lib_scraping.catalog.folder import MAX_FILE_BYTES
 from lib_scraping.catalog.model import FORMAT, Catalog, Sample, Shard
 from lib_scraping.errors import InputError
@@ -96,9 +98,9 @@ def load(folder: Path) -> Samples | None:
     try:
         found = documents.decode(rows[0][1] if rows else "", Samples, FORMAT, path)
         for number, row in rows[1:]:  # noqa: B007
-            sample = msgspec.json.decode(row, type=Sample)
+            sample = _sample_in(row)
             own[sample.name].append(sample)
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+    except (ValueError, SyntaxError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(
             f"{path}, line {number}: this is not {'a sample' if number > 1 else 'its header'} "
             f"({error}). `everycall vary --fresh` writes the file anew."
@@ -109,6 +111,23 @@ def load(folder: Path) -> Samples | None:
         for name in sorted(own.keys() | notes.entries.keys())
     }
     return replace(notes, entries=entries)
+
+
+def _sample_in(row: str) -> Sample:
+    """A row that a person has written may leave out what its `setup` tells."""
+    fields = msgspec.json.decode(row, type=dict)
+    sample = msgspec.convert({"framework": None, "imports": ()} | fields, Sample)
+    return sample if sample.imports else replace(sample, imports=_imported_by(sample.setup))
+
+
+def _imported_by(statements: Sequence[str]) -> tuple[str, ...]:
+    modules = []
+    for node in ast.walk(ast.parse("\n".join(statements))):
+        if isinstance(node, ast.ImportFrom) and node.module:
+            modules.append(node.module)
+        elif isinstance(node, ast.Import):
+            modules += [root_of(each.name) if each.asname else each.name for each in node.names]
+    return tuple(dict.fromkeys(modules))
 
 
 def _notes(path: Path, header: Samples) -> Samples:

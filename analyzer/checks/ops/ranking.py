@@ -1,7 +1,7 @@
 """Which operators a library needs, and in what order a backend should implement them."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -46,16 +46,20 @@ class Ranking(Struct, frozen=True, kw_only=True):
 
 
 def rank(found: Operators, supported: Collection[str] = ()) -> Ranking:
-    usages = [usage for usage in found.usages if usage.operators]
-    apis = Counter(name for usage in usages for name in usage.operators)
-    calls = sum((Counter(usage.operators) for usage in usages), Counter[str]())
+    """An API needs all that its call and its samples run."""
+    needs = defaultdict[tuple[str, str | None], set[str]](set)
+    calls = Counter[str]()
+    for usage in (usage for usage in found.usages if usage.operators):
+        needs[usage.name, usage.framework].update(usage.operators)
+        calls.update(usage.operators)
+    apis = Counter(name for needed in needs.values() for name in needed)
     have = _matching(apis, supported)
-    blocked = [(u.name, missing) for u in usages if (missing := u.operators.keys() - have)]
-    ready = len(usages) - len(blocked)
+    blocked = [(name, missing) for (name, _), needed in needs.items() if (missing := needed - have)]
+    ready = len(needs) - len(blocked)
     return Ranking(
         library=found.library,
         version=found.version,
-        apis=len(usages),
+        apis=len(needs),
         ready=ready,
         operators=[
             Operator(name, apis[name], calls[name], name in have)

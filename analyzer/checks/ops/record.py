@@ -9,7 +9,6 @@ from analyzer.checks.model import Operators, Usage
 from analyzer.checks.ops.ranking import unknown
 from analyzer.checks.probe.ops import measure, operator_names
 from lib_scraping import frameworks
-from lib_scraping.catalog import Entry
 from lib_scraping.catalog.jobs import Job
 from lib_scraping.observer import Observer
 from lib_scraping.workers import CallError, DiedError, Worker
@@ -31,22 +30,23 @@ def record_operators(
         runtime = session.start()
         earlier = stored.earlier(Operators, session, runtime)
         known = {(u.name, u.code): u for u in earlier.usages if not u.error} if earlier else {}
-        pending = [job for job in session.jobs if (job.name, job.call.code) not in known]
+        jobs = [job for job in session.jobs if not job.raises]
+        pending = [job for job in jobs if (job.name, job.call.code) not in known]
         known |= {(u.name, u.code): u for u in session.run(pending, _measure, Usage, [runtime])}
 
-        def of(entries: Iterable[Entry]) -> Operators:
-            keys = ((entry.name, call.code) for entry in entries for call in entry.calls)
+        def of(keys: Iterable[tuple[str, str]]) -> Operators:
             return Operators(**runtime.header, usages=[known[k] for k in keys if k in known])
 
-        everything = of(session.catalog.verified)
-        stored.save(everything, session.folder)
-        if unused := unknown(supported, {o for u in everything.usages for o in u.operators}):
+        # The file's readers count on one row for each of the catalog's calls.
+        entries = session.catalog.verified
+        stored.save(of((e.name, call.code) for e in entries for call in e.calls), session.folder)
+        if unused := unknown(supported, {o for u in known.values() for o in u.operators}):
             with Worker(runtime.probe) as worker:
                 existing = worker.call(operator_names, session.frameworks)
             if existing is not None and (names := unknown(unused, existing)):
                 listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
                 observer.note(f"Warning: no operator is known by these names: {listed}")
-        return of(session.entries)
+        return of((job.name, job.call.code) for job in jobs)
 
 
 def _measure(job: Job, worker: Worker) -> Usage:

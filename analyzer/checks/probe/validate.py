@@ -31,13 +31,15 @@ class Traced(NamedTuple):
     signature: str = ""
 
 
-def replay(name: str, kind: str, code: str, imports: Sequence[str]) -> Traced:
+def replay(
+    name: str, kind: str, code: str, imports: Sequence[str], raises: str | None = None
+) -> Traced:
     """Run an entry's code as a reader would, and say what ran and whether the target did."""
     scope, tree, target = reader_scope(name, kind, imports), syntax.parse(code), resolve(name)
     execution = Execution(parse_call(code, kind))
     seed_everything(1)
     mark("running")
-    with tracing(root_of(name)) as calls:
+    with tracing(root_of(name)) as calls, _expecting(raises):
         execution.last_step(Scope(scope), Plain())()
     own = {_name(function) for function in _functions(target)}
     if isinstance(target, type):
@@ -53,6 +55,18 @@ def replay(name: str, kind: str, code: str, imports: Sequence[str]) -> Traced:
         reached = any(_is(node, target, scope) for node in _callees(tree))
         reached |= bool(starts) and not isinstance(target, type)
     return Traced(list(calls), starts, reached, **_described(target))
+
+
+@contextlib.contextmanager
+def _expecting(raises: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if last_part(raises or "") not in (kind.__name__ for kind in type(error).__mro__):
+            raise
+    else:
+        if raises:
+            raise AssertionError(f"it does not raise {raises}")
 
 
 def locate(names: Sequence[str], fatal: Container[str]) -> dict[str, tuple[str, str]]:

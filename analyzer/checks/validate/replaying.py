@@ -35,7 +35,7 @@ class Observation(Struct, frozen=True):
 def observe(job: Job, worker: Worker, compilers: dict[str, record.Settings]) -> Observation:
     """`compilers` has the settings for each framework whose passes are wanted."""
     seen = worker.confirmed(lambda: _replay(job, worker), lambda s: s.replay.outcome != "replays")
-    if seen.replay.outcome == "fails":
+    if seen.replay.outcome == "fails" or job.is_sample:
         return seen
     replay = _with_measurements(seen.replay, job, worker)
     if job.call.framework in compilers:
@@ -46,7 +46,7 @@ def observe(job: Job, worker: Worker, compilers: dict[str, record.Settings]) -> 
 def _replay(job: Job, worker: Worker) -> Observation:
     replay = Replay(name=job.name, framework=job.framework, code=job.call.code, outcome="fails")
     try:
-        traced = worker.call(probe.replay, *job.source)
+        traced = worker.call(probe.replay, *job.source, job.raises)
     except (CallError, DiedError) as error:
         return Observation(replace(replay, error=str(error)))
     outcome = "replays" if traced.reached else "misses its target"

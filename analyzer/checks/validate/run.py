@@ -52,9 +52,8 @@ def validate(settings: ValidateSettings, observer: Observer) -> Validation:
 
 
 def _joined(session: Session, earlier: Validation | None, found: Validation) -> Validation:
-    """A run over part of the catalog replaces its own replays, and not a wider run's `reach`."""
-    if earlier is None:
-        return found
+    """One replay for each of the catalog's calls. A part run leaves a wider run's `reach`."""
+    earlier = earlier or found
     known = {(replay.name, replay.code): replay for replay in (*earlier.replays, *found.replays)}
     keys = ((entry.name, call.code) for entry in session.catalog.verified for call in entry.calls)
     replays = [known[key] for key in keys if key in known]
