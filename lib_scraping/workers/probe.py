@@ -46,7 +46,8 @@ class Probe:
         self._lock = threading.RLock()
         self._inherited: list[partial[Any]] = []
         self._repeated: list[partial[Any]] = []
-        self._imported: set[str] = set()
+        self._imported: list[str] = []
+        self._twin: Probe | None = None
         self._start()
         try:
             self.protections = self._ask(partial(forkserver.protections))
@@ -68,7 +69,7 @@ class Probe:
         """Import a module for all later workers."""
         if module in self._imported:
             return
-        self._imported.add(module)
+        self._imported.append(module)
         step = partial(forkserver.preload, module)
         try:
             if self._repeated:
@@ -106,10 +107,27 @@ class Probe:
             process.call(step, IMPORT_SECONDS)
         return process
 
+    def twin(self) -> "Probe":
+        """The same imports in an interpreter of its own, which is started on first use.
+
+        Forks of one process share its addresses, and all that it drew or read while importing.
+        """
+        with self._lock:
+            self._twin = self._twin or Probe(
+                self._python,
+                self._imported,
+                readable=self._readable,
+                variables=self._variables,
+                memory=self._memory,
+            )
+            return self._twin
+
     def close(self) -> None:
         """End every process of this probe, and delete its scratch folder."""
         with self._lock:
             self._server.close()
+            if self._twin:
+                self._twin.close()
 
     def __enter__(self) -> Self:
         return self

@@ -62,6 +62,10 @@ class Worker:
         self.close()
         return attempt()
 
+    def twin(self) -> "Worker":
+        """A worker that is no relative of this one. See `Probe.twin`."""
+        return Worker(self._probe.twin(), *self._limits)
+
     def close(self) -> None:
         """End the process. A later call gets a fresh one."""
         if self._process:

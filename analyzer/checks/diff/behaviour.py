@@ -10,6 +10,8 @@ from analyzer.checks.probe.values import compare, tolerance_for
 from lib_scraping.catalog.jobs import Job
 from lib_scraping.workers import CallError, DiedError, Worker
 
+_SEEDS_TO_CONFIRM = (2, 3, 4)
+
 
 class Replay(msgspec.Struct, frozen=True):
     change: Change | None = None
@@ -22,12 +24,17 @@ class _Inconclusive(Exception):
 
 
 def replay(job: Job, old: Worker, new: Worker) -> Replay:
-    """A change counts only if both releases agree with themselves, in fresh processes."""
+    """A change counts only if each release agrees with itself in two separate interpreters."""
     try:
         before, after = _observe(job, old, 1), _observe(job, new, 1)
         if not _change(job, before, after):
             return Replay(not_compared="fails in both" if before.error else None)
-        before, after = _steady(job, old), _steady(job, new)
+        old.close()
+        new.close()
+        # The releases take turns, so that a clock cannot tick between the two alone.
+        before, after = _observe(job, old, 1), _observe(job, new, 1)
+        for seed in _SEEDS_TO_CONFIRM:
+            before, after = _steady(job, before, old, seed), _steady(job, after, new, seed)
         change = _change(job, before, after)
         if change and change.kind in ("shapes", "values"):
             _require_same_chances(before, after, change.kind)
@@ -47,16 +54,13 @@ def _observe(job: Job, worker: Worker, seed: int) -> Seen:
         return Seen(error=f"the process {death}")
 
 
-def _steady(job: Job, worker: Worker) -> Seen:
-    seen = []
-    for seed in (1, 2):
-        worker.close()
-        seen.append(_observe(job, worker, seed))
-    unsteady = _change(job, *seen)
+def _steady(job: Job, first: Seen, worker: Worker, seed: int) -> Seen:
+    with worker.twin() as twin:
+        unsteady = _change(job, first, _observe(job, twin, seed))
     if unsteady and unsteady.kind != "values":
         raise _Inconclusive("random")
     # Its values are left to chance, but its shapes, and whether it raises, still tell.
-    return replace(seen[0], drew=seen[0].drew or bool(unsteady))
+    return replace(first, drew=first.drew or bool(unsteady))
 
 
 def _require_same_chances(before: Seen, after: Seen, kind: ChangeKind) -> None:

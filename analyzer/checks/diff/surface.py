@@ -1,6 +1,6 @@
 """The public callables of two releases, and how they differ without being called."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 
 from analyzer.checks.model import Change
@@ -8,7 +8,7 @@ from analyzer.checks.probe.diff import Api, Parameter, surface
 from lib_scraping.catalog import Catalog, Entry
 from lib_scraping.errors import InputError
 from lib_scraping.scraper.listing import list_library
-from lib_scraping.workers import DiedError
+from lib_scraping.workers import DiedError, Probe
 from lib_scraping.workers.runtime import Runtime
 from lib_scraping.workers.worker import around_fatal_steps
 
@@ -20,7 +20,8 @@ class Surface:
         self._listed = [_listing(runtime, seconds) for runtime in (old, new)]
         # A name counts as present wherever it resolves, even if a walk would not meet it there.
         paths = {p for side in self._listed for e in side.values() for p in (e.name, *e.aliases)}
-        self.old, self.new = (_resolve(sorted(paths), runtime, seconds) for runtime in (old, new))
+        self.old, self.new = (_resolve(sorted(paths), side.probe, seconds) for side in (old, new))
+        self._unsteady = _unsteady_defaults(self.old, self.new, [old, new], seconds)
         known = {path for entry in self._listed[0].values() for path in _paths(entry)}
         unknown = {n: e for n, e in self._listed[1].items() if known.isdisjoint(_paths(e))}
         self.catalog = Catalog(library=library, entries=self._listed[0] | unknown)
@@ -42,8 +43,9 @@ class Surface:
                 yield Change(name=path, kind="removed", summary=summary)
         if kept := next((path for path in before if path in after), None):
             old, new = self.old[kept], self.new[kept]
-            if old.signature and new.signature and old.parameters != new.parameters:
-                summary = "; ".join(_edits(old.parameters, new.parameters))
+            unsteady = self._unsteady.get(kept, ())
+            summary = "; ".join(_edits(old.parameters, new.parameters, unsteady))
+            if old.signature and new.signature and summary:
                 texts = {"old": old.signature, "new": new.signature}
                 yield Change(name=kept, kind="signature", summary=summary, **texts)
 
@@ -59,14 +61,28 @@ def _listing(runtime: Runtime, seconds: float) -> dict[str, Entry]:
     }
 
 
-def _resolve(names: list[str], runtime: Runtime, seconds: float) -> dict[str, Api]:
+def _unsteady_defaults(
+    old: dict[str, Api], new: dict[str, Api], runtimes: Sequence[Runtime], seconds: float
+) -> dict[str, set[str]]:
+    """The parameters whose default is new at each import, such as a time or a temporary path."""
+    names = [n for n in sorted(old.keys() & new.keys()) if old[n].parameters != new[n].parameters]
+    found: dict[str, set[str]] = {name: set() for name in names}
+    for side, runtime in zip((old, new), runtimes, strict=True) if names else ():
+        for name, again in _resolve(names, runtime.probe.twin(), seconds).items():
+            found[name] |= {p.name for p in {*again.parameters} ^ {*side[name].parameters}}
+    return found
+
+
+def _resolve(names: list[str], probe: Probe, seconds: float) -> dict[str, Api]:
     try:
-        return around_fatal_steps(runtime.probe, seconds, partial(surface, names))
+        return around_fatal_steps(probe, seconds, partial(surface, names))
     except DiedError as death:
-        raise InputError(f"Cannot inspect {runtime.python}: it {death}.") from None
+        raise InputError(f"Cannot read the library's signatures: the process {death}.") from None
 
 
-def _edits(old: Sequence[Parameter], new: Sequence[Parameter]) -> Iterator[str]:
+def _edits(
+    old: Sequence[Parameter], new: Sequence[Parameter], unsteady: Container[str]
+) -> Iterator[str]:
     before, after = {p.name: p for p in old}, {p.name: p for p in new}
     yield from (f"{name} removed" for name in before if name not in after)
     for name, now in after.items():
@@ -76,7 +92,7 @@ def _edits(old: Sequence[Parameter], new: Sequence[Parameter]) -> Iterator[str]:
             continue
         if was.kind != now.kind:
             yield f"{name} is now {now.kind}"
-        if was.default != now.default:
+        if was.default != now.default and name not in unsteady:
             yield f"default of {name}: {was.default or 'none'} became {now.default or 'none'}"
     shared = [name for name in before if name in after]
     if moved := [name for name in shared if list(before).index(name) != list(after).index(name)]:

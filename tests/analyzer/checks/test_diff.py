@@ -7,8 +7,12 @@ from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.packages import write_package, write_wheel
 
 BOTH = """
-    import os, random
+    import os, random, time
 
+    LOADED = time.time_ns()
+
+    def address(x): return id(address)
+    def stamp(x, since=LOADED): return since
     def same(x): return [x, __file__, object()]
     def rounded(x): return x + {epsilon}
     def dice(x): return random.random() + {epsilon} * 1e12
@@ -40,7 +44,8 @@ NEW = """
     def typed(x: "int | float"): return x
     def fresh(x): return x
 """
-CALLED = "same rounded dice entropy broken outer scale pair strict lenient fatal resize gone"
+RANDOM = "dice entropy address stamp"
+CALLED = f"{RANDOM} same rounded broken outer scale pair strict lenient fatal resize gone"
 
 
 @pytest.fixture(scope="module")
@@ -97,14 +102,14 @@ def test_every_kind_of_change_is_found_and_noise_is_not(diff, releases):
     }
     stored = json.loads((releases / "result" / "tiny" / "diff.json").read_text())
     assert (stored["format"], stored["old_version"], stored["version"]) == (1, "1.0", "2.0")
-    reasons = {"tiny.broken": "fails in both", "tiny.dice": "random", "tiny.entropy": "random"}
-    assert stored["not_compared"] == reasons
+    reasons = {f"tiny.{name}": "random" for name in RANDOM.split()}
+    assert stored["not_compared"] == reasons | {"tiny.broken": "fails in both"}
 
 
 def test_a_release_does_not_differ_from_itself_in_another_installation(diff):
     done = diff("1.0", "tiny==1.0")
     assert (
-        done.returncode == 0 and "13 calls replayed" in done.stdout and "No changes" in done.stdout
+        done.returncode == 0 and "15 calls replayed" in done.stdout and "No changes" in done.stdout
     )
 
 
