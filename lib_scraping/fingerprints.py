@@ -11,6 +11,15 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]
 
 
+def environment_digest(source: object, built: object) -> str:
+    """In two parts, because machines that install the same source may build it differently."""
+    return f"{digest(source)}-{digest(built)}"
+
+
+def source_part(environment: str | None) -> str:
+    return (environment or "").partition("-")[0]
+
+
 @cache
 def rules() -> str:
     """Changes with any code that takes part in a search."""

@@ -4,6 +4,7 @@ import json
 import sys
 import textwrap
 import time
+import venv
 import zipfile
 from pathlib import Path
 
@@ -30,6 +31,12 @@ def write_wheel(folder, name, version, source="", requires=(), extras=()):
             f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
         )
         wheel.writestr(f"{info}/RECORD", "")
+
+
+def bare_environment(folder):
+    """An interpreter with nothing installed, which starts quickly, and its site-packages."""
+    venv.create(folder, symlinks=True)
+    return folder / "bin/python", next(folder.glob("lib/python*/site-packages"))
 
 
 class Project:

@@ -27,7 +27,7 @@ class Document(Struct, frozen=True, kw_only=True):
     version: str | None = None
     """That of the library that ran."""
     environment: str | None = None
-    """A digest of the packages that were installed, and of the library's own code."""
+    """A digest of the packages that were installed, and of all the library's code."""
 
 
 class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -38,6 +38,8 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """That of the call that was checked. Rows from everycall 0.1 have none."""
     framework: str | None
     backend: str
+    backend_code: str | None = None
+    """For a user's own backend, a digest of all that it imports."""
     outcome: Agreement
     cause: str | None = None
     """Why it does not match, in a few words that many checks share."""

@@ -1,5 +1,6 @@
 """A library that is imported in its environment, and what tells that environment from others."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Any
 
 from lib_scraping.calls.names import root_of
 from lib_scraping.environments import Environment
-from lib_scraping.fingerprints import digest
+from lib_scraping.fingerprints import environment_digest
 from lib_scraping.probe.discover import identity
 from lib_scraping.workers.probe import Probe
+from lib_scraping.workers.variables import DECIDING
 from lib_scraping.workers.worker import Worker
 
 
@@ -22,7 +24,7 @@ class Runtime:
     frameworks: list[str]
     """Those that the library seems to use."""
     environment: str
-    """A digest of the packages that are installed, and of the library's own code."""
+    """Changes with any package, and with any code that the library can run."""
 
     @property
     def header(self) -> dict[str, Any]:
@@ -38,5 +40,7 @@ def import_library(
         probe.preload(module)
     with Worker(probe) as worker:
         found = worker.call(identity.describe, library)
-    state = digest(environment.requirements, found.code)
+    pins = sorted(line for line in environment.requirements.splitlines() if line[:1].isalnum())
+    built = found.code.built, [os.environ.get(name) for name in DECIDING]
+    state = environment_digest((pins, found.code.python), built)
     return Runtime(probe, environment.python, library, found.version, found.frameworks, state)

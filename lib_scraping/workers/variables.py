@@ -7,9 +7,11 @@ from pathlib import Path
 
 from lib_scraping import frameworks
 
+DECIDING = ("OPENBLAS_CORETYPE", "KERAS_BACKEND", "CC", "CXX")
+"""Those that are passed on and can change a result."""
 _PASSED_ON = (
     *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH", "PYTHONNOUSERSITE"),
-    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "KERAS_BACKEND", "CC", "CXX", "EVERYCALL_TRACEBACK"),
+    *(*DECIDING, "OPENBLAS_L2_SIZE", "EVERYCALL_TRACEBACK"),
 )
 
 

@@ -17,6 +17,7 @@ from analyzer.checks.probe import compilers
 from analyzer.checks.probe.check import Comparison
 from lib_scraping.catalog.jobs import Job
 from lib_scraping.errors import InputError
+from lib_scraping.fingerprints import digest
 from lib_scraping.frameworks import BY_NAME
 from lib_scraping.observer import Observer
 from lib_scraping.workers import CallError, DiedError, Worker
@@ -86,8 +87,14 @@ def _search_path(backends: Sequence[Backend]) -> dict[str, str]:
 
 def _with_earlier(checks: list[Check], session: Session, runtime: Runtime) -> list[Check]:
     earlier = stored.earlier(Checks, session, runtime)
-    names = {entry.name for entry in session.catalog.verified}
-    kept = [check for check in earlier.checks if check.name in names] if earlier else []
+    ids = {(e.name, id_) for e in session.catalog.verified for c in e.calls for id_ in (c.id, None)}
+    codes = {check.backend: check.backend_code for check in checks}
+    kept = [
+        check
+        for check in (earlier.checks if earlier else ())
+        if (check.name, check.id) in ids
+        and check.backend_code == codes.get(check.backend, check.backend_code)
+    ]
     latest = {(c.name, c.framework or "", c.backend): c for c in [*kept, *checks]}
     return [latest[key] for key in sorted(latest)]
 
@@ -144,6 +151,7 @@ class _Checker:
             id=job.call.id,
             framework=job.framework,
             backend=backend.name,
+            backend_code=digest(own.code) if (own := self._definitions.get(backend)) else None,
             outcome=outcome,
             cause=cause,
             detail=detail,

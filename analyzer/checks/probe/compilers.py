@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from lib_scraping.calls.introspection import inspect_signature
-from lib_scraping.probe.discover import identity
+from lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
 
 _SOURCE = """\
 def under_compiler(call, inputs):
@@ -18,8 +18,8 @@ def under_compiler(call, inputs):
 
 class Definition(NamedTuple):
     source: str
-    code: str
-    """A digest of the code that it runs."""
+    code: CodeDigest
+    """Of all that it imports."""
 
 
 def describe(module: str, function: str, folder: str | None) -> Definition:
@@ -45,4 +45,4 @@ def describe(module: str, function: str, folder: str | None) -> Definition:
         compiled = f"{name}(call)"
     search = f"    import sys\n\n    sys.path.append({folder!r})\n" if folder else ""
     source = _SOURCE.format(search=search, module=module, compiled=compiled)
-    return Definition(source, identity.describe(module).code)
+    return Definition(source, digest_code(module))

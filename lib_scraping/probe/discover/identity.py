@@ -1,29 +1,28 @@
-"""Which library this is: its version, its frameworks, and a digest of code that has no version."""
+"""Which library this is: its version, its frameworks, and a digest of its code."""
 
-import hashlib
 import importlib.metadata
 import importlib.util
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from types import ModuleType
 
 from lib_scraping import frameworks
 from lib_scraping.calls.names import root_of, text_of
+from lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
 
 
 @dataclass(frozen=True)
 class Identity:
     version: str | None
     frameworks: list[str]
-    code: str
+    code: CodeDigest
 
 
 def describe(library: str) -> Identity:
     root = sys.modules[root_of(library)]
-    return Identity(_version(root), frameworks_of(root), _digest(root))
+    return Identity(_version(root), frameworks_of(root), digest_code(library))
 
 
 def installed(names: Sequence[str]) -> list[str]:
@@ -59,13 +58,3 @@ def _origin(value: object) -> str:
     if issubclass(type(value), ModuleType):
         return str(vars(value).get("__name__"))
     return text_of(value, "__module__") if isinstance(value, type) else ""
-
-
-def _digest(root: ModuleType) -> str:
-    """Code in a checkout changes without a new version. Installed code is told by the freeze."""
-    digest = hashlib.sha256()
-    for place in map(Path, vars(root).get("__path__") or [vars(root).get("__file__") or ""]):
-        if not {"site-packages", "dist-packages"} & set(place.parts):
-            for file in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
-                digest.update(file.read_bytes() if file.is_file() else b"")
-    return digest.hexdigest()
