@@ -1,6 +1,7 @@
 """Reading text as people save it, and replacing files so that no reader sees half of one."""
 
 import contextlib
+import glob
 import os
 import secrets
 import shutil
@@ -73,6 +74,13 @@ def replace_files(contents: Mapping[Path, bytes]) -> None:
         for draft, _ in drafts.values():
             if os.path.lexists(draft):
                 draft.unlink()
+
+
+def remove_drafts(*paths: Path) -> None:
+    """Delete what a killed `replace_files` left of these files, whose one writer is the caller."""
+    for path in paths:
+        for draft in path.parent.glob(f".{glob.escape(path.name[:50])}.{'?' * 8}.tmp"):
+            draft.unlink(missing_ok=True)
 
 
 def _write_draft(draft: Path, place: Path, content: bytes) -> None:

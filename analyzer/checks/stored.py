@@ -7,7 +7,7 @@ from analyzer.checks.model import FORMAT, Document
 from lib_scraping import documents
 from lib_scraping.catalog.folder import MAX_FILE_BYTES
 from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, replace_files
+from lib_scraping.files import read_text, remove_drafts, replace_files
 from lib_scraping.workers.runner import Runner
 from lib_scraping.workers.runtime import Runtime
 
@@ -15,6 +15,7 @@ Stored = TypeVar("Stored", bound=Document)
 
 
 def save(document: Document, folder: Path) -> None:
+    remove_drafts(folder / document.file)
     replace_files({folder / document.file: documents.encode(document)})
 
 
@@ -25,7 +26,10 @@ def earlier(kind: type[Stored], runner: Runner, runtime: Runtime) -> Stored | No
     except InputError as error:
         runner.observer.note(f"The stored results will be replaced. {error}")
         return None
-    return document if document and document.environment == runtime.environment else None
+    if document and document.environment != runtime.environment:
+        runner.observer.note(f"{kind.file} is about other code or packages, and will be replaced.")
+        return None
+    return document
 
 
 def load(kind: type[Stored], folder: Path) -> Stored | None:

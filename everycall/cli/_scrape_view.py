@@ -8,7 +8,7 @@ from typing import Any
 
 from everycall.cli._output import console, printable
 from everycall.cli._progress import Meter
-from lib_scraping.catalog import Catalog, Entry
+from lib_scraping.catalog import Catalog, Entry, shards
 from lib_scraping.llm.usage import Usage
 from lib_scraping.scraper.settle import awaits_fallback
 
@@ -49,9 +49,11 @@ def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dic
     return {
         "library": catalog.library,
         "version": catalog.version,
-        "folder": str(folder),
+        "folder": str(shards.folder_of(catalog, folder)),
+        "shard": catalog.shard and {"index": catalog.shard.index, "count": catalog.shard.count},
         "total": len(catalog.entries),
         "verified": len(catalog.verified),
+        "unverified": list(catalog.unverified),
         "kinds": {
             kind: {"total": totals[kind], "verified": verified[kind]}
             for kind in ("function", "class", "method")
@@ -70,6 +72,8 @@ def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dic
 
 def print_summary(summary: dict[str, Any]) -> None:
     title = " ".join(filter(None, (summary["library"], summary["version"])))
+    if shard := summary["shard"]:
+        title += ", shard {index} of {count}".format(**shard)
     share = f" ({summary['verified'] / summary['total']:.1%})" if summary["total"] else ""
     kinds = (f"{k} {n['verified']:,}/{n['total']:,}" for k, n in summary["kinds"].items())
     lines = [
@@ -82,7 +86,12 @@ def print_summary(summary: dict[str, Any]) -> None:
     if modules := summary["unimportable"]:
         lines.append(f"  modules that could not be imported: {len(modules)}")
         lines += [f"    {m}: {error[:100]}" for m, error in list(modules.items())[:_MODULES_SHOWN]]
-    lines.append(f"Wrote {summary['folder']}")
+    if names := summary["unverified"]:
+        shown = ", ".join(names[:_MODULES_SHOWN]) + ", ..." * (len(names) > _MODULES_SHOWN)
+        lines.append(f"  earlier calls kept, but not verified this time: {len(names):,} ({shown})")
+    lines.append(
+        f"Wrote {summary['folder']}" + ". `everycall merge` joins the shards." * bool(shard)
+    )
     console().print(printable("\n".join(lines)), soft_wrap=True)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from lib_scraping.catalog import dil_file, json_file
 from lib_scraping.catalog.model import Catalog, Entry
 from lib_scraping.errors import InputError
-from lib_scraping.files import read_bytes, replace_files
+from lib_scraping.files import read_bytes, remove_drafts, replace_files
 
 CATALOG = "catalog.json"
 REQUIREMENTS = "requirements.txt"
@@ -17,14 +17,15 @@ MAX_FILE_BYTES = 512 << 20
 def save(catalog: Catalog, requirements: str, folder: Path) -> None:
     """Write the four files. If one cannot be written, the old ones all stay."""
     with_tensors, without = dil_file.encode(catalog)
-    replace_files(
-        {
-            folder / f"{catalog.library}.dil": with_tensors,
-            folder / f"{catalog.library}_non_tensor.dil": without,
-            folder / REQUIREMENTS: requirements.encode(),
-            folder / CATALOG: json_file.encode(catalog),
-        }
-    )
+    # After a kill between two of these, the catalog is the one to be read, and has its freeze.
+    contents = {
+        folder / REQUIREMENTS: requirements.encode(),
+        folder / CATALOG: json_file.encode(catalog),
+        folder / f"{catalog.library}.dil": with_tensors,
+        folder / f"{catalog.library}_non_tensor.dil": without,
+    }
+    remove_drafts(*contents)
+    replace_files(contents)
 
 
 def load(path: Path) -> Catalog:

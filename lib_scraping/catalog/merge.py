@@ -1,5 +1,6 @@
 """Joins the shards of one run into the catalog that a single run would have written."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,12 +8,15 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from lib_scraping.catalog import samples
+from lib_scraping import locks
+from lib_scraping.catalog import samples, unverified
 from lib_scraping.catalog.folder import CATALOG, MAX_FILE_BYTES, REQUIREMENTS, load, save
 from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.catalog.model import Catalog, Shard
+from lib_scraping.catalog.shards import set_aside, store
 from lib_scraping.errors import InputError
-from lib_scraping.files import read_bytes, read_text, replace_files
+from lib_scraping.files import read_bytes, read_text, remove_drafts, replace_files
+from lib_scraping.fingerprints import source_part
 from lib_scraping.llm.memory import ANSWERS
 
 Value = TypeVar("Value")
@@ -24,6 +28,8 @@ _MISSING_SHOWN = 10
 class _Part:
     folder: Path
     catalog: Catalog
+    home: Path
+    """The library's folder, which differs for a shard that was set aside."""
 
 
 def merge(folders: Sequence[Path], out: Path, *, only: str | None = None) -> list[Catalog]:
@@ -34,22 +40,38 @@ def merge(folders: Sequence[Path], out: Path, *, only: str | None = None) -> lis
     written. With `only`, a catalog of any other library is refused.
     """
     parts: dict[str, list[_Part]] = {}
-    for folder in dict.fromkeys(found for given in folders for found in _library_folders(given)):
+    homes = dict.fromkeys(found for given in folders for found in _library_folders(given))
+    places = {place: home for home in homes for place in set_aside(home) or [home]}
+    for folder, home in places.items():
         catalog = load(folder / CATALOG)
         if not all(word.isidentifier() for word in catalog.library.split(".")):
             raise InputError(f"{folder} is for {catalog.library!r}, which is not a library name.")
         if only not in (None, catalog.library):
             raise InputError(f"{folder} is for {catalog.library}, not for {only}.")
-        parts.setdefault(catalog.library, []).append(_Part(folder, catalog))
+        parts.setdefault(catalog.library, []).append(_Part(folder, catalog, home))
     joined = {library: _join(library, parts[library]) for library in sorted(parts)}
     pins = {library: read_text(parts[library][0].folder / REQUIREMENTS) for library in parts}
     varied = {library: samples.join([part.folder for part in parts[library]]) for library in parts}
-    for library, catalog in joined.items():
-        if found := varied[library]:
-            samples.save(found, out / library)
-        merge_answers([part.folder for part in parts[library]], out / library)
-        save(catalog, pins[library], out / library)
-    return list(joined.values())
+    with contextlib.ExitStack() as stack:
+        for library in joined:
+            stack.enter_context(locks.owning(out / library))
+            if varied[library]:
+                stack.enter_context(locks.owning(out / library, "vary"))
+        for library, found in varied.items():
+            if found:
+                samples.save(found, out / library)
+        return [_write(joined[name], pins[name], parts[name], out / name) for name in joined]
+
+
+def _write(catalog: Catalog, pins: str, parts: list[_Part], folder: Path) -> Catalog:
+    catalogs = [part.catalog for part in parts]
+    with contextlib.suppress(InputError):
+        catalogs.insert(0, load(folder))
+    catalog = unverified.keeping(catalog, unverified.every_call(catalogs))
+    merge_answers([part.home for part in parts], folder)
+    is_in_place = any(part.home.samefile(folder) for part in parts)
+    (store if is_in_place else save)(catalog, pins, folder)
+    return catalog
 
 
 def merge_answers(folders: Sequence[Path], into: Path) -> None:
@@ -57,6 +79,7 @@ def merge_answers(folders: Sequence[Path], into: Path) -> None:
     files = (folder / ANSWERS for folder in (into, *folders) if (folder / ANSWERS).is_file())
     lines = (line for file in files for line in read_bytes(file, MAX_FILE_BYTES).splitlines())
     if pooled := dict.fromkeys(lines):
+        remove_drafts(into / ANSWERS)
         replace_files({into / ANSWERS: b"\n".join(pooled) + b"\n"})
 
 
@@ -101,7 +124,7 @@ def _check_same_run(library: str, parts: list[_Part]) -> None:
             f"{first.folder}, and {other.catalog.version} in {other.folder}. "
             "Give every shard the same --frozen file."
         )
-    if other := _first_unlike(parts, lambda catalog: catalog.environment):
+    if other := _first_unlike(parts, lambda catalog: source_part(catalog.environment)):
         raise InputError(
             f"{first.folder} and {other.folder} were scraped with different packages or code. "
             "Give every shard the same --frozen file."

@@ -92,17 +92,22 @@ class Shard(Struct, frozen=True):
     plan: str
     """A digest of the whole division, which all shards of one run share."""
 
+    def __str__(self) -> str:
+        return f"shard {self.index} of {self.count}"
+
 
 class Catalog(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     library: str
     version: str | None = None
     environment: str | None = None
-    """A digest of the freeze and of the library's own code."""
+    """A digest of the freeze and of all the library's code."""
     shard: Shard | None = None
     unimportable: dict[str, str] = {}
     """The modules that could not be imported, each with its error."""
     entries: dict[str, Entry]
+    unverified: dict[str, tuple[VerifiedCall, ...]] = {}
+    """The calls of earlier runs that this one could not verify. The next one tries them again."""
     seconds: dict[str, float] = {}
     """What each entry's last search took, by which shards are balanced."""
 

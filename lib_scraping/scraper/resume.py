@@ -1,15 +1,15 @@
 """Settles whatever the journal and the last catalog have not, and journals each entry."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from lib_scraping import frameworks
-from lib_scraping.catalog import Entry
 from lib_scraping.catalog.journal import Record, journal_in
 from lib_scraping.fingerprints import digest
 from lib_scraping.probe.messages import PublicCallable
+from lib_scraping.scraper.earlier import Earlier
 from lib_scraping.scraper.settle import Strategy
 from lib_scraping.scraper.workers import SearchCache, WorkerPair
 from lib_scraping.workers import Probe, worker_count
@@ -22,15 +22,16 @@ def settle_all(
     probe: Probe,
     strategy: Strategy,
     targets: Sequence[PublicCallable],
-    earlier: Mapping[str, Entry],
+    earlier: Earlier,
     fresh: bool,
 ) -> list[Record]:
-    """A record for each target. `earlier` holds the last catalog's entries."""
+    """A record for each target."""
     run, journal = digest(strategy.fingerprint, fresh), journal_in(runner.folder)
     resumed = {r.entry.name: r for r in journal.lines if r.run == run}
     # An unfinished run in another environment has still found calls that are worth proving.
     found = {r.entry.name: r.entry for r in journal.lines if r.entry.calls and not fresh}
-    previous = {**earlier, **found, **{name: r.entry for name, r in resumed.items()}}
+    last = {target.name: entry for target in targets if (entry := earlier.entry_for(target))}
+    previous = {**last, **found, **{name: r.entry for name, r in resumed.items()}}
     known = {name: Record(run, e, 0) for name, e in previous.items() if not e.calls} | resumed
     done = {
         target.name: replace(record, entry=replace(record.entry, aliases=target.aliases))
@@ -43,6 +44,8 @@ def settle_all(
             entry = strategy.settle(target, previous.get(target.name), pool)
             return Record(run, entry, round(pool.seconds, 3))
 
+    names = {target.name for target in targets}
+    runner.pass_on([record for record in journal.lines if record.entry.name not in names])
     observer, count = runner.observer, worker_count(runner.settings.processes)
     observer.resume(len(targets), [record.entry for record in done.values()])
     pending = [target for target in targets if target.name not in done]

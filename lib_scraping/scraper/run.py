@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from lib_scraping import catalog as catalogs
 from lib_scraping import fingerprints, frameworks
 from lib_scraping.calls.names import root_of
-from lib_scraping.catalog import Catalog, shards
-from lib_scraping.catalog.folder import holds_catalog
+from lib_scraping.catalog import Catalog, Entry, shards, unverified
 from lib_scraping.environments import Environment, Library, environment_for, find_library
 from lib_scraping.errors import InputError
 from lib_scraping.examples.places import Place, gather, locate
@@ -22,8 +20,10 @@ from lib_scraping.probe import llm as llm_tasks
 from lib_scraping.probe import tasks
 from lib_scraping.probe.discover import identity
 from lib_scraping.probe.discover.index import Index
+from lib_scraping.probe.discover.listing import Listing
 from lib_scraping.probe.messages import Failure, PublicCallable
 from lib_scraping.probe.verify import publish
+from lib_scraping.scraper.earlier import Earlier, read_earlier
 from lib_scraping.scraper.inputs import read_hints, read_names
 from lib_scraping.scraper.listing import list_library
 from lib_scraping.scraper.resume import settle_all
@@ -54,6 +54,10 @@ class Settings(RunSettings, LlmSettings):
     llm_first: bool = False
 
     @property
+    def is_partial(self) -> bool:
+        return bool(self.names or self.shard)
+
+    @property
     def folder(self) -> Path:
         return self.out / self.library
 
@@ -70,9 +74,7 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
         if settings.llm_first and not model:
             raise InputError("--llm-first needs a model to ask. Give --llm-url and --llm-model.")
         runner = stack.enter_context(Runner("scrape", folder, settings, observer))
-        for draft in folder.glob(".*.tmp"):  # from a run that was killed while it saved
-            draft.unlink()
-        previous = Catalog(library=name, entries={}) if settings.fresh else _last_catalog(folder)
+        earlier = read_earlier(folder, settings.fresh, names)
         environment = environment_for(
             library,
             python=settings.python,
@@ -82,12 +84,7 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
         )
         runtime, used = _import(runner, library, environment)
 
-        # What `--names` leaves out stands as it is, unless the environment has changed.
-        kept = dict(previous.entries) if names else {}
-        proved_too = [] if previous.environment == runtime.environment else [*kept]
-        kept = {} if proved_too else kept
-        observer.note(f"Listing the callables of {name}")
-        listing = list_library(runtime, names and [*names, *proved_too], try_limit)
+        listing, kept = _list(runner, runtime, names, earlier)
         used = used or listing.frameworks
         prepare_search(runtime, listing.index, used, listing.slow_imports)
 
@@ -112,17 +109,15 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
         for absent in set(names or ()) & listing.missing.keys():
             failure = Failure(NOT_FOUND, listing.missing[absent])
             kept[absent] = strategy.unsettled(PublicCallable(absent, "function"), failure)
-        everything = [*(target.name for target in listing.callables), *kept]
-        mine, shard = shards.choose(everything, previous.seconds, settings.shard)
+        everything = {*(target.name for target in listing.callables), *kept}
+        mine, shard = shards.choose([*everything], earlier.seconds, settings.shard)
         targets = [target for target in listing.callables if target.name in mine]
-        records = settle_all(
-            runner, runtime.probe, strategy, targets, previous.entries, settings.fresh
-        )
+        records = settle_all(runner, runtime.probe, strategy, targets, earlier, settings.fresh)
         for place, error in hinted.failed.items():
             observer.note(f"{place}: this hint gave no call. {error}")
 
         entries = kept | {record.entry.name: record.entry for record in records}
-        seconds = previous.seconds | {r.entry.name: r.seconds for r in records if r.seconds}
+        seconds = earlier.seconds | {r.entry.name: r.seconds for r in records if r.seconds}
         catalog = Catalog(
             **runtime.header,
             shard=shard,
@@ -130,17 +125,34 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
             entries={each: entries[each] for each in sorted(mine)},
             seconds={each: seconds[each] for each in sorted(mine) if each in seconds},
         )
-        catalogs.save(catalog, environment.requirements, folder)
+        others = everything - mine
+        calls = {each: own for each, own in earlier.calls.items() if each not in others}
+        catalog = unverified.keeping(catalog, calls)
+        shards.store(catalog, environment.requirements, folder)
         return catalog
 
 
-def _last_catalog(folder: Path) -> Catalog:
-    if not holds_catalog(folder):
-        return Catalog(library=folder.name, entries={})
-    try:
-        return catalogs.load(folder)
-    except InputError as error:
-        raise InputError(f"{error} Pass --fresh to replace it.") from None
+def _list(
+    runner: Runner, runtime: Runtime, names: list[str] | None, earlier: Earlier
+) -> tuple[Listing, dict[str, Entry]]:
+    """The callables to work on, and the entries that need no work."""
+    runner.observer.note(f"Listing the callables of {runner.library}")
+    if names and earlier.environments <= {runtime.environment}:
+        return list_library(runtime, names, runner.settings.try_limit), dict(earlier.entries)
+    # In another environment, what `--names` leaves out needs proof too.
+    wanted = names and [*names, *earlier.entries]
+    listing = list_library(runtime, wanted, runner.settings.try_limit)
+    if earlier.calls and not listing.callables:
+        cause = "".join(f" {m}: {error}." for m, error in list(listing.unimportable.items())[:1])
+        raise InputError(
+            f"{runner.library} has no callables in {runtime.python}, so its catalog is left as it "
+            f"is.{cause} Check that it is installed whole, or pass --fresh to replace the catalog."
+        )
+    listed = {path for name, _, aliases in listing.callables for path in (name, *aliases)}
+    hidden = unverified.behind_failed_imports(
+        earlier.entries.values(), listed, listing.unimportable
+    )
+    return listing, {entry.name: entry for entry in hidden}
 
 
 def _import(

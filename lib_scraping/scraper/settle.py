@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from lib_scraping.catalog import Entry, VerifiedCall
+from lib_scraping.catalog.unverified import NOT_IMPORTED
 from lib_scraping.fingerprints import digest
 from lib_scraping.probe.messages import Failure, PublicCallable
 from lib_scraping.probe.run import reasons
@@ -144,7 +145,7 @@ def _awaits(entry: Entry, fallback: Source) -> bool:
 
 def _is_worth_asking(entry: Entry) -> bool:
     """No answer brings a GPU or a missing package, or makes an abstract class concrete."""
-    hopeless = (NOT_FOUND, reasons.STATE, reasons.UNREADABLE)
+    hopeless = (NOT_FOUND, NOT_IMPORTED, reasons.STATE, reasons.UNREADABLE)
     return not (entry.calls or entry.reason in hopeless or reasons.is_final(entry.reason or ""))
 
 

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import msgspec
+
 from lib_scraping import locks
 from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.environments import environment_for, find_library
 from lib_scraping.errors import StoppedError
-from lib_scraping.fingerprints import digest
+from lib_scraping.files import remove_drafts, replace_files
+from lib_scraping.fingerprints import digest, rules
 from lib_scraping.journal import Journal, Line
 from lib_scraping.observer import Observer
 from lib_scraping.workers.parallel import Pool, in_parallel, worker_count
@@ -45,6 +48,11 @@ class RunSettings:
     try_limit: float = 60
     """The seconds allowed for each step that a probe function marks."""
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether the run leaves out some of the library."""
+        return bool(self.shard)
+
 
 class Runner(contextlib.ExitStack[Any]):
     """One run of a task, such as `check`. Only one run of it at a time can have a folder.
@@ -61,7 +69,8 @@ class Runner(contextlib.ExitStack[Any]):
         self._unit = "callables" if task in ("scrape", "vary") else "calls"
         self._journal = folder / (JOURNAL if is_scrape else f"{task}.{JOURNAL}")
         self.enter_context(locks.owning(folder, "" if is_scrape else task))
-        self.push(lambda failure, *_: None if failure else self._journal.unlink(missing_ok=True))
+        self._left_over: Sequence[object] = ()
+        self.push(lambda failure, *_: None if failure else self._clear_journal())
 
     @property
     def seconds_left(self) -> float | None:
@@ -91,7 +100,7 @@ class Runner(contextlib.ExitStack[Any]):
         the run must be resumed.
         """
         limit, count = self.settings.try_limit, worker_count(self.settings.processes)
-        state = digest([runtime.environment for runtime in runtimes], limit, options)
+        state = digest([runtime.environment for runtime in runtimes], rules(), limit, options)
         journal: Journal[tuple[str, Result]] = Journal(self._journal, tuple[str, result])  # type: ignore[valid-type]
         pools = [Pool(Worker(runtime.probe, limit) for _ in range(count)) for runtime in runtimes]
         for pool in pools:
@@ -105,7 +114,14 @@ class Runner(contextlib.ExitStack[Any]):
         known = dict(journal.lines)
         pending = [job for job in jobs if digest(state, job) not in known]
         known |= self.finish(pending, keyed, journal, len(jobs), count)
-        return [known[digest(state, job)] for job in jobs]
+        keys = [digest(state, job) for job in jobs]
+        self.pass_on([(key, known[key]) for key in known.keys() - keys])
+        return [known[key] for key in keys]
+
+    def pass_on(self, lines: Sequence[object]) -> None:
+        """Leave these lines in the journal if this run is partial: a stopped one may need them."""
+        if self.settings.is_partial or self.settings.library not in ("", self.library):
+            self._left_over = lines
 
     def finish(
         self,
@@ -134,3 +150,10 @@ class Runner(contextlib.ExitStack[Any]):
                     "Run the same command again to resume."
                 ) from None
         return lines
+
+    def _clear_journal(self) -> None:
+        remove_drafts(self._journal)
+        if self._left_over:
+            replace_files({self._journal: msgspec.json.Encoder().encode_lines(self._left_over)})
+        else:
+            self._journal.unlink(missing_ok=True)

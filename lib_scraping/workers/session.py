@@ -23,6 +23,10 @@ class Settings(RunSettings):
     patterns: Sequence[str] = ()
     samples: bool = False
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.patterns or self.shard)
+
 
 class Session(Runner):
     """A task over one catalog, in that catalog's environment."""
@@ -31,6 +35,8 @@ class Session(Runner):
         self.catalog, folder = find_catalog(settings.out, settings.library)
         if settings.samples:
             self.catalog = samples.added_to(self.catalog, folder, observer.note)
+        if self.catalog.shard:
+            observer.note(f"Warning: the catalog in {folder} is only {self.catalog.shard}.")
         entries = choose(self.catalog, settings.library, settings.patterns)
         if not (jobs := jobs_of(self.catalog, entries)):
             asked = ", ".join(settings.patterns) or settings.library

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lib_scraping import scraper
+from lib_scraping.catalog import shards
 from lib_scraping.catalog.folder import REQUIREMENTS
 from lib_scraping.catalog.journal import JOURNAL
 from lib_scraping.environments import Environment, environment_for, find_library
@@ -102,7 +103,7 @@ def _pins(work: Workspace, library: str) -> Path:
 def _start_from(earlier: Path, folder: Path) -> None:
     """A folder that is there already holds an earlier try of this shard, which resumes."""
     if earlier.is_dir() and not folder.exists():
-        shutil.copytree(earlier, folder, ignore=shutil.ignore_patterns(".*"))
+        shutil.copytree(earlier, folder, ignore=shutil.ignore_patterns(".*", shards.FOLDER))
 
 
 def _hold_on_to_journal(folder: Path) -> None:

@@ -31,7 +31,8 @@ def write(scripts: Mapping[Check, str], stored: Checks, folder: Path) -> None:
         }
     )
     wanted = {folder / check.reproducer for check in stored.checks if check.reproducer}
-    for path in set((folder / FOLDER).glob(f"*/*-{'[0-9a-f]' * _MARK_LENGTH}.py")) - wanted:
+    ours = (f"*/*-{'[0-9a-f]' * _MARK_LENGTH}.py", "*/.*.????????.tmp")  # and a killed run's drafts
+    for path in {path for pattern in ours for path in (folder / FOLDER).glob(pattern)} - wanted:
         path.unlink(missing_ok=True)
 
 
