@@ -1,6 +1,7 @@
 """`everycall scrape`"""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -10,6 +11,12 @@ from everycall.cli import _options
 
 @click.command()
 @click.argument("library")
+@click.option(
+    "--package",
+    metavar="NAME",
+    help="The distribution to install, if pip knows LIBRARY by another name. For a folder or a "
+    "distribution, the package in it.",
+)
 @_options.processes
 @_options.out
 @_options.python
@@ -34,12 +41,13 @@ from everycall.cli import _options
 def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
     """Find a verified call for every public callable of LIBRARY.
 
-    LIBRARY is a name that Python imports, such as optax or torch.nn. A run that was stopped
-    resumes, and a second run proves the old calls again and searches only for the rest.
+    LIBRARY is a name that Python imports, such as optax or torch.nn, a distribution such as
+    scikit-learn, or the path of a checkout. A run that was stopped resumes, and a second run proves
+    the old calls again and searches only for the rest.
 
     \b
     Example:
-      everycall scrape kornia -n 2
+      everycall scrape . -n 2
       everycall scrape kornia --examples github
       everycall scrape optax --llm-url http://localhost:11434/v1 --llm-model qwen3-coder
     """
@@ -52,6 +60,7 @@ def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
     began = time.monotonic()
     with _scrape_view.ProgressView(debug) as view:
         catalog = scrape(settings, view)
+    settings = replace(settings, library=catalog.library)
     summary = _scrape_view.summarise(catalog, settings.folder, view.usage)
     if samples and catalog.verified:
         following = after_scrape(settings, time.monotonic() - began, view.usage)

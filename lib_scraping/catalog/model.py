@@ -2,12 +2,16 @@
 
 import fnmatch
 from collections import Counter
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from lib_scraping.calls.identity import call_id
 from lib_scraping.probe.messages import Kind
+
+if TYPE_CHECKING:
+    from lib_scraping.catalog.objects import Objects
 
 FORMAT = 1
 
@@ -43,8 +47,22 @@ class VerifiedCall(Struct, frozen=True):
     @property
     def snippet(self) -> str:
         """A program that runs when pasted."""
-        setup = self.setup or [f"from {module} import *" for module in self.imports]
-        return "\n".join([*setup, "", self.code])
+        return "\n".join([*self.statements, "", self.code])
+
+    @property
+    def statements(self) -> tuple[str, ...]:
+        """What runs before `code`."""
+        return self.setup or tuple(f"from {module} import *" for module in self.imports)
+
+    def objects(self, device: object = None, *, seed: int = 0) -> "Objects":
+        """`(function, args, kwargs)` of its last step, made anew in this process.
+
+        This imports the library, seeds the global generators and runs the call's code, with no
+        sandbox. Tensors and modules are moved to `device`, such as `"cuda"`.
+        """
+        from lib_scraping.catalog import objects
+
+        return objects.make(self.statements, self.code, device, seed)
 
 
 class Sample(VerifiedCall, frozen=True, kw_only=True):
@@ -55,6 +73,10 @@ class Sample(VerifiedCall, frozen=True, kw_only=True):
     """Labels for what it tries, such as `dtype:float16` or `option:mode`."""
     raises: str | None = None
     """The exception's class, if the library refuses this call on purpose."""
+
+    def __str__(self) -> str:
+        """Its entry and what it tries, as a test's id."""
+        return "-".join([self.name, *self.varies[:3]])
 
     def has(self, *labels: str) -> bool:
         """Whether it has them all. A label may be a pattern, or a subject such as `dtype`."""
@@ -103,6 +125,8 @@ class Catalog(Struct, frozen=True, kw_only=True):
     environment: str | None = None
     """A digest of the freeze and of all the library's code."""
     shard: Shard | None = None
+    checkout: str | None = None
+    """The folder that the library was imported from, as a path from the catalog's own."""
     unimportable: dict[str, str] = {}
     """The modules that could not be imported, each with its error."""
     entries: dict[str, Entry]
@@ -110,6 +134,10 @@ class Catalog(Struct, frozen=True, kw_only=True):
     """The calls of earlier runs that this one could not verify. The next one tries them again."""
     seconds: dict[str, float] = {}
     """What each entry's last search took, by which shards are balanced."""
+
+    def source(self, folder: Path) -> Path | None:
+        """Its checkout's folder, if the catalog is in `folder`."""
+        return (folder / self.checkout).resolve() if self.checkout else None
 
     @property
     def verified(self) -> list[Entry]:

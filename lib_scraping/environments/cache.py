@@ -103,6 +103,15 @@ def remove(folder: Path) -> bool:
     return False
 
 
+def forget(library: str) -> None:
+    """Delete a library's environments, which this process has no more use for."""
+    for folder in cached(library):
+        for marker in _in_use:
+            if Path(marker.name).parent == folder:
+                marker.close()
+        remove(folder)
+
+
 def build(recipe: Recipe, say: Callable[[str], None], *, upgrade: bool = False) -> Path:
     """The interpreter of the recipe's environment, which replaces the library's other ones."""
     folder = recipe.folder
@@ -110,6 +119,9 @@ def build(recipe: Recipe, say: Callable[[str], None], *, upgrade: bool = False) 
         is_new = folder not in cached(recipe.library)
         if is_new:
             say(f"Building the environment for {recipe.library} in {folder}")
+            if not recipe.exact:
+                wanted = (line.location or line.name for line in map(parse_line, recipe.lines))
+                say(f"Installing {', '.join(filter(None, wanted))}")
             shutil.rmtree(folder, ignore_errors=True)
             _create(recipe, folder)
         try:
@@ -166,8 +178,8 @@ def _install(recipe: Recipe, folder: Path, upgrade: bool) -> None:
             f"--python={python_in(folder)}",
             text="\n".join(line.for_uv for line in lines),
             variables=variables,
-            failure=f"Cannot install {recipe.library}. Give its requirements in the library list, "
-            "or install it yourself and pass --python. uv says:",
+            failure=f"Cannot install {recipe.library}. Name what to install with --package or in "
+            "the library list, or install it yourself and pass --python. uv says:",
         )
 
     # On Linux, torch from PyPI brings 3 GB of CUDA that a scrape never uses.

@@ -11,6 +11,7 @@ from lib_scraping.calls.names import root_of
 from lib_scraping.environments import cache
 from lib_scraping.environments.freeze import Environment, Frozen, freeze, parse_frozen, read_frozen
 from lib_scraping.environments.libraries import Library, find_library
+from lib_scraping.environments.requirements import parse_line
 from lib_scraping.errors import InputError
 from lib_scraping.mounting import is_ours
 
@@ -62,7 +63,10 @@ def interpreter_for(
     for folder in cache.cached(library.name):
         if frozen.matches(parse_frozen(freeze(cache.python_in(folder), library).requirements)):
             return cache.use(folder)
-    return _current(library) or cache.build(_frozen_recipe(library, frozen), say)
+    ours = Path(sys.executable)
+    if _current(library) or frozen.matches(parse_frozen(freeze(ours, library).requirements)):
+        return ours
+    return cache.build(_frozen_recipe(library, frozen), say)
 
 
 def _recipe(library: Library, pinned: bool = True) -> cache.Recipe:
@@ -94,10 +98,11 @@ def _current(library: Library) -> Path | None:
 
 def _new(library: Library, say: Say) -> Path:
     root = root_of(library.name)
-    if Path(root, "__init__.py").is_file() or Path(f"{root}.py").is_file():
+    is_from_index = not any(parse_line(line).location for line in library.requirements[:1])
+    if is_from_index and (Path(root, "__init__.py").is_file() or Path(f"{root}.py").is_file()):
         raise InputError(
             f"{root} is in this folder but is not installed, and a package of that name on an "
-            f"index may be someone else's. Install yours, or run with PYTHONPATH=."
+            f"index may be someone else's. `everycall scrape .` takes yours."
         )
     return cache.build(_recipe(library), say)
 

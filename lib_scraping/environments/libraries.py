@@ -28,6 +28,14 @@ _MEANT_AS_HEADER = re.compile(
 )
 _COMMENT = re.compile(r" #.*")
 _MAX_LINE_LENGTH = 4096
+# On PyPI, the names on the left belong to placeholders, or to nobody.
+_DISTRIBUTIONS = {
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "cv2": "opencv-python-headless",
+    "PIL": "pillow",
+    "yaml": "pyyaml",
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,8 @@ def find_library(name: str, file: Path | None = None) -> Library:
     around = [lib for lib in read_libraries(file) if is_within(name.lower(), lib.name.lower())]
     root = root_of(name)
     framework = frameworks.BY_NAME.get(root)
-    unlisted = Library(root, requirements=((framework and framework.requirement) or root,))
+    requirement = (framework and framework.requirement) or _DISTRIBUTIONS.get(root, root)
+    unlisted = Library(root, requirements=(requirement,))
     return max(around, key=lambda library: len(library.name), default=unlisted)
 
 

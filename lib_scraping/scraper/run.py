@@ -1,16 +1,17 @@
 """One scrape, from the environment to the saved catalog."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from lib_scraping import fingerprints, frameworks
 from lib_scraping.calls.names import root_of
 from lib_scraping.catalog import Catalog, Entry, shards, unverified
-from lib_scraping.environments import Environment, Library, environment_for, find_library
+from lib_scraping.environments import Environment, Library, environment_for
 from lib_scraping.errors import InputError
 from lib_scraping.examples.places import Place, gather, locate
 from lib_scraping.llm import endpoint
@@ -24,6 +25,7 @@ from lib_scraping.probe.discover.listing import Listing
 from lib_scraping.probe.messages import Failure, PublicCallable
 from lib_scraping.probe.verify import publish
 from lib_scraping.scraper.earlier import Earlier, read_earlier
+from lib_scraping.scraper import naming
 from lib_scraping.scraper.inputs import read_hints, read_names
 from lib_scraping.scraper.listing import list_library
 from lib_scraping.scraper.resume import settle_all
@@ -34,6 +36,7 @@ from lib_scraping.scraper.sources.llm import Llm
 from lib_scraping.workers import Probe, Worker
 from lib_scraping.workers.runner import Runner, RunSettings
 from lib_scraping.workers.runtime import Runtime, import_library
+from lib_scraping.workers.variables import importing_from
 
 SEARCH_VARIABLES = {k: v for f in frameworks.ADAPTERS for k, v in f.search_variables.items()}
 
@@ -42,6 +45,7 @@ SEARCH_VARIABLES = {k: v for f in frameworks.ADAPTERS for k, v in f.search_varia
 class Settings(RunSettings, LlmSettings):
     """Each field is the flag of `everycall scrape` with the same name."""
 
+    package: str | None = None
     file: Path | None = None
     latest: bool = False
     frozen: Path | None = None
@@ -64,8 +68,26 @@ class Settings(RunSettings, LlmSettings):
 
 def scrape(settings: Settings, observer: Observer) -> Catalog:
     """Write a library's catalog and return it. Raises `StoppedError` if it must be resumed."""
-    name, folder, try_limit = settings.library, settings.folder, settings.try_limit
-    library = find_library(name, settings.file)
+    text, where = settings.library, (settings.file, settings.python, observer.note)
+    named = naming.identify(text, settings.package, *where)
+    try:
+        return _scrape(named, settings, observer)
+    except InputError:
+        # A word such as `pillow` turns out to be a distribution's only once that is installed.
+        if other := named.name == text and naming.as_distribution(text, text, *where):
+            return _scrape(other, settings, observer)
+        raise
+
+
+def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Catalog:
+    python = settings.python or (None if settings.latest or settings.frozen else named.python)
+    settings = replace(settings, library=named.name, python=python)
+    name, library, folder, try_limit = (
+        named.name,
+        named.library,
+        settings.folder,
+        settings.try_limit,
+    )
     names = read_names(settings.names, name) if settings.names else None
     hints = read_hints(settings.hints) if settings.hints else []
     places = [locate(given, library) for given in settings.examples]
@@ -82,7 +104,7 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
             frozen=settings.frozen,
             say=observer.note,
         )
-        runtime, used = _import(runner, library, environment)
+        runtime, used = _import(runner, library, environment, named.source)
 
         listing, kept = _list(runner, runtime, names, earlier)
         used = used or listing.frameworks
@@ -121,6 +143,7 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
         catalog = Catalog(
             **runtime.header,
             shard=shard,
+            checkout=named.source and os.path.relpath(named.source, folder.resolve()),
             unimportable=listing.unimportable,
             entries={each: entries[each] for each in sorted(mine)},
             seconds={each: seconds[each] for each in sorted(mine) if each in seconds},
@@ -156,12 +179,13 @@ def _list(
 
 
 def _import(
-    runner: Runner, library: Library, environment: Environment
+    runner: Runner, library: Library, environment: Environment, source: Path | None
 ) -> tuple[Runtime, list[str]]:
     """The library, and those of the frameworks listed for it that are installed."""
     say = runner.observer.note
     say(f"Importing {runner.library} with {environment.python}")
-    probe = runner.enter_context(Probe(environment.python, variables=SEARCH_VARIABLES))
+    variables = importing_from(source, SEARCH_VARIABLES)
+    probe = runner.enter_context(Probe(environment.python, variables=variables))
     say(f"Sandbox: {', '.join(probe.protections)}")
     with Worker(probe) as worker:
         used = worker.call(identity.installed, library.frameworks)
@@ -195,6 +219,6 @@ def open_examples(
         places, scratch, library=library, version=runtime.version, pages=pages, say=say
     )
     modules = [*used, root_of(library), library]
-    open_probe = partial(Probe, runtime.python, modules, variables=SEARCH_VARIABLES)
+    open_probe = partial(Probe, runtime.python, modules, variables=runtime.probe.variables)
     examples = Examples(scripts, open_probe, library, public, try_limit, say)
     return runner.enter_context(contextlib.closing(examples))

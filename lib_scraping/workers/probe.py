@@ -42,7 +42,7 @@ class Probe:
         memory: int = MEMORY_BYTES,
     ) -> None:
         self._python, self._readable = python, readable
-        self._variables, self._memory = variables or {}, memory
+        self.variables, self._memory = variables or {}, memory
         self._lock = threading.RLock()
         self._inherited: list[partial[Any]] = []
         self._repeated: list[partial[Any]] = []
@@ -153,7 +153,7 @@ class Probe:
                 stdout=subprocess.DEVNULL,
                 stderr=server.log,
                 cwd=self._scratch,
-                env=probe_variables(self._scratch, self._variables),
+                env=probe_variables(self._scratch, self.variables),
                 pass_fds=tuple(shared.values()),
                 start_new_session=True,  # Ctrl-C is the tool's to handle
             )

@@ -7,15 +7,17 @@ with Session("ops", settings, observer) as session:
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lib_scraping.catalog import samples, shards
 from lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
-from lib_scraping.environments import interpreter_for
+from lib_scraping.environments import checkouts, interpreter_for
 from lib_scraping.errors import InputError
+from lib_scraping.files import user_path
 from lib_scraping.observer import Observer
 from lib_scraping.workers.runner import Runner, RunSettings
 from lib_scraping.workers.runtime import Runtime
+from lib_scraping.workers.variables import importing_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,8 @@ class Session(Runner):
     """A task over one catalog, in that catalog's environment."""
 
     def __init__(self, task: str, settings: Settings, observer: Observer) -> None:
+        if checkouts.is_path(settings.library):
+            settings = replace(settings, library=checkouts.package_in(user_path(settings.library)))
         self.catalog, folder = find_catalog(settings.out, settings.library)
         if settings.samples:
             self.catalog = samples.added_to(self.catalog, folder, observer.note)
@@ -55,4 +59,5 @@ class Session(Runner):
         """The library with its frameworks and `preload`, which workers then need not import."""
         out, python = self.settings.out, self.settings.python
         python = interpreter_for(self.library, out=out, python=python, say=self.observer.note)
+        variables = importing_from(self.catalog.source(self.folder), variables)
         return self.open(python, [*self.frameworks, *preload], variables)

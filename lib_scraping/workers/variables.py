@@ -15,12 +15,25 @@ _PASSED_ON = (
 )
 
 
+def importing_from(source: Path | None, variables: Mapping[str, str] | None) -> dict[str, str]:
+    """The variables, with a checkout's folder ahead of all else on the search path."""
+    added = dict(variables or {})
+    if source:
+        given = added.get("PYTHONPATH") or _search_path()
+        added["PYTHONPATH"] = os.pathsep.join(filter(None, (str(source), given)))
+    return added
+
+
+def _search_path() -> str:
+    entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    return os.pathsep.join(str(Path(entry).absolute()) for entry in entries)
+
+
 def probe_variables(scratch: Path, added: Mapping[str, str]) -> dict[str, str]:
-    search_path = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     return {
         **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
         **{name: value for f in frameworks.ADAPTERS for name, value in f.variables.items()},
-        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in search_path),
+        "PYTHONPATH": _search_path(),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",

@@ -183,7 +183,8 @@ def test_the_launcher_writes_to_its_checkouts_result_from_any_folder(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["../up"], "is not a library name"),
+        (["a..b"], "is not a library name"),
+        (["../up"], "../up is not a folder"),
         (["absent", "--python", sys.executable], "cannot import absent"),
         (["json", "--python", "/no/python"], "is not a Python interpreter"),
         (["json", "--python", sys.executable, "--latest"], "give one"),
