@@ -11,6 +11,7 @@ import msgspec
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.names import root_of
+from lib_scraping.calls.statements import is_plain_chain
 from lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
 from lib_scraping.errors import InputError
 from lib_scraping.probe.messages import Kind
@@ -40,7 +41,9 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
     """The content of `LIBRARY.dil` and of `LIBRARY_non_tensor.dil`."""
     layers: dict[str | None, dict[str, dict[str, object]]] = {None: {kind: {} for kind in _KINDS}}
     for name, entry in sorted(catalog.entries.items()):
-        for call in entry.calls if entry.kind in _KINDS else ():
+        # A `.dil` promises a chain whose arguments can be evaluated one by one.
+        chains = (call for call in entry.calls if is_plain_chain(call.code))
+        for call in chains if entry.kind in _KINDS else ():
             layer = layers.setdefault(call.framework, {kind: {} for kind in _KINDS})
             layer[entry.kind][name] = {"code": _self_contained(call), "imports": list(call.imports)}
     non_tensor = layers.pop(None)

@@ -3,11 +3,13 @@
 import fnmatch
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lib_scraping.calls.identity import call_id
+from lib_scraping.calls.statements import unfold
 from lib_scraping.probe.messages import Kind
 
 if TYPE_CHECKING:
@@ -39,20 +41,22 @@ class VerifiedCall(Struct, frozen=True):
     outputs: tuple[TensorInfo, ...] = ()
     setup: tuple[str, ...] = ()
     """Explicit import statements that do the same as `imports`."""
+    constructed_only: bool = False
+    """Whether it makes an object that is there to be called, and no way to call that was found."""
 
     @property
     def id(self) -> str:
         return call_id(self.code, self.imports)
 
     @property
-    def snippet(self) -> str:
-        """A program that runs when pasted."""
-        return "\n".join([*self.statements, "", self.code])
+    def preamble(self) -> tuple[str, ...]:
+        """The statements after which `code` runs."""
+        return self.setup or tuple(f"from {module} import *" for module in self.imports)
 
     @property
-    def statements(self) -> tuple[str, ...]:
-        """What runs before `code`."""
-        return self.setup or tuple(f"from {module} import *" for module in self.imports)
+    def snippet(self) -> str:
+        """A program that runs when pasted, with one statement for each step."""
+        return "\n".join([*self.preamble, "", *unfold(self.code)])
 
     def objects(self, device: object = None, *, seed: int = 0) -> "Objects":
         """`(function, args, kwargs)` of its last step, made anew in this process.
@@ -62,7 +66,7 @@ class VerifiedCall(Struct, frozen=True):
         """
         from lib_scraping.catalog import objects
 
-        return objects.make(self.statements, self.code, device, seed)
+        return objects.make(self.preamble, self.code, device, seed)
 
 
 class Sample(VerifiedCall, frozen=True, kw_only=True):
@@ -90,12 +94,20 @@ class Entry(Struct, frozen=True, kw_only=True):
     status: Status
     aliases: tuple[str, ...] = ()
     calls: tuple[VerifiedCall, ...] = ()
+    hints: tuple[str, ...] = ()
+    """The user's further calls, each one expression with every name in full."""
+    incidental: str | None = None
+    """Why it is not part of the library's own API, if it is not."""
     reason: str | None = None
     """Why it has no call, in a few words that many entries share."""
     error: str | None = None
     """The error that `attempt` ended in."""
     attempt: str | None = None
     """The try that got furthest."""
+    obstacle: str | None = None
+    """The parameter that `error` seems to be about."""
+    draft: str | None = None
+    """A line for `--hints`, with `<obstacle>` where the user must write a value."""
     tried_with: str | None = None
     """A digest of the environment, rules and sources that found no call."""
     samples: tuple[Sample, ...] = ()
@@ -142,6 +154,11 @@ class Catalog(Struct, frozen=True, kw_only=True):
     @property
     def verified(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.status == "verified"]
+
+    @property
+    def own(self) -> Self:
+        """Without the incidental entries. Coverage is counted on this."""
+        return replace(self, entries={n: e for n, e in self.entries.items() if not e.incidental})
 
     @property
     def reasons(self) -> Counter[str]:

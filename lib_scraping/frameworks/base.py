@@ -29,6 +29,9 @@ Part = Literal["backends", "operators", "profiler"]
   before it starts, so that compiling and first allocations are left out.
 """
 
+BUILDS_A_LAYER = r"(create|make|build)_(fn|func\w*)$|(net|module|layer)_?(fn|factory|builder)$"
+"""In `special_values`, the parameters that take a function from sizes to a module."""
+
 
 class ModuleCall(NamedTuple):
     """How to run a constructed module: `module.method(*leading, <what forward takes>)`."""

@@ -40,6 +40,10 @@ class Spelling:
             return f"({', '.join(map(self.spell, value))}{',' * (len(value) == 1)})"
         return self.number(value) if type(value) is float else repr(value)
 
+    def natively(self, code: str) -> str:
+        """Final code, if `spell` has taken a shortcut that the framework's users would not."""
+        return code
+
     def dtype(self, name: str) -> str:
         return f"{self.prefix}.{name}"
 

@@ -9,8 +9,8 @@ You write one small, runnable example call for a Python API.
 Answer with one Python code block, and nothing else.
 - Import what you use, and end with the call.
 - Use small tensors on the CPU, and values that pass every check in the source.
-- Your code is folded into one expression. Assignments and lambdas are fine. Loops, classes, \
-in-place changes and *args are not.
+- Your code is folded into one expression. Assignments, lambdas and earlier steps such as \
+`model.fit(x)` are fine. Loops, classes, `x[0] = 1` and *args are not.
 - Use no files, no network and no pretrained weights."""
 
 _DOC_LENGTH, _SOURCE_LENGTH, _ERROR_LENGTH = 2500, 4000, 2000

@@ -48,6 +48,7 @@ class Proof:
     framework: str | None
     inputs: list[TensorType]
     outputs: list[TensorType]
+    constructed_only: bool
 
 
 class Failure(NamedTuple):
@@ -56,6 +57,8 @@ class Failure(NamedTuple):
     reason: str
     error: str = ""
     attempt: str = ""
+    obstacle: str = ""
+    draft: str = ""
 
 
 class Description(NamedTuple):

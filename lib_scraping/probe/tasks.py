@@ -82,7 +82,7 @@ def search(
         search = finder.Finder(Target(name, kind), _context, adapter, rejected=rejected)
         found = search.adopt(*snippet) if snippet else search.find()
         if not isinstance(found, finder.Found):
-            return Failure(found.reason, found.message, found.code)
+            return Failure(found.reason, found.message, found.code, *search.advice(found))
         code, imports = publish.publish(name, kind, found.code, adapter)
         return Candidate(code, tuple(imports), found.source)
 

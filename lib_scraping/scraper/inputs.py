@@ -1,18 +1,22 @@
 """The files that a user hands to a scrape: a list of names, and hints."""
 
 import ast
+import itertools
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.names import is_within
+from lib_scraping.calls.statements import fold, opening
 from lib_scraping.catalog.select import full_name
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_text
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)+"
+_FORM = "a hint ends in a call under its full name, such as optax.sgd(0.1)."
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Hint:
     name: str
     """The callable that it is for, or a factory of that class."""
     code: str
+    """One expression."""
     place: str
 
 
@@ -29,7 +34,9 @@ def read_names(file: Path, library: str) -> list[str]:
     for place, line in _lines(file):
         name = full_name(line.partition("#")[0].strip(" \t,;\"'"))
         if not re.fullmatch(_NAME, name):
-            raise InputError(f"{place}: {line[:80]!r} is not a dotted name such as {library}.f.")
+            raise InputError(
+                f"{place}: {line.strip()[:80]!r} is not a dotted name such as {library}.f."
+            )
         if not is_within(name, library):
             raise InputError(f"{place}: {name} is not in {library}.")
         names.append(name)
@@ -39,27 +46,58 @@ def read_names(file: Path, library: str) -> list[str]:
 
 
 def read_hints(file: Path) -> list[Hint]:
-    """One expression a line, after `name:` unless it starts with the callable's full name."""
+    """One a line, after `name:` unless it starts with the callable's full name.
+
+    Several statements are joined by `;`, or are indented below `name:`.
+    """
     hints = []
-    for place, line in _lines(file):
-        labelled = re.fullmatch(rf"({_NAME})\s*:\s*(.+)", line)
-        code = labelled[2] if labelled else line
-        try:
-            _, links = syntax.links(syntax.parse(code))
-        except SyntaxError as error:
-            raise InputError(f"{place}: this is not one Python expression ({error.msg}).") from None
-        callees = [syntax.dotted(link.func) for link in links if isinstance(link, ast.Call)]
-        name = labelled[1] if labelled else callees[0] if callees else None
-        if not name or not callees or "." not in name:
-            raise InputError(
-                f"{place}: a hint is a call under its full name, such as optax.sgd(0.1)."
-            )
-        hints.append(Hint(full_name(name), code, place))
+    for place, label, text in _hint_texts(file):
+        tree = _expression(place, text)
+        name = label or _name_of(tree)
+        if not name or "." not in name:
+            raise InputError(f"{place}: {_FORM}")
+        hints.append(Hint(full_name(name), ast.unparse(tree), place))
     return hints
+
+
+def _hint_texts(file: Path) -> Iterator[tuple[str, str | None, str]]:
+    lines = list(_lines(file))
+    while lines:
+        place, raw = lines.pop(0)
+        labelled = re.fullmatch(rf"({_NAME})\s*:\s*(.*)", raw.strip())
+        if not labelled:
+            yield place, None, raw.strip()
+        elif labelled[2].partition("#")[0]:
+            yield place, labelled[1], labelled[2]
+        else:
+            block = list(itertools.takewhile(lambda line: line[1][0].isspace(), lines))
+            del lines[: len(block)]
+            yield place, labelled[1], textwrap.dedent("\n".join(line for _, line in block))
+
+
+def _expression(place: str, text: str) -> ast.expr:
+    try:
+        return fold(ast.parse(text).body)
+    except SyntaxError as error:
+        if gap := re.search(r"(?<![\w)\]])<\w+>", text):
+            raise InputError(f"{place}: write a value in place of {gap[0]}.") from None
+        raise InputError(f"{place}: this is not Python ({error.msg}).") from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"{place}: {error}. {_FORM.capitalize()}") from None
+
+
+def _name_of(tree: ast.expr) -> str | None:
+    """`m = lib.C(); m.fit(x); m.predict(x)` is a hint for `lib.C.predict`."""
+    first = opening(tree)
+    name = first and syntax.dotted(first.func)
+    match tree:
+        case ast.Call(ast.Attribute(ast.Subscript() | ast.NamedExpr(), method)):
+            return name and f"{name}.{method}"
+    return name
 
 
 def _lines(file: Path) -> Iterator[tuple[str, str]]:
     for number, raw in enumerate(read_text(file).split("\n"), 1):
-        line = raw.replace("\ufeff", "").strip()
-        if line and not line.startswith("#"):
+        line = raw.replace("\ufeff", "").rstrip()
+        if line and not line.lstrip().startswith("#"):
             yield f"{file}, line {number}", line

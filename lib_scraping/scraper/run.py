@@ -30,8 +30,9 @@ from lib_scraping.scraper.inputs import read_hints, read_names
 from lib_scraping.scraper.listing import list_library
 from lib_scraping.scraper.resume import settle_all
 from lib_scraping.scraper.settle import NOT_FOUND, Strategy
-from lib_scraping.scraper.sources.base import Hints, PreviousCalls, Search, Source
+from lib_scraping.scraper.sources.base import PreviousCalls, Search, Source
 from lib_scraping.scraper.sources.examples import Examples
+from lib_scraping.scraper.sources.hints import Hints
 from lib_scraping.scraper.sources.llm import Llm
 from lib_scraping.workers import Probe, Worker
 from lib_scraping.workers.runner import Runner, RunSettings
@@ -126,7 +127,7 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
         # Calls that are given need only proof, and so go before even `--llm-first`.
         sources = [hinted, PreviousCalls(), *(fallbacks if settings.llm_first else ()), *finders]
         state = [runtime.environment, fingerprints.rules(), try_limit]
-        strategy = Strategy(sources, fallbacks, used, state)
+        strategy = Strategy(sources, fallbacks, used, state, listing.incidental_but(names or ()))
 
         for absent in set(names or ()) & listing.missing.keys():
             failure = Failure(NOT_FOUND, listing.missing[absent])

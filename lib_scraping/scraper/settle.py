@@ -1,6 +1,6 @@
 """Settles one callable: asks each source in turn, and keeps the first call that is proved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -29,7 +29,7 @@ class Strategy:
     """`sources` are asked in turn, under each framework, and `fallbacks` get what they leave over.
 
     A new fallback, such as an LLM, makes no other source work again. The `repr` of `state` holds
-    whatever else decides a result.
+    whatever else decides a result. The `incidental` names get only the calls that are given.
     """
 
     def __init__(
@@ -38,8 +38,9 @@ class Strategy:
         fallbacks: Sequence[Source],
         frameworks: Sequence[str],
         state: object,
+        incidental: Mapping[str, str],
     ) -> None:
-        self._sources, self._fallbacks = sources, fallbacks
+        self._sources, self._fallbacks, self._incidental = sources, fallbacks, incidental
         self.frameworks: Sequence[str | None] = frameworks or [None]
         prints = [source.fingerprint for source in sources if source not in fallbacks]
         self.fingerprint = digest(state, frameworks, prints)
@@ -53,6 +54,12 @@ class Strategy:
     def settle(
         self, target: PublicCallable, previous: Entry | None, pool: Pool[WorkerPair]
     ) -> Entry:
+        if why := self._incidental.get(target.name):
+            given = [source for source in self._sources if not source.searches]
+            entry = self._try(given, target, previous, pool)
+            if not entry.calls:
+                entry = self.unsettled(target, Failure(why))
+            return replace(entry, incidental=why, tried_with=None)
         asked: Sequence[Source] = ()
         if previous and not previous.calls and self._has_tried(previous):
             entry = replace(previous, aliases=target.aliases)
@@ -61,7 +68,8 @@ class Strategy:
         for source in self._fallbacks:
             if source not in asked and _awaits(entry, source):
                 # It starts from the entry alone, so that a later run would tell it the same.
-                best = Failure(entry.reason or "", entry.error or "", entry.attempt or "")
+                known = entry.reason, entry.error, entry.attempt, entry.obstacle, entry.draft
+                best = Failure(*(text or "" for text in known))
                 entry = self._try([source], target, None, pool, best)
         return entry
 
@@ -75,11 +83,13 @@ class Strategy:
     ) -> Entry:
         calls: dict[str | None, VerifiedCall] = {}
         failures: list[Failure] = []
+        hints: list[list[str]] = []
         is_unfinished = False
         for framework in self._worth_trying(previous):
             request = Request(target, framework, previous, pool, [*known])
             call = self._first_proved(sources, request)
             is_unfinished |= request.is_unfinished
+            hints += [] if request.further_hints is None else [request.further_hints]
             if call is None:
                 failures += request.failures
                 continue
@@ -88,6 +98,7 @@ class Strategy:
                 break
         with_tensors = [call for framework, call in calls.items() if framework]
         if calls:
+            further = dict.fromkeys(code for codes in hints for code in codes)
             is_partial = len(with_tensors) < len(self.frameworks) > 1
             return Entry(
                 name=target.name,
@@ -95,6 +106,7 @@ class Strategy:
                 status="verified",
                 aliases=target.aliases,
                 calls=tuple(with_tensors or calls.values()),
+                hints=previous.hints if previous and not hints else tuple(further),
                 tried_with=self.fingerprint if is_partial and not is_unfinished else None,
             )
         entry = self.unsettled(target, _most_telling(failures))
@@ -110,6 +122,8 @@ class Strategy:
             reason=failure.reason,
             error=failure.error[:_MAX_ERROR_LENGTH] or None,
             attempt=failure.attempt or None,
+            obstacle=failure.obstacle or None,
+            draft=failure.draft or None,
             tried_with=self.fingerprint,
         )
 
@@ -146,7 +160,8 @@ def _awaits(entry: Entry, fallback: Source) -> bool:
 def _is_worth_asking(entry: Entry) -> bool:
     """No answer brings a GPU or a missing package, or makes an abstract class concrete."""
     hopeless = (NOT_FOUND, NOT_IMPORTED, reasons.STATE, reasons.UNREADABLE)
-    return not (entry.calls or entry.reason in hopeless or reasons.is_final(entry.reason or ""))
+    is_final = entry.reason in hopeless or reasons.is_final(entry.reason or "")
+    return not (entry.calls or entry.incidental or is_final)
 
 
 def _most_telling(failures: list[Failure]) -> Failure:

@@ -29,7 +29,7 @@ class Sampler:
     @property
     def start(self) -> Start:
         target = PublicCallable(self.entry.name, self.entry.kind, self.entry.aliases)
-        return Start(target, self.framework, self.call.snippet)
+        return Start(target, self.framework, "\n".join([*self.call.preamble, self.call.code]))
 
     def vary(self, given: Sequence[Snippet]) -> Varied:
         """In a fresh worker, where no cache that another entry has filled can hide a branch."""

@@ -44,7 +44,7 @@ def test_a_snippet_has_shapes_and_source_and_runs_when_pasted(everycall, folder)
         "from optics import Camera\n"
         "from optics import project\n"
         "\n"
-        "project(np.random.rand(8, 3), Camera(3.0))\n"
+        "project(np.random.randn(8, 3), Camera(3.0))\n"
     )
     subprocess.run([sys.executable, "-c", shown], cwd=folder, check=True)
 

@@ -49,8 +49,16 @@ class Jax(JaxSpelling, Framework):
             Code("jax.make_jaxpr(jnp.sin)(1.0)"),
             Code("jax.make_jaxpr(jnp.sin)(1.0).jaxpr"),
         ],
+        r"(^|_|\.)ref$": [Code("jax.new_ref(jnp.ones((2, 3)))")],
+        r"^numpy\.generic$": [Code("np.float32(0.5)")],
+        r"stages\.traced$": [Code("jax.jit(jnp.sin).trace(1.0)")],
+        r"stages\.lowered$": [Code("jax.jit(jnp.sin).lower(1.0)")],
+        r"stages\.compiled$": [Code("jax.jit(jnp.sin).lower(1.0).compile()")],
         r"treedef": [Code("jax.tree.structure([1, 2])")],
-        r"avals?$|shape_?dtype": [Code("jax.ShapeDtypeStruct((2, 3), jnp.float32)")],
+        r"avals?$|shape_?dtype": [
+            Code("jax.core.ShapedArray((2, 3), jnp.float32)"),
+            Code("jax.ShapeDtypeStruct((2, 3), jnp.float32)"),
+        ],
         r"^axis_name": [(), "x"],
         r"(^|_)init(ializer|_fn)?$": [Code("jax.nn.initializers.ones")],
     }

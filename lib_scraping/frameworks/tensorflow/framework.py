@@ -6,7 +6,7 @@ from typing import Any
 from lib_scraping.calls.names import attribute_of
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.base import BUILDS_A_LAYER, Framework
 from lib_scraping.frameworks.tensorflow import op_definitions
 from lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
 
@@ -59,6 +59,7 @@ class TensorFlow(TensorFlowSpelling, Framework):
         r"(^|_)operators$": [[Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")]],
         r"(^|_)spec$|signature$": [Code("tf.TensorSpec((2, 3))")],
         r"(^|_)device(_name)?$": ["CPU:0"],
+        BUILDS_A_LAYER: [Code("lambda *sizes: tf.keras.layers.Dense(3)")],
         r"^seed$": [0, (1, 2)],
     }
     special_tensors = {

@@ -5,11 +5,12 @@ from typing import Any
 
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.base import BUILDS_A_LAYER, Framework
 from lib_scraping.frameworks.torch import schemas
 from lib_scraping.frameworks.torch.spelling import TorchSpelling
 
 _LINEAR = "torch.nn.Linear(3, 3)"
+_FX, _TRACED = f"torch.fx.symbolic_trace({_LINEAR})", "torch.jit.trace(torch.sin, torch.rand(3))"
 
 
 class Torch(TorchSpelling, Framework):
@@ -46,11 +47,30 @@ class Torch(TorchSpelling, Framework):
         r"optimizer$": [Code(f"torch.optim.SGD({_LINEAR}.parameters())")],
         r"^(params|parameters)$": [Code(f"{_LINEAR}.parameters()")],
         r"state_dict$": [Code(f"{_LINEAR}.state_dict()")],
-        r"^gm$|graph_?module$": [Code(f"torch.fx.symbolic_trace({_LINEAR})")],
+        r"^gm$|graph_?module$": [Code(_FX)],
         r"(^|_|\.)(dist|distribution)$": [Code("torch.distributions.Normal(0.0, 1.0)")],
         r"(^|\.)layout$": [Code("torch.strided")],
         r"memory_?format$": [Code("torch.contiguous_format")],
         r"torch\.size$": [Code("torch.Size([2, 3, 8, 8])"), Code("torch.Size([2, 3, 8, 8, 8])")],
+        r"^torch\.(_c\.)?graph$": [Code(f"{_TRACED}.graph")],
+        r"^torch\.(_c\.)?block$": [Code(f"[graph := {_TRACED}.graph, graph.block()][-1]")],
+        r"^torch\.(_c\.)?node$": [Code(f"[graph := {_TRACED}.graph, next(graph.nodes())][-1]")],
+        r"^torch\.(_c\.)?value$": [Code(f"[graph := {_TRACED}.graph, next(graph.inputs())][-1]")],
+        r"^torch\.[\w.]*scriptmodule$": [Code(f"torch.jit.trace({_LINEAR}, torch.rand(3))")],
+        r"^torch\.fx\.(graph\.)?graph$": [Code(f"{_FX}.graph")],
+        r"^torch\.fx\.(node\.)?node$": [Code(f"list({_FX}.graph.nodes)[{n}]") for n in (-2, 0)],
+        r"exported_?program$": [Code(f"torch.export.export({_LINEAR}, (torch.rand(3),))")],
+        r"\.opoverload$": [Code("torch.ops.aten.sin.default")],
+        # It knows its rank and size. A backend for collectives would need a socket.
+        r"process_?group$": [
+            Code("torch.distributed.ProcessGroup(torch.distributed.HashStore(), 0, 1)")
+        ],
+        BUILDS_A_LAYER: [
+            Code("lambda m, n, *rest: torch.nn.Linear(m, n)"),
+            Code("lambda m, n, *rest: lambda x, *context: torch.nn.Linear(m, n)(x)"),
+            Code("lambda m, n, *rest: torch.nn.Conv2d(m, n, 1)"),
+            Code("lambda *sizes: torch.nn.Identity()"),
+        ],
         r"storage$": [Code("torch.rand(3).untyped_storage()")],
     }
     special_tensors = {

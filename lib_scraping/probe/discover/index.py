@@ -29,7 +29,7 @@ def build_index(public: Mapping[str, Any]) -> Index:
             attributes[str(attribute)].append(name)
     factories: dict[str, list[str]] = defaultdict(list)
     for name in sorted(public.keys() - classes.keys(), key=_plainest):
-        if returned := _returned(public[name]):
+        if returned := class_returned_by(public[name]):
             factories[definition_of(returned)].append(name)
     return Index(
         names=sorted(public),
@@ -49,7 +49,7 @@ def _trimmed(table: Mapping[str, list[str]], kept: int = _MAKERS_KEPT) -> dict[s
     return {key: names[:kept] for key, names in table.items()}
 
 
-def _returned(function: object) -> type | None:
+def class_returned_by(function: object) -> type | None:
     """The class that a function is annotated to return."""
     annotations = annotations_of(function)
     if "return" not in annotations:

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from lib_scraping import frameworks
 from lib_scraping.calls.names import attribute_of, is_within, last_part, resolve, root_of, text_of
-from lib_scraping.probe.discover import identity
+from lib_scraping.probe.discover import identity, incidental
+from lib_scraping.probe.discover.incidental import exports_of, source_of
 from lib_scraping.probe.discover.index import Index, build_index
 from lib_scraping.probe.discover.walk import Walk
 from lib_scraping.probe.host.channel import mark
@@ -46,6 +47,14 @@ class Listing:
     slow_imports: list[str]
     """What listing the library has imported, and many of its calls will too."""
     index: Index
+    incidental: dict[str, str]
+    """The callables that are not the library's own API, each with why."""
+
+    def incidental_but(self, names: Sequence[str]) -> dict[str, str]:
+        """What a user asks for by name is API enough."""
+        wanted = set(names)
+        asked = {name for name, _, aliases in self.callables if wanted & {name, *aliases}}
+        return {name: why for name, why in self.incidental.items() if name not in asked}
 
 
 def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -> Listing:
@@ -56,19 +65,25 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
     walk = Walk(library, fatal)
     objects: dict[int, Any] = {}
     paths: dict[int, list[_Path]] = defaultdict(list)
+    modules: dict[str, ModuleType] = {}
     for owner, module, members in walk.modules(names):
+        modules[owner] = module
         for attribute, member in members.items():
             if _is_callable(member) and _belongs(member, attribute, module, root_of(library)):
                 objects[id(member)] = member
                 paths[id(member)].append(_path(owner, attribute, member, module))
 
-    targets = []
+    targets, imported = [], set()
     for key, found in paths.items():
         if inside := sorted(path for path in found if is_within(path.name, library)):
             aliases = {path.name for path in found if not path.incidental} - {inside[0].name}
             targets.append(_Member(inside[0].name, objects[key], aliases))
+            places = (path.name.rpartition(".") for path in inside)
+            if all(incidental.is_only_imported(objects[key], a, modules[m]) for m, _, a in places):
+                imported.add(inside[0].name)
     targets.sort(key=lambda target: (target.name.count("."), target.name))
     targets += _methods(targets)
+    things = {target.name: target.thing for target in targets}
     missing: dict[str, str] = {}
     if names is not None:
         targets = _only(names, targets, missing, fatal)
@@ -80,6 +95,7 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
         identity.frameworks_of(sys.modules[root_of(library)]),
         [m for f in frameworks.loaded() for m in f.slow_imports if m in sys.modules],
         build_index(public),
+        {t.name: why for t in targets if (why := incidental.why(t.name, things, imported))},
     )
 
 
@@ -108,10 +124,10 @@ def _belongs(member: object, attribute: str, module: ModuleType, root: str) -> b
     if not any(value is member for value in (*_members_at(home), *_members_at("types"))):
         return True  # made by another package's decorator, and found nowhere else
     reexported = re.search(
-        rf"\b{re.escape(attribute)} as {re.escape(attribute)}\b", _source(module)
+        rf"\b{re.escape(attribute)} as {re.escape(attribute)}\b", source_of(module)
     )
     is_standard = root_of(home) in sys.stdlib_module_names
-    return not is_standard and bool(reexported or attribute in _exports(module))
+    return not is_standard and bool(reexported or attribute in exports_of(module))
 
 
 def _is_own(module: str, root: str) -> bool:
@@ -123,24 +139,11 @@ def _members_at(module: str) -> list[object]:
     return list(getattr(sys.modules.get(module), "__dict__", {}).values())
 
 
-@cache
-def _source(module: ModuleType) -> str:
-    try:
-        return inspect.getsource(module)
-    except (OSError, TypeError):
-        return ""
-
-
-def _exports(module: ModuleType) -> Sequence[str]:
-    exports = vars(module).get("__all__")
-    return exports if isinstance(exports, (list, tuple)) else ()
-
-
 def _path(owner: str, attribute: str, member: object, module: ModuleType) -> _Path:
     home = text_of(member, "__module__")
     # A module that takes from a private one, or from C, is where that thing is published.
     is_home = home == module.__name__ or any(part.startswith("_") for part in home.split("."))
-    deliberate = is_home or "__path__" in vars(module) or attribute in _exports(module)
+    deliberate = is_home or "__path__" in vars(module) or attribute in exports_of(module)
     name = f"{owner}.{attribute}"
     renamed = attribute != text_of(member, "__name__")
     return _Path(
@@ -151,7 +154,7 @@ def _path(owner: str, attribute: str, member: object, module: ModuleType) -> _Pa
 @cache
 def _is_unreadable(owner: str, module: ModuleType) -> bool:
     try:
-        if any(name not in vars(module) for name in _exports(module)):
+        if any(name not in vars(module) for name in exports_of(module)):
             star_import(owner)
     except (Exception, SystemExit):
         return True

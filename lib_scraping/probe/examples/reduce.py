@@ -13,6 +13,7 @@ from typing import Any
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.names import found_at, last_part, resolve, root_of
+from lib_scraping.calls.statements import imported_names, opening
 from lib_scraping.probe.run.scope import ALIASES
 from lib_scraping.probe.signatures.docstrings import MAX_DOC_LENGTH
 
@@ -75,7 +76,7 @@ class Reducer:
     def _expressions(self, statements: list[ast.stmt]) -> Iterator[ast.expr]:
         for statement in statements:
             if isinstance(statement, (ast.Import, ast.ImportFrom)):
-                self._import(statement)
+                self._known.update(imported_names(statement))
             elif isinstance(statement, ast.FunctionDef):
                 self._known[statement.name] = self._as_lambda(statement)
             elif isinstance(statement, ast.ClassDef):
@@ -93,16 +94,6 @@ class Reducer:
                 if isinstance(statement, (ast.Assign, ast.AnnAssign)):
                     for target in getattr(statement, "targets", None) or [statement.target]:  # type: ignore[union-attr]
                         self._assign(target, inlined)
-
-    def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
-        for alias in statement.names:
-            if isinstance(statement, ast.ImportFrom):
-                if statement.module and alias.name != "*":
-                    full = f"{statement.module}.{alias.name}"
-                    self._known[alias.asname or alias.name] = syntax.parse(full)
-            else:
-                full = alias.name if alias.asname else root_of(alias.name)
-                self._known[alias.asname or full] = syntax.parse(full)
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         if isinstance(target, ast.Name):
@@ -147,8 +138,8 @@ class Reducer:
                     yield node
                 continue
             chain = copy.deepcopy(node)
-            first = next(link for link in syntax.links(chain)[1] if isinstance(link, ast.Call))
-            if renamed := self._as_target(syntax.dotted(first.func) or ""):
+            first = opening(chain)
+            if first and (renamed := self._as_target(syntax.dotted(first.func) or "")):
                 first.func = syntax.parse(renamed)
                 yield chain
 

@@ -31,7 +31,7 @@ _FINAL = {
     ABSTRACT: r"\babstract\b|^NotImplementedError: ?$|cannot be instantiated|no constructor defined"
     r"|cannot create '.*' instances|(sub|derived )class(es)?\b.{0,30}(implement|override)"
     r"|(implement|overrid)\w*.{0,30}(sub|derived |child )class|missing the required .forward"
-    r"|^NotImplementedError: you must (either )?(implement|override)",
+    r"|^NotImplementedError: you must (either )?(implement|override)|: must override$",
 }
 _OTHERS = {
     "out of memory": r"^MemoryError|can't allocate|unable to allocate|resource_?exhausted",

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from types import ModuleType
 from typing import Any
 
 from lib_scraping import frameworks
@@ -96,7 +97,9 @@ class FullNames(Scope):
 
     def evaluate(self, code: str) -> Any:
         for name in _dotted_names(code):
-            if name not in self._resolved and not syntax.is_builtin(root := root_of(name)):
+            root = root_of(name)
+            is_variable = root in self.names and not isinstance(self.names[root], ModuleType)
+            if name not in self._resolved and not is_variable and not syntax.is_builtin(root):
                 with contextlib.suppress(ImportError, AttributeError):
                     self.names[root] = importlib.import_module(ALIASES.get(root, root))
                     if root not in ALIASES:

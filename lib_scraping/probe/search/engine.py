@@ -20,7 +20,7 @@ from lib_scraping.probe.run.runner import Outcome
 from lib_scraping.probe.search.failed_try import FailedTry, Position, position_of
 from lib_scraping.probe.search.guess.values import Guesser, interleave
 from lib_scraping.probe.search.mutations import mutations, other_values
-from lib_scraping.probe.search.repairs import RULES, arguments
+from lib_scraping.probe.search.repairs import RULES, arguments, surroundings
 from lib_scraping.probe.search.repairs.contents import NOT_FINITE
 
 _TRIES_PER_RULE = 24
@@ -42,6 +42,7 @@ class Failure:
     code: str
     message: str
     reason: str
+    clues: FailedTry | None = None
 
 
 @dataclass(order=True)
@@ -137,9 +138,10 @@ class Engine:
         self._got_in |= not _is_wrong_type(message)
         self._messages.add((position, gist))
         self._families[family] += 1
-        if outcome.error:
-            self._note(outcome, message, distance)
         failed = FailedTry(outcome, message, self._guesser)
+        if outcome.error:
+            reason = reasons.reason_for(outcome.error)
+            self._note(Failure(outcome.code, message, reason, failed), outcome.stage, distance)
         if parent.failed and family[1] == _without_particulars(parent.failed.message[:300]):
             failed.accuse_what_differs_from(parent.failed.call)
         is_final = outcome.error and reasons.is_final(reasons.reason_for(outcome.error))
@@ -147,13 +149,11 @@ class Engine:
         lead = _Lead(distance, -next(self._order), distance, ideas, failed)
         heapq.heappush(self._leads, lead)
 
-    def _note(self, outcome: Outcome, message: str, distance: int) -> None:
-        assert outcome.error is not None
-        reason = reasons.reason_for(outcome.error)
+    def _note(self, failure: Failure, stage: int, distance: int) -> None:
         # A complaint about the machine or the class means that the arguments were accepted.
-        distance -= 8 * (reason != reasons.NO_ARGUMENTS) + 100 * outcome.stage
+        distance -= 8 * (failure.reason != reasons.NO_ARGUMENTS) + 100 * stage
         if self._best is None or distance < self._best[0]:
-            self._best = (distance, Failure(outcome.code, message, reason))
+            self._best = (distance, failure)
 
     def _ideas(self, failed: FailedTry) -> Iterator[tuple[Call, bool]]:
         yield failed.call, True  # an example's own arguments, as plain tensors
@@ -168,6 +168,8 @@ def _ways_around(failed: FailedTry) -> Iterator[tuple[Call, bool]]:
     optional = [slot for slot in failed.suspects if not failed.parameters[slot].required]
     ways = (
         arguments.go_offline(failed),
+        surroundings.give_group(failed),
+        surroundings.give_handle(failed),
         map(failed.call.unset, optional[:2]),
         other_values(failed),
     )

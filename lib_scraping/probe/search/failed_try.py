@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import Any
 
 from lib_scraping.calls import execute
-from lib_scraping.calls.model import Call, Slot
+from lib_scraping.calls.model import RECEIVER, Call, Slot
 from lib_scraping.calls.names import attribute_of
 from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Tensor, Value, tensors_of
@@ -58,10 +58,15 @@ class FailedTry:
         self.position = position_of(outcome)
         self.compared: list[int] = []
         """The integers that the failing check reads, such as `self.d_model`."""
+        self.parameters = outcome.call.parameters()
         self.call = outcome.call.set_all(
-            {slot: changeable(outcome.call[slot], live) for slot, live in outcome.given.items()}
+            {
+                slot: changeable(outcome.call[slot], live)
+                for slot, live in outcome.given.items()
+                # A `Variable` is a tensor, but a plain tensor lacks its methods.
+                if slot[1] != RECEIVER or self.parameters[slot].type.kind != "instance"
+            }
         )
-        self.parameters = self.call.parameters()
         self.choices: list[str] = []
         """The strings in the tables and lists that it reads."""
         frames = _frames_of(outcome.error)

@@ -12,19 +12,22 @@ from pathlib import PurePath
 
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.names import last_part, resolve
-from lib_scraping.calls.values import Code
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.examples import reduce
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import reasons
 from lib_scraping.probe.run.runner import Outcome
 from lib_scraping.probe.run.subjects import seed_everything
-from lib_scraping.probe.search import relatives, starts
+from lib_scraping.probe.search import obstacle, starts
+from lib_scraping.probe.search.completion import BULKY_EXAMPLES, EXAMPLES, SIBLINGS, Completion
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.engine import Engine, Failure
-from lib_scraping.probe.search.followups import FollowUp, follow_up
 from lib_scraping.probe.search.guess.objects import ObjectMaker
 from lib_scraping.probe.search.guess.values import Guesser
+from lib_scraping.probe.search.polish.improve import improve, natively
+from lib_scraping.probe.search.polish.inputs import shows_nothing
+from lib_scraping.probe.search.related.borrowing import Borrower
+from lib_scraping.probe.search.related.order import is_reader
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.tries import Tries
 from lib_scraping.probe.verify import forms
@@ -33,16 +36,16 @@ from lib_scraping.probe.verify.publish import import_problem, publish
 ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""
 
-_MAX_STEPS = 3
-_SHARE_FOR_PARTS = 0.2
-"""Of a full budget, for a method or for an object that another call needs."""
-_TRIES_FOR_SCRIPTS = 30
+_EARLIER_STEPS_AT_MOST = 2
+_SHARE_FOR_METHODS, _SHARE_FOR_PARTS = 0.3, 0.2
+"""Of a full budget. A part is an object that another call needs."""
+_TRIES_FOR_SCRIPTS, _TRIES_FOR_USE = 30, 8
 _TRIES_FOR_PROGRAMS = 1
 """A `main` runs a whole program, at length and mostly whatever its arguments are."""
 _TRIES_FOR_SIBLINGS = 12
 """A sibling that is hard to call is no shortcut."""
 # How many tries later than the first guess these starts are made.
-_EXAMPLES, _FACTORIES, _COUNTERPARTS, _BULKY_EXAMPLES, _SIBLINGS = -4, 4, 5, 6, 8
+_EARLIER_STEPS, _FACTORIES, _COUNTERPARTS, _OPEN_CONSTRUCTION = 1, 4, 5, 7
 
 
 @dataclass
@@ -53,7 +56,10 @@ class Found:
 
 
 class Finder:
-    """With `whole` off, the call only makes an object, for use as another call's argument."""
+    """With `whole` off, the call only makes an object, for use as another call's argument.
+
+    `steps` is how many earlier steps a method's object may be taken through.
+    """
 
     def __init__(
         self,
@@ -63,23 +69,28 @@ class Finder:
         *,
         round_: int = ROUNDS,
         whole: bool = True,
+        steps: int = _EARLIER_STEPS_AT_MOST,
         rejected: Sequence[str] = (),
     ) -> None:
         self._target, self._context, self._framework = target, context, framework
         self._round, self._whole, self._rejected = round_, whole, rejected
+        self._steps, self._is_own, self._is_top = steps, True, steps == _EARLIER_STEPS_AT_MOST
         self._seed = zlib.crc32(target.name.encode())
         objects = ObjectMaker(
             context.index, self._make, target.owner if target.kind == "method" else target.name
         )
         is_layer = forms.must_be_run(target.thing)
         self.guesser = Guesser(framework, objects, last_part(target.name), is_layer)
+        self._borrower = Borrower(
+            target, self.guesser, context.index, self._sibling_call, self._earlier_call
+        )
         budget: float = framework.tries
         if last_part(target.name) == "main":
             budget = _TRIES_FOR_PROGRAMS
         elif whole and round_ < ROUNDS:
             budget = _TRIES_FOR_SIBLINGS
         elif not whole or target.kind == "method":
-            budget *= _SHARE_FOR_PARTS
+            budget *= _SHARE_FOR_METHODS if whole else _SHARE_FOR_PARTS
         self._tries = Tries(target, context, framework, budget, doubtful=bool(rejected))
         self._sources: dict[str, str] = {}
         self._examples: list[Call] = []
@@ -94,74 +105,106 @@ class Finder:
         guessed = self._from("signature", starts.from_signature(target, guesser))
         factories = self._from("signature", starts.from_factories(target, guesser))
         engine = self._engine()
-        engine.add_starts(self._openings(light, "docstring"), _EXAMPLES)
+        engine.add_starts(self._openings(light, "docstring"), EXAMPLES)
         engine.add_starts(guessed, spacing=2)
-        engine.add_starts(self._openings(bulky, "docstring"), _BULKY_EXAMPLES)
+        engine.add_starts(self._openings(bulky, "docstring"), BULKY_EXAMPLES)
         engine.add_starts(factories, _FACTORIES, spacing=2)
-        engine.add_starts(self._from("sibling", self._from_counterparts()), _COUNTERPARTS)
-        engine.add_starts(self._from("sibling", self._from_sibling()), _SIBLINGS)
+        engine.add_starts(self._from("sibling", self._borrower.from_counterparts()), _COUNTERPARTS)
+        engine.add_starts(self._from("sibling", self._borrower.from_sibling()), SIBLINGS)
+        self._add_earlier_steps(engine)
+        engine.add_starts(starts.with_open_construction(target, guesser), _OPEN_CONSTRUCTION)
         return self._solve(engine)
 
     def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:
-        """The call that someone else's code makes, mended by the rules if it nearly works."""
+        """The call that someone else's code makes: as it is written, or else mended by rules."""
         self._focus()
-        statements = reduce.statements_of(script)
-        self._examples = starts.from_script(statements, self._target, self._context, self.guesser)
+        self._examples = starts.from_script(
+            reduce.statements_of(script), self._target, self._context, self.guesser, not repair
+        )
         if not self._examples:
             message = f"ValueError: the code does not call {self._target.name}"
             return Failure(script[:300], message, reasons.NO_ARGUMENTS)
-        self._tries.budget = _TRIES_FOR_SCRIPTS if repair else len(self._examples) + 2
+        if not repair:
+            return self._as_written(self._examples[0], source)
+        self._tries.budget, self._is_own = _TRIES_FOR_SCRIPTS, False
         engine = self._engine()
-        engine.add_starts(self._openings(self._examples, source), _EXAMPLES)
+        engine.add_starts(self._openings(self._examples, source), EXAMPLES)
+        self._add_earlier_steps(engine)
         found = self._solve(engine)
         return replace(found, source=source) if isinstance(found, Found) else found
 
+    def advice(self, failure: Failure) -> tuple[str, str]:
+        """The parameter that was the obstacle, and a hint for the user to complete."""
+        return obstacle.advice(self._target, failure, self._framework)
+
+    def _as_written(self, call: Call, source: str) -> Found | Failure:
+        """Only a module that is not called is taken further, since no proof would accept it."""
+        outcome = self._tries.attempt(call)
+        if outcome is None or outcome.error:
+            code, error = call.code(self._framework), outcome and outcome.error
+            reason = reasons.reason_for(error) if error else reasons.NO_ARGUMENTS
+            return Failure(
+                code, outcome.message if outcome else "its receiver is no object", reason
+            )
+        thing = self._target.thing
+        is_whole = not forms.must_be_run(thing) or forms.is_run(thing, call)
+        done = outcome if is_whole else self._completion().of(outcome)
+        return done if isinstance(done, Failure) else self._found(done.code, source)
+
+    def _add_earlier_steps(self, engine: Engine) -> None:
+        def error() -> str:
+            return engine.failure.message if engine.failure else ""
+
+        later = self._borrower.after_earlier_steps(self._examples, error)
+        engine.add_starts(self._from("sequence", later), _EARLIER_STEPS)
+
     def _solve(self, engine: Engine) -> Found | Failure:
-        failure = None
+        failure, constructed = None, None
         while made := engine.solve():
-            done = self._complete(made) if self._whole else made
+            done = self._completion().of(made) if self._whole else made
             if isinstance(done, Failure):
                 failure = failure or done
+                if not forms.must_be_run(self._target.thing):
+                    constructed = constructed or made
                 if reasons.is_final(done.reason):
                     break
-            elif problem := self._problem_with(code := self._with_own_files(done)):
-                failure = Failure(done.code, f"ValueError: {problem}", reasons.NO_ARGUMENTS)
+            elif isinstance(found := self._finish(done, made), Found):
+                return found
             else:
-                source = self._sources.get(done.code) or self._sources.get(made.code)
-                return Found(code, source or "repair")
+                failure = found
+        if constructed:
+            return self._finish(constructed, constructed)
         return failure or engine.failure or self._nothing_to_try()
 
-    def _complete(self, outcome: Outcome) -> Outcome | Failure:
-        """Go on from a call that works until its result has been put to use."""
-        must_run = forms.must_be_run(self._target.thing)
-        while len(outcome.call.steps) < _MAX_STEPS and self._target.kind != "method":
-            required = must_run and not forms.is_run(self._target.thing, outcome.call)
-            following = follow_up(outcome, self.guesser, required)
-            if following is None:
-                break
-            # A required step leaves some of the budget for another way to build the module.
-            allowance = self._tries.budget * 0.7 if required else following.tries or 0
-            engine = self._engine(reserve=self._tries.budget - allowance)
-            self._add_continuations(engine, outcome, following, required)
-            further = engine.solve()
-            if required and not further:
-                return engine.failure or self._nothing_to_try()
-            is_use = further and (required or further.outputs or not further.call.steps[-1].callee)
-            if not further or not is_use:
-                break
-            outcome = further
-        return outcome
+    def _finish(self, done: Outcome, start: Outcome) -> Found | Failure:
+        source = self._sources.get(done.code) or self._sources.get(start.code) or "repair"
+        if not self._whole:
+            return Found(done.code, source)
+        found = self._found(self._with_own_files(done), source)
+        # A sibling lends its plainest arguments, and a call that failed its proof may have failed
+        # because of its better ones.
+        if isinstance(found, Failure) or self._round < ROUNDS or self._rejected:
+            return found
+        if used := self._put_to_use(done):
+            done, source = used, "sequence"
+        better = improve(done, self._tries, self._framework, self._target.doc, self._is_own)
+        better = (
+            natively(better, self._target, self._tries, self._framework) if self._is_top else better
+        )
+        improved = self._found(self._with_own_files(better), source)
+        return improved if isinstance(improved, Found) else found
 
-    def _add_continuations(
-        self, engine: Engine, outcome: Outcome, following: FollowUp, required: bool
-    ) -> None:
-        shown = starts.continuations(outcome.call, following.steps[0], self._examples, self.guesser)
-        light, bulky = starts.by_bulk(list(shown), self._framework)
-        engine.add_starts(light, _EXAMPLES)
-        engine.add_starts(map(outcome.call.then, following.steps), spacing=2)
-        engine.add_starts(bulky, _BULKY_EXAMPLES)
-        if required:
-            engine.add_starts(self._continued_like_sibling(outcome), _SIBLINGS)
+    def _put_to_use(self, outcome: Outcome) -> Outcome | None:
+        """A new metric's `result()` is zero. After an `update`, it shows something."""
+        is_getter = self._target.kind == "method" and not outcome.call.steps[-1].arguments
+        if not is_getter or not is_reader(self._target.name) or not shows_nothing(outcome):
+            return None
+        calls = itertools.islice(self._borrower.after_earlier_steps([], str), _TRIES_FOR_USE)
+        tried = filter(None, map(self._tries.attempt, calls))
+        return next((o for o in tried if not o.error and o.finite and not shows_nothing(o)), None)
+
+    def _completion(self) -> Completion:
+        return Completion(self._borrower, self._tries, self._engine, self._examples)
 
     def _engine(self, reserve: float = 0) -> Engine:
         has_budget = partial(self._tries.has_more_than, reserve)
@@ -177,71 +220,54 @@ class Finder:
                 code = code.replace(repr(name), repr(stem + PurePath(name).suffix))
         return code
 
-    def _problem_with(self, full_code: str) -> str | None:
-        """Why a call that works cannot go in a catalog, if it cannot."""
-        if not self._whole:
-            return None
+    def _found(self, full_code: str, source: str) -> Found | Failure:
+        """A failure if a call that works cannot go in a catalog."""
         try:
             forms.check_syntax(full_code)
             code, _ = publish(self._target.name, self._target.kind, full_code, self._framework)
+            if code in self._rejected:
+                raise ValueError("it works only under some seeds")
         except Exception as error:
-            return str(error)
-        return "it works only under some seeds" if code in self._rejected else None
+            return Failure(full_code, f"ValueError: {error}", reasons.NO_ARGUMENTS)
+        return Found(full_code, source)
 
     def _openings(self, calls: list[Call], source: str) -> Iterator[Call]:
         """The first step of each example, beginning with those that go on to use the result."""
-        length = 2 if self._target.kind == "method" else 1
         ranked = sorted(calls, key=lambda call: not forms.is_run(self._target.thing, call))
-        return self._from(source, (Call(call.steps[:length]) for call in ranked[:8]))
+        cut = (Call(call.steps[:1]) if call.steps[0].callee else call for call in ranked[:8])
+        return self._from(source, cut)
 
     def _from(self, source: str, calls: Iterator[Call]) -> Iterator[Call]:
         for call in calls:
             self._sources.setdefault(call.code(self._framework), source)
             yield call
 
-    def _from_sibling(self) -> Iterator[Call]:
-        if lender := self._borrowing_guesser():
-            yield from starts.from_signature(self._target, lender)
-
-    def _from_counterparts(self) -> Iterator[Call]:
-        for made in filter(
-            None, map(self._make, relatives.counterparts(self._target, self._context.index))
-        ):
-            # A result may be the first argument, or hold the first few.
-            for lent in ([made], [f"{made}[0]"], [f"{made}[0]", f"{made}[1]"]):
-                borrowed = {f"#{position}": Code(code) for position, code in enumerate(lent)}
-                lender = replace(self.guesser, borrowed=borrowed)
-                yield from itertools.islice(starts.from_signature(self._target, lender), 1)
-
-    def _continued_like_sibling(self, outcome: Outcome) -> Iterator[Call]:
-        lender = self._borrowing_guesser()
-        if lender and (following := follow_up(outcome, lender, required=True)):
-            for opening in (outcome.call, *starts.from_signature(self._target, lender)):
-                yield opening.then(following.steps[0])
-
-    def _borrowing_guesser(self) -> Guesser | None:
-        for sibling in relatives.siblings(self._target, self._context.index) if self._round else ():
-            if code := self._derive(sibling, whole=True):
-                return replace(self.guesser, borrowed=relatives.borrowed_arguments(sibling, code))
-        return None
-
     def _make(self, name: str) -> str | None:
         if not self._round or name == self._target.name:
             return None
-        return self._derive(Target.named(name), whole=False)
+        return self._derive(Target.named(name), self._depth_for_parts(), whole=False)
 
-    def _derive(self, target: Target, whole: bool) -> str | None:
-        # A method's receiver is worth as deep a search as its class gets.
-        round_ = self._round - (self._target.kind != "method")
-        key = f"{target.name} {self._framework.name} {round_} {whole}"
+    def _sibling_call(self, sibling: Target) -> str | None:
+        return self._derive(sibling, self._depth_for_parts()) if self._round else None
+
+    def _earlier_call(self, earlier: Target) -> str | None:
+        return self._derive(earlier, self._round, steps=self._steps - 1) if self._steps else None
+
+    def _depth_for_parts(self) -> int:
+        """A method's receiver is worth as deep a search as its class gets."""
+        return self._round - (self._target.kind != "method")
+
+    def _derive(
+        self, target: Target, round_: int, whole: bool = True, steps: int = 0
+    ) -> str | None:
+        key = f"{target.name} {self._framework.name} {round_} {whole} {steps}"
         if key not in self._context.derived:
             found = Finder(
-                target, self._context, self._framework, round_=round_, whole=whole
+                target, self._context, self._framework, round_=round_, whole=whole, steps=steps
             ).find()
             self._context.derived[key] = found.code if isinstance(found, Found) else None
         self._focus()
-        code: str | None = self._context.derived[key]
-        return code
+        return self._context.derived[key]
 
     def _focus(self) -> None:
         mark("")

@@ -38,7 +38,8 @@ def follow_up(outcome: Outcome, guesser: Guesser, required: bool) -> FollowUp | 
         if not required and outcome.weights > _LARGE_MODEL:
             return None
         return FollowUp(list(_module_steps(result, guesser)), None if required else 25)
-    if outcome.outputs or isinstance(result, type) or framework:
+    holds_only_weights = callable(result) and not frameworks.of_tensor(result)
+    if (outcome.outputs and not holds_only_weights) or isinstance(result, type) or framework:
         steps = list(_reader_steps(result)) if framework and not outcome.outputs else []
         return FollowUp(steps, len(steps)) if steps else None
     if steps := libraries.optimizer_steps(result, outcome.code, guesser.framework):
@@ -46,9 +47,10 @@ def follow_up(outcome: Outcome, guesser: Guesser, required: bool) -> FollowUp | 
     if callable(result):
         called = (
             result
-            if inspect.isroutine(result) or attribute_of(result, "__wrapped__")
+            if inspect.isroutine(result) or attribute_of(result, "__wrapped__") is not None
             else result.__call__
         )
+        guesser = replace(guesser, builds_layer=False)
         return FollowUp(list(guesser.first_steps("", signatures_of(called))), 20)
     steps = list(_reader_steps(result))
     return FollowUp(steps, len(steps)) if steps else None

@@ -15,12 +15,20 @@ from typing import Any
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
-from lib_scraping.calls.names import attribute_of, last_part, resolve
+from lib_scraping.calls.names import (
+    attribute_of,
+    definition_of,
+    found_at,
+    last_part,
+    resolve,
+    root_of,
+)
 from lib_scraping.calls.parse import bind, parse_call
 from lib_scraping.calls.signature import Parameter, Signature, Type
 from lib_scraping.calls.values import Code, Tensor
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.examples import reduce
+from lib_scraping.probe.examples.effects import calls_after_effects
 from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.guess import libraries
 from lib_scraping.probe.search.guess.values import Guesser
@@ -51,6 +59,12 @@ class Target:
         return self.name.rpartition(".")[0]
 
     @property
+    def doc(self) -> str:
+        """A method's comes after its class's."""
+        around = doc_of(resolve(self.owner)) if self.kind == "method" else ""
+        return f"{around}\n{doc_of(self.thing)}"
+
+    @property
     def needs_instance(self) -> bool:
         raw = inspect.getattr_static(resolve(self.owner), last_part(self.name), None)
         is_static = isinstance(raw, _STATIC)
@@ -58,7 +72,7 @@ class Target:
 
     def can_receive(self, call: Call, framework: Framework) -> bool:
         """Rules change any argument, and only some values can stand before a method."""
-        receiver = call[0, RECEIVER] if self.kind == "method" else Code("")
+        receiver = call[0, RECEIVER] if call.steps[0].callee is None else Code("")
         is_tensor = isinstance(receiver, Tensor) and framework.is_tensor_type(self.owner)
         return is_tensor or (isinstance(receiver, Code) and not receiver.text.startswith("lambda"))
 
@@ -71,28 +85,38 @@ class Target:
 
 
 def from_docstring(target: Target, context: Context, guesser: Guesser) -> list[Call]:
-    around = doc_of(resolve(target.owner)) if target.kind == "method" else ""
-    doc = f"{around}\n{doc_of(target.thing)}"
-    if last_part(target.name) not in doc:
+    if last_part(target.name) not in (doc := target.doc):
         return []
     return from_script(reduce.statements_in(doc), target, context, guesser)
 
 
 def from_script(
-    statements: list[ast.stmt], target: Target, context: Context, guesser: Guesser
+    statements: list[ast.stmt],
+    target: Target,
+    context: Context,
+    guesser: Guesser,
+    as_written: bool = False,
 ) -> list[Call]:
     """The calls of the target in some code, with whatever follows each in its chain."""
     near = target.owner if target.kind == "method" else target.name
     reducer = reduce.Reducer(target.name, target.kind, lambda word: context.look_up(word, near))
     calls = []
-    for node in reducer.calls(statements):
+    later = calls_after_effects(statements, last_part(target.name))
+    for node in reducer.calls([*statements, *later]):
         # What `empty` holds changes from run to run.
         code = re.sub(r"(?<=.)\.empty\(", ".zeros(", ast.unparse(node))
         try:
-            tree = forms.check_syntax(ast.unparse(node) if "empty" in target.name else code)
+            tree = forms.check_syntax(
+                ast.unparse(node) if as_written or "empty" in target.name else code
+            )
             call = parse_call(ast.unparse(tree), target.kind)
             forms.check_chain(target.name, target.kind, call, target.name)
         except (ValueError, SyntaxError):
+            continue
+        if target.kind == "method":
+            call = _on_one_receiver(call, tree, _receiver_parameter(target, guesser))
+        if as_written or (target.kind != "method" and call.steps[0].callee is None):
+            calls.append(call)
             continue
         at = 1 if target.kind == "method" else 0
         callee = call.steps[at].callee or ""
@@ -102,6 +126,13 @@ def from_script(
     codes = [call.code(guesser.framework) for call in calls]
     # `C(args)` adds nothing to `C(args)(x)`.
     return [d for d, code in zip(calls, codes, strict=True) if not _is_continued(code, codes)]
+
+
+def _on_one_receiver(call: Call, tree: ast.expr, parameter: Parameter) -> Call:
+    """Rules leave an object's earlier steps alone."""
+    assert isinstance(tree, ast.Call) and isinstance(tree.func, ast.Attribute)
+    receiver = receiver_step(parameter, Code(ast.unparse(tree.func.value)))
+    return Call((receiver, replace(call.steps[-1], on="")))
 
 
 def _is_continued(code: str, codes: list[str]) -> bool:
@@ -149,7 +180,7 @@ def from_signature(target: Target, guesser: Guesser) -> Iterator[Call]:
             return
         parameter = _receiver_parameter(target, guesser)
         receivers = guesser.values(parameter) if target.needs_instance else [Code(target.owner)]
-        for receiver in itertools.islice(receivers, 1):
+        for receiver in itertools.islice(receivers, 1 + bool(parameter.type.name)):
             first = receiver_step(parameter, receiver)
             steps = guesser.first_steps(f".{last_part(target.name)}", target.signatures)
             yield from (Call((first, step)) for step in steps)
@@ -161,6 +192,16 @@ def from_signature(target: Target, guesser: Guesser) -> Iterator[Call]:
         yield from (Call((step,)) for step in guesser.first_steps(target.name, target.signatures))
 
 
+def with_open_construction(target: Target, guesser: Guesser) -> Iterator[Call]:
+    """A method's first guess, in a form in which rules can change how its object is built."""
+    for call in itertools.islice(from_signature(target, guesser), target.kind == "method"):
+        receiver = call[0, RECEIVER]
+        if isinstance(receiver, Code) and _builds(receiver.text, target.owner):
+            made = parse_call(receiver.text).steps
+            if len(made) == 1:
+                yield call.with_step(0, bind(made[0], signatures_of(resolve(target.owner))[0]))
+
+
 def from_factories(target: Target, guesser: Guesser) -> Iterator[Call]:
     """`C.identity()`, `C.from_config(...)`."""
     names = dir(target.thing) if target.kind == "class" else ()
@@ -168,6 +209,11 @@ def from_factories(target: Target, guesser: Guesser) -> Iterator[Call]:
         if _FACTORIES.fullmatch(name) and forms.is_factory(target.thing, name):
             signatures = signatures_of(attribute_of(target.thing, name))
             yield Call((next(guesser.first_steps(f"{target.name}.{name}", signatures)),))
+
+
+def _builds(code: str, cls: str) -> bool:
+    maker, bracket, _ = code.partition("(")
+    return bool(bracket and re.fullmatch(r"[\w.]+", maker)) and found_at(maker) is resolve(cls)
 
 
 def _enum_lookups(target: Target) -> Iterator[Call]:
@@ -182,5 +228,9 @@ def _receiver_parameter(target: Target, guesser: Guesser) -> Parameter:
     owner = resolve(target.owner)
     if not target.needs_instance:
         return Parameter(RECEIVER, type=Type("choice", detail=()))
-    is_tensor = guesser.framework.is_tensor_type(target.owner)
-    return Parameter(RECEIVER, type=Type("tensor") if is_tensor else Type("instance", detail=owner))
+    if guesser.framework.is_tensor_type(target.owner):
+        return Parameter(RECEIVER, type=Type("tensor"))
+    # A framework's adapter may know how its own classes are made, and cannot know a library's.
+    name = definition_of(owner).lower() if root_of(target.owner) == guesser.framework.name else ""
+    is_known = any(True for _ in guesser.special(name))
+    return Parameter(RECEIVER, type=Type("instance", name=name * is_known, detail=owner))

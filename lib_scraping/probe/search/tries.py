@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+
 from lib_scraping import frameworks
+from lib_scraping.calls import syntax
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.values import tensors_of
 from lib_scraping.frameworks.base import Framework
@@ -18,7 +21,7 @@ _MAX_ELEMENTS = 400_000
 _MORE_SEEDS = range(10, 40)
 """A transform that picks one of a dozen operations can pass ten seeds though one of them fails."""
 _RUNS_IF_UNSURE = 10
-_LIGHT, _HEAVY = 20_000, 1_000_000
+_LIGHT, HEAVY = 20_000, 1_000_000
 """Models by their number of weights."""
 
 # A search ends after this many mishaps. Those that take long count as several.
@@ -37,42 +40,51 @@ class Tries:
         self._doubtful = doubtful
         self._runner = Runner(framework, FullNames(), reuses_models=True)
         self._mishaps = 0
-        self._tried: set[str] = set()
+        self._tried: set[tuple[str, bool]] = set()
+        self._variables: set[str] = set()
         self._heavy = ""
         """The code of a large model. Its inputs are varied, and never its construction."""
 
     def has_more_than(self, reserve: float) -> bool:
         return self.budget > reserve and self._mishaps < _MISHAPS
 
-    def attempt(self, call: Call) -> Outcome | None:
-        """None for a call that is not worth running."""
+    def attempt(self, call: Call, runs: int = 1) -> Outcome | None:
+        """None for a call that is not worth running. One that works must do so `runs` times."""
         code, opening = call.code(self._framework), call.code(self._framework, 1)
         size = sum(t.size for slot in call.slots() for t in tensors_of(call[slot]))
         rebuilds = self._heavy and len(call.steps) > 1 and opening != self._heavy
         is_callable = self._target.can_receive(call, self._framework) and not _defies(call)
-        if code in self._tried or size > _MAX_ELEMENTS or rebuilds or not is_callable:
+        key = code, call.steps[0].callee is None  # the two forms lead to different repairs
+        if key in self._tried or size > _MAX_ELEMENTS or rebuilds or not is_callable:
             return None
-        self._tried.add(code)
+        if self._lacks_a_variable(code):
+            return None
+        self._tried.add(key)
         if known := self._context.fatal.get(code):
             outcome = Outcome(call, code, RefusedError(*known), stage=len(call.steps) - 1)
         else:
-            outcome = self._run(call, code)
+            outcome = self._run(call, code, runs)
         if isinstance(outcome.error, RefusedError):
             self._mishaps += _SLOW_MISHAPS.get(outcome.error.reason, 1)
         self.budget -= _cost(size, outcome.weights, is_built=opening == self._heavy)
         if outcome.results:
-            self._heavy = opening if outcome.weights > _HEAVY else ""
+            self._heavy = opening if outcome.weights > HEAVY else ""
         outcome.error = outcome.error or self._objection(outcome)
         return outcome
 
-    def _run(self, call: Call, code: str) -> Outcome:
+    def _lacks_a_variable(self, code: str) -> bool:
+        """A change may drop the step that binds one, and an earlier try's value is still there."""
+        self._variables.update(re.findall(r"(\w+) :=", code))
+        return bool(self._variables and self._variables & syntax.free_names(syntax.parse(code)))
+
+    def _run(self, call: Call, code: str, at_least: int) -> Outcome:
         """Run a call, under more seeds if it may have passed by luck."""
-        for runs, seed in enumerate((None, *SEEDS, *_MORE_SEEDS), 1):
+        for runs, seed in enumerate((*[None] * at_least, *SEEDS, *_MORE_SEEDS), 1):
             mark(code)
             outcome = self._runner.run(call, code, seed)
             self._context.watch.check()
             is_unsure = ("randint" in code or self._doubtful) and runs < _RUNS_IF_UNSURE
-            by_chance = outcome.is_random or is_unsure
+            by_chance = outcome.is_random or is_unsure or runs < at_least
             if outcome.error or not outcome.finite or not by_chance or outcome.weights > _LIGHT:
                 break
         return outcome

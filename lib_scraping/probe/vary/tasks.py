@@ -230,7 +230,7 @@ class _Entry:
         raises = _class_of(outcome.error) if outcome.error and not has_crashed else None
         varies = ["refusal"] * bool(raises) + [f"source:{source}"] * (source != "vary")
         varies += labels_of(run.variant, self.base or self.plain.variant, self.plain.variant)
-        facts = proof.facts_of(setup, outcome)
+        facts = proof.facts_of(kind, setup, outcome)
         return Proposal(
             code, imports, source, varies, raises, facts, by_file(run.reached), has_crashed
         )

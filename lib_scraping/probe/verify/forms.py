@@ -10,6 +10,8 @@ from lib_scraping import frameworks
 from lib_scraping.calls import syntax
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.names import attribute_of, last_part, resolve
+from lib_scraping.calls.statements import opening
+from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.run.runner import Outcome
 
 MAX_CODE_LENGTH = 2000
@@ -33,6 +35,14 @@ def must_be_run(target: Any) -> bool:
     return bool(framework and framework.defines_forward(target))
 
 
+def is_constructed_only(kind: str, outcome: Outcome) -> bool:
+    """Whether a class's call makes an object that is there to be called, and stops at that."""
+    made = outcome.results[-1]
+    if kind != "class" or len(outcome.call.steps) > 1 or isinstance(made, type):
+        return False
+    return must_be_run(type(made)) if frameworks.of_module(type(made)) else callable(made)
+
+
 def is_run(target: Any, call: Call) -> bool:
     framework = frameworks.of_module(target) if isinstance(target, type) else None
     others = [f".{name}" for name in framework.in_place_of_forward(target)] if framework else []
@@ -45,7 +55,8 @@ def check_chain(name: str, kind: str, call: Call, root: str) -> None:
         if call.steps[-1].callee != f".{last_part(name)}":
             raise ValueError(f"the last call is not .{last_part(name)}()")
         return
-    first = call.steps[0].callee or ""
+    start = opening(syntax.parse(call.code(Plain()))) if call.steps[0].callee is None else None
+    first = (syntax.dotted(start.func) if start else call.steps[0].callee) or ""
     owner, _, factory = first.rpartition(".")
     if first != root and not (owner == root and is_factory(resolve(name), factory)):
         raise ValueError(f"the first call is neither {last_part(name)} nor a factory of it")

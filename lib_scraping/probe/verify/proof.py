@@ -48,7 +48,7 @@ def verify(
                 return Failure(reason_for(outcome.error), outcome.message)
             forms.check_results(name, kind, outcome)
         watch.check_library()
-        return facts_of(setup, outcome)
+        return facts_of(kind, setup, outcome)
     except Exception as error:
         return Failure(reason_for(error), describe_error(error))
 
@@ -62,7 +62,7 @@ def _checked(name: str, kind: str, code: str, imports: list[str]) -> ast.expr:
     return forms.check_syntax(code)
 
 
-def facts_of(setup: list[str], outcome: Outcome) -> Proof:
+def facts_of(kind: str, setup: list[str], outcome: Outcome) -> Proof:
     inputs, outputs = outcome.inputs, outcome.outputs
     involved = [frameworks.of_tensor(tensor) for tensor in (*inputs, *outputs)]
     framework = next((f.name for f in frameworks.ADAPTERS if f in involved), None)
@@ -71,6 +71,7 @@ def facts_of(setup: list[str], outcome: Outcome) -> Proof:
         framework if inputs and outputs else None,
         [_describe(tensor) for tensor in inputs[:_SHAPES_KEPT]],
         [_describe(tensor) for tensor in outputs[:_SHAPES_KEPT]],
+        forms.is_constructed_only(kind, outcome),
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
 from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
+from lib_scraping.calls.statements import opening, replace_names
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
 
@@ -30,20 +31,26 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
     short = {} if kind == "method" else {last_part(name): resolve(name)}
     free = syntax.free_names(tree)
     taken = free | ALIASES.keys() | {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}
-    spellings = {}
+    taken |= {n.target.id for n in ast.walk(tree) if isinstance(n, ast.NamedExpr)}
+    spellings, start = {}, getattr(opening(tree), "func", None)
     for node in syntax.dotted_names(tree):
         path = syntax.dotted(node) or ""
         if root_of(path) not in free or syntax.is_builtin(root_of(path)):
             continue
-        if kind != "method" and f"{path}.".startswith(f"{name}.") and node is _start_of(tree):
+        if kind != "method" and f"{path}.".startswith(f"{name}.") and node is start:
             spellings[node] = last_part(name) + path[len(name) :]
         else:
             spellings[node] = _shortened(path, short, taken, imports)
-    published = ast.unparse(_Respell(spellings).visit(tree))
+    tree = _Respell(spellings).visit(tree)
     if framework.name != "numpy":  # every reader binds np
         imports = [module for module in imports if module != "numpy" or module == owner]
     imports = list(dict.fromkeys(imports))
-    used = sorted(syntax.free_names(syntax.parse(published)))
+    scope = reader_scope(name, kind, imports)
+    for word in sorted(syntax.free_names(tree) - {*short, last_part(name)}):
+        if word in scope and syntax.is_builtin(word):  # as `from torch import *` hides `int`
+            tree = replace_names(tree, {word: syntax.parse(f"builtins.{word}")})
+            imports += ["builtins"] * ("builtins" not in imports)
+    used = sorted(syntax.free_names(tree))
 
     def hidden(imports: list[str]) -> list[str]:
         scope = reader_scope(name, kind, imports)
@@ -60,7 +67,7 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
     if kind != "method" and not _is_bound(name, imports):
         options = ([*(m for m in imports if m != other), other] for other in _exporters(name))
         imports = next((o for o in options if _is_bound(name, o) and not hidden(o)), imports)
-    return published, imports
+    return ast.unparse(tree), imports
 
 
 def _is_bound(name: str, imports: list[str]) -> bool:
@@ -98,12 +105,6 @@ def import_problem(name: str, kind: str) -> str | None:
 
 def _module_of(name: str, kind: str) -> str:
     return _split(name)[0] if kind == "method" else name.rpartition(".")[0]
-
-
-def _start_of(tree: ast.expr) -> ast.expr:
-    """The dotted name with which a chain begins."""
-    _, links = syntax.links(tree)
-    return next(link.func for link in links if isinstance(link, ast.Call))
 
 
 def _shortened(path: str, short: dict[str, Any], taken: set[str], imports: list[str]) -> str:

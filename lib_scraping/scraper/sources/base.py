@@ -2,13 +2,11 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from lib_scraping.catalog import Entry
-from lib_scraping.errors import InputError
 from lib_scraping.probe.messages import Candidate, Failure, PublicCallable, Snippet
-from lib_scraping.scraper.inputs import Hint
 from lib_scraping.scraper.workers import WorkerPair
 from lib_scraping.workers.parallel import Pool
 
@@ -27,6 +25,8 @@ class Request:
     """All that has gone wrong so far. A candidate that fails its proof is added here."""
     is_unfinished: bool = False
     """Set by a source that was kept from trying all it has, and should get another turn."""
+    further_hints: list[str] | None = None
+    """The user's working calls other than the first, if this run has any hint for the target."""
 
     @property
     def workers(self) -> WorkerPair:
@@ -63,6 +63,8 @@ class Source(ABC):
 
     fingerprint = ""
     """When this changes, callables without a call are tried again."""
+    searches = True
+    """Whether it spends tries, which a name that is not the library's own API does not get."""
     waiting_threads = 0
     """How many threads may be waiting for it at once, with the pool `paused`."""
 
@@ -71,34 +73,10 @@ class Source(ABC):
         """Yield candidates. The generator is resumed only if the last one failed its proof."""
 
 
-class Hints(Source):
-    """The user's own calls."""
-
-    def __init__(
-        self, hints: Sequence[Hint], targets: Sequence[PublicCallable], partial: bool
-    ) -> None:
-        names = {name: t.name for t in targets for name in (*t.aliases, t.name)}
-        self._by_target: dict[str, list[Hint]] = {}
-        for hint in hints:
-            owner = hint.name.rpartition(".")[0]
-            found = [names[name] for name in (hint.name, owner) if name in names]
-            if not found and not partial:
-                raise InputError(f"{hint.place}: the library has no callable named {hint.name}.")
-            # `C.factory(...)` is a call of the method and of its class alike.
-            for name in found if hint.code.startswith(hint.name) else found[:1]:
-                self._by_target.setdefault(name, []).append(hint)
-        self.fingerprint = repr(sorted(hint.code for hint in hints))
-        self.failed: dict[str, str] = {}
-        """The place of each hint that gave no call, with its error."""
-
-    def propose(self, request: Request) -> Iterator[Candidate]:
-        for hint in self._by_target.get(request.target.name, ()):
-            yield from request.adopt(hint.code, "hint", repair=False)
-            self.failed[hint.place] = request.failures[-1].error or request.failures[-1].reason
-
-
 class PreviousCalls(Source):
     """What the last catalog had, which only needs proving again."""
+
+    searches = False
 
     def propose(self, request: Request) -> Iterator[Candidate]:
         calls = request.previous.calls if request.previous else ()

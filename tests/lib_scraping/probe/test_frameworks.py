@@ -64,9 +64,9 @@ def test_einops_is_catalogued_under_each_framework_in_its_header(entries):
 @pytest.mark.parametrize(
     ("name", "code"),
     [
-        ("torch.Tensor.abs", "torch.rand(2, 3).abs()"),
+        ("torch.Tensor.abs", "torch.randn(2, 3).abs()"),
         ("torch.acosh_", "acosh_(torch.rand(2, 3) + 1)"),
-        ("torch.alpha_dropout", "alpha_dropout(torch.rand(2, 3), 0.5, False)"),
+        ("torch.alpha_dropout", "alpha_dropout(torch.randn(2, 3), 0.5, True)"),
         (
             "tensorflow.raw_ops.BitwiseAnd",
             "BitwiseAnd(x=tf.random.uniform((2, 3), 0, 2, tf.int32), "
@@ -83,7 +83,7 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
     [
         ("torch.nn.Bilinear", ")(torch.rand"),
         ("torch.q_scale", "torch.quantize_per_tensor("),
-        ("tensorflow.keras.layers.Dense", ")(tf.random.uniform("),
+        ("tensorflow.keras.layers.Dense", ")(tf.random.normal("),
         ("flax.linen.Dense", ").init_with_output(jax.random.key(0), "),
         ("flax.nnx.Linear", "rngs=Rngs(0))("),
         ("optax.adam", ").update("),
@@ -116,7 +116,8 @@ def test_a_library_that_computes_on_import_gets_fresh_workers(
         everycall, tmp_path, "eager", {"eager.py": source}, frameworks_python
     ).scrape()
     assert entries["eager.shift"]["calls"][0]["framework"] == "jax"
-    assert code_of(entries["eager.annotated"]) == "annotated(jnp.array(np.random.rand(2, 3)))"
+    native = "annotated(jax.random.normal(jax.random.key(1), (2, 3)))"
+    assert code_of(entries["eager.annotated"]) == native
 
 
 SLY = """
@@ -151,12 +152,12 @@ def sly(everycall, frameworks_python, tmp_path_factory):
 
 
 def test_a_worker_is_not_reused_after_a_call_that_may_configure_it(sly):
-    assert code_of(sly["sly.double"]) == "double(torch.rand(2, 3))"
+    assert code_of(sly["sly.double"]) == "double(torch.randn(2, 3))"
 
 
 def test_a_module_that_has_switched_off_its_forward_pass_is_used_by_a_method(sly):
-    assert code_of(sly["sly.Sphere"]) == "Sphere().project(torch.rand(2, 3))"
+    assert code_of(sly["sly.Sphere"]) == "Sphere().project(torch.randn(2, 3))"
 
 
 def test_a_layer_is_built_from_widths_and_from_the_librarys_own_kinds(sly):
-    assert code_of(sly["sly.Memory"]) == "Memory(HingeLoss(), 3)(torch.rand(2, 3))"
+    assert code_of(sly["sly.Memory"]) == "Memory(HingeLoss(), 3)(torch.randn(2, 3))"

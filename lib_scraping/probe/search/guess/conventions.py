@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from lib_scraping.calls.values import Code, Tensor, Value
@@ -25,6 +25,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"train(ing)?|deterministic|enabled?|inplace|upper|transposed?|reverse", [False, True]),
     (r"align_corners|bidirectional|batch_first|verbose|normalized?|sorted|strict", [False, True]),
     # Axes
+    (r"(\w+_)?spatial_(dims?|rank)|(n|num)_?dims?|img_dim|dimensionality", [2, 1, 3]),
     (r"dim1|axis2|destination|end_dim|stop_dim\w*|(dst|new|to)_(dim|axis)", [1, (1,)]),
     (r"dim2|axis1", [0, 1]),
     (r"perm(utation)?", [(1, 0), (0, 1, 2), (0,)]),
@@ -64,8 +65,10 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"(num|n|nb)_\w+|(\w+_)?(count|num|len|length)|[nm]|n?bins", [WIDTH, 2, 1, SIDE]),
     (r"k|top_?k|chunks|sections|\w*splits?|repeats?|shifts?|order|\w*bits|rank", [1, 2, (1, 1)]),
     (r"(\w+_)?(index|idx|id|pos|position)|seed|[ij]", [0, 1]),
+    (r"(world|group)_size|num_replicas", [1]),
     # Text
     (r"equation|subscripts", ["ij->ji", "ij,kj->ik"]),
+    (r"regexp?", ["[a-z]+"]),
     (r"reduction|reduce", ["mean", "sum"]),
     (r"\w*(file_?name|path|file)|fname", [f"{OWN_NAME}.txt", f"{OWN_NAME}.png"]),
     (r"\w*(dir|directory|folder)", [f"{OWN_NAME}_dir"]),
@@ -81,6 +84,20 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"branches|\w*(fns|funcs|functions|schedules)", [[IDENTITY, IDENTITY]]),
     (r"cls|\w*_class|klass", [Code("dict")]),
 )
+
+_DAY, _MOMENT = Code("datetime.date(2024, 1, 15)"), Code("datetime.datetime(2024, 1, 15, 9, 30)")
+STANDARD_OBJECTS: Mapping[str, Sequence[Value]] = {
+    r"^datetime\.date$|(^|_)date$": [_DAY, _MOMENT, "2024-01-15"],
+    r"^datetime\.datetime$|(^|_)(datetime|timestamp)$": [_MOMENT, "2024-01-15T09:30:00"],
+    r"^datetime\.time$": [Code("datetime.time(9, 30)")],
+    r"timedelta$": [Code("datetime.timedelta(hours=1)")],
+    r"^(tz|timezone)$|tzinfo$": [Code("datetime.timezone.utc"), "UTC"],
+    r"^re\.pattern$": [Code("re.compile('[a-z]+')")],
+    r"(binaryio|bytesio)$": [Code("io.BytesIO(b'12345678')")],
+    r"(textio|stringio)$": [Code("io.StringIO('1 2\\n3 4\\n')")],
+    r"^(builtins\.)?slice$": [Code("slice(0, 2)")],
+}
+"""Values for a parameter whose name or type, in lower case, matches the pattern."""
 
 _INDICES = [Tensor((2,), INTEGER), Tensor(_PAIR, INTEGER)]
 _TENSORS: tuple[tuple[str, Sequence[Tensor]], ...] = (

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import enum
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from lib_scraping.calls.names import definition_of, found_at, resolve
+from lib_scraping.calls.names import attribute_of, definition_of, found_at, resolve
+from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Code, Value
 from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.search.guess import vocabulary
@@ -21,12 +23,25 @@ class ObjectMaker:
     """`make` gives code that calls a function or class, or None. `near` is the target's name."""
 
     def __init__(self, index: Index, make: Callable[[str], str | None], near: str = "") -> None:
-        self._index, self._make, self._near = index, make, near
+        self._index, self.make, self._near = index, make, near
+        self.path_of = index.path_of
+
+    def neighbours_called(self, words: Iterable[str]) -> list[str]:
+        beside = self._index.beside(self._near)
+        return [name for word in words for name in self._index.called(word) if name in beside]
 
     def words(self, parameter: str) -> list[str]:
         return vocabulary.words_for(parameter, self._index.beside(self._near))
 
-    def instances(self, cls: type) -> Iterator[Value]:
+    def handles(self, words: Iterable[str]) -> Iterator[str]:
+        """Calls of neighbours such as `FIFOQueueV2`, whose names end in one of the words."""
+        ending = re.compile(rf"(?:{'|'.join(words)})(?:Handle)?(?:Op)?(?:V(\d))?$")
+        named = ((ending.search(name), name) for name in self._index.beside(self._near))
+        makers = [(-int(match[1] or 1), len(name), name) for match, name in named if match]
+        plain = (name for *_, name in sorted(makers) if not _takes_a_handle(name))
+        return (made.text for made in self._made(plain))
+
+    def instances(self, cls: type, is_receiver: bool = False) -> Iterator[Value]:
         path = self._index.path_of(cls)
         if issubclass(cls, enum.Enum):
             members = itertools.islice(cls.__members__, 6) if path else ()
@@ -37,6 +52,8 @@ class ObjectMaker:
         # A record's own constructor takes anything, and only a factory fills it with sense.
         is_record = issubclass(cls, (tuple, dict))
         first, second = (factories[:2], itself) if is_record else (itself, factories[:1])
+        if not is_receiver and _leaves_work_to_subclasses(cls):
+            return self._made(itertools.chain(itertools.islice(subclasses, 2), first, second))
         return self._made(itertools.chain(first, second, subclasses))
 
     def classes(self, cls: type) -> Iterator[Value]:
@@ -69,8 +86,22 @@ class ObjectMaker:
 
     def _made(self, makers: Iterable[str]) -> Iterator[Value]:
         for maker in itertools.islice(makers, _MAKERS_TRIED):
-            if code := self._make(maker):
+            if code := self.make(maker):
                 yield Code(code)
+
+
+def _takes_a_handle(name: str) -> bool:
+    return any(is_handle(parameter) for parameter in signatures_of(found_at(name))[0].parameters)
+
+
+def is_handle(parameter: Parameter) -> bool:
+    return parameter.name.endswith("handle") or parameter.type.name == "resource"
+
+
+def _leaves_work_to_subclasses(cls: type) -> bool:
+    """A base class need not be abstract: its methods may just raise `NotImplementedError`."""
+    codes = (attribute_of(member, "__code__") for member in vars(cls).values())
+    return any(attribute_of(code, "co_names") == ("NotImplementedError",) for code in codes)
 
 
 @cache

@@ -22,6 +22,7 @@ _SYMBOL_SIZES = (
 _LATEX = re.compile(r"\\(?:text|mathrm|mathbf|left|right)\b|[\\`{}$'\"]")
 _BRACKETED = re.compile(r"[(\[]([^()\[\]\n]{1,120})[)\]]")
 _CROSSED = re.compile(r"(?<![\w*])(?:[A-Z*]|\d+)(?: ?[x\u00d7] ?(?:[A-Z]{1,2}|\*|\d+))+(?![\w*])")
+_LETTERS = re.compile(r"\bB[CN1]H\[?W(?=D?\b)")
 _DIMENSION = re.compile(r"\*\w*|\.\.\.|\?|[A-Za-z\d][\w ]{0,24}(?:[-+*/]+ ?\w+ ?)*")
 _ABOUT_SHAPE = re.compile(r"(shape|size|math|tensor|dim|matri|array|[1-6]-?d\b)[^.]{0,24}$", re.I)
 _ABOUT_VALUES = re.compile(
@@ -55,6 +56,7 @@ def patterns_in(text: str, loosely: bool = False) -> list[Pattern]:
     """The shapes that a text spells out. `loosely` takes any list of numbers for one."""
     plain = _LATEX.sub("", re.sub(r"\\times", ",", text).replace("\\_", "_"))
     found = [(m.start(), tuple(re.split(r" ?[x\u00d7] ?", m[0]))) for m in _CROSSED.finditer(plain)]
+    found += [(m.start(), tuple(m[0].replace("[W", "W"))) for m in _LETTERS.finditer(plain)]
     for match in _BRACKETED.finditer(plain):
         items = tuple(item.strip() for item in re.split(r",| x ", match[1]) if item.strip())
         is_summand = (

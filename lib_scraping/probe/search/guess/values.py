@@ -91,8 +91,8 @@ class Guesser:
     def _values(self, parameter: Parameter) -> Iterator[Value]:
         declared, name = parameter.type, parameter.name.lower().partition("#")[0]
         likely = declared if declared.is_known else _likely_type(parameter)
-        yield from self._special(*(t.name.lower() for t in (declared, *declared.members)))
-        by_name = list(self._special(name, parameter.doc[:40].lower() + " "))
+        yield from self.special(*(t.name.lower() for t in (declared, *declared.members)))
+        by_name = list(self.special(name, parameter.doc[:40].lower() + " "))
         is_open = not declared.is_known or declared.admits("any", "instance", "class", "callable")
         if is_open or (declared.admits("tensor") and "key" in parameter.doc[:40].lower()):
             yield from by_name
@@ -126,7 +126,8 @@ class Guesser:
                 yield from self.objects.of_family(name) if self.builds_layer else ()
             yield from self._one_of_each(parameter)
 
-    def _special(self, *texts: str) -> Iterator[Value]:
+    def special(self, *texts: str) -> Iterator[Value]:
+        """The objects that a framework or the standard library has for such names or types."""
         for text in filter(None, texts):
             yield from _special_values(self.framework, text)
 
@@ -160,8 +161,8 @@ class Guesser:
         elif kind == "callable":
             yield function_of(len(type_.items)) if type_.detail else IDENTITY
         elif kind == "instance":
-            yield from self._special(type_.name.lower())
-            yield from self.objects.instances(type_.detail)
+            yield from self.special(type_.name.lower())
+            yield from self.objects.instances(type_.detail, parameter.name == RECEIVER)
         elif kind == "class":
             yield from self.objects.classes(_element(type_, 0).detail or object)
         elif type_.name != "...":
@@ -195,7 +196,7 @@ class Guesser:
 
 @cache
 def _special_values(framework: Framework, text: str) -> list[Value]:
-    table = framework.special_values
+    table = {**framework.special_values, **conventions.STANDARD_OBJECTS}
     return [value for pattern in table if re.search(pattern, text) for value in table[pattern]]
 
 

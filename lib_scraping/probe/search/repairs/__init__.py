@@ -7,7 +7,15 @@ from collections.abc import Callable, Iterator
 
 from lib_scraping.calls.model import Call
 from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.repairs import arguments, assertions, contents, kinds, sizes
+from lib_scraping.probe.search.repairs import (
+    arguments,
+    assertions,
+    contents,
+    kinds,
+    patterns,
+    sizes,
+    surroundings,
+)
 
 Rule = Callable[[FailedTry], Iterator[Call]]
 
@@ -19,6 +27,11 @@ RULES: tuple[Rule, ...] = (
     arguments.drop_unexpected,
     arguments.pass_by_name,
     assertions.meet_assertion,
+    surroundings.make_file,
+    surroundings.open_stream,
+    patterns.size_axes,
+    patterns.fit_pattern,
+    kinds.return_a_module,
     kinds.fit_callback,
     kinds.add_key,
     kinds.use_listed_choice,

@@ -39,6 +39,13 @@ def fit_callback(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, Code(f"{head}: {result}"))
 
 
+def return_a_module(failed: FailedTry) -> Iterator[Call]:
+    """Answers "'int' object is not callable", where a layer calls what a function has built."""
+    if failed.says(r"object is not callable|not a module|(forward|call)\(\) (takes|got)"):
+        for slot in _callbacks(failed)[:2]:
+            yield from (failed.call.set(slot, v) for v in failed.guesser.special("layer_factory"))
+
+
 def add_key(failed: FailedTry) -> Iterator[Call]:
     """Answers "KeyError: 'image'": put that key in a dict argument."""
     missing = re.match(r"KeyError: '(\w+)'$", failed.message)

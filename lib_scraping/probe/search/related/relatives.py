@@ -39,11 +39,16 @@ def siblings(target: Target, index: Index) -> list[Target]:
 
 def counterparts(target: Target, index: Index) -> Iterator[str]:
     """Those whose result it probably takes: `encode` for `decode`, `b_to_a` for `a_to_b`."""
-    for pattern, counterpart in _UNDOES if target.kind == "function" else ():
-        if match := re.fullmatch(pattern, last_part(target.name), re.IGNORECASE):
-            names = index.called(match.expand(counterpart))
-            beside = [name for name in names if name.rpartition(".")[0] == target.owner]
-            yield from filter(_exists, (beside or names)[:1])
+    for word in undone_by(last_part(target.name)) if target.kind == "function" else ():
+        names = index.called(word)
+        beside = [name for name in names if name.rpartition(".")[0] == target.owner]
+        yield from filter(_exists, (beside or names)[:1])
+
+
+def undone_by(word: str) -> Iterator[str]:
+    for pattern, counterpart in _UNDOES:
+        if match := re.fullmatch(pattern, word, re.IGNORECASE):
+            yield match.expand(counterpart)
 
 
 def _exists(name: str) -> bool:

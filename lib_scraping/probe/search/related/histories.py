@@ -1,0 +1,141 @@
+"""Starts for a method, on an object that has been through the call of an earlier one."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lib_scraping.calls import syntax
+from lib_scraping.calls.model import RECEIVER, Call, Step
+from lib_scraping.calls.names import found_at, last_part, resolve
+from lib_scraping.calls.parse import bind, parse_call
+from lib_scraping.calls.signature import Parameter
+from lib_scraping.calls.values import Code, Value
+from lib_scraping.frameworks.plain import Plain
+from lib_scraping.probe.search.guess.values import Guesser
+from lib_scraping.probe.search.related.order import CALL, STATE, earlier_methods
+from lib_scraping.probe.search.starts import Target
+from lib_scraping.probe.signatures.read import signatures_of
+
+OBJECT = "obj"
+
+Derive = Callable[[Target], "str | None"]
+"""Gives the code of a whole call of a target, if a search finds one."""
+
+
+@dataclass(frozen=True)
+class History:
+    """An object and the steps that it has been through."""
+
+    before: tuple[str, ...]
+    """The items that make the object and take all steps but the last."""
+    place: int
+    """Which of them is the object."""
+    last: Step
+    feeds: bool
+
+    def receiver(self, result: str = "", shared: str = "") -> Code:
+        """`result` names what the last step returns, and `shared` its first argument."""
+        items, step = list(self.before), self.last
+        for name, value in itertools.islice(step.arguments.items(), bool(shared)):
+            items.append(f"{shared} := {value.text}")
+            step = replace(step, arguments={**step.arguments, name: Code(shared)})
+        made = Call((replace(step, on=items[self.place].partition(" :=")[0]),)).code(Plain())
+        items.append(f"{result} := {made}" if result else made)
+        return Code(f"[{', '.join(items)}][{self.place}]")
+
+    def unused(self, word: str) -> str:
+        names = (f"{word}{number if number > 1 else ''}" for number in itertools.count(1))
+        return next(n for n in names if not any(i.startswith(f"{n} :=") for i in self.before))
+
+
+def histories(cls: str, method: str, error: str, derive: Derive) -> Iterator[History]:
+    for earlier, feeds in earlier_methods(resolve(cls), method, error):
+        is_call = earlier == CALL
+        target = Target(cls, "class") if is_call else Target(f"{cls}.{earlier}", "method")
+        tree = syntax.parse(derive(target) or "None")
+        if not isinstance(tree, ast.Call):
+            continue
+        owner = tree.func if is_call else getattr(tree.func, "value", None)
+        place = 0
+        match owner:
+            case ast.Subscript(ast.List(items), ast.Constant(int(place))) if isinstance(
+                items[place], ast.NamedExpr
+            ):
+                before = tuple(map(_item, items))
+            case ast.NamedExpr():
+                before = (_item(owner),)
+            case ast.Call():
+                before = (f"{OBJECT} := {ast.unparse(owner)}",)
+            case _:  # only constructed, or called on the class itself
+                continue
+        step = parse_call(ast.unparse(tree), target.kind).steps[-1]
+        signature = signatures_of(resolve(f"{cls}.{earlier}"))[0]
+        own = replace(signature, parameters=signature.parameters[1:], names_are_real=False)
+        yield History(before, place, bind(step, own), feeds)
+
+
+def _item(node: ast.expr) -> str:
+    return ast.unparse(node)[1:-1] if isinstance(node, ast.NamedExpr) else ast.unparse(node)
+
+
+def class_of(receiver: Value, target: Target) -> str:
+    """An abstract class's method is called on one of its subclasses."""
+    maker = receiver.text.partition("(")[0] if isinstance(receiver, Code) else ""
+    cls = found_at(maker) if maker.replace(".", "").isidentifier() else None
+    return maker if isinstance(cls, type) and resolve(target.owner) in cls.__mro__ else target.owner
+
+
+def continued(
+    history: History, target: Target, first: Call, examples: Sequence[Call], guesser: Guesser
+) -> Iterator[Call]:
+    """The target's call after a history. `first` is the first guess for it on a new object."""
+    earlier: dict[str, Value] = dict(history.last.arguments)
+    lent = earlier | {f"#{place}": value for place, value in enumerate(earlier.values())}
+    needed = [p for p in target.signatures[0].parameters if p.required and p.kind != "variadic"]
+
+    def start(receiver: Code, borrowed: dict[str, Value]) -> Call:
+        lender = replace(guesser, borrowed=borrowed)
+        step = next(lender.first_steps(f".{last_part(target.name)}", target.signatures))
+        return first.set((0, RECEIVER), receiver).with_step(1, step)
+
+    plain = start(history.receiver(), lent)
+    if not history.feeds:
+        yield plain
+    if needed:
+        for result, fed in _feedings(history, needed):
+            yield start(history.receiver(result), lent | fed)
+    yield plain
+    if needed and earlier and "rand" in lent["#0"].text:  # an encoder knows only what it has seen
+        shared = history.unused("data")
+        same = {key: Code(shared) for key, value in lent.items() if value is lent["#0"]}
+        yield start(history.receiver(shared=shared), lent | same)
+    for example in (*examples[:1], first):
+        yield first.set((0, RECEIVER), history.receiver()).with_step(1, example.steps[-1])
+
+
+def _feedings(history: History, needed: list[Parameter]) -> Iterator[tuple[str, dict[str, Value]]]:
+    """A name for the last result, and the parameters that get it or its parts."""
+    states = [parameter.name for parameter in needed if STATE.fullmatch(parameter.name)]
+    objects = [parameter.name for parameter in needed if parameter.type.kind == "instance"]
+    taker = (states or objects or [needed[0].name])[0]
+    result = history.unused("state" if states else "result")
+    yield result, {taker: Code(result)}
+    if history.feeds:
+        parts = [Code(f"{result}[0]"), Code(f"{result}[1]")]
+        yield from ((result, {taker: part}) for part in parts)
+        for names in itertools.permutations(p.name for p in needed[:2]) if needed[1:] else ():
+            yield result, dict(zip(names, parts, strict=True))
+
+
+def with_own_state(made: Call, step: Step, guesser: Guesser) -> Iterator[Call]:
+    """A layer that keeps its state outside itself is called with `State(layer)`."""
+    for parameter in step.signature.parameters if len(made.steps) == 1 else ():
+        if STATE.fullmatch(parameter.name) and parameter.name in step.arguments:
+            is_class = parameter.type.kind == "instance"
+            cls = guesser.objects.path_of(parameter.type.detail) if is_class else None
+            named = made.with_step(0, replace(made.steps[0], name=OBJECT)).then(step)
+            for code in [f"{cls}({OBJECT})"] * bool(cls) + [f"{OBJECT}.init_state()"]:
+                yield named.set((1, parameter.name), Code(code))

@@ -1,0 +1,104 @@
+"""Rules that make what a call expects to find outside its arguments: a file, a handle, a group."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from lib_scraping.calls import syntax
+from lib_scraping.calls.model import Call, Slot
+from lib_scraping.calls.parse import parse_call
+from lib_scraping.calls.values import Code
+from lib_scraping.frameworks.plain import Plain
+from lib_scraping.probe.search.failed_try import FailedTry
+from lib_scraping.probe.search.guess.objects import is_handle
+
+_IS_MISSING = (
+    r"^(filenotfound|notadirectory)error|no such file|(not|n't) (exist|found|an? (\w+ )?(file|dir))"
+    r"|cannot (open|find)|(unable|failed) to open"
+)
+_IS_PATH = re.compile(r"path|file|fname|dir|folder|^f$|root|source|checkpoint")
+_CONTENTS = {".json": '{"a": 1}', ".yaml": "a: 1\n", ".yml": "a: 1\n", ".csv": "a,b\n1,2\n3,4\n"}
+_FILLED_BY = {"Dequeue": "Enqueue", "Pop": "Push", "Read": "Write", "Find": "Insert", "Take": "Put"}
+_WRITERS = ("save", "write", "dump", "export")
+
+
+def make_file(failed: FailedTry) -> Iterator[Call]:
+    """Answers "No such file or directory: 'x.txt'": have the library write one, or write one."""
+    texts = [slot for slot in failed.suspects if isinstance(failed.call[slot], str)]
+    paths = [s for s in texts if failed.call[s] in failed.message or _IS_PATH.search(s[1])]
+    for slot in paths[:2] if failed.says(_IS_MISSING) else ():
+        subject, suffix = failed.guesser.subject, PurePath(failed.call[slot]).suffix
+        file, folder = f"{subject}{suffix or '.txt'}", f"{subject}_dir"
+        text = _CONTENTS.get(suffix, "1 2\n3 4\n")
+        own = [
+            (f"pathlib.Path({file!r}).write_text({text!r})", repr(file)),
+            (f"os.makedirs({folder!r}, exist_ok=True)", repr(folder)),
+        ]
+        if re.search("image|img", subject.lower()):
+            image = f"{subject}.png"
+            own.insert(0, (f"PIL.Image.new('RGB', (8, 8), 'teal').save({image!r})", repr(image)))
+        for step, path in (*_written_by_library(failed), *(own if suffix else own[::-1])):
+            yield failed.call.set(slot, Code(f"[{step}, {path}][-1]"))
+
+
+def _written_by_library(failed: FailedTry) -> Iterator[tuple[str, str]]:
+    """The call of `save_x` for `load_x`, and the path that it writes to."""
+    subject, objects = failed.guesser.subject, failed.guesser.objects
+    reader = re.fullmatch(r"(\w*?)(?:load|read|restore|import|from)(\w*)", subject, re.IGNORECASE)
+    words = [f"{reader[1]}{verb}{reader[2]}" for verb in _WRITERS] if reader else []
+    for code in filter(None, map(objects.make, objects.neighbours_called(words)[:2])):
+        constants = (n.value for n in ast.walk(syntax.parse(code)) if isinstance(n, ast.Constant))
+        names = [c for c in constants if isinstance(c, str) and re.search(r"\.\w+$|_dir$", c)]
+        for name in names[:1]:
+            own = subject + PurePath(name).suffix
+            step = code.replace(repr(name), repr(own))
+            yield step, repr(own)
+            yield step, f"glob.glob({own + '.*'!r})[0]"  # it has added a suffix of its own
+
+
+def open_stream(failed: FailedTry) -> Iterator[Call]:
+    """Answers "'Tensor' object has no attribute 'read'", "expected a file-like object"."""
+    if failed.says(r"attribute '(read|readline|write|seek|tell)'|file[- ]?(like|object|handle)"):
+        for slot in failed.accused[:2]:
+            for code in ("io.StringIO('1 2\\n3 4\\n')", "io.BytesIO(b'12345678')"):
+                yield failed.call.set(slot, Code(code))
+
+
+def give_group(failed: FailedTry) -> Iterator[Call]:
+    """Answers "Default process group has not been initialized" with a group of one."""
+    slots = [slot for slot in failed.parameters if re.search(r"(^|_)(group|pg)$", slot[1])]
+    if failed.says("process group"):
+        for group in failed.guesser.special("process_group"):
+            yield failed.call.set_all(dict.fromkeys(slots, group))
+
+
+def give_handle(failed: FailedTry) -> Iterator[Call]:
+    """Answers "Trying to access a handle's resource using the wrong type" with one of its own."""
+    if not failed.says("resource|handle"):
+        return
+    subject, objects = failed.guesser.subject, failed.guesser.objects
+    slots = [slot for slot in failed.suspects if is_handle(failed.parameters[slot])]
+    makers = [objects.handles(_words_for(slot[1], subject)) for slot in slots]
+    fillers = [subject.replace(*pair) for pair in _FILLED_BY.items() if pair[0] in subject]
+    for code in filter(None, map(objects.make, objects.neighbours_called(fillers)[:1])):
+        yield from _after_filling(failed.call, slots, code)
+    for codes in zip(*makers, strict=False):
+        for part in ("", "[0]"):  # some makers give more than the handle
+            handles = (Code(code + part) for code in codes)
+            yield failed.call.set_all(dict(zip(slots, handles, strict=True)))
+
+
+def _words_for(parameter: str, subject: str) -> list[str]:
+    """`Queue` for `queue_handle`, and for the `handle` of `QueueSize`."""
+    own = [word.title() for word in parameter.split("_") if word not in ("handle", "resource")]
+    return own or re.findall(r"[A-Z][a-z]+", subject)[:2] or [subject]
+
+
+def _after_filling(call: Call, slots: list[Slot], code: str) -> Iterator[Call]:
+    """The handle that another call has put something in."""
+    filling = parse_call(code)
+    for slot in slots[:1]:
+        if (0, slot[1]) in filling:
+            step = filling.set((0, slot[1]), Code("handle")).code(Plain())
+            yield call.set(slot, Code(f"[handle := {filling[0, slot[1]].text}, {step}][0]"))
