@@ -44,6 +44,8 @@ class ProgressView(Meter):
 
 
 def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dict[str, Any]:
+    incidental = Counter(entry.incidental for entry in catalog.entries.values() if entry.incidental)
+    catalog = catalog.own
     totals = Counter(entry.kind for entry in catalog.entries.values())
     verified = Counter(entry.kind for entry in catalog.verified)
     return {
@@ -58,6 +60,8 @@ def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dic
             kind: {"total": totals[kind], "verified": verified[kind]}
             for kind in ("function", "class", "method")
         },
+        "constructed_only": sum(e.calls[0].constructed_only for e in catalog.verified),
+        "incidental": dict(incidental.most_common()),
         "sources": dict(catalog.sources.most_common()),
         "reasons": dict(catalog.reasons.most_common()),
         "unimportable": catalog.unimportable,
@@ -76,11 +80,14 @@ def print_summary(summary: dict[str, Any]) -> None:
         title += ", shard {index} of {count}".format(**shard)
     share = f" ({summary['verified'] / summary['total']:.1%})" if summary["total"] else ""
     kinds = (f"{k} {n['verified']:,}/{n['total']:,}" for k, n in summary["kinds"].items())
+    idle = summary["constructed_only"]
     lines = [
         f"{title}: {summary['verified']:,} of {summary['total']:,} callables verified{share}",
         f"  by kind:    {', '.join(kinds)}",
         *_counts("by source:", summary["sources"]),
+        *_counts("of these:", {"constructed only": idle} if idle else {}),
         *_counts("no call:", dict(list(summary["reasons"].items())[:_REASONS_SHOWN])),
+        *_counts("left out:", summary["incidental"]),
         *_llm_lines(**summary["llm"]),
     ]
     if modules := summary["unimportable"]:

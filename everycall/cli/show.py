@@ -37,6 +37,8 @@ def command(pattern: str, out: Path, as_json: bool) -> None:
         width = max(len(entry.name) for _, entry in found)
         for _, entry in found:
             outcome = entry.calls[0].code if entry.calls else f"# no call: {entry.reason}"
+            if entry.calls and entry.calls[0].constructed_only:
+                outcome += "  # constructed only"
             click.echo(printable(f"{entry.name:<{width}}  {outcome}"))
 
 
@@ -45,14 +47,28 @@ def _program(catalog: "Catalog", entry: "Entry") -> str:
     title = f"{entry.name} ({' '.join(filter(None, (catalog.library, catalog.version)))})"
     if not entry.calls:
         verdict = f"{title} has no call: {entry.reason}"
-        return _comments([verdict, entry.attempt or "", entry.error or ""])
+        return _comments([verdict, entry.attempt or "", entry.error or "", *_advice(entry)])
     blocks = []
     for call in entry.calls:
         facts = [f"{title}, {call.framework or 'no tensors'}, source: {call.source}"]
         facts += [f"in:  {', '.join(map(str, call.inputs))}"] * bool(call.inputs)
         facts += [f"out: {', '.join(map(str, call.outputs))}"] * bool(call.outputs)
+        facts += ["constructed only: the object can be called, and was not"] * call.constructed_only
         blocks.append(f"{_comments(facts)}\n{call.snippet}")
+    blocks += [_comments(["Further hints:", *entry.hints])] * bool(entry.hints)
     return "\n\n".join(blocks)
+
+
+def _advice(entry: "Entry") -> list[str]:
+    if entry.incidental:
+        return ["It was not searched for. To have it searched for, list it in --names FILE."]
+    if not entry.draft:
+        return []
+    culprit = "the object" if entry.obstacle == "self" else f"the parameter `{entry.obstacle}`"
+    return [
+        f"The obstacle seems to be {culprit}. Complete this line, and give it in --hints FILE:",
+        entry.draft,
+    ]
 
 
 def _comments(texts: list[str]) -> str:
