@@ -6,7 +6,7 @@ from importlib import import_module
 from lib_scraping.frameworks.base import Framework, Part
 
 # NumPy is last because all the others use it too.
-_PACKAGES = ("torch", "tensorflow", "jax", "numpy")
+_PACKAGES = ("torch", "tensorflow", "jax", "mlx", "numpy")
 ADAPTERS: tuple[Framework, ...] = tuple(
     import_module(f"{__name__}.{name}.framework").ADAPTER for name in _PACKAGES
 )
