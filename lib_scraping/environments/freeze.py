@@ -14,7 +14,7 @@ from lib_scraping.files import read_text
 TORCH_INDEX = "https://download.pytorch.org/whl"
 
 _TORCH_BUILD = re.compile(r"(?:torch|xformers)[\w-]*==.*\+(cpu|xpu|cu\d+|rocm[\d.]+)")
-_PYTHON = re.compile(r"^# Built with Python (3\.\d+)", re.MULTILINE)
+_PYTHON = re.compile(r"#+ ?Built with Python (3\.\d+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,16 @@ def read_frozen(file: Path) -> Frozen:
 
 
 def parse_frozen(text: str, origin: object = "", folders: Iterable[Path] = ()) -> Frozen:
-    lines = []
+    lines, python = [], None
     for number, line in logical_lines(text):
         try:
-            if not line.startswith("#"):
+            if version := _PYTHON.match(line):
+                python = version[1]
+            elif not line.startswith("#"):
                 lines.append(parse_line(line, folders))
         except InputError as error:
             raise InputError(f"{origin}, line {number}: {error}") from None
-    version = _PYTHON.search(text)
-    return Frozen(text, tuple(lines), version[1] if version else None)
+    return Frozen(text, tuple(lines), python)
 
 
 def freeze(python: Path, library: Library) -> Environment:

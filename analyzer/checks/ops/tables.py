@@ -35,6 +35,11 @@ _NAME = re.compile(r"!?[A-Za-z_*][\w*?.:-]*")
 # aten::add.Tensor(Tensor self, ...) -> Tensor, whose commas are no separators
 _SCHEMA = re.compile(r'(?<=\w)\((.{0,2000}?\) *-> *(\([^"\t|]*\)|[^,;\t|"]*)|[^()]*\))')
 _BULLET = re.compile(r"\s*([-*+\u2022\u2013]|\d+[.)]) +(?![,;|])(\[(?P<box>[ xX])\]\s*)?")
+_SEPARATORS = "\t;|,"
+_QUOTED_CELL = re.compile(r'(?<![^\n\t;,])"(?:[^"]|"")*+"(?![^\n\t;,])')
+_COMMENT = re.compile(r"(^|\s)(#|//)|(?<=\w)#")
+# Bold type, links, tags and a terminal's colours, of which only the text counts
+_MARKUP = re.compile(r"\*\*([^*\n]+)\*\*|\[([^][\n]+)\]\([^()\s]*\)|</?\w+>|\x1b\[[\d;]*m")
 _DECORATION = " \t\"'`\u2018\u2019\u201c\u201d\u200b\ufeff"
 _MAX_LINE_LENGTH = 4000
 """For a schema. A longer line is a whole list of plain names."""
@@ -48,8 +53,8 @@ class UnclearError(Exception):
 def from_text(text: str, *, is_markdown: bool = False) -> Verdicts:
     """A heading such as `Not supported:` holds until the next one."""
     heading, lines = "", list[tuple[int, str]]()
-    for number, raw in enumerate(text.split("\n"), 1):
-        line = re.sub(r"(^|\s)(#|//).*|(?<=\w)#.*", "", raw).strip(" ")
+    for number, raw in enumerate(_one_row_a_line(_MARKUP.sub(r"\1\2", text)), 1):
+        line = _without_comment(raw, [line for _, line in lines[:_TITLE_ROWS]])
         is_label = line.endswith(":") or " " in line or SUPPORT_COLUMN.fullmatch(line)
         is_heading = is_label and HEADING.search(line) and not re.search(r"[,;\t|]|::|\w\.\w", line)
         if (is_markdown and raw.startswith("#")) or (is_heading and not _is_spaced_row(line)):
@@ -111,7 +116,10 @@ def from_table(header: Sequence[str], rows: Sequence[Row]) -> Verdicts:
                     'Name the column that counts "supported", or remove this one'
                 )
         name = ".".join(filter(None, [cells[names], fields.get("overload")]))
-        yield from under(header[names], named(name, False not in verdicts))
+        found = [*named(name, False not in verdicts)]
+        if name and not found and (True in verdicts or QUALIFIED.search(name)):
+            raise UnclearError(f"{place} has {name[:80]!r} in place of one operator's name")
+        yield from under(header[names], iter(found))
 
 
 def name_column(header: Sequence[str]) -> int | None:
@@ -133,9 +141,28 @@ def named(cell: str, is_supported: bool) -> Verdicts:
         yield name.lstrip("!"), is_supported and not name.startswith("!")
 
 
+def _one_row_a_line(text: str) -> list[str]:
+    """A spreadsheet's cell may hold line breaks. They go to the row's end, so numbers stay true."""
+    rows = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\0"), text).split("\n")
+    return [line for row in rows for line in (row.replace("\0", " "), *[""] * row.count("\0"))]
+
+
+def _without_comment(line: str, above: Sequence[str]) -> str:
+    """In a table, `see #12` is a cell's text if the rest of its row follows."""
+    start = _COMMENT.search(_QUOTED_CELL.sub(lambda cell: "_" * len(cell[0]), line))
+    if not start:
+        return line.strip(" ")
+    before, comment = line[: start.start()], line[start.start() :]
+    is_in_a_row = any(
+        mark in before and mark in comment and any(line.count(mark) == r.count(mark) for r in above)
+        for mark in _SEPARATORS
+    )
+    return (line if is_in_a_row else before).strip(" ")
+
+
 def _from_lines(lines: Sequence[tuple[int, str]]) -> Verdicts:
     lines = [(number, _without_schemas(line)) for number, line in lines]
-    counts = {mark: sum(mark in line for _, line in lines) for mark in "\t;|,"}
+    counts = {mark: sum(mark in line for _, line in lines) for mark in _SEPARATORS}
     separator = max(counts, key=counts.__getitem__)
     rows: list[Row] = []
     for number, line in lines:

@@ -16,7 +16,7 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "aten::add  # not sub\n\nmul\n",
+        "aten::add  # not sub, nor div\n\nmul\n",
         '\ufeff "aten::add", mul\r\n',
         "aten::add mul",
         "* aten::add\n* `mul`",
@@ -46,6 +46,9 @@ def test_a_list_is_read_however_it_is_written(read, text):
         (".csv", "sep=;\nOur NPU;;\n;;\nid;Op Name;Status\n1;aten::add;Done\n2;aten::sin;"),
         (".csv", 'Supported?,Schema\nY,"aten::add(Tensor a, Tensor b) -> Tensor"\nN,aten::sin'),
         (".csv", "operator,missing\naten::add,no\naten::sin,yes"),
+        (".csv", 'op,note,supported\naten::add,"slow,\nsee ""#3""",yes\naten::sin,,no'),
+        (".csv", "op,note,supported\naten::add,see #12,yes\naten::sin,,no  # soon"),
+        (".md", "|Op|PR|Done|\n|-|-|-|\n| **aten::add** | #7 | yes |\n| [aten::sin](s.md) || no |"),
         (".tsv", "aten::add\tsupported\naten::sin\tnot supported"),
         (".txt", "aten::add yes\naten::sin (not supported)"),
         (".txt", "aten::add\n!aten::sin"),
@@ -82,6 +85,7 @@ def test_operators_that_look_like_other_words_stay_operators(read):
         ("op,cpu,npu\naten::add,yes,no", "line 2 says 'no' under 'npu'. Name the column"),
         ("aten::add,yes,no", "line 1 does not say whether aten::add is supported"),
         ("aten::add\naten::sin,no", "line 1 does not say whether aten::add is supported"),
+        ('op,ok\nadd,"yes\n"\nsub / mul,yes', "line 4 has 'sub / mul' in place of one operator's"),
         ("add,yes\nadd,no", "add is listed both as supported and as unsupported"),
         ('{"aten::add": "soon"}', "aten::add says 'soon'"),
         ('{"aten::add": []}', "aten::add has nothing under it"),

@@ -59,6 +59,10 @@ def test_a_freeze_is_built_with_the_python_that_it_records(monkeypatch, oldest_p
         build(frozen=saved(f"./wheels/{WHEEL}\n# Built with Python 3.99\n"))
 
 
+def test_a_freeze_that_was_pasted_or_indented_keeps_its_python():
+    assert freeze.parse_frozen("alpha==1\n  #\xa0built with python\xa03.12 \n").python == "3.12"
+
+
 @pytest.mark.parametrize(
     "line", [f"./wheels/{WHEEL}", f"wheels/{WHEEL}", f"alpha @ ./wheels/{WHEEL}"]
 )
