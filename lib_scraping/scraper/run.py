@@ -24,8 +24,8 @@ from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.discover.listing import Listing
 from lib_scraping.probe.messages import Failure, PublicCallable
 from lib_scraping.probe.verify import publish
-from lib_scraping.scraper.earlier import Earlier, read_earlier
 from lib_scraping.scraper import naming
+from lib_scraping.scraper.earlier import Earlier, read_earlier
 from lib_scraping.scraper.inputs import read_hints, read_names
 from lib_scraping.scraper.listing import list_library
 from lib_scraping.scraper.resume import settle_all
