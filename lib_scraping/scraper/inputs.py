@@ -89,7 +89,7 @@ def _expression(place: str, text: str) -> ast.expr:
 def _name_of(tree: ast.expr) -> str | None:
     """`m = lib.C(); m.fit(x); m.predict(x)` is a hint for `lib.C.predict`."""
     first = opening(tree)
-    name = first and syntax.dotted(first.func)
+    name = syntax.dotted(first.func) if first else None
     match tree:
         case ast.Call(ast.Attribute(ast.Subscript() | ast.NamedExpr(), method)):
             return name and f"{name}.{method}"

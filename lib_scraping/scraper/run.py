@@ -144,7 +144,7 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
         catalog = Catalog(
             **runtime.header,
             shard=shard,
-            checkout=named.source and os.path.relpath(named.source, folder.resolve()),
+            checkout=os.path.relpath(named.source, folder.resolve()) if named.source else None,
             unimportable=listing.unimportable,
             entries={each: entries[each] for each in sorted(mine)},
             seconds={each: seconds[each] for each in sorted(mine) if each in seconds},

@@ -117,7 +117,7 @@ class Probe:
                 self._python,
                 self._imported,
                 readable=self._readable,
-                variables=self._variables,
+                variables=self.variables,
                 memory=self._memory,
             )
             return self._twin
