@@ -1,5 +1,6 @@
 """`everycall show`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,19 +10,20 @@ from everycall.cli import _options
 from everycall.cli._output import print_json, printable
 
 if TYPE_CHECKING:
-    from lib_scraping.catalog import Catalog, Entry
+    from lib_scraping.catalog import Catalog, Entry, Sample
 
 
 @click.command()
 @click.argument("pattern", metavar="NAME_OR_PATTERN")
+@_options.samples
 @_options.out
 @_options.as_json
-def command(pattern: str, out: Path, as_json: bool) -> None:
+def command(pattern: str, samples: bool, out: Path, as_json: bool) -> None:
     """Print a call that runs when pasted, or list the entries that match a pattern.
 
     \b
     Example:
-      everycall show kornia.filters.canny
+      everycall show kornia.filters.canny --samples
       everycall show 'kornia.filters.*blur*'
     """
     import msgspec
@@ -29,6 +31,8 @@ def command(pattern: str, out: Path, as_json: bool) -> None:
     from lib_scraping.catalog import select
 
     found = select(out, [pattern])
+    if samples:
+        found = _with_samples(found, out)
     if as_json:
         print_json({entry.name: msgspec.to_builtins(entry) for _, entry in found})
     elif len(found) == 1 and not set("*?[") & set(pattern):
@@ -40,6 +44,34 @@ def command(pattern: str, out: Path, as_json: bool) -> None:
             if entry.calls and entry.calls[0].constructed_only:
                 outcome += "  # constructed only"
             click.echo(printable(f"{entry.name:<{width}}  {outcome}"))
+            for sample in entry.samples:
+                click.echo(printable(f"{'':<{width}}  {sample.code}  # {_about(sample)}"))
+
+
+def _with_samples(
+    found: list[tuple["Catalog", "Entry"]], out: Path
+) -> list[tuple["Catalog", "Entry"]]:
+    from lib_scraping.catalog.samples import added_to
+
+    catalogs = {catalog.library: catalog for catalog, _ in found}
+    for name, catalog in catalogs.items():
+        catalogs[name] = added_to(catalog, out / name, lambda text: click.echo(text, err=True))
+    return [(each, catalogs[each.library].entries[entry.name]) for each, entry in found]
+
+
+def _about(sample: "Sample") -> str:
+    return f"raises {sample.raises}" if sample.raises else ", ".join(sample.varies)
+
+
+def _samples(samples: Sequence["Sample"]) -> list[str]:
+    """Their imports stand once. A refusal is a comment, so that the whole runs."""
+    blocks = ["\n".join(dict.fromkeys(line for each in samples for line in each.preamble))]
+    for sample in samples:
+        steps = "\n".join(sample.steps)
+        blocks.append(
+            f"{_comments([_about(sample)])}\n{_comments([steps]) if sample.raises else steps}"
+        )
+    return blocks
 
 
 def _program(catalog: "Catalog", entry: "Entry") -> str:
@@ -55,6 +87,7 @@ def _program(catalog: "Catalog", entry: "Entry") -> str:
         facts += [f"out: {', '.join(map(str, call.outputs))}"] * bool(call.outputs)
         facts += ["constructed only: the object can be called, and was not"] * call.constructed_only
         blocks.append(f"{_comments(facts)}\n{call.snippet}")
+    blocks += _samples(entry.samples) if entry.samples else []
     blocks += [_comments(["Further hints:", *entry.hints])] * bool(entry.hints)
     return "\n\n".join(blocks)
 

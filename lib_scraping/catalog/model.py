@@ -55,8 +55,13 @@ class VerifiedCall(Struct, frozen=True):
 
     @property
     def snippet(self) -> str:
-        """A program that runs when pasted, with one statement for each step."""
-        return "\n".join([*self.preamble, "", *unfold(self.code)])
+        """A program that runs when pasted."""
+        return "\n".join([*self.preamble, "", *self.steps])
+
+    @property
+    def steps(self) -> list[str]:
+        """`code` as one statement for each step."""
+        return unfold(self.code)
 
     def objects(self, device: object = None, *, seed: int = 0) -> "Objects":
         """`(function, args, kwargs)` of its last step, made anew in this process.

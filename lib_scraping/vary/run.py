@@ -146,7 +146,7 @@ def _tasks(session: Session, hints: Sequence[Hint], state: object) -> list[_Task
     tasks = []
     for name, own in jobs.items():
         entry = session.catalog.entries[name]
-        given = list(dict.fromkeys([*getattr(entry, "hints", ()), *hinted[name]]))
+        given = list(dict.fromkeys([*entry.hints, *hinted[name]]))
         made_from = fingerprints.digest(state, [job.call.id for job in own], given)
         tasks.append(_Task(name, made_from, entry, own, given))
     return tasks

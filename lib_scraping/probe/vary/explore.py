@@ -79,6 +79,9 @@ class Explorer:
                 ]
             )
         )
+        self._try_all(self._layouts_of_other_ranks())
+        if self.runs.is_compiled:
+            self._try_all(values.for_kernels(base))
         pairs = interleave(map(self._after, _draining(self._starts)))
         self._try_all(interleave([self._invalid(base), pairs]))
         while self._starts and self.runs.has_budget:
@@ -88,6 +91,14 @@ class Explorer:
         """Someone else's call, which is kept elsewhere. What it reaches needs no other sample."""
         self.known |= run.reached
         self._shown |= run.reached
+
+    def _layouts_of_other_ranks(self) -> Iterator[Change]:
+        """A vector cannot be transposed, but the matrix that works in its place can."""
+        plain = [run.variant for run in self.working if run.variant.dtype == self.base.dtype]
+        for layout in self._framework.layouts:
+            if f"layout:{layout}".replace(" ", "-") not in self._shown:
+                ways = (variant.but(layout=layout) for variant in plain)
+                yield Change([way for way in ways if way.first and way.first.is_laid_out][:2])
 
     def _after(self, start: Run) -> Iterator[Change]:
         """What is worth trying again where new code has been reached: whatever that code reads."""
@@ -120,7 +131,7 @@ class Explorer:
         return replace(change, may_start=True)
 
     def _improved(self, best: Run) -> Run:
-        for improve in (*shapes.improvements(), values.improvement):
+        for improve in (dtypes.improvement, *shapes.improvements(), values.improvement):
             runs = filter(None, map(self.runs.attempt, improve(best.variant)))
             best = next((run for run in runs if self._is_kept_sound(run)), best)
         return best

@@ -61,6 +61,7 @@ def _shapes(variant: Variant, first: Tensor, base: Variant) -> Iterator[str]:
     elif shape:
         tests = {
             "size-one": shape[-1] == 1,
+            "one-row": len(shape) > 1 and shape[-2] == 1,
             "odd": shape[-1] % 2 and shape[-1] > 1,
             "even": not shape[-1] % 2,
             "long": shape[-1] >= LONG,
@@ -77,20 +78,27 @@ def _shapes(variant: Variant, first: Tensor, base: Variant) -> Iterator[str]:
 
 def _values(variant: Variant) -> Iterator[str]:
     for _, tensor in variant.tensors:
-        if variant.first and variant.first.size and "float" in tensor.dtype:
+        # Half precision has tolerances that hide a wrong result, and no gradient to check.
+        if variant.first and variant.first.size and tensor.dtype in ("float32", "float64"):
             if isinstance(tensor.fill, Numbers):
                 yield from (f"values:{name}" for name in _features(tensor, tensor.fill))
             elif tensor.fill == "signed" and tensor.size > 3:
                 yield "values:negative"
             elif tensor.fill == "zeros" and tensor.size > 1:
                 yield "values:all-zero"
+        elif (
+            tensor.size > 1 and isinstance(tensor.fill, Numbers) and "integer" in tensor.fill.about
+        ):
+            yield f"values:{tensor.fill.about}"
 
 
 def _features(tensor: Tensor, numbers: Numbers) -> Iterator[str]:
     seen = [item.real for item in numbers.items[: tensor.size]]
     if numbers.about and tensor.size >= min(len(numbers.items), 4):
         yield numbers.about
-    if places := [place for place, item in enumerate(seen) if math.isnan(item)]:
+    if tensor.size > 1 and (
+        places := [place for place, item in enumerate(seen) if math.isnan(item)]
+    ):
         is_last = places[0] == tensor.size - 1
         yield "nan-first" if not places[0] else "nan-last" if is_last else "nan-inside"
     if any(item < 0 for item in seen):

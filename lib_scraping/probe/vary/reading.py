@@ -24,16 +24,16 @@ Overloads = dict[int, list[Signature]]
 
 class Reader:
     def __init__(self, framework: Framework, scope: Scope) -> None:
-        self._framework, self._scope = framework, scope
+        self.framework, self._scope = framework, scope
 
     def read(self, call: Call) -> tuple[Call, Overloads]:
         """Runs all but the last step, because a step's signature is that of a live object."""
         execution = Execution(call := self._with_receiver_opened(call))
         steps, overloads = [], {}
         for position, step in enumerate(call.steps):
-            invocation = execution.next_step(self._scope, self._framework)
+            invocation = execution.next_step(self._scope, self.framework)
             values = {
-                name: self._described(self._framework.spell(value), execution.given[position, name])
+                name: self._described(self.framework.spell(value), execution.given[position, name])
                 for name, value in step.arguments.items()
             }
             step = replace(step, arguments=values)
@@ -49,10 +49,10 @@ class Reader:
     def _with_receiver_opened(self, call: Call) -> Call:
         """A receiver's construction as steps of their own, so that its arguments vary too."""
         kind = "method" if call.steps[0].callee is None else ""
-        call = parse_call(call.code(self._framework), kind)
+        call = parse_call(call.code(self.framework), kind)
         first, *rest = call.steps
         if first.callee is None:
-            code = self._framework.spell(first.arguments[RECEIVER])
+            code = self.framework.spell(first.arguments[RECEIVER])
             if not frameworks.of_tensor(self._scope.evaluate(code)):
                 with contextlib.suppress(ValueError):
                     *making, made = parse_call(code).steps
@@ -68,19 +68,19 @@ class Reader:
         if isinstance(node, ast.Dict) and all(isinstance(k, ast.Constant) for k in node.keys):
             texts = map(ast.unparse, node.values)
             return {key: self._described(t, live[key]) for key, t in zip(live, texts, strict=False)}
-        return self._tensor(code, live) or self._around_a_tensor(node) or Code(code)
+        return self.tensor(code, live) or self._around_a_tensor(node) or Code(code)
 
-    def _tensor(self, code: str, live: Any) -> Tensor | None:
+    def tensor(self, code: str, live: Any) -> Tensor | None:
         """The description that is spelled as `code`, else one that keeps it as written."""
-        if not self._framework.is_plain_tensor(live):
+        if not self.framework.is_plain_tensor(live):
             return None
-        sizes, dtype = self._framework.describe(live)
+        sizes, dtype = self.framework.describe(live)
         shape = tuple(size for size in sizes if size is not None)
-        if dtype not in self._framework.dtypes or len(shape) < len(sizes):
+        if dtype not in self.framework.dtypes or len(shape) < len(sizes):
             return None
         tensor = Tensor(shape, dtype, Written(code, shape, dtype), is_exact=True)
         patterns = (tensor.but(fill=pattern) for pattern in get_args(Pattern))
-        return next((each for each in patterns if self._framework.spell(each) == code), tensor)
+        return next((each for each in patterns if self.framework.spell(each) == code), tensor)
 
     def _around_a_tensor(self, node: ast.expr) -> Tensor | None:
         """`Quaternion(torch.rand(4))` is a tensor with code around it."""
@@ -88,7 +88,7 @@ class Reader:
         inner = [each for each in ast.walk(node) if isinstance(each, ast.Call) and each is not node]
         for part in map(ast.unparse, inner[:_MAX_PARTS_TRIED] if "{}" not in code else ()):
             with contextlib.suppress(Exception):  # it may need a lambda's parameters
-                if tensor := self._tensor(part, self._scope.evaluate(part)):
+                if tensor := self.tensor(part, self._scope.evaluate(part)):
                     return tensor.but(wrap=code.replace(part, "{}"))
         return None
 

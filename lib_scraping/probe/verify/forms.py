@@ -37,8 +37,9 @@ def must_be_run(target: Any) -> bool:
 
 def is_constructed_only(kind: str, outcome: Outcome) -> bool:
     """Whether a class's call makes an object that is there to be called, and stops at that."""
-    made = outcome.results[-1]
-    if kind != "class" or len(outcome.call.steps) > 1 or isinstance(made, type):
+    if kind != "class" or len(outcome.call.steps) > 1 or outcome.error:
+        return False
+    if isinstance(made := outcome.results[-1], type):
         return False
     return must_be_run(type(made)) if frameworks.of_module(type(made)) else callable(made)
 

@@ -11,6 +11,13 @@ from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.vary.variant import Change, Variant, is_inexact
 
 
+def improvement(variant: Variant) -> list[Variant]:
+    """Only floats can hold the special values, and an example may use any dtype for short."""
+    if variant.dtype in ("", "float32"):
+        return []
+    return [variant.each(partial(_as, dtype="float32", only=variant.dtype))]
+
+
 def whole_call(variant: Variant, dtypes: Iterable[str], can_cast_module: bool) -> Iterator[Change]:
     for dtype in dtypes if variant.tensors else ():
         if dtype != variant.dtype:
@@ -53,4 +60,6 @@ def _as(tensor: Tensor, dtype: str, only: str = "") -> Tensor:
     if is_inexact(tensor.dtype) and not is_inexact(dtype) and tensor.fill != "identity":
         is_signed = tensor.fill == "signed" or isinstance(tensor.fill, Numbers)
         return tensor.but(dtype=dtype, fill="signed" if is_signed and only else "random")
+    if "complex" in tensor.dtype and "complex" not in dtype:
+        return tensor.but(dtype=dtype, fill="signed")
     return tensor.but(dtype=dtype)

@@ -26,7 +26,7 @@ def improvements() -> list[Callable[[Variant], list[Variant]]]:
         return [variant.each(shrunk)] if any(t.size > _BULKY for _, t in variant.tensors) else []
 
     def longer(variant: Variant) -> list[Variant]:
-        return resized(variant, -1, 5) if variant.first and variant.first.size < 4 else []
+        return resized(variant, -1, 6) if variant.first and variant.first.size < 6 else []
 
     def batched(variant: Variant) -> list[Variant]:
         shape = variant.first.shape if variant.first else ()
@@ -64,7 +64,7 @@ def sizes(variant: Variant) -> Iterator[Change]:
         return
     wanted = [(-1, LONG), (-1, shape[-1] + 1), (-1, 1), (0, 0), (-1, 0), (0, 1)]
     if len(shape) > 1:
-        wanted += [(-1, shape[-2]), (-2, shape[-1] + 1)]
+        wanted += [(-1, shape[-2]), (-2, shape[-1] + 1), (-2, 1)]
     if len(shape) > 2:  # the number of channels, wherever they stand
         wanted += [(1, size) for size in (1, 3, 4)] + [(-1, 2)]
     for axis, size in dict.fromkeys(wanted):

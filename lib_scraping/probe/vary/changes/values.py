@@ -7,6 +7,8 @@ import math
 from collections.abc import Iterator
 
 from lib_scraping.calls.values import Fill, Numbers, Tensor, Written
+from lib_scraping.probe.vary.changes.shapes import resized
+from lib_scraping.probe.vary.kinds import LONG
 from lib_scraping.probe.vary.source import Source
 from lib_scraping.probe.vary.variant import Change, Variant, is_inexact
 
@@ -67,6 +69,20 @@ def special(variant: Variant, source: Source) -> Iterator[Change]:
             yield Change(
                 [variant.data([slot], fill=Numbers((math.nan, *_ORDINARY), "nan-in-other"))]
             )
+
+
+def for_kernels(variant: Variant) -> Iterator[Change]:
+    """Vector loops have code of their own, and narrow integers overflow on the way."""
+    if variant.dtype not in _EXTREMES:
+        return
+    least, _, most, log = _EXTREMES[variant.dtype]
+    finite = (0.0, -0.5, 2.5, round(log + 0.4, 1), -round(log + 0.6, 1), 1e-8, -1.0, 20.0, -0.0)
+    special = (math.inf, 1.0, math.nan, -math.inf, 0.0, most, -least)
+    for about, items in (("long-edges", finite), ("long-special", special)):
+        longer = resized(variant, -1, LONG)[:2]
+        yield Change([_filled(each, Numbers(items, about)).ways[0] for each in longer])
+    narrow = _filled(variant, Numbers((127, -128, 0, -1, 100, 3, -7), "integer-limits")).ways[0]
+    yield Change([narrow.data(dtype="int8")])
 
 
 def indices(variant: Variant) -> Iterator[Change]:
