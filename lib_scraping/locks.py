@@ -26,6 +26,8 @@ def owning(folder: Path, task: str = "") -> Iterator[None]:
     try:
         yield
     finally:
+        if [*folder.glob("*")] == [Path(lock.lock_file)]:  # the run has left nothing in it
+            Path(lock.lock_file).unlink()
         lock.release()
         with contextlib.suppress(OSError):
-            folder.rmdir()  # if the run has left nothing in it
+            folder.rmdir()

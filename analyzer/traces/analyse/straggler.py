@@ -88,7 +88,9 @@ def diagnose(workers: Mapping[str, Profile], only: str | None = None) -> Diagnos
 
     comparison = _Comparison(list(compared.values()))
     suspects = sorted(filter(caused, workers), key=caused, reverse=True)
-    return Diagnosis(compared, obstacles, next(comparison.stragglers(suspects), None))
+    # A rank that has waited in a broadcast is late for what follows, with no slow phase of its own.
+    found = sorted(comparison.stragglers(suspects), key=lambda each: each.place is None)
+    return Diagnosis(compared, obstacles, found[0] if found else None)
 
 
 class _Comparison:

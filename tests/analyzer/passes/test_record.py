@@ -152,7 +152,7 @@ def test_the_command_records_entries_and_outlives_a_crash(
             name=name,
             kind="function",
             status="verified",
-            calls=(catalog.Call("jax", code, ("jax.nn",)),),
+            calls=(catalog.VerifiedCall("jax", code, ("jax.nn",)),),
         )
         for name, code in calls.items()
     }

@@ -96,7 +96,7 @@ def test_calls_are_whole(entries, name, part):
 
 def test_shapes_are_recorded(entries):
     (call,) = entries["torch.conv2d"]["calls"]
-    assert call["outputs"] == [{"shape": [1, 8, 5, 5], "dtype": "float32"}]
+    assert call["outputs"] == [{"shape": [2, 8, 5, 5], "dtype": "float32"}]
 
 
 def test_a_setter_is_catalogued_only_with_a_value_that_changes_nothing(entries):

@@ -78,7 +78,7 @@ def shows_nothing(outcome: Outcome) -> bool:
     given = [_elements(tensor) for tensor in inputs[:3]]
     for tensor in outcome.outputs[:3]:
         numbers = _elements(tensor)
-        is_copy = numbers in given and all(tensor is not each for each in inputs)
+        is_copy = numbers in given and not (outcome.call.steps[-1].callee or "").endswith("_")
         is_flat = not any(numbers) or (len(numbers) > 1 and len(set(numbers)) == 1)
         if (numbers and not is_flat and not is_copy) or (not numbers and _size(tensor)):
             return False

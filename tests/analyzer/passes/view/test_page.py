@@ -75,8 +75,9 @@ def test_browsing_clicking_and_comparing(viewer):
 
 
 def open_anew(page, state):
-    page.goto(f"{page.url.partition('#')[0]}#{state}")
-    page.reload()
+    address = page.url.partition("#")[0]
+    page.goto("about:blank")
+    page.goto(f"{address}#{state}")
 
 
 def test_compare_marks_the_attributes_that_differ(write_dump, served):
