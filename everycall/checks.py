@@ -1,10 +1,10 @@
-"""What `everycall validate`, `check`, `ops`, `diff` and `report` do, from Python.
+"""What `everycall validate`, `check`, `ops`, `diff`, `tests` and `report` do, from Python.
 
     from everycall import checks
 
     verdict = checks.check("optax", "*adam*", under=["jit", "vmap"])
-    for failure in verdict.new_failures:
-        print(failure.name, failure.cause, failure.reproducer)
+    for finding in verdict.findings:
+        print(finding.cause, finding.code, finding.names)
 
 All but `report` return what their command's `--json` prints, as objects. The options are the
 command's flags, such as `out`, `python` and `time_limit`; `-n` is `processes`. Bad input raises
@@ -18,8 +18,12 @@ from typing import Any
 
 from analyzer.checks.check import run as _check
 from analyzer.checks.check.baseline import Verdict
+from analyzer.checks.check.settings import CheckSettings
+from analyzer.checks.commit import run as _commit
 from analyzer.checks.diff import run as _diff
-from analyzer.checks.model import Change, Check, Diff
+from analyzer.checks.export import run as _export
+from analyzer.checks.export.run import Export
+from analyzer.checks.model import Change, Check, Diff, Failure, Finding
 from analyzer.checks.ops.ranking import Ranking, rank
 from analyzer.checks.ops.record import record_operators
 from analyzer.checks.validate import run as _validate
@@ -32,15 +36,20 @@ __all__ = [
     "Change",
     "Check",
     "Diff",
+    "Export",
+    "Failure",
+    "Finding",
     "Observer",
     "Ranking",
     "Validation",
     "Verdict",
     "check",
     "diff",
+    "diff_with_commit",
     "ops",
     "report",
     "validate",
+    "write_tests",
 ]
 
 _PATHS = ("out", "python", "old_python", "new_python", "baseline")
@@ -63,7 +72,7 @@ def check(
 ) -> Verdict:
     """Run a catalog's calls eagerly and under backends, and compare the results."""
     backends = [under] if isinstance(under, str) else list(under)
-    settings = _check.CheckSettings(library=library, under=backends, **_fields(patterns, options))
+    settings = CheckSettings(library=library, under=backends, **_fields(patterns, options))
     return _check.check(settings, observer or Observer())
 
 
@@ -95,6 +104,28 @@ def diff(
         **_fields(patterns, options),
     )
     return _diff.diff(settings, observer or Observer())
+
+
+def diff_with_commit(
+    library: str, *patterns: str, base: str, observer: Observer | None = None, **options: Any
+) -> Diff:
+    """Compare the checkout in the current folder with one of its commits."""
+    settings = _commit.CommitSettings(library=library, base=base, **_fields(patterns, options))
+    return _commit.diff_with_commit(settings, observer or Observer())
+
+
+def write_tests(
+    library: str,
+    *patterns: str,
+    folder: str | os.PathLike[str],
+    observer: Observer | None = None,
+    **options: Any,
+) -> Export:
+    """Write pytest files of a catalog's calls and samples to `folder`."""
+    settings = _export.ExportSettings(
+        library=library, folder=Path(folder), **_fields(patterns, options)
+    )
+    return _export.export(settings, observer or Observer())
 
 
 def report(out: str | os.PathLike[str] = "result", *, observer: Observer | None = None) -> Path:

@@ -1,9 +1,10 @@
 """What `check`, `ops` and `diff` find. Nothing here reads or writes a file."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
+from analyzer.checks.probe.checking.messages import Side
 from analyzer.checks.probe.values import Agreement
 
 FORMAT = 1
@@ -11,7 +12,7 @@ FORMAT = 1
 FAILURES: tuple[Agreement, ...] = ("differs", "unsupported", "crashed")
 
 ChangeKind = Literal[
-    "removed", "raises", "shapes", "values", "signature", "no longer raises", "added"
+    "removed", "raises", "shapes", "values", "gradients", "signature", "no longer raises", "added"
 ]
 """Those that are likeliest to break a caller come first."""
 
@@ -38,6 +39,8 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """That of the call that was checked. Rows from everycall 0.1 have none."""
     framework: str | None
     backend: str
+    mode: str | None = None
+    """What `--dynamic`, `--gradients` and `--device` have asked for."""
     backend_code: str | None = None
     """For a user's own backend, a digest of all that it imports."""
     outcome: Agreement
@@ -51,6 +54,54 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def failed(self) -> bool:
         return self.outcome in FAILURES
+
+    @property
+    def under(self) -> str:
+        return f"{self.backend} ({self.mode})" if self.mode else self.backend
+
+
+class Failure(Check, frozen=True, kw_only=True):
+    """A confirmed failure of a call or a sample. `id` is that of the call before it was shrunk."""
+
+    finding: str
+    """The cause that it shares with the failures of other entries."""
+    sample: str | None = None
+    """If it is a sample's, the kind of input or of error that tells it from the entry's others."""
+    setup: tuple[str, ...]
+    code: str
+    expected: str
+    got: str
+    wrong_side: Side
+    is_shrunk: bool = False
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One cause of failure. Its call and reproducer are those of the smallest of its failures."""
+
+    id: str
+    backend: str
+    mode: str | None = None
+    outcome: Agreement
+    cause: str
+    names: list[str]
+    setup: tuple[str, ...]
+    code: str
+    reproducer: str
+    text: str
+    """A bug report in Markdown, as a path from the library's result folder."""
+    failures: list[Failure]
+    """The smallest comes first."""
+
+
+class Findings(Document, frozen=True, kw_only=True):
+    file = "findings.json"
+
+    versions: dict[str, str] = {}
+    findings: list[Finding]
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [failure for finding in self.findings for failure in finding.failures]
 
 
 class Checks(Document, frozen=True, kw_only=True):
@@ -86,6 +137,16 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     new: str | None = None
     code: str | None = None
     """A program that shows it, if it is a change of behaviour."""
+    function: str | None = None
+    """With `--base`, the changed function that is to blame."""
+    edit: str | None = None
+    """A digest of that function before and after, by which a baseline accepts this one edit."""
+    names: tuple[str, ...] = ()
+    """With `--base`, every API that the same cause has changed."""
+
+
+def by_severity(change: Change) -> tuple[int, str]:
+    return get_args(ChangeKind).index(change.kind), change.name
 
 
 class Diff(Document, frozen=True, kw_only=True):
@@ -101,3 +162,10 @@ class Diff(Document, frozen=True, kw_only=True):
     changes: list[Change]
     not_compared: dict[str, str] = {}
     """The entries whose values could not be compared, each with why."""
+    base: str | None = None
+    """With `--base`, the commit."""
+    changed_functions: list[str] = []
+    unreached: dict[str, list[int]] = {}
+    """By file, the changed lines of code that no call has run."""
+    accepted: list[Change] = []
+    """Those that a baseline lists, and so are not in `changes`."""

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
+from analyzer.checks.check.results import store_crashes
 from everycall.cli._output import console, printable
 from everycall.cli._scrape_view import ProgressView
 from lib_scraping.llm.usage import Usage
@@ -16,6 +17,7 @@ def run(settings: VarySettings, debug: bool) -> dict[str, Any]:
     """Make the samples, and return the summary that `--json` prints."""
     with ProgressView(debug) as view:
         found = vary(settings, view)
+    store_crashes(found, settings.out / found.library)
     subjects = ({label.partition(":")[0] for label in each.varies} for each in found.samples)
     reached, lines = found.reach
     return {

@@ -14,11 +14,12 @@ from lib_scraping.frameworks import ADAPTERS
 
 if TYPE_CHECKING:
     from analyzer.checks.check.baseline import Verdict
+    from analyzer.checks.model import Finding
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _TOLERANCE = click.FloatRange(min=0, max=1e30)
 _STDOUT = Path("-")
-_CAUSES_SHOWN, _CALLS_SHOWN = 20, 3
+_CAUSES_SHOWN, _NAMES_SHOWN, _WIDTH = 20, 3, 300
 
 
 @click.command()
@@ -28,9 +29,16 @@ _CAUSES_SHOWN, _CALLS_SHOWN = 20, 3
     multiple=True,
     metavar="BACKEND,...",
     help="".join(f"{f.name}: {', '.join(f.backends)}. " for f in ADAPTERS if f.backends)
-    + "Or a compiler of your own, as module:function.  [default: the framework's first]",
+    + "Or a compiler of your own as module:function, or a kernel as OPERATOR=module:function.  "
+    "[default: the framework's first]",
 )
+@click.option(
+    "--dynamic", is_flag=True, help="Compile once, then call with the API's other shapes."
+)
+@click.option("--gradients", is_flag=True, help="Compare gradients in place of results.")
+@click.option("--device", metavar="DEVICE", help="Run the backend here, such as on cuda.")
 @_replay.settings
+@_options.shard
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="In place of the dtype's tolerance.")
 @click.option("--atol", type=_TOLERANCE, metavar="X", help="Likewise, the absolute one.")
 @click.option("--baseline", type=_FILE, metavar="FILE", help="Known failures: only others fail.")
@@ -41,16 +49,17 @@ _CAUSES_SHOWN, _CALLS_SHOWN = 20, 3
 def command(markdown: Path | None, junit: Path | None, as_json: bool, **options: Any) -> int:
     """Run each call of LIBRARY's catalog eagerly and under backends, and compare the results.
 
-    Each failure gets a standalone script that reproduces it. The exit code is 1 if there is a
-    failure that the baseline does not list.
+    Each cause of failure is a finding, with its smallest call, a standalone script and a text for
+    a bug tracker. The exit code is 1 if there is a failure that the baseline does not list.
 
     \b
     Example:
-      everycall check kornia --under dynamo,export
+      everycall check torch.special --samples --under inductor,grad
       everycall check optax '*adam*' --under jit,vmap --junit checks.xml
     """
     from analyzer.checks.check import formats
-    from analyzer.checks.check.run import CheckSettings, check
+    from analyzer.checks.check.run import check
+    from analyzer.checks.check.settings import CheckSettings
     from lib_scraping.files import replace_files
 
     on_stdout = [markdown, junit].count(_STDOUT) + as_json
@@ -72,30 +81,37 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
 
 
 def _print(verdict: "Verdict", folder: Path) -> None:
-    from analyzer.checks.check.formats import OUTCOMES, by_cause, tally
+    from analyzer.checks.check.formats import OUTCOMES, tally
 
-    rows = [[name, *(own[o] for o in OUTCOMES)] for name, own in tally(verdict.checks).items()]
+    rows = [[name, *(own[o] for o in OUTCOMES)] for name, own in tally(verdict).items()]
     lines = [_replay.title(verdict.library, verdict.version), ""]
     lines += _replay.table(["backend", *OUTCOMES], rows)
     reasons = Counter(check.cause for check in verdict.checks if check.outcome == "not comparable")
     lines += _replay.counted("Not comparable", reasons)
 
-    groups = by_cause(verdict.new_failures)
-    for group in groups[:_CAUSES_SHOWN]:
-        first = group[0]
-        lines += ["", f"{first.backend}: {len(group):,} {first.outcome}: {first.cause}"]
-        for check in group[:_CALLS_SHOWN]:
-            lines.append(f"  {check.name}" + f"  {check.detail}" * (check.outcome != "unsupported"))
-        lines += [f"  and {len(group) - _CALLS_SHOWN:,} more"] * (len(group) > _CALLS_SHOWN)
-        lines.append(f"  $ python {shlex.quote(str(folder / (first.reproducer or '')))}")
-    if rest := groups[_CAUSES_SHOWN:]:
-        lines += ["", f"{sum(map(len, rest)):,} more failures have {len(rest):,} other causes."]
+    for finding in verdict.findings[:_CAUSES_SHOWN]:
+        lines += ["", *_described(finding, folder)]
+    if rest := verdict.findings[_CAUSES_SHOWN:]:
+        lines += ["", f"Further findings: {len(rest):,}"]
     if verdict.stale:
         lines += ["", "Stale lines of the baseline, which --update-baseline drops:"]
         lines += [f"  line {line.number}: {line}" for line in verdict.stale]
 
     new = len(verdict.new_failures)
-    known = sum(check.failed for check in verdict.checks) - new
-    failures = f"{new:,} new, {known:,} known" if known else f"{new:,}"
-    lines += ["", f"Failures: {failures}. All results are in {folder / 'checks.json'}"]
+    failures = f"{new:,} new, {verdict.known:,} known" if verdict.known else f"{new:,}"
+    counts = f"Failures: {failures}. Findings: {len(verdict.findings):,}."
+    lines += ["", f"{counts} All results are in {folder / 'checks.json'} and findings.json"]
     click.echo(printable("\n".join(lines)))
+
+
+def _described(finding: "Finding", folder: Path) -> list[str]:
+    from analyzer.checks.check.bug_report import SIDES
+
+    first, more = finding.failures[0], len(finding.names) - _NAMES_SHOWN
+    lines = [f"{first.under}: {finding.outcome}: {finding.cause}", f"  {finding.code[:_WIDTH]}"]
+    if finding.outcome == "differs":
+        lines += [f"  {first.detail}. {SIDES[first.wrong_side]}"]
+    lines += [
+        f"  in {', '.join(finding.names[:_NAMES_SHOWN])}" + f" and {more:,} more" * (more > 0)
+    ]
+    return [*lines, f"  $ python {shlex.quote(str(folder / finding.reproducer))}"]

@@ -2,9 +2,11 @@
 
 import itertools
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
@@ -13,12 +15,13 @@ from everycall.cli._progress import Meter
 if TYPE_CHECKING:
     from analyzer.checks.model import Diff
 
-_SUMMARY_WIDTH = 200
+_SUMMARY_WIDTH, _NAMES_SHOWN = 200, 3
 _HEADINGS = {
     "removed": "Removed",
     "raises": "New exceptions",
     "shapes": "Changed shapes or types",
     "values": "Changed values",
+    "gradients": "Changed gradients",
     "signature": "Changed signatures",
     "no longer raises": "No longer raising",
     "added": "Added",
@@ -27,7 +30,10 @@ _HEADINGS = {
 
 @click.command()
 @click.argument("old")
-@click.argument("new")
+@click.argument("new", required=False)
+@click.option(
+    "--base", metavar="GIT_REF", help="Compare this checkout's working tree with a commit."
+)
 @_options.used_by
 @_replay.settings
 @click.option(
@@ -36,27 +42,82 @@ _HEADINGS = {
 @click.option(
     "--new-python", type=_options.FILE, metavar="PATH", help="An interpreter that has NEW."
 )
+@click.option(
+    "--baseline", type=_options.FILE, metavar="FILE", help="With --base: intended changes."
+)
+@click.option("--update-baseline", is_flag=True, help="Add the changes that are found to it.")
+@click.option("--markdown", type=_options.FILE, metavar="FILE", help="Write Markdown too.")
 @_options.as_json
-def command(as_json: bool, **options: Any) -> int:
-    """Replay the same calls in two releases of a library, and report what changed.
+def command(as_json: bool, markdown: Path | None, **options: Any) -> int:
+    """Replay the same calls in two versions of a library, and report what changed.
 
-    OLD and NEW are each a result folder, or a release as pip spells it. The exit code is 1 if
-    anything changed.
+    OLD and NEW are each a result folder, or a release as pip spells it. With --base, give the
+    library's name alone, in its checkout. The exit code is 1 if anything changed.
 
     \b
     Example:
+      everycall diff kornia --base origin/main
       everycall diff kornia==0.8.1 kornia==0.8.2 --used-by train.py
       everycall diff last-week/optax result/optax '*adam*'
     """
-    from analyzer.checks.diff.run import DiffSettings, diff
+    from analyzer.checks.commit.markdown import markdown as as_markdown
+    from lib_scraping.files import replace_files
 
     with Meter() as observer:
-        found = diff(DiffSettings(**options), observer)
+        found = (_with_commit if options["base"] is not None else _releases)(observer, **options)
     if as_json:
         print_json(_replay.as_data(found))
     else:
-        click.echo(printable("\n".join(_lines(found))))
+        click.echo(printable("\n".join(_causes(found) if found.base else _lines(found))))
+    if markdown:
+        replace_files({markdown: as_markdown(found).encode()})
     return int(bool(found.changes))
+
+
+def _releases(
+    observer: Meter, base: None, baseline: Path | None, update_baseline: bool, **options: Any
+) -> "Diff":
+    from analyzer.checks.diff.run import DiffSettings, diff
+
+    if options["new"] is None:
+        raise click.UsageError("Give OLD and NEW, or a library with --base GIT_REF.")
+    if baseline or update_baseline:
+        raise click.UsageError("--baseline and --update-baseline need --base.")
+    return diff(DiffSettings(**options), observer)
+
+
+def _with_commit(
+    observer: Meter, old: str, new: str | None, used_by: tuple[str, ...], **options: Any
+) -> "Diff":
+    from analyzer.checks.commit.run import CommitSettings, diff_with_commit
+
+    if used_by:
+        raise click.UsageError("--used-by is for two releases, and not for --base.")
+    options["patterns"] = (*filter(None, [new]), *options["patterns"])
+    if click.get_current_context().get_parameter_source("out") is ParameterSource.DEFAULT:
+        options["out"] = None
+    return diff_with_commit(CommitSettings(library=old, **options), observer)
+
+
+def _causes(found: "Diff") -> list[str]:
+    from analyzer.checks.commit.markdown import scope, verdict
+
+    lines = [f"{found.library}: {scope(found)}"]
+    for change in found.changes:
+        more = len(change.names) - _NAMES_SHOWN
+        lines += ["", f"{_HEADINGS[change.kind]}: {change.function or change.name}"]
+        facts = [change.summary, *(change.code or "").rpartition("\n\n")[2].splitlines()]
+        facts += [f"before: {change.old}", f"after:  {change.new}"] * bool(
+            change.old and change.new
+        )
+        facts.append(
+            f"in {', '.join(change.names[:_NAMES_SHOWN])}" + f" and {more:,} more" * (more > 0)
+        )
+        lines += [f"  {fact.splitlines()[0][:_SUMMARY_WIDTH]}" for fact in facts if fact]
+    lines += ["", verdict(found)] * (not found.changes)
+    lines += ["", "Changed lines that no call reached:"] * bool(found.unreached)
+    lines += [f"  {file}: {', '.join(map(str, own))}" for file, own in found.unreached.items()]
+    return lines + _replay.counted("Not compared", Counter(found.not_compared.values()))
 
 
 def _lines(found: "Diff") -> list[str]:

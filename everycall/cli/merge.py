@@ -18,22 +18,28 @@ from everycall.cli import _options
 @_options.out
 @_options.as_json
 def command(folders: tuple[Path, ...], out: Path, as_json: bool) -> None:
-    """Join the shards of a scrape into one catalog.
+    """Join the shards of a scrape, of `vary` or of `check`.
 
-    Each DIR is the --out folder of one `everycall scrape --shard I/N`. Nothing is written if a
-    shard is missing, or if the shards are not of the same versions.
+    Each DIR is the --out folder of one run with `--shard I/N`. Nothing is written if a shard of a
+    catalog or of its samples is missing, or if they are not of the same versions.
 
     \b
     Example:
       everycall merge part1 part2 part3 --out result
     """
+    from analyzer.checks.check import shards
     from everycall.cli._output import print_json
     from everycall.cli._scrape_view import print_summary, summarise
     from lib_scraping.catalog.merge import merge
 
     summaries = [summarise(catalog, out / catalog.library) for catalog in merge(folders, out)]
+    for summary in summaries:
+        if found := shards.merge(folders, summary["library"], out):
+            summary["findings"] = len(found.findings)
     if as_json:
         print_json(summaries)
     else:
         for summary in summaries:
             print_summary(summary)
+            if "findings" in summary:
+                click.echo(f"Findings of the checks: {summary['findings']:,}")

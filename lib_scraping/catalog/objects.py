@@ -1,11 +1,13 @@
 """Makes a call's real objects, in the program of a user who asks for them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from lib_scraping import frameworks
 from lib_scraping.calls.execute import Execution, Scope
 from lib_scraping.calls.parse import parse_call
+from lib_scraping.calls.trees import mapped
 from lib_scraping.errors import InputError
 from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.run.subjects import seed_everything
@@ -25,18 +27,13 @@ def make(setup: Sequence[str], code: str, device: object, seed: int) -> Objects:
     seed_everything(seed)
     step = Execution(parse_call(code)).last_step(Scope(names), Plain())
     if device is not None:
-        owner, args, kwargs = _moved([step.owner, step.args, step.kwargs], str(device))
+        owner, args, kwargs = mapped(partial(_moved, str(device)), [step.owner, *step[2:]])
         step = step._replace(owner=owner, args=args, kwargs=kwargs)
     return Objects(step.function, step.args, step.kwargs)
 
 
-def _moved(value: Any, device: str) -> Any:
+def _moved(device: str, value: Any) -> Any:
     """Made first and moved afterwards, so that every device gets the same numbers."""
-    if isinstance(value, dict):
-        return {key: _moved(item, device) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        rebuild = getattr(value, "_make", type(value))
-        return rebuild([_moved(item, device) for item in value])
     holder = frameworks.of_module(type(value))
     framework = frameworks.of_tensor(value) or (holder if holder and holder.module_cast else None)
     if framework is None:

@@ -19,9 +19,11 @@ from lib_scraping.frameworks.spelling import Spelling
 Part = Literal["backends", "operators", "profiler"]
 """A module of a framework's package that imports the framework, so that only a probe loads it.
 
-- `backends` has `elements(tensor)`, and for each backend an `under_NAME(call, inputs)` that returns
-  what `call(*inputs)` does. Reproducers hold copies of these functions, so they may use only
-  modules and each other.
+- `backends` has `elements(tensor)`, its inverse `like(tensor, elements)`, the context manager
+  `in_float64(call, inputs)`, and for each backend an `under_NAME(call, examples)` that returns
+  something to call with the inputs. `grad` needs `is_smooth`, `weighted_sum`, `gradients_of` and
+  `forward_slope` instead. `on_device` and `with_kernel` are optional. Reproducers hold copies of
+  these functions, so they may use only modules, each other and `calls.trees`.
 - `operators` has `record(call, ran, options)`, which returns `call()` and counts its operators in
   `ran`. If it can see their settings, it adds them to `options`, as `aten.sort stable=True`.
   If it has `names()`, which lists every operator, `ops --supported` warns of mistyped ones.
@@ -31,6 +33,18 @@ Part = Literal["backends", "operators", "profiler"]
 
 BUILDS_A_LAYER = r"(create|make|build)_(fn|func\w*)$|(net|module|layer)_?(fn|factory|builder)$"
 """In `special_values`, the parameters that take a function from sizes to a module."""
+
+
+class Abilities(NamedTuple):
+    """What a backend can do, and what it needs."""
+
+    batches: bool = False
+    """Whether compiling many calls as one costs much less than compiling each."""
+    dynamic: bool = False
+    """Whether `under_NAME` takes `dynamic=True`, to compile once for all sizes."""
+    gradients: bool = True
+    changes_inputs: bool = True
+    packages: tuple[str, ...] = ()
 
 
 class ModuleCall(NamedTuple):
@@ -82,12 +96,14 @@ class Framework(Spelling):
     """Modules that it imports on first use, in seconds that each new worker would spend again."""
 
     parts: tuple[Part, ...] = ("backends",)
-    backends: tuple[str, ...] = ()
-    """The names that `--under` takes. The first is the default."""
+    backends: Mapping[str, Abilities] = {}
+    """By the names that `--under` takes. The first is the default."""
     backend_variables: Mapping[str, str] = {}
-    """Environment variables for the probes that run them."""
-    warm_up: str | None = None
-    """A small call to compile first, if a process can still be forked after it has compiled."""
+    """Environment variables for the probes that run them. `$CACHE` is kept between runs."""
+    device_variables: Mapping[str, str] = {}
+    """Those that let it see other devices, while it still computes on the CPU unless told."""
+    forks_after_compiling = False
+    """Whether a process that has compiled a call can still be forked."""
     import_line: str
     """How a program begins that uses it."""
     seed_line: str = ""

@@ -26,10 +26,10 @@ P = ParamSpec("P")
 class Probe:
     """A library's interpreter with `preload` imported, from which any thread can fork workers.
 
-    Beside the environment's own files, workers can read only `readable`. `variables` are added to
-    an environment that holds none of the user's secrets, and `$HOME` in them is the scratch
-    folder. A module that cannot be imported raises
-    `InputError`.
+    Beside the environment's own files, workers can read only `readable`, and beside their scratch
+    folder they can write only `writable`. `variables` are added to an environment that holds none
+    of the user's secrets, and `$HOME` in them is the scratch folder. A module that cannot be
+    imported raises `InputError`.
     """
 
     def __init__(
@@ -38,10 +38,11 @@ class Probe:
         preload: Sequence[str] = (),
         *,
         readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
         variables: Mapping[str, str] | None = None,
         memory: int = MEMORY_BYTES,
     ) -> None:
-        self._python, self._readable = python, readable
+        self._python, self._readable, self._writable = python, readable, writable
         self.variables, self._memory = variables or {}, memory
         self._lock = threading.RLock()
         self._inherited: list[partial[Any]] = []
@@ -144,8 +145,9 @@ class Probe:
             "channel": server.theirs.fileno(),
             "mark": server.mark.fileno(),
         }
-        readable = [str(path.resolve()) for path in self._readable]
-        settings = json.dumps({**shared, "scratch": str(self._scratch), "readable": readable})
+        paths = {"readable": self._readable, "writable": self._writable}
+        allowed = {key: [str(path.resolve()) for path in own] for key, own in paths.items()}
+        settings = json.dumps({**shared, **allowed, "scratch": str(self._scratch)})
         try:
             supervisor = subprocess.Popen(
                 [self._python.absolute(), "-B", boot.__file__, settings],

@@ -70,6 +70,7 @@ class Runner(contextlib.ExitStack[Any]):
         self._journal = folder / (JOURNAL if is_scrape else f"{task}.{JOURNAL}")
         self.enter_context(locks.owning(folder, "" if is_scrape else task))
         self._left_over: Sequence[object] = ()
+        self._used: set[str] = set()
         self.push(lambda failure, *_: None if failure else self._clear_journal())
 
     @property
@@ -77,11 +78,16 @@ class Runner(contextlib.ExitStack[Any]):
         return self._deadline and max(self._deadline - time.monotonic(), 1e-3)
 
     def open(
-        self, python: Path, preload: Iterable[str] = (), variables: Mapping[str, str] | None = None
+        self,
+        python: Path,
+        preload: Iterable[str] = (),
+        variables: Mapping[str, str] | None = None,
+        writable: Sequence[Path] = (),
     ) -> Runtime:
         """The library in this interpreter, until the task ends."""
         self.observer.note(f"Importing {self.library} with {python}")
-        probe = self.enter_context(Probe(python, variables=variables, memory=_MEMORY_BYTES))
+        probe = Probe(python, writable=writable, variables=variables, memory=_MEMORY_BYTES)
+        self.enter_context(probe)
         environment = environment_for(find_library(self.library), python=python)
         return import_library(probe, environment, self.library, preload)
 
@@ -92,12 +98,13 @@ class Runner(contextlib.ExitStack[Any]):
         result: type[Result],
         runtimes: Sequence[Runtime],
         options: object = None,
+        tell: Callable[[Item, Result], None] = lambda *_: None,
     ) -> list[Result]:
         """`work(job, *workers)` for each job, in order, with a `Worker` in each of the runtimes.
 
         `result` is the type that `work` returns, which msgspec must be able to store. The `repr`
         of a job and of `options` holds whatever else decides a result. Raises `StoppedError` if
-        the run must be resumed.
+        the run must be resumed, and `tell` has then heard of all the results that there are.
         """
         limit, count = self.settings.try_limit, worker_count(self.settings.processes)
         state = digest([runtime.environment for runtime in runtimes], rules(), limit, options)
@@ -111,12 +118,16 @@ class Runner(contextlib.ExitStack[Any]):
                 workers = [stack.enter_context(pool.borrowed()) for pool in pools]
                 return digest(state, job), work(job, *workers)
 
-        known = dict(journal.lines)
-        pending = [job for job in jobs if digest(state, job) not in known]
-        known |= self.finish(pending, keyed, journal, len(jobs), count)
-        keys = [digest(state, job) for job in jobs]
-        self.pass_on([(key, known[key]) for key in known.keys() - keys])
-        return [known[key] for key in keys]
+        known, by_key = dict(journal.lines), {digest(state, job): job for job in jobs}
+        for key in filter(known.__contains__, by_key):
+            tell(by_key[key], known[key])
+        pending = [job for key, job in by_key.items() if key not in known]
+        known |= self.finish(
+            pending, keyed, journal, len(jobs), count, lambda line: tell(by_key[line[0]], line[1])
+        )
+        self._used.update(by_key)
+        self.pass_on([(key, known[key]) for key in known.keys() - self._used])
+        return [known[digest(state, job)] for job in jobs]
 
     def pass_on(self, lines: Sequence[object]) -> None:
         """Leave these lines in the journal if this run is partial: a stopped one may need them."""

@@ -8,6 +8,8 @@ with Session("ops", settings, observer) as session:
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 from lib_scraping.catalog import samples, shards
 from lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
@@ -33,6 +35,8 @@ class Settings(RunSettings):
 class Session(Runner):
     """A task over one catalog, in that catalog's environment."""
 
+    settings: Settings
+
     def __init__(self, task: str, settings: Settings, observer: Observer) -> None:
         if checkouts.is_path(settings.library):
             settings = replace(settings, library=checkouts.package_in(user_path(settings.library)))
@@ -53,11 +57,17 @@ class Session(Runner):
         self.frameworks = sorted({job.framework for job in jobs if job.framework})
         super().__init__(task, folder, settings, observer)
 
+    @cached_property
+    def python(self) -> Path:
+        out, python = self.settings.out, self.settings.python
+        return interpreter_for(self.library, out=out, python=python, say=self.observer.note)
+
     def start(
-        self, preload: Iterable[str] = (), variables: Mapping[str, str] | None = None
+        self,
+        preload: Iterable[str] = (),
+        variables: Mapping[str, str] | None = None,
+        writable: Sequence[Path] = (),
     ) -> Runtime:
         """The library with its frameworks and `preload`, which workers then need not import."""
-        out, python = self.settings.out, self.settings.python
-        python = interpreter_for(self.library, out=out, python=python, say=self.observer.note)
         variables = importing_from(self.catalog.source(self.folder), variables)
-        return self.open(python, [*self.frameworks, *preload], variables)
+        return self.open(self.python, [*self.frameworks, *preload], variables, writable)

@@ -10,9 +10,12 @@ from lib_scraping.calls.names import root_of
 from lib_scraping.errors import InputError
 from lib_scraping.files import user_path
 from lib_scraping.frameworks import ADAPTERS
+from lib_scraping.frameworks.base import Abilities
 
 BUILT_IN = {adapter.name: adapter.backends for adapter in ADAPTERS if adapter.backends}
 """By framework. The first of each is the default."""
+EAGER = "eager"
+"""With `--device`, the backend that only moves a call. Else, what a call's own crash is under."""
 
 _DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 
@@ -25,6 +28,8 @@ class Compiler:
     function: str
     folder: Path | None
     """Where the module is, unless the library's environment has it."""
+    operator: str = ""
+    """The one that it is a kernel for, if it is no compiler."""
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,31 @@ class Backend:
     compiler: Compiler | None = None
 
     def takes(self, framework: str | None) -> bool:
-        return bool(self.compiler) or self.name in BUILT_IN.get(framework or "", ())
+        is_for_all = bool(self.compiler) or self.name == EAGER
+        return is_for_all or self.name in BUILT_IN.get(framework or "", ())
+
+    def abilities(self, framework: str) -> Abilities:
+        return BUILT_IN.get(framework, {}).get(self.name, Abilities())
 
 
-def choose_backends(names: Iterable[str], frameworks: Collection[str]) -> list[Backend]:
+def choose_backends(
+    names: Iterable[str], frameworks: Collection[str], has_device: bool = False
+) -> list[Backend]:
     """Each of `names` may list several, with commas. None at all means each framework's default."""
     wanted = [name.strip() for listed in names for name in listed.split(",") if name.strip()]
-    suitable = [BUILT_IN[framework] for framework in frameworks if framework in BUILT_IN]
-    backends = [_backend(name) for name in wanted or [names[0] for names in suitable]]
+    suitable = [list(BUILT_IN[framework]) for framework in frameworks if framework in BUILT_IN]
+    usual = [EAGER] if has_device else [names[0] for names in suitable]
+    backends = [_backend(name) for name in wanted or usual]
     choices = ", ".join(dict.fromkeys(name for names in suitable for name in names))
     own = "a compiler of your own as module:function"
     hint = f"Choose from {choices}, or name {own}." if choices else f"Name {own}."
     if not backends:
         raise InputError(f"These calls use no framework that has a built-in backend. {hint}")
     for backend in backends:
+        if backend.name == EAGER and not has_device:
+            raise InputError(
+                f"eager is what backends are held against, unless with --device. {hint}"
+            )
         if not backend.compiler and not any(map(backend.takes, frameworks)):
             raise InputError(f"{_why_not(backend.name)} {hint}")
     return list(dict.fromkeys(backends))
@@ -60,8 +76,9 @@ def _why_not(name: str) -> str:
 
 
 def _backend(name: str) -> Backend:
-    place, colon, function = name.rpartition(":")
-    if not colon:
+    kernel = re.fullmatch(r"(?:torch\.ops\.|(?:jax\.)?lax\.)?(\w[\w.:]*)=(.*)", name)
+    place, colon, function = (kernel[2] if kernel else name).rpartition(":")
+    if not colon and not kernel:
         return Backend(name.lower())
     folder: Path | None
     if place.endswith(".py"):
@@ -74,4 +91,5 @@ def _backend(name: str) -> Backend:
         module, folder = place, Path.cwd() if is_here else None
     if not re.fullmatch(_DOTTED, module) or not re.fullmatch(_DOTTED, function):
         raise InputError(f"{name} is not module:function, with names that Python can import.")
-    return Backend(name, Compiler(module, function, folder))
+    operator = kernel[1].replace("::", ".") if kernel else ""
+    return Backend(name, Compiler(module, function, folder, operator))

@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 from analyzer.checks import stored
-from analyzer.checks.diff.behaviour import Replay, replay
+from analyzer.checks.diff.behaviour import Replay, Replayer, by_entry, not_compared
 from analyzer.checks.diff.releases import Release, Scraped, find_release
 from analyzer.checks.diff.surface import Surface
 from analyzer.checks.diff.used_by import check_user, used_by
-from analyzer.checks.model import ChangeKind, Diff
+from analyzer.checks.model import Diff, by_severity
+from analyzer.checks.probe.diff import home
 from lib_scraping import scraper
-from lib_scraping.catalog import Catalog, Entry, load
+from lib_scraping.catalog import Catalog, Entry, load, samples
 from lib_scraping.catalog.folder import holds_catalog
 from lib_scraping.catalog.jobs import Job, choose, jobs_of
 from lib_scraping.environments import find_library, interpreter_for
 from lib_scraping.errors import InputError
 from lib_scraping.files import replace_files
 from lib_scraping.observer import Observer
+from lib_scraping.vary.run import after_scrape, vary
+from lib_scraping.workers import Worker
 from lib_scraping.workers.runner import Runner
 from lib_scraping.workers.runtime import Runtime
 from lib_scraping.workers.session import Settings
@@ -48,6 +50,11 @@ def diff(settings: DiffSettings, observer: Observer) -> Diff:
     with Runner("diff", settings.out / library, settings, observer) as runner:
         old = _open(runner, releases[0], "old", settings.old_python)
         new = _open(runner, releases[1], "new", settings.new_python)
+        if (place := home_of(old)) == home_of(new):
+            observer.note(
+                f"Warning: both sides import {place}, so its code is compared with itself. "
+                "For two states of a checkout, use --base."
+            )
         observer.note(f"Listing the callables of {library} {old.version} and {new.version}")
         surface = Surface(library, old, new, settings.try_limit)
         entries = choose(surface.catalog, library, settings.patterns)
@@ -57,22 +64,36 @@ def diff(settings: DiffSettings, observer: Observer) -> Diff:
 
         shared = surface.old.keys() & surface.new.keys()
         kept = [entry for entry in entries if shared & {entry.name, *entry.aliases}]
-        catalogs = [release.catalog for release in releases if isinstance(release, Scraped)]
-        jobs = _jobs(kept, catalogs or _any_catalog(runner, old, kept), shared)
-        replays = runner.run(jobs, replay, Replay, [old, new])
+        catalogs = [release for release in releases if isinstance(release, Scraped)]
+        homes = catalogs or _any_catalog(runner, old, kept, settings.samples)
+        tasks = by_entry(_jobs(kept, _loaded(homes, settings.samples, observer), shared))
+        replays = runner.run(
+            tasks,
+            lambda task, before, after: Replayer(before, after, settings.samples).replay(task.jobs),
+            list[Replay],
+            [old, new],
+            settings.samples,
+        )
 
-        changes = [*surface.changes(entries), *(r.change for r in replays if r.change)]
-        skipped = zip(jobs, (replay.not_compared for replay in replays), strict=True)
+        changed = [replay.change for own in replays for replay in own if replay.change]
+        changed.sort(key=lambda change: len(change.code or ""), reverse=True)
+        smallest = {(change.name, change.kind): change for change in changed}
+        changes = [*surface.changes(entries), *smallest.values()]
         found = Diff(
             **new.header,
             old_version=old.version,
             apis=len(entries),
-            replayed=len(jobs),
-            changes=sorted(changes, key=lambda c: (get_args(ChangeKind).index(c.kind), c.name)),
-            not_compared={job.name: reason for job, reason in skipped if reason},
+            replayed=sum(map(len, replays)),
+            changes=sorted(changes, key=by_severity),
+            not_compared=not_compared(tasks, replays),
         )
         stored.save(found, runner.folder)
         return found
+
+
+def home_of(runtime: Runtime) -> Path:
+    with Worker(runtime.probe) as worker:
+        return Path(worker.call(home, runtime.library))
 
 
 def _open(runner: Runner, release: Release, side: str, python: Path | None) -> Runtime:
@@ -86,6 +107,14 @@ def _open(runner: Runner, release: Release, side: str, python: Path | None) -> R
     for framework in runtime.frameworks:
         runtime.probe.preload(framework)
     return runtime
+
+
+def _loaded(releases: Sequence[Scraped], with_samples: bool, observer: Observer) -> list[Catalog]:
+    """The first must have samples if they are asked for. The others only fill its gaps."""
+    if not with_samples:
+        return [release.catalog for release in releases]
+    first = [samples.added_to(r.catalog, r.folder, observer.note) for r in releases[:1]]
+    return first + [samples.attach(r.catalog, samples.load(r.folder)) for r in releases[1:]]
 
 
 def _jobs(entries: Sequence[Entry], catalogs: Sequence[Catalog], shared: set[str]) -> list[Job]:
@@ -104,10 +133,12 @@ def _jobs(entries: Sequence[Entry], catalogs: Sequence[Catalog], shared: set[str
     return sorted(jobs, key=lambda job: job.name)
 
 
-def _any_catalog(runner: Runner, old: Runtime, entries: Sequence[Entry]) -> list[Catalog]:
+def _any_catalog(
+    runner: Runner, old: Runtime, entries: Sequence[Entry], with_samples: bool
+) -> list[Scraped]:
     """The library's catalog in `out`. If there is none, the old release is scraped."""
     if holds_catalog(runner.folder):
-        return [load(runner.folder)]
+        return [Scraped(runner.folder, load(runner.folder))]
     if not entries:
         return []
     out = runner.folder / "releases" / old.environment
@@ -122,4 +153,7 @@ def _any_catalog(runner: Runner, old: Runtime, entries: Sequence[Entry]) -> list
         time_limit=runner.seconds_left,
     )
     runner.observer.note(f"There is no catalog in {runner.folder}: scraping the old release")
-    return [scraper.scrape(settings, runner.observer)]
+    catalog = scraper.scrape(settings, runner.observer)
+    if with_samples:
+        vary(after_scrape(settings, 0, None), runner.observer)
+    return [Scraped(settings.folder, catalog)]

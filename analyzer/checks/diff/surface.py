@@ -46,8 +46,8 @@ class Surface:
             unsteady = self._unsteady.get(kept, ())
             summary = "; ".join(_edits(old.parameters, new.parameters, unsteady))
             if old.signature and new.signature and summary:
-                texts = {"old": old.signature, "new": new.signature}
-                yield Change(name=kept, kind="signature", summary=summary, **texts)
+                was, now = old.signature, new.signature
+                yield Change(name=kept, kind="signature", summary=summary, old=was, new=now)
 
 
 def _paths(entry: Entry) -> tuple[str, ...]:

@@ -10,8 +10,21 @@ _WRAPPER = re.compile(r"in user code:|Graph execution error:|backend='\w+' raise
 _INNER = re.compile(r"^\s*(?:\x1b\[\d*m)?(\w+(?:Error|Exception|Unsupported)): ", re.MULTILINE)
 _NOISE = re.compile(r"\x1b\[\d*m|\{\{function_node [^}]*\}\} ?|[^\s'\"]*/everycall-\w+/worker-\w+/")
 _ADVICE = re.compile(r"^Consider .*?\. (?=[A-Z])")
+_CODE = re.compile(r"^\[ONNXRuntimeError\] : \d+ : \w+ : (Load model from .*? failed:)?")
+# Two operators that a backend lacks are two causes, though their errors begin alike.
+_OPERATOR = re.compile(
+    r"No registered '(\w+)' OpKernel|implementation for (\w+)\(|of operator \((\w+)\)"
+    r"|(?:op='|target: |Optype \(|op_type:)([\w.]+)"
+)
 _END_OF_CLAUSE = re.compile(r"[.,:;!?](\s|$)|\n")
 _PARTICULAR = re.compile(r"[\d(\[{<=>]")
+
+
+def innermost(error: BaseException) -> BaseException:
+    """What an exporter or a compiler has wrapped in errors of its own."""
+    while (cause := error.__cause__) and "Trace" not in type(cause).__name__ and str(cause):
+        error = cause
+    return error
 
 
 def explain(error: BaseException) -> tuple[str, str]:
@@ -23,7 +36,9 @@ def explain(error: BaseException) -> tuple[str, str]:
     kind = type(error).__name__
     while _WRAPPER.match(text) and (inner := _INNER.search(text)):
         kind, text = inner[1], text[inner.end() :].strip()
-    cause = ": ".join(filter(None, (kind, _gist(text))))
+    cause = ": ".join(filter(None, (kind, _gist(_CODE.sub("", text)))))
+    if (named := _OPERATOR.search(text)) and (operator := named[named.lastindex or 0]) not in cause:
+        cause += f" ({operator})"
     detail = ": ".join(filter(None, (kind, text[:_MAX_DETAIL])))
     return _encodable(cause), _encodable(detail)
 

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import itertools
 import re
 import sys
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from analyzer.checks.probe import chance, values
 from analyzer.checks.probe.causes import explain
+from lib_scraping import frameworks
 from lib_scraping.calls.introspection import inspect_signature
-from lib_scraping.calls.names import definition_of, resolve
+from lib_scraping.calls.names import definition_of, resolve, root_of
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import subjects
 from lib_scraping.probe.run.subjects import EntryCall
+from lib_scraping.probe.vary.tracing import Tracer
 
 MAX_LEAVES, MAX_ELEMENTS = 200, 20_000
 _ITEMS_OF_A_GENERATOR = 3
@@ -44,6 +47,12 @@ class Seen:
     inputs: Sequence[values.Leaf] = ()
     outputs: Sequence[values.Leaf] = ()
     drew: bool = False
+    generators: dict[str, Any] = field(default_factory=dict)
+    """Their state after the call."""
+    gradients: Sequence[values.Leaf] | None = None
+    """None if they were not asked for, or cannot be had."""
+    lines: dict[str, list[int]] = field(default_factory=dict)
+    """Those that ran, in each watched file."""
 
 
 def surface(names: Sequence[str], fatal: Container[str]) -> dict[str, Api]:
@@ -77,10 +86,30 @@ def _api(thing: Any) -> Api:
         return Api(definition)
 
 
-def observe(source: EntryCall, seed: int) -> Seen:
-    """Inputs and weights are the same for every `seed`, which is for what the call draws."""
+def home(library: str) -> str:
+    """The file or folder that a library is imported from."""
+    module = sys.modules[root_of(library)]
+    return str(Path(next(iter(getattr(module, "__path__", ())), module.__file__ or "")).resolve())
+
+
+def observe(
+    source: EntryCall, seed: int, filler: int = 0, deep: bool = False, watched: Sequence[str] = ()
+) -> Seen:
+    """Inputs and weights are the same for every `seed`, which is for what the call draws.
+
+    `filler` is for uninitialized memory. `deep` adds the gradients.
+    """
+    tracer = Tracer(set(watched).__contains__)
+    with tracer.tracing() if watched else contextlib.nullcontext():
+        seen = _run(source, seed, filler)
+    lines = {file: sorted({to for own, _, to in tracer.arcs if own == file}) for file in watched}
+    gradients = _gradients(source, seed) if deep and not seen.error else None
+    return replace(seen, lines=lines, gradients=gradients)
+
+
+def _run(source: EntryCall, seed: int, filler: int) -> Seen:
     try:
-        with chance.fresh_memory_holding(17 * (seed - 1)):
+        with chance.fresh_memory_holding(17 * filler):
             subject = subjects.from_entry(*source)
             setup, inputs = chance.generators(), _sample(subject.inputs)
             subjects.seed_everything(seed)
@@ -91,8 +120,18 @@ def observe(source: EntryCall, seed: int) -> Seen:
                 result = list(itertools.islice(result, _ITEMS_OF_A_GENERATOR))
     except (Exception, SystemExit) as error:
         return Seen(_portable(explain(error)[1]))
-    drew = chance.generators() != before
-    return Seen(None, setup, inputs, _sample(result), drew)
+    after = chance.generators()
+    return Seen(None, setup, inputs, _sample(result), after != before, after)
+
+
+def _gradients(source: EntryCall, seed: int) -> list[values.Leaf] | None:
+    with contextlib.suppress(Exception, SystemExit):  # many calls have none
+        subject = subjects.from_entry(*source)
+        backends = next(filter(None, map(frameworks.of_tensor, subject.inputs))).part("backends")
+        if any(map(backends.is_smooth, subject.inputs)):
+            subjects.seed_everything(seed)
+            return _sample(backends.gradients_of(subject.function)(*subject.inputs))
+    return None
 
 
 def _sample(result: Any) -> list[values.Leaf]:

@@ -23,7 +23,7 @@ TOLERANCES: dict[str, Tolerance] = {
     "float64": (1e-7, 1e-9),
     "complex128": (1e-7, 1e-9),
 }
-_MAX_DEPTH = 12
+_MAX_DEPTH, _SHOWN = 12, 8
 
 
 class Leaf(NamedTuple):
@@ -41,6 +41,10 @@ class Leaf(NamedTuple):
     def is_numeric(self) -> bool:
         return self.shape is not None or self.type in ("bool", "int", "float", "complex")
 
+    @property
+    def is_inexact(self) -> bool:
+        return "float" in self.type or "complex" in self.type
+
     def __str__(self) -> str:
         if self.shape is None:
             return self.type
@@ -53,6 +57,8 @@ class Difference(NamedTuple):
     paths: tuple[str, str]
     """The place in the expected result, and in the actual one."""
     tolerance: Tolerance = (0, 0)
+    position: int | None = None
+    """That of the element that is furthest off."""
 
 
 def parts(value: Any, path: str = "", around: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
@@ -114,11 +120,32 @@ def compare(
         path = min(unmatched)
         detail = f"result{path} is {'new' if path in by_path else 'missing'}"
         return Difference("structure", detail, (path, path))
-    paired = actual if unmatched else [by_path[leaf.path] for leaf in expected]
-    pairs = list(zip(expected, paired, strict=True))
+    pairs = paired(expected, actual)
     forms = (_form_difference(*pair, exact_form) for pair in pairs)
     values = (_value_difference(*pair, tolerance) for pair in pairs)
     return next(filter(None, forms), None) or next(filter(None, values), None)
+
+
+def paired(expected: Sequence[Leaf], actual: Sequence[Leaf]) -> list[tuple[Leaf, Leaf]]:
+    """By their paths if those agree, else in order."""
+    by_path = {leaf.path: leaf for leaf in actual}
+    if by_path.keys() == {leaf.path for leaf in expected}:
+        return [(leaf, by_path[leaf.path]) for leaf in expected]
+    return list(zip(expected, actual, strict=True))
+
+
+def shown(leaves: Sequence[Leaf]) -> str:
+    """A result in a line."""
+
+    def one(leaf: Leaf) -> str:
+        items = [*map(_number, leaf.elements[:_SHOWN]), *["..."] * (len(leaf.elements) > _SHOWN)]
+        return f"{leaf} [{', '.join(items)}]"
+
+    return "; ".join([*map(one, leaves[:3]), *["..."] * (len(leaves) > 3)]) or "no numbers"
+
+
+def _number(x: object) -> str:
+    return f"{x:.6g}" if type(x) in (float, complex) else f"{x!r:.80}"
 
 
 def _form_difference(expected: Leaf, actual: Leaf, exact: bool) -> Difference | None:
@@ -133,25 +160,35 @@ def _form_difference(expected: Leaf, actual: Leaf, exact: bool) -> Difference | 
 
 
 def _value_difference(expected: Leaf, actual: Leaf, tolerance: Tolerance) -> Difference | None:
+    far = far_apart(expected, actual, tolerance)
+    is_same = not far and len(expected.elements) == len(actual.elements)
+    return None if is_same else difference_at(expected, actual, far, tolerance)
+
+
+def far_apart(expected: Leaf, actual: Leaf, tolerance: Tolerance) -> list[int]:
     if expected.elements == actual.elements:
-        return None
+        return []
+    pairs = zip(expected.elements, actual.elements, strict=False)
+    return [at for at, pair in enumerate(pairs) if not is_close(*pair, *tolerance)]
+
+
+def difference_at(
+    expected: Leaf, actual: Leaf, far: Sequence[int], tolerance: Tolerance
+) -> Difference:
     count, paths = len(expected.elements), (expected.path, actual.path)
     if count != len(actual.elements):  # sparse or ragged
         detail = f"result{expected.path}: {count} elements became {len(actual.elements)}"
         return Difference("values", detail, paths, tolerance)
-    pairs = zip(expected.elements, actual.elements, strict=True)
-    far = [pair for pair in pairs if not is_close(*pair, *tolerance)]
-    if not far:
-        return None
-    was, now = (f"{x:.6g}" if type(x) is float else f"{x!r:.80}" for x in max(far, key=_distance))
+    worst = max(far, key=lambda at: _distance((expected.elements[at], actual.elements[at])))
+    was, now = _number(expected.elements[worst]), _number(actual.elements[worst])
     share = f"{len(far):,} of {count:,} elements differ, at worst " * (count > 1)
     detail = f"result{expected.path}: {share}{was} became {now}"
-    return Difference("values", detail, paths, tolerance)
+    return Difference("values", detail, paths, tolerance, worst)
 
 
 def _distance(pair: tuple[Any, Any]) -> float:
     try:
         distance: float = abs(pair[0] - pair[1])
-    except TypeError:
+    except (TypeError, OverflowError):
         return 0
     return math.inf if math.isnan(distance) else distance

@@ -5,7 +5,7 @@ from typing import Any
 
 from lib_scraping.calls.names import already_loaded
 from lib_scraping.calls.values import Code
-from lib_scraping.frameworks.base import Framework, ModuleCall
+from lib_scraping.frameworks.base import Abilities, Framework, ModuleCall
 from lib_scraping.frameworks.jax.spelling import JaxSpelling
 
 _KEY = "jax.random.key(0)"
@@ -33,7 +33,21 @@ class Jax(JaxSpelling, Framework):
     sample_tries = 50  # each new shape or dtype is compiled
     slow_to_start = True
     parts = ("backends", "operators", "profiler")
-    backends = ("jit", "vmap", "grad")
+    backends = {
+        "jit": Abilities(batches=True),
+        "vmap": Abilities(),
+        "grad": Abilities(gradients=False),
+    }
+    backend_variables = {
+        "JAX_COMPILATION_CACHE_DIR": "$CACHE/jax",
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES": "-1",
+    }
+    device_variables = {
+        "JAX_PLATFORMS": "",
+        "JAX_DEFAULT_DEVICE": "cpu",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    }
     import_line = "import jax"
     compiler = "jax"
     operator_prefixes = ("jax.lax.", "lax.")

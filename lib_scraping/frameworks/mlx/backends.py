@@ -1,39 +1,70 @@
 """The ways to run an MLX call other than eagerly."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import mlx.core as mx
+
+from lib_scraping.calls.trees import flat, mapped
 
 
 def elements(value: Any) -> Any:
     return mx.array(value).reshape(-1).tolist()
 
 
-def under_compile(call: Any, inputs: Any) -> Any:
-    result = mx.compile(lambda *arrays: call(*arrays))(*inputs)
-    mx.eval(result)  # which is when its kernels are built
-    return result
+def like(x: Any, numbers: Any) -> Any:
+    return mx.array(numbers, x.dtype).reshape(x.shape)
 
 
-def under_grad(call: Any, inputs: Any, at: float = 0.0) -> Any:
-    return float(mx.grad(along_a_line(call, inputs))(mx.array(at)))
+def under_compile(call: Any, examples: Any) -> Any:
+    compiled = mx.compile(lambda *arrays: call(*arrays))
+
+    def run(*inputs: Any) -> Any:
+        mx.eval(result := compiled(*inputs))  # which is when its kernels are built
+        return result
+
+    return run
 
 
-def along_a_line(call: Any, inputs: Any) -> Any:
-    """A weighted sum of the outputs, as a function of how far the inputs are moved."""
-    from mlx.utils import tree_flatten, tree_map
+@contextlib.contextmanager
+def in_float64(call: Any, inputs: Any) -> Iterator[Any]:
+    def widened(x: Any) -> Any:
+        is_float = isinstance(x, mx.array) and mx.issubdtype(x.dtype, mx.floating)
+        return x.astype(mx.float64) if is_float else x
 
-    def wave(x: Any) -> Any:
-        return mx.cos(1.7 * mx.arange(x.size, dtype=x.dtype)).reshape(x.shape)
-
-    def height(distance: Any) -> Any:
-        moved = tree_map(lambda x: x + distance * wave(x) if is_smooth(x) else x, inputs)
-        outputs = [y for _, y in tree_flatten(call(*moved)) if is_smooth(y)]
-        return sum(((y * wave(y)).sum() for y in outputs), mx.array(0.0))
-
-    return height
+    yield call, mapped(widened, inputs)
 
 
 def is_smooth(x: Any) -> bool:
     """Whether it is an array that can be moved by a small step."""
     return isinstance(x, mx.array) and x.dtype in (mx.float32, mx.float64)
+
+
+def weighted_sum(result: Any) -> Any:
+    """Of the finite floats in a result, with weights that all differ."""
+    total = mx.array(0.0)
+    for y in filter(is_smooth, flat(result)):
+        weights = mx.cos(1.7 * mx.arange(y.size)).reshape(y.shape)
+        total = total + (mx.where(mx.isfinite(y), y, 0) * weights).sum()
+    return total
+
+
+def gradients_of(function: Any) -> Any:
+    """A function that gives the gradient of `weighted_sum` for each float input."""
+
+    def gradients(*inputs: Any) -> Any:
+        def height(points: Any) -> Any:
+            moved = iter(points)
+            return weighted_sum(
+                function(*mapped(lambda x: next(moved) if is_smooth(x) else x, inputs))
+            )
+
+        mx.eval(found := mx.grad(height)(list(filter(is_smooth, flat(inputs)))))
+        return found
+
+    return gradients
+
+
+def forward_slope(function: Any, x: Any, direction: Any) -> float:
+    return float(mx.jvp(lambda x: weighted_sum(function(x)), [x], [direction])[1][0])

@@ -5,7 +5,7 @@ from typing import Any
 
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.base import Abilities, Framework
 from lib_scraping.frameworks.mlx import signatures
 from lib_scraping.frameworks.mlx.spelling import MlxSpelling
 
@@ -21,7 +21,7 @@ class Mlx(MlxSpelling, Framework):
     search_variables = {"MLX_DISABLE_COMPILE": "1"}
     channels_last = True
     parts = ("backends", "operators")
-    backends = ("compile", "grad")
+    backends = {"compile": Abilities(), "grad": Abilities(gradients=False)}
     import_line, seed_line = "import mlx.core as mx", "mx.random.seed(seed)"
     special_values = {
         r"(^|_|\.)(stream|device)(type|ordevice)?$": [

@@ -1,9 +1,13 @@
 """The ways to run a TensorFlow call other than eagerly."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+from lib_scraping.calls.trees import flat, mapped
 
 
 def elements(value: Any) -> Any:
@@ -16,9 +20,73 @@ def elements(value: Any) -> Any:
     return np.asarray(value).reshape(-1).tolist()
 
 
-def under_function(call: Any, inputs: Any) -> Any:
-    return tf.function(call)(*inputs)
+def like(x: Any, numbers: Any) -> Any:
+    return tf.constant(np.array(numbers, x.dtype.as_numpy_dtype).reshape(x.shape))
 
 
-def under_xla(call: Any, inputs: Any) -> Any:
-    return tf.function(call, jit_compile=True)(*inputs)
+def under_function(call: Any, examples: Any, dynamic: bool = False) -> Any:
+    return tf.function(call, of_any_size(examples) if dynamic else None)
+
+
+def under_xla(call: Any, examples: Any, dynamic: bool = False) -> Any:
+    return tf.function(call, of_any_size(examples) if dynamic else None, jit_compile=True)
+
+
+def of_any_size(examples: Any) -> Any:
+    def signature(x: Any) -> Any:
+        is_dense = isinstance(x, tf.Tensor)
+        return tf.TensorSpec([None] * x.ndim, x.dtype) if is_dense else tf.type_spec_from_value(x)
+
+    return mapped(signature, examples)
+
+
+def on_device(call: Any, inputs: Any, device: str) -> Any:
+    def run(*given: Any) -> Any:
+        with tf.device(device.replace("cuda", "gpu")):
+            return call(*given)
+
+    tf.config.set_soft_device_placement(False)  # or a missing device would pass for the CPU
+    return run, inputs
+
+
+@contextlib.contextmanager
+def in_float64(call: Any, inputs: Any) -> Iterator[Any]:
+    def widened(x: Any) -> Any:
+        if not isinstance(x, tf.Tensor) or not (x.dtype.is_floating or x.dtype.is_complex):
+            return x
+        return tf.cast(x, tf.complex128 if x.dtype.is_complex else tf.float64)
+
+    yield call, mapped(widened, inputs)
+
+
+def is_smooth(x: Any) -> bool:
+    """Whether it is a tensor that can be moved by a small step."""
+    return isinstance(x, tf.Tensor) and x.dtype in (tf.float32, tf.float64)
+
+
+def weighted_sum(result: Any) -> Any:
+    """Of the finite floats in a result, with weights that all differ."""
+    total = tf.zeros((), tf.float64)
+    for y in filter(is_smooth, flat(result)):
+        weights = np.cos(1.7 * np.arange(np.prod(y.shape, dtype=int))).reshape(y.shape)
+        total += tf.reduce_sum(tf.cast(tf.where(tf.math.is_finite(y), y, 0), tf.float64) * weights)
+    return total
+
+
+def gradients_of(function: Any) -> Any:
+    """A function that gives the gradient of `weighted_sum` for each float input."""
+
+    def gradients(*inputs: Any) -> Any:
+        points = list(filter(is_smooth, flat(inputs)))
+        with tf.GradientTape() as tape:
+            tape.watch(points)
+            height = weighted_sum(function(*inputs))
+        found = tape.gradient(height, points, unconnected_gradients="zero")
+        return list(map(tf.convert_to_tensor, found))
+
+    return gradients
+
+
+def forward_slope(function: Any, x: Any, direction: Any) -> float:
+    """TensorFlow derives its forward mode from its reverse mode, so that is no second opinion."""
+    raise NotImplementedError

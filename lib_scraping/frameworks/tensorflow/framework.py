@@ -6,7 +6,7 @@ from typing import Any
 from lib_scraping.calls.names import attribute_of
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import BUILDS_A_LAYER, Framework
+from lib_scraping.frameworks.base import BUILDS_A_LAYER, Abilities, Framework
 from lib_scraping.frameworks.tensorflow import op_definitions
 from lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
 
@@ -35,7 +35,12 @@ class TensorFlow(TensorFlowSpelling, Framework):
     slow_to_start = True
     slow_imports = ("keras",)
     parts = ("backends", "operators", "profiler")
-    backends = ("function", "xla")
+    backends = {
+        "function": Abilities(dynamic=True),
+        "xla": Abilities(batches=True, dynamic=True),
+        "grad": Abilities(gradients=False),
+    }
+    device_variables = {"TF_FORCE_GPU_ALLOW_GROWTH": "true"}
     import_line, seed_line = "import tensorflow as tf", "tf.random.set_seed(seed)"
     compiler = "tensorflow"
     operator_prefixes = ("tf.raw_ops.", "tensorflow.raw_ops.")

@@ -1,8 +1,12 @@
 """The ways to run a PyTorch call other than eagerly."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import torch
+
+from lib_scraping.calls.trees import flat, mapped
 
 
 def elements(value: Any) -> Any:
@@ -15,44 +19,106 @@ def elements(value: Any) -> Any:
     return dense.reshape(-1).resolve_conj().resolve_neg().tolist()
 
 
-def under_dynamo(call: Any, inputs: Any) -> Any:
-    return torch.compile(call, backend="eager", fullgraph=True)(*inputs)
+def like(x: Any, numbers: Any) -> Any:
+    return torch.tensor(numbers, dtype=x.dtype, device=x.device).reshape(x.shape)
 
 
-def under_export(call: Any, inputs: Any) -> Any:
-    return torch.export.export(call, inputs).module()(*inputs)
+def under_dynamo(call: Any, examples: Any, dynamic: Any = None) -> Any:
+    return torch.compile(call, backend="eager", fullgraph=True, dynamic=dynamic)
 
 
-def under_inductor(call: Any, inputs: Any) -> Any:
-    return torch.compile(call, backend="inductor")(*inputs)
+def under_export(call: Any, examples: Any) -> Any:
+    return torch.export.export(call, examples).module()
 
 
-def under_grad(call: Any, inputs: Any, at: float = 0.0) -> Any:
-    distance = torch.tensor(at, requires_grad=True)
-    height = along_a_line(call, inputs)(distance)
-    if not height.requires_grad:
-        return 0.0
-    (slope,) = torch.autograd.grad(height, distance, materialize_grads=True)
-    return float(slope)
+def under_inductor(call: Any, examples: Any, dynamic: Any = None) -> Any:
+    """`fallback_random` makes it draw the same random numbers as the eager call."""
+    return torch.compile(call, dynamic=dynamic, options={"fallback_random": True})
 
 
-def along_a_line(call: Any, inputs: Any) -> Any:
-    """A weighted sum of the outputs, as a function of how far the inputs are moved."""
+def under_onnx(call: Any, examples: Any) -> Any:
+    """ONNX has no complex numbers, so they come back as pairs."""
+    program = torch.onnx.export(call, examples, dynamo=True, verbose=False)
 
-    def wave(x: Any) -> Any:
-        return torch.arange(x.numel(), dtype=x.dtype).mul(1.7).cos().reshape(x.shape)
+    def run(*inputs: Any) -> Any:
+        nodes = {node.name: node for node in program.exported_program.graph.nodes}
+        outputs = program.exported_program.graph_signature.user_outputs
+        traced = [nodes[name].meta["val"] for name in outputs if name in nodes]
+        try:
+            results = program(*mapped(torch.Tensor.contiguous, inputs))
+        finally:
+            program.release()
+        if len(traced) != len(results):
+            return results
+        return [
+            torch.view_as_complex(y) if torch.is_tensor(x) and x.is_complex() else y
+            for x, y in zip(traced, results, strict=True)
+        ]
 
-    def height(distance: Any) -> Any:
-        moved = torch.utils._pytree.tree_map(
-            lambda x: x + distance * wave(x) if is_smooth(x) else x, inputs
-        )
-        outputs = filter(is_smooth, torch.utils._pytree.tree_leaves(call(*moved)))
-        return sum(((y.double() * wave(y)).sum() for y in outputs), torch.zeros(()))
+    return run
 
-    return height
+
+def with_kernel(call: Any, operator: str, kernel: Any) -> Any:
+    """`aten.add` stands for every overload, and `aten.add.Tensor` for one."""
+
+    class Replacing(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore[misc]
+        def __torch_dispatch__(
+            self, func: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            is_chosen = f"{func}.".startswith(f"{operator}.")
+            return (kernel if is_chosen else func)(*args, **(kwargs or {}))
+
+    def run(*inputs: Any) -> Any:
+        with Replacing():
+            return call(*inputs)
+
+    return run
+
+
+def on_device(call: Any, inputs: Any, device: str) -> Any:
+    return call.to(device), mapped(lambda x: x.to(device) if torch.is_tensor(x) else x, inputs)
+
+
+@contextlib.contextmanager
+def in_float64(call: Any, inputs: Any) -> Iterator[Any]:
+    def widened(x: Any) -> Any:
+        is_inexact = torch.is_tensor(x) and (x.is_floating_point() or x.is_complex())
+        return x.to(torch.promote_types(x.dtype, torch.float64)) if is_inexact else x
+
+    yield call.double(), mapped(widened, inputs)
 
 
 def is_smooth(x: Any) -> bool:
     """Whether it is a tensor that can be moved by a small step."""
     is_dense = isinstance(x, torch.Tensor) and x.layout == torch.strided and not x.is_nested
     return is_dense and x.dtype in (torch.float32, torch.float64)
+
+
+def weighted_sum(result: Any) -> Any:
+    """Of the finite floats in a result, with weights that all differ."""
+    total = torch.zeros(())
+    for y in filter(is_smooth, flat(result)):
+        weights = torch.arange(y.numel(), device=y.device).mul(1.7).cos().reshape(y.shape)
+        total = total + (y.where(y.isfinite(), 0) * weights).sum()
+    return total
+
+
+def gradients_of(function: Any) -> Any:
+    """A function that gives the gradient of `weighted_sum` for each float input."""
+
+    def gradients(*inputs: Any) -> Any:
+        inputs = mapped(lambda x: x.detach().requires_grad_() if is_smooth(x) else x, inputs)
+        points = list(filter(is_smooth, flat(inputs)))
+        height = weighted_sum(function(*mapped(lambda x: x * 1 if is_smooth(x) else x, inputs)))
+        if not height.requires_grad:
+            return list(map(torch.zeros_like, points))
+        return list(torch.autograd.grad(height, points, materialize_grads=True))
+
+    return gradients
+
+
+def forward_slope(function: Any, x: Any, direction: Any) -> float:
+    with torch.autograd.forward_ad.dual_level():
+        moving = torch.autograd.forward_ad.make_dual(x.detach().clone(), direction.clone())
+        _, slope = torch.autograd.forward_ad.unpack_dual(weighted_sum(function(moving)))
+        return 0.0 if slope is None else float(slope)

@@ -5,7 +5,7 @@ from typing import Any
 
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import BUILDS_A_LAYER, Framework
+from lib_scraping.frameworks.base import BUILDS_A_LAYER, Abilities, Framework
 from lib_scraping.frameworks.torch import schemas
 from lib_scraping.frameworks.torch.spelling import TorchSpelling
 
@@ -25,10 +25,20 @@ class Torch(TorchSpelling, Framework):
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
     parts = ("backends", "operators", "profiler")
-    backends = ("dynamo", "export", "inductor", "grad")
-    # Inductor's pool of compiling processes would not survive a fork.
-    backend_variables = {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
-    warm_up = "sin(torch.rand(3))"
+    backends = {
+        "dynamo": Abilities(dynamic=True),
+        "export": Abilities(),
+        "inductor": Abilities(batches=True, dynamic=True),
+        "onnx": Abilities(
+            gradients=False, changes_inputs=False, packages=("onnx", "onnxscript", "onnxruntime")
+        ),
+        "grad": Abilities(gradients=False),
+    }
+    backend_variables = {
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",  # its pool of processes would not survive a fork
+        "TORCHINDUCTOR_CACHE_DIR": "$CACHE/inductor",
+    }
+    forks_after_compiling = True
     import_line, seed_line = "import torch", "torch.manual_seed(seed)"
     call_class = ("torch.nn.Module", "forward")
     compiler = "torch"
@@ -152,7 +162,7 @@ class Torch(TorchSpelling, Framework):
         }
 
     def has_computed(self) -> bool:
-        return (
+        return self.module.cuda.is_initialized() or (
             self.module.get_num_threads() > 1 and len(list(Path("/proc/self/task").glob("*"))) > 1
         )
 

@@ -36,7 +36,8 @@ def main() -> None:
     settings = json.loads(sys.argv.pop())
     scratch = Path(settings["scratch"])
     supervisor.guard(settings["lifeline"], settings["channel"], scratch)
-    protections = sandbox.enter(scratch, [*folders, *map(Path, settings["readable"])])
+    readable, writable = (list(map(Path, settings[key])) for key in ("readable", "writable"))
+    protections = sandbox.enter([scratch, *writable], [*folders, *readable])
     forkserver.serve(settings["channel"], settings["mark"], protections)
 
 

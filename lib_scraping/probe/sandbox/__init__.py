@@ -10,7 +10,7 @@ import resource
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lib_scraping.probe.sandbox import audit, kernel, landlock, readable, seccomp
@@ -20,15 +20,15 @@ MAX_FILE_BYTES = 2 << 30
 _worker_folder: Path | None = None
 
 
-def enter(scratch: Path, also_readable: Iterable[Path]) -> list[str]:
+def enter(writable: Sequence[Path], also_readable: Iterable[Path]) -> list[str]:
     """Confine this process and its descendants for good. Returns the protections in force."""
     files, listings = readable.needed_paths()
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
     kernel.drop_privileges()
-    files_confined = landlock.confine(scratch, [*files, *also_readable], listings)
+    files_confined = landlock.confine(writable, [*files, *also_readable], listings)
     network_denied = seccomp.deny_outside_world()
-    audit.install(scratch)
+    audit.install(writable)
     weaker = " (from Python code only)"
     return [
         "no network" + ("" if network_denied else weaker),

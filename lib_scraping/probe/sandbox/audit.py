@@ -7,6 +7,7 @@ without Landlock or seccomp. It does not see what C code does.
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,8 @@ class Forbidden(BaseException):
     """Not an `Exception`, so that it passes through a library's retry loop."""
 
 
-def install(scratch: Path) -> None:
-    inside = f"{scratch.resolve()}{os.sep}"
+def install(writable: Iterable[Path]) -> None:
+    inside = tuple(f"{place.resolve()}{os.sep}" for place in writable)
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _watched:
@@ -80,7 +81,7 @@ def stop_recording() -> list[tuple[str, str]]:
     return attempts
 
 
-def _changes_outside(event: str, arguments: tuple[Any, ...], inside: str) -> bool:
+def _changes_outside(event: str, arguments: tuple[Any, ...], inside: tuple[str, ...]) -> bool:
     if event == "open" and not arguments[2] & _WRITING:
         return False
     for position in _FILE_EVENTS[event]:

@@ -22,8 +22,8 @@ def scopes_signals() -> bool:
     return _version() >= 6
 
 
-def confine(scratch: Path, readable: Iterable[Path], listable: Iterable[Path]) -> bool:
-    """Allow writes under `scratch`, reads under `readable`, listings under `listable`, no more."""
+def confine(writable: Iterable[Path], readable: Iterable[Path], listable: Iterable[Path]) -> bool:
+    """Allow writes under `writable`, reads under `readable` and listings under `listable`."""
     version = _version()
     if version < 1:
         return False
@@ -31,7 +31,7 @@ def confine(scratch: Path, readable: Iterable[Path], listable: Iterable[Path]) -
     return _restrict(
         everything,
         [
-            (scratch, everything),
+            *((path, everything) for path in writable),
             (Path(os.devnull), _FILE_RIGHTS),
             *((path, _EXECUTE | _READ_FILE | _READ_DIR) for path in readable),
             *((path, _READ_DIR) for path in listable),

@@ -9,10 +9,10 @@ from lib_scraping.calls.introspection import inspect_signature
 from lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
 
 _SOURCE = """\
-def under_compiler(call, inputs):
+def under_compiler(call, examples):
 {search}    import {module}
 
-    return {compiled}(*inputs)
+    return {compiled}
 """
 
 
@@ -22,10 +22,10 @@ class Definition(NamedTuple):
     """Of all that it imports."""
 
 
-def describe(module: str, function: str, folder: str | None) -> Definition:
+def describe(module: str, function: str, folder: str | None, operator: str) -> Definition:
     """A backend that calls `module.function` in the way that its parameters ask.
 
-    `folder` holds the module, if it is not installed.
+    `folder` holds the module, if it is not installed. With an `operator`, it is that one's kernel.
     """
     compiler = functools.reduce(getattr, function.split("."), importlib.import_module(module))
     if not callable(compiler):
@@ -36,11 +36,12 @@ def describe(module: str, function: str, folder: str | None) -> Definition:
         parameters = []
     first, second, *_ = [*(p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD), None, None]
     name = f"{module}.{function}"
-    if first and second and re.search(r"^(gm|graph_module)\b|GraphModule", str(first)):
+    if operator:
+        compiled = f"with_kernel(call, {operator!r}, {name})"
+    elif first and second and re.search(r"^(gm|graph_module)\b|GraphModule", str(first)):
         compiled = f"torch.compile(call, backend={name}, fullgraph=True)"
     elif second and (second.default is second.empty or re.search("inputs|args", second.name)):
-        # Examples of its own, since tracing a call that works in place would change them.
-        compiled = f"{name}(call, build()[1])"
+        compiled = f"{name}(call, examples)"
     else:
         compiled = f"{name}(call)"
     search = f"    import sys\n\n    sys.path.append({folder!r})\n" if folder else ""

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
+import importlib.util
 import inspect
+import itertools
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from types import CodeType, FunctionType, ModuleType
+from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any
 
 from analyzer.checks.probe.values import parts
@@ -18,15 +21,12 @@ from lib_scraping.calls.execute import Execution, Scope
 from lib_scraping.calls.parse import parse_call
 from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.run.scope import reader_scope
-from lib_scraping.probe.run.subjects import seed_everything
+from lib_scraping.probe.run.subjects import EntryCall, seed_everything
 from lib_scraping.probe.verify.publish import explicit_imports
 
+_file_numbers = itertools.count()
 _TEMPLATE = '''\
-def seed_with(seed):
-{seeding}
-
-
-def build(seed=1):
+def {name}(seed=1):
     """The call and its inputs, the same every time. `seed` is for what the call itself draws."""
 {imports}
     class Call{base}:
@@ -44,11 +44,10 @@ def build(seed=1):
 class Program:
     """Python source that defines `build()`, and whatever else is added."""
 
-    def __init__(
-        self, framework: str, name: str, kind: str, code: str, imports: Sequence[str]
-    ) -> None:
+    def __init__(self, framework: str, source: EntryCall, function: str = "build") -> None:
+        name, kind, code, imports = source
         tree, scope = syntax.parse(code), Scope(reader_scope(name, kind, imports))
-        setup = explicit_imports(name, kind, tree, list(imports))
+        self.setup = setup = explicit_imports(name, kind, tree, list(imports))
         *earlier, last = (parsed := parse_call(code, kind)).program(Plain()).split("\n")
         seed_everything(0)
         if earlier:  # binds the variables that the last step's arguments may use
@@ -62,11 +61,13 @@ class Program:
         local = [line for line in setup if line not in self._imports]
         held = ["super().__init__()"] * bool(base) + split.held
         constructor = _block(["def __init__(self):", _block(held, 1), "\n"], 2)
+        seeding = ["random.seed(seed)", *(f.seed_line for f in seeded if f.seed_line)]
+        self.form = (*earlier, *split.held, ast.unparse(call))
+        """All that it does but make its inputs."""
         self._definitions = [
+            f"def seed_with(seed):\n{_block(seeding, 1)}",
             _TEMPLATE.format(
-                seeding=_block(
-                    ["random.seed(seed)", *(f.seed_line for f in seeded if f.seed_line)], 1
-                ),
+                name=function,
                 imports=_block([*local, ""], 1),
                 earlier="".join(f"    {line}\n" for line in earlier),
                 base=base and f"({base})",
@@ -75,23 +76,32 @@ class Program:
                 parameters=", ".join(["self", *split.inputs]),
                 call=ast.unparse(call),
                 inputs=ast.unparse(ast.Tuple(list(split.inputs.values()))),
-            )
+            ),
         ]
 
     def add(self, source: str) -> None:
         if source not in self._definitions:
             self._definitions.append(source)
 
-    def copy_in(self, function: Callable[..., Any]) -> None:
-        """Add a function of ours, with the modules and the other functions that it uses."""
-        assert isinstance(function, FunctionType)
-        self.add(_plain_source(function))
-        for name in _global_names(function.__code__):
-            used = function.__globals__.get(name)
-            if isinstance(used, ModuleType) and sys.modules.get(name) is used:
-                self._imports.add(f"import {name}")
-            elif isinstance(used, FunctionType) and used is not function:
-                self.copy_in(used)
+    def include(self, other: Program) -> None:
+        for source in other._definitions:
+            self.add(source)
+
+    def copy_in(self, *functions: Callable[..., Any]) -> None:
+        """Add functions of ours, with the modules and the other functions that they use."""
+        for function in map(inspect.unwrap, functions):
+            source, names = _plain_source(function)
+            if source in self._definitions:
+                continue
+            self.add(source)
+            for name in names:
+                used = function.__globals__.get(name)
+                if isinstance(used, ModuleType):
+                    self._imports.add(
+                        f"import {used.__name__}" + f" as {name}" * (name != used.__name__)
+                    )
+                elif isinstance(used, FunctionType):
+                    self.copy_in(used)
 
     def __str__(self) -> str:
         blocks = ["\n".join(sorted(self._imports)), *self._definitions]
@@ -147,20 +157,24 @@ def _block(lines: Sequence[str], level: int) -> str:
     return textwrap.indent("\n".join(lines), "    " * level)
 
 
-def _global_names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _global_names(constant)
-
-
 @cache
-def _plain_source(function: FunctionType) -> str:
-    """Without annotations, which would need imports of their own."""
+def _plain_source(function: FunctionType) -> tuple[str, list[str]]:
+    """Without annotations, which would need imports of their own. Also the names that it uses."""
     tree = ast.parse(inspect.getsource(function))
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
             node.returns = None
         elif isinstance(node, ast.arg):
             node.annotation = None
-    return ast.unparse(tree)
+    return ast.unparse(tree), sorted(syntax.free_names(tree))
+
+
+def imported(source: str) -> ModuleType:
+    """From a real file, because AutoGraph and TorchScript read a function's source."""
+    path = Path(f"call_{next(_file_numbers)}.py").absolute()
+    path.write_text(source, encoding="utf-8")
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

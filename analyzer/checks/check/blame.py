@@ -1,0 +1,58 @@
+"""Names the cause of each failure, so that those of different entries can be one finding."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+
+from analyzer.checks.check.checker import Failed
+from lib_scraping.calls.names import last_part
+
+_WRONG = {
+    "values": "wrong values",
+    "gradient": "a wrong gradient",
+    "forward mode": "forward and reverse mode disagree",
+    "inputs": "inputs changed differently",
+    "does not raise": "no exception",
+}
+_SHARE_TO_BLAME = 0.5
+
+
+class Blame:
+    """For the failures under one backend."""
+
+    def __init__(
+        self, failures: Sequence[tuple[str, Failed]], operators: Mapping[str, Set[str]]
+    ) -> None:
+        """Both go by the entry's name. `operators` are those of every entry that was checked."""
+        failing = {
+            (name, operator)
+            for name, failed in failures
+            if failed.found.outcome != "unsupported"
+            for operator in failed.evidence.operators
+        }
+        running = failing | {(name, each) for name, own in operators.items() for each in own}
+        self._failing = Counter(operator for _, operator in failing)
+        self._running = Counter(operator for _, operator in running)
+
+    def cause(self, name: str, failed: Failed) -> str:
+        found = failed.found
+        if found.outcome == "unsupported":
+            return found.cause or ""
+        what = _WRONG.get(found.cause or "", f"another {found.cause}")
+        what = (
+            what if found.outcome == "differs" else "a hang" if found.cause == "hung" else "a crash"
+        )
+        traits = failed.evidence.traits if failed.is_shrunk else ()
+        kind = f", with {' '.join(traits)} input" * bool(traits)
+        return f"{what} in {self._operator(failed.evidence.operators) or last_part(name)}{kind}"
+
+    def _operator(self, operators: Sequence[str]) -> str | None:
+        """The only one, or the one that fails in several entries, and in most that run it."""
+        if len(operators) == 1:
+            return operators[0]
+        likely = [
+            (count**2 / self._running[operator], operator)
+            for operator in operators
+            if (count := self._failing[operator]) > 1
+            and count > _SHARE_TO_BLAME * self._running[operator]
+        ]
+        return max(likely)[1] if likely else None

@@ -1,0 +1,42 @@
+"""A finding as a text for a bug tracker."""
+
+import re
+
+from analyzer.checks.check.formats import code, table
+from analyzer.checks.model import Finding, Findings
+
+SIDES = {
+    "backend": "The backend is probably wrong.",
+    "eager": "The eager call is probably wrong.",
+    "unclear": "No float64 run tells which side is wrong.",
+}
+_NAMES_SHOWN = 30
+
+
+def text(finding: Finding, found: Findings, script: str) -> str:
+    first = finding.failures[0]
+    versions = {**found.versions, found.library: found.version or ""}
+    others = [name for name in finding.names if name != first.name]
+    listed = ", ".join(map(code, others[:_NAMES_SHOWN]))
+    listed += f" and {len(others) - _NAMES_SHOWN:,} more" * (len(others) > _NAMES_SHOWN)
+    blocks = [
+        f"# {code(first.name)} under {code(first.under)}: {code(finding.cause)}",
+        fenced("\n".join([*finding.setup, "", finding.code]), "python"),
+        table(["Expected", "Got"], [[code(first.expected), code(first.got)]]),
+        fenced(first.detail or "", "text"),
+        SIDES[first.wrong_side] * (finding.outcome != "unsupported"),
+        f"The same cause shows in {listed}." * bool(others),
+        "## Versions",
+        "\n".join(
+            f"- {code(f'{name} {version}')}" for name, version in versions.items() if version
+        ),
+        "## Reproducer",
+        fenced(script, "python"),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def fenced(content: str, language: str) -> str:
+    """In a fence that is longer than any in the content, which so cannot end it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
+    return f"{fence}{language}\n{content.strip()}\n{fence}"

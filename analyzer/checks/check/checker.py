@@ -1,0 +1,174 @@
+"""Does one task: screens its calls together, confirms each failure alone, and shrinks it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from analyzer.checks.check.plan import Task
+from analyzer.checks.check.preparation import Prepared
+from analyzer.checks.model import FAILURES
+from analyzer.checks.probe.checking import tasks
+from analyzer.checks.probe.checking.messages import UNDER_BACKEND, Case, Comparison, Evidence
+from analyzer.checks.probe.values import Agreement
+from analyzer.checks.shrinking import shrink
+from lib_scraping.catalog.jobs import Job
+from lib_scraping.probe.run.subjects import EntryCall
+from lib_scraping.workers import CallError, DiedError, Worker
+
+FAILS_EAGERLY = "fails eagerly"
+
+_MOST_SHRUNK = 3
+"""Of one task's wrong results. Further ones are taken for the same fault."""
+_LONGEST = 600
+
+
+class Failed(msgspec.Struct, frozen=True):
+    """A failure that a fresh process has confirmed."""
+
+    job: int
+    """Its place in the task."""
+    found: Comparison
+    is_shrunk: bool = False
+
+    @property
+    def evidence(self) -> Evidence:
+        assert self.found.evidence is not None
+        return self.found.evidence
+
+
+class Checked(msgspec.Struct, frozen=True):
+    own: Comparison | None = None
+    """That of the catalog's call, if the task has it."""
+    operators: Sequence[str] = ()
+    """Those that the catalog's call runs."""
+    samples: list[Agreement] = []
+    failures: list[Failed] = []
+
+
+@dataclass(frozen=True)
+class Checker:
+    backend: Prepared
+    worker: Worker
+
+    def check(self, task: Task, has_samples: bool) -> Checked:
+        jobs, own, operators = task.jobs, None, []
+        cases = [Case(job.source, bool(job.raises)) for job in jobs]
+        if not (jobs[0].call.framework or jobs[0].call.outputs or jobs[0].is_sample or jobs[1:]):
+            return Checked(Comparison("not comparable", "no tensors"))
+        # A tracer can leave its stand-ins in a library's caches. Where fresh processes are cheap,
+        # every task has one.
+        if self.backend.is_warm:
+            self.worker.close()
+        found = self._screen(cases) if cases[1:] else [self.confirmed(cases[0])]
+        if not has_samples:  # with them, some sample has evaluation mode
+            found[0] = self._also_evaluating(cases[0], found[0])
+        failures: list[Failed] = []
+        for number, case in enumerate(cases):
+            if _is_suspect(found[number]) and not _is_known(found[number], failures):
+                if cases[1:]:
+                    found[number] = self.confirmed(case._replace(first=found[number].first), True)
+                if found[number].evidence:
+                    failed = Failed(number, found[number])
+                    # Errors are shrunk once for all entries. Only shrinking tells values' cause.
+                    is_wrong = failed.found.outcome == "differs"
+                    failures.append(self.shrunk(jobs[number], failed) if is_wrong else failed)
+        if not jobs[0].is_sample:
+            own = found[0]
+            operators = self._operators(cases[0])
+        samples = [each.outcome for job, each in zip(jobs, found, strict=True) if job.is_sample]
+        return Checked(own, operators, samples, failures)
+
+    def confirmed(self, case: Case, is_suspect: bool = False) -> Comparison:
+        """A failure counts only in a process that has run nothing else."""
+        if is_suspect:
+            self.worker.close()
+        return self.worker.confirmed(lambda: self._compare(case), failed=_is_suspect)
+
+    def shrunk(self, job: Job, failed: Failed) -> Failed:
+        """With the simplest call that fails in the same way."""
+        if job.raises or failed.found.first or failed.found.cause == "hung":
+            return failed
+
+        def attempt(source: EntryCall) -> Comparison | None:
+            found = self._compare(Case(source))
+            return found if found.is_like(failed.found) and found.evidence else None
+
+        source, best = shrink(
+            job.source._replace(code=failed.evidence.code),
+            self.backend.way.framework,
+            self.worker,
+            failed.found,
+            attempt,
+            lambda found: found.evidence.position if found.evidence else None,
+        )
+        if best is not failed.found:
+            best = self.confirmed(Case(source), is_suspect=True)
+        if not best.evidence or not best.is_like(failed.found):
+            return failed
+        if len(best.evidence.code) > _LONGEST:  # too many numbers to write out
+            best = replace(
+                failed.found, evidence=replace(failed.evidence, traits=best.evidence.traits)
+            )
+        return Failed(failed.job, best, is_shrunk=True)
+
+    def _screen(self, cases: Sequence[Case]) -> list[Comparison]:
+        if not cases[1:]:
+            return [self._compare(cases[0])]
+        try:
+            return self.worker.call_once(tasks.screen, cases, self.backend.way)
+        except (CallError, DiedError):
+            half = len(cases) // 2
+            return [*self._screen(cases[:half]), *self._screen(cases[half:])]
+
+    def _also_evaluating(self, case: Case, training: Comparison) -> Comparison:
+        if training.outcome in FAILURES or case.source.kind != "class":
+            return training
+        try:
+            other = self.worker.call(tasks.in_evaluation_mode, case.source, self.backend.way)
+        except (CallError, DiedError):
+            return training
+        found = self.confirmed(Case(other)) if other else training
+        return training if found.outcome == "not comparable" else found
+
+    def _operators(self, case: Case) -> list[str]:
+        try:
+            return self.worker.call_once(tasks.operators, case.source, self.backend.way)
+        except (CallError, DiedError):
+            return []
+
+    def _compare(self, case: Case) -> Comparison:
+        try:
+            return self.worker.call(tasks.check, case, self.backend.way)
+        except CallError as error:
+            return Comparison("not comparable", "unreadable result", str(error))
+        except DiedError as death:
+            is_eager = death.step != UNDER_BACKEND
+            found = (
+                Comparison("not comparable", FAILS_EAGERLY, str(death))
+                if is_eager
+                else Comparison("crashed", death.reason, death.detail)
+            )
+            if is_eager and (death.reason != "crashed" or death.step != "running eagerly"):
+                return found
+            how = f"the process {death}"
+        try:
+            evidence = self.worker.call(
+                tasks.evidence_of_death, case, self.backend.way, how, is_eager
+            )
+        except (CallError, DiedError) as error:
+            return Comparison("not comparable", FAILS_EAGERLY, str(error))
+        return replace(found, evidence=evidence)
+
+
+def _is_suspect(found: Comparison) -> bool:
+    return bool(found.evidence) or found.cause == FAILS_EAGERLY
+
+
+def _is_known(found: Comparison, failures: Sequence[Failed]) -> bool:
+    """Whether a confirmed failure explains it: the same error, or a simpler input of its kind."""
+    alike = [each for each in failures if each.found.is_like(found)]
+    if found.outcome != "differs" or not found.evidence or found.cause == tasks.ACCEPTS:
+        return bool(alike)
+    traits = set(found.evidence.traits)
+    return len(alike) >= _MOST_SHRUNK or any(traits.issuperset(f.evidence.traits) for f in alike)

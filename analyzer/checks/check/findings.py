@@ -1,0 +1,94 @@
+"""Groups failures into findings, and keeps them in a library's result folder."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from analyzer.checks import stored
+from analyzer.checks.check import bug_report, reproducers
+from analyzer.checks.check.backends import EAGER
+from analyzer.checks.model import Check, Checks, Failure, Finding, Findings
+from lib_scraping.calls.names import last_part
+from lib_scraping.catalog import Sample
+from lib_scraping.catalog.folder import MAX_FILE_BYTES
+from lib_scraping.files import read_text, replace_files
+from lib_scraping.fingerprints import digest
+
+
+def group(failures: Iterable[Failure]) -> list[Finding]:
+    """Crashes and wrong results come before missing support, and wide causes before narrow ones."""
+    groups = defaultdict(list)
+    for failure in dict.fromkeys(failures):
+        groups[failure.backend, failure.mode, failure.outcome, failure.finding].append(failure)
+    findings = []
+    for (backend, mode, outcome, cause), own in groups.items():
+        own.sort(key=lambda each: (not each.is_shrunk, len(each.code), each.name, each.code))
+        reproducer = own[0].reproducer or ""
+        findings.append(
+            Finding(
+                id=digest(backend, mode, outcome, cause)[:8],
+                backend=backend,
+                mode=mode,
+                outcome=outcome,
+                cause=cause,
+                names=sorted({failure.name for failure in own}),
+                setup=own[0].setup,
+                code=own[0].code,
+                reproducer=reproducer,
+                text=f"{reproducer.removesuffix('.py')}.md",
+                failures=own,
+            )
+        )
+    return sorted(findings, key=lambda each: (_rank(each), -len(each.names), each.cause, each.id))
+
+
+def _rank(finding: Finding) -> int:
+    if finding.outcome == "differs":
+        return 2 if finding.failures[0].expected == "an exception" else 1
+    return 0 if finding.outcome == "crashed" else 3
+
+
+def of_crashes(crashes: Iterable[Sample]) -> dict[Failure, str]:
+    """The failures of the calls that have killed a worker of `vary`, and again a fresh one."""
+    return {
+        Failure(
+            name=crash.name,
+            id=crash.id,
+            framework=crash.framework,
+            backend=EAGER,
+            outcome="crashed",
+            cause="crashed",
+            detail="the process dies",
+            reproducer=reproducers.path_for(crash.name, EAGER, crash.id),
+            finding=f"a crash in {last_part(crash.name)}",
+            sample="crash",
+            setup=crash.preamble,
+            code=crash.code,
+            expected="a result or an exception",
+            got="the process dies",
+            wrong_side="eager",
+        ): f"{crash.snippet}\n"
+        for crash in crashes
+    }
+
+
+def save(
+    found: Findings, checks: Checks | None, scripts: Iterable[tuple[Check, str]], folder: Path
+) -> None:
+    """With the new scripts and every finding's text. Files that nothing refers to are deleted."""
+    release = " ".join(filter(None, (found.library, found.version)))
+    reproducers.write(scripts, release, folder)
+    texts = {
+        folder / finding.text: bug_report.text(finding, found, read_text(script, MAX_FILE_BYTES))
+        for finding in found.findings
+        if reproducers.is_ours(finding.reproducer)
+        if (script := folder / finding.reproducer).is_file()
+    }
+    replace_files({path: text.encode() for path, text in texts.items()})
+    stored.save(found, folder)
+    if checks:
+        stored.save(checks, folder)
+        rows = [*checks.checks, *found.failures]
+        reproducers.keep_only(
+            [*texts, *(folder / r.reproducer for r in rows if r.reproducer)], folder
+        )

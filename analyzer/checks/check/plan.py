@@ -1,0 +1,46 @@
+"""Divides the calls into tasks, and puts first those that are likeliest to find a bug."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analyzer.checks.check.preparation import Prepared
+from lib_scraping.catalog import Sample
+from lib_scraping.catalog.jobs import Job
+
+# Most reported bugs need special values. These samples also share compilations most often.
+_PROMISING = (
+    "values:nan*",
+    "values:inf",
+    "values:large",
+    "values:near*",
+    "values:t*",
+    "shape:empty*",
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    """Calls of one entry, under one backend."""
+
+    name: str
+    backend: Prepared
+    jobs: Sequence[Job]
+
+
+def plan(jobs: Sequence[Job], backends: Sequence[Prepared]) -> list[Task]:
+    tasks: defaultdict[tuple[bool, str, Prepared], list[Job]] = defaultdict(list)
+    for job in jobs:
+        for backend in backends:
+            if job.framework == backend.way.framework:
+                # The calls of other sizes that `--dynamic` needs must stay together.
+                can_wait = not _is_promising(job) and not backend.way.dynamic
+                tasks[can_wait, job.name, backend].append(job)
+    order = sorted(tasks, key=lambda key: key[0])
+    return [
+        Task(name, backend, tasks[can_wait, name, backend]) for can_wait, name, backend in order
+    ]
+
+
+def _is_promising(job: Job) -> bool:
+    return not isinstance(job.call, Sample) or any(map(job.call.has, _PROMISING))

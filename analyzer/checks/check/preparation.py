@@ -1,0 +1,125 @@
+"""Starts the library's interpreter with all that the chosen backends need, and tries each out."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from analyzer.checks.check.backends import EAGER, Backend
+from analyzer.checks.check.settings import CheckSettings
+from analyzer.checks.probe.checking import compilers, tasks
+from analyzer.checks.probe.checking.messages import Way
+from lib_scraping.environments import extras
+from lib_scraping.environments.cache import cache_folder
+from lib_scraping.errors import InputError
+from lib_scraping.fingerprints import digest
+from lib_scraping.frameworks import BY_NAME
+from lib_scraping.workers import CallError, DiedError, Worker
+from lib_scraping.workers.runtime import Runtime
+from lib_scraping.workers.session import Session
+
+_DEVICE_FILES = ("nvidia*", "dri", "kfd", "dxg", "accel*")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One backend, for the calls of one framework."""
+
+    name: str
+    way: Way
+    code: str | None
+    """For a user's own backend, a digest of all that it imports."""
+    is_warm: bool
+    """Whether a fresh worker has the backend loaded, and so costs next to nothing."""
+
+
+def start(
+    session: Session, backends: Sequence[Backend], settings: CheckSettings
+) -> tuple[Runtime, list[Prepared], dict[str, str]]:
+    """Also the versions that a bug report must state. Raises `InputError` if one cannot work."""
+    pairs = [(b, name) for b in backends for name in session.frameworks if b.takes(name)]
+    for backend, framework in pairs:
+        _require_abilities(backend, framework, settings)
+    packages = sorted({each for b, name in pairs for each in b.abilities(name).packages})
+    folders = [b.compiler.folder for b in backends if b.compiler and b.compiler.folder]
+    folders += extras.beside(session.python, packages, session.observer.note)
+    kept = cache_folder() / "compiled" / f"{session.library}-{digest(session.python)}"
+    kept.mkdir(parents=True, exist_ok=True)
+    runtime = session.start(
+        [tasks.__name__, *(BY_NAME[name].part_name("backends") for name in session.frameworks)],
+        _variables(kept, folders, settings.device),
+        writable=[kept, *_device_files(settings.device)],
+    )
+    prepared = []
+    for backend, framework in pairs:
+        try:
+            prepared.append(_prepare(backend, framework, runtime, settings))
+        except (CallError, DiedError) as error:
+            what = backend.name + f" on {settings.device}" * bool(settings.device)
+            raise InputError(f"{what} does not work with {runtime.python}: {error}") from None
+    with Worker(runtime.probe) as worker:
+        return runtime, prepared, worker.call(tasks.versions, packages)
+
+
+def _require_abilities(backend: Backend, framework: str, settings: CheckSettings) -> None:
+    own = BY_NAME[framework].backends
+    for flag in ("dynamic", "gradients"):
+        if getattr(settings, flag) and not getattr(backend.abilities(framework), flag):
+            able = [name for name, abilities in own.items() if getattr(abilities, flag)]
+            choice = f"Choose from {', '.join(able)}." if able else f"None of {framework}'s does."
+            raise InputError(f"{backend.name} does not take --{flag}. {choice}")
+    if settings.device and not re.fullmatch(r"\w+(:\d+)?", settings.device):
+        raise InputError(f"{settings.device!r} is not a device, such as cuda or cuda:1.")
+    if settings.device and backend.name == "grad":
+        raise InputError("grad does not take --device. `--gradients` holds two devices' together.")
+
+
+def _variables(kept: Path, folders: Sequence[Path], device: str | None) -> dict[str, str]:
+    variables = {
+        name: value.replace("$CACHE", str(kept))
+        for framework in BY_NAME.values()
+        for name, value in framework.backend_variables.items()
+    }
+    if device:
+        variables |= {k: v for f in BY_NAME.values() for k, v in f.device_variables.items()}
+        every = ",".join(map(str, range(16)))  # the list ends where the devices do
+        variables["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", every)
+    if folders:  # on the probe's path, a folder's code can be read and its other files cannot
+        inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        entries = (*map(Path, inherited), *folders)
+        variables["PYTHONPATH"] = os.pathsep.join(str(entry.absolute()) for entry in entries)
+    return variables
+
+
+def _device_files(device: str | None) -> list[Path]:
+    return [file for name in _DEVICE_FILES for file in Path("/dev").glob(name)] if device else []
+
+
+def _prepare(backend: Backend, framework: str, runtime: Runtime, asked: CheckSettings) -> Prepared:
+    own, adapter = backend.compiler, BY_NAME[framework]
+    way = Way(
+        framework, backend.name, backend.abilities(framework), rtol=asked.rtol, atol=asked.atol
+    )
+    way = way._replace(dynamic=asked.dynamic, gradients=asked.gradients, device=asked.device or "")
+    if own:
+        runtime.probe.preload(own.module)
+    with Worker(runtime.probe) as worker:
+        for what, part, is_wanted in (
+            ("replace an operator", "with_kernel", own and own.operator),
+            ("choose a device", "on_device", way.device),
+            ("take gradients", "gradients_of", way.gradients),
+        ):
+            if is_wanted and not worker.call(tasks.has_part, framework, part):
+                raise InputError(f"everycall cannot {what} for {framework}.")
+        if way.device:  # here, because a fork cannot use a GPU that its parent has touched
+            worker.call(tasks.try_out, way._replace(backend=EAGER, dynamic=False))
+        if own:
+            folder = str(own.folder) if own.folder else None
+            found = worker.call(compilers.describe, own.module, own.function, folder, own.operator)
+            way = way._replace(definition=found.source, operator=own.operator)
+            return Prepared(backend.name, way, digest(found.code), is_warm=False)
+    is_warm = adapter.forks_after_compiling and runtime.probe.forks_ready and not way.device
+    if is_warm:
+        runtime.probe.prepare(tasks.try_out, way)
+    return Prepared(backend.name, way, None, is_warm)

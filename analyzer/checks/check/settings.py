@@ -1,0 +1,24 @@
+"""What a check is asked to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lib_scraping.workers.session import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSettings(Settings):
+    under: Sequence[str] = ()
+    dynamic: bool = False
+    gradients: bool = False
+    device: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    baseline: Path | None = None
+    update_baseline: bool = False
+
+    @property
+    def mode(self) -> str | None:
+        words = ["dynamic" * self.dynamic, "gradients" * self.gradients, self.device]
+        return ", ".join(filter(None, words)) or None

@@ -1,0 +1,1 @@
+"""`everycall tests`: a catalog's calls and samples as pytest files."""

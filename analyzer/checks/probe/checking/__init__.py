@@ -1,0 +1,1 @@
+"""The probe's side of `check`. `tasks` holds what the tool calls."""
