@@ -1,5 +1,5 @@
 name: everycall
-description: Find a verified, runnable call for every API of the Python library in this checkout.
+description: Find verified calls for the Python library in this checkout, or what a pull request changes in it.
 branding:
   icon: check-circle
   color: blue
@@ -8,6 +8,15 @@ inputs:
   library:
     description: The name that Python imports, such as kornia or kornia.filters.
     required: true
+  base:
+    description: A commit to compare the checkout with, in place of a scrape. Changes fail the step.
+    default: ""
+  baseline:
+    description: With `base`, a file that lists the intended changes.
+    default: ""
+  samples:
+    description: Whether a scrape makes samples too.
+    default: "false"
   python:
     description: The interpreter in which the library is installed.
     default: python
@@ -53,7 +62,30 @@ runs:
       with:
         python-version: ${{ steps.choice.outputs.version }}
         update-environment: false # `python` stays the one that has the library
+    - name: Compare with the base
+      if: ${{ inputs.base != '' }}
+      shell: bash
+      env:
+        PYTHON: ${{ steps.tool.outputs.python-path }}
+        LIBRARY: ${{ inputs.library }}
+        LIBRARY_PYTHON: ${{ inputs.python }}
+        BASE: ${{ inputs.base }}
+        BASELINE: ${{ inputs.baseline }}
+        OUT: ${{ inputs.out }}
+        TIME_LIMIT: ${{ inputs.time-limit }}
+      run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        # actions/checkout fetches one commit, which is seldom the base.
+        if ! git rev-parse --quiet --verify --end-of-options "$BASE^{commit}" > /dev/null; then
+          git fetch --quiet --depth=1 --end-of-options origin "$BASE"
+          BASE=FETCH_HEAD
+        fi
+        exec "$GITHUB_ACTION_PATH/lib_scraping/scrape/scrape.sh" diff --base="$BASE" \
+          --python="$LIBRARY_PYTHON" --out="$OUT" ${BASELINE:+"--baseline=$BASELINE"} \
+          --markdown="$GITHUB_STEP_SUMMARY" --time-limit="$TIME_LIMIT" \
+          -n "$(getconf _NPROCESSORS_ONLN)" -- "$LIBRARY"
     - name: Scrape
+      if: ${{ inputs.base == '' }}
       shell: bash
       env:
         PYTHON: ${{ steps.tool.outputs.python-path }}
@@ -62,6 +94,7 @@ runs:
         OUT: ${{ inputs.out }}
         HINTS: ${{ inputs.hints }}
         TIME_LIMIT: ${{ inputs.time-limit }}
+        EVERYCALL_SAMPLES: ${{ inputs.samples }}
         EVERYCALL_LLM_URL: ${{ inputs.llm-url }}
         EVERYCALL_LLM_MODEL: ${{ inputs.llm-model }}
         EVERYCALL_LLM_KEY: ${{ inputs.llm-key }}

@@ -14,6 +14,14 @@ on:
         description: ID of the run to continue from (empty for the latest scrape)
         type: string
         required: false
+      samples:
+        description: Make samples too
+        type: boolean
+        required: false
+      check:
+        description: Backends to check the calls under, or `default` (empty for no check)
+        type: string
+        required: false
 
 permissions: {}
 
@@ -24,6 +32,9 @@ concurrency:
 
 env:
   PYTHON_VERSION: "3.12"
+  # A scheduled run has no inputs, and takes these from the repository's variables.
+  EVERYCALL_SAMPLES: ${{ inputs.samples || vars.EVERYCALL_SAMPLES }}
+  EVERYCALL_CHECK: ${{ inputs.check || vars.EVERYCALL_CHECK }}
 
 jobs:
   plan:
@@ -148,7 +159,7 @@ jobs:
     needs: [plan, scrape]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 180
+    timeout-minutes: 300
     permissions:
       contents: read
     strategy:
@@ -172,8 +183,8 @@ jobs:
         with:
           name: plan
           path: work/plan
-      - name: Replay the new catalog for up to two hours
-        timeout-minutes: 165
+      - name: Replay the new catalog, and check it, for up to two hours each
+        timeout-minutes: 285
         run: exec lib_scraping/scrape/scrape.sh validate "$LIBRARY" -n "$(nproc)" --time-limit 7200
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: always()

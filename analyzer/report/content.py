@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from msgspec import to_builtins
 
-from analyzer.checks.model import Diff, Operators
+from analyzer.checks.check.bug_report import SIDES
+from analyzer.checks.model import Diff, Finding, Findings, Operators
 from analyzer.checks.validate.model import Replay, Validation
 from analyzer.passes.dumps import Dumps
+from analyzer.report import staleness
 from analyzer.report.docstrings import readable
 from analyzer.report.results import Library, Results
 from analyzer.web.layout import lay_out, text_size
@@ -34,6 +36,12 @@ def details(library: Library, entry: Entry, passes_url: str | None) -> dict[str,
         "calls": [_call(library, entry, call) for call in entry.calls],
         "checks": [{**to_builtins(check), "stale": library.why_stale(check)} for check in checks],
         "passesUrl": passes_url,
+        "dtypes": entry.dtypes if entry.samples else [],
+        "samples": [
+            {"code": each.code, "varies": each.varies, "raises": each.raises}
+            for each in entry.samples
+        ],
+        "draft": entry.draft,
     }
 
 
@@ -52,7 +60,35 @@ def _library(library: Library) -> dict[str, object]:
         "reach": library.reach,
         "diff": library.diff,
         "stale": {"validation": library.stale.get(Validation), "diff": library.stale.get(Diff)},
+        "findings": [
+            _finding(library, each)
+            for each in (library.findings.findings if library.findings else ())
+        ],
+        "samples": library.varied and len(library.varied.samples),
+        "files": library.varied
+        and {name: (own.lines, len(own.missed)) for name, own in library.varied.files.items()},
         "entries": [_row(library, entry) for entry in catalog.entries.values()],
+    }
+
+
+def unreached(library: Library) -> dict[str, object]:
+    """By file, the number and text of each line that no call reaches."""
+    return {
+        name: own.missed for name, own in (library.varied.files if library.varied else {}).items()
+    }
+
+
+def _finding(library: Library, finding: Finding) -> dict[str, object]:
+    first = finding.failures[0]
+    about = {key: getattr(first, key) for key in ("under", "detail", "expected", "got")}
+    return {
+        **{key: getattr(finding, key) for key in ("id", "outcome", "cause", "names")},
+        **about,
+        "snippet": "\n".join([*finding.setup, "", finding.code]),
+        "side": SIDES[first.wrong_side] if finding.outcome != "unsupported" else "",
+        "reproducer": finding.reproducer,
+        "text": finding.text,
+        "stale": library.stale[Findings] or staleness.of_check(first, library.catalog),
     }
 
 
@@ -69,6 +105,8 @@ def _row(library: Library, entry: Entry) -> dict[str, object]:
         "status": entry.status,
         "aliases": entry.aliases,
         "reason": entry.reason,
+        "incidental": entry.incidental,
+        "constructedOnly": any(call.constructed_only for call in entry.calls),
         "finding": finding and _verdict(finding, bool(library.stale[Validation])),
         "checks": {check.backend: _verdict(check.outcome, is_stale) for check, is_stale in checks},
     }

@@ -9,7 +9,7 @@ from lib_scraping.errors import InputError
 
 _DRAFT = ".everycall-draft"
 _MARK = "static/report.js"
-_NUMBERED = re.compile(r"entries/\d+\.js|passes/\d+\.html")
+_NUMBERED = re.compile(r"entries/(lines-)?\d+\.js|passes/\d+\.html")
 
 
 def replace_site(site: Path, files: Iterable[tuple[str, bytes]]) -> None:

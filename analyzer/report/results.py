@@ -10,12 +10,13 @@ from typing import TypeVar
 import msgspec
 
 from analyzer.checks import stored
-from analyzer.checks.model import Check, Checks, Diff, Document, Operators, Usage
+from analyzer.checks.model import Check, Checks, Diff, Document, Findings, Operators, Usage
 from analyzer.checks.validate.model import PASSES, Reach, Replay, Validation
 from analyzer.passes.dumps import Dumps, Folder
 from analyzer.report import staleness
-from lib_scraping.catalog import Catalog, load
+from lib_scraping.catalog import Catalog, load, samples
 from lib_scraping.catalog.folder import MAX_FILE_BYTES, holds_catalog
+from lib_scraping.catalog.samples import Samples
 from lib_scraping.errors import InputError
 from lib_scraping.files import read_text
 from lib_scraping.workflow.assemble import RUN, Run
@@ -33,6 +34,8 @@ class Library:
     checks: dict[str, list[Check]]
     usages: dict[str, list[Usage]]
     diff: Diff | None
+    findings: Findings | None
+    varied: Samples | None
     passes: dict[str, Dumps]
     stale: dict[type[Document], str | None]
     """For each kind of result that it has, why all of that kind are out of date, if they are."""
@@ -78,15 +81,27 @@ def _library(folder: Path, problems: list[str]) -> Library:
             return None
 
     validation, checks, operators = document(Validation), document(Checks), document(Operators)
-    diff = document(Diff)
-    documents = filter(None, (validation, checks, operators, diff))
+    diff, findings, varied = document(Diff), document(Findings), None
+    try:
+        varied = samples.load(folder)
+    except InputError as error:
+        problems.append(str(error))
+    if varied and catalog.environment not in (None, varied.environment):
+        command = f"Run `everycall vary {folder.name}` again."
+        problems.append(
+            f"{folder.name}/{samples.SAMPLES} is of other code, and is left out. {command}"
+        )
+        varied = None
+    documents = filter(None, (validation, checks, operators, diff, findings))
     library = Library(
-        catalog,
+        samples.attach(catalog, varied),
         validation.reach if validation else None,
         _by_name(validation.replays if validation else ()),
         _by_name(checks.checks if checks else ()),
         _by_name(operators.usages if operators else ()),
         diff,
+        findings,
+        varied,
         _passes(folder / PASSES, problems),
         {type(found): staleness.of_document(found, catalog) for found in documents},
     )

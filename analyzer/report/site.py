@@ -19,7 +19,15 @@ from lib_scraping.observer import Observer
 FOLDER = "report"
 
 _STATIC = Path(__file__).with_name("static")
-_FILES = ("report.css", "parts.js", "overview.js", "entry.js", "report.js")
+_FILES = (
+    "report.css",
+    "parts.js",
+    "findings.js",
+    "samples.js",
+    "overview.js",
+    "entry.js",
+    "report.js",
+)
 _PAGE = Page("everycall report", tuple(_STATIC / name for name in _FILES))
 _PART_SIZE = 50
 
@@ -55,7 +63,14 @@ def _files(results: Results, observer: Observer) -> Iterator[tuple[str, bytes]]:
                 yield url, standalone(dumps, back=back).encode()
             part.append(content.details(library, entry, url))
             observer.advance(entry.name)
-        # As a string for JSON.parse, since in a literal the key "__proto__" would be code.
-        text = json.dumps(msgspec.json.encode(part).decode())
-        number = first // _PART_SIZE
-        yield f"entries/{number}.js", f"report.receive({number}, {text});\n".encode()
+        yield _data_file(first // _PART_SIZE, part)
+    for number, library in enumerate(results.libraries):
+        if library.varied:
+            lines = {"name": library.catalog.library, "files": content.unreached(library)}
+            yield _data_file(f"lines-{number}", [lines])
+
+
+def _data_file(name: int | str, items: object) -> tuple[str, bytes]:
+    # As a string for JSON.parse, since in a literal the key "__proto__" would be code.
+    text = json.dumps(msgspec.json.encode(items).decode())
+    return f"entries/{name}.js", f"report.receive({json.dumps(name)}, {text});\n".encode()

@@ -1,6 +1,6 @@
 """Why a stored result is no longer about the catalog beside it. None means that it still is."""
 
-from analyzer.checks.model import Check, Document
+from analyzer.checks.model import Check, Document, Failure
 from lib_scraping.catalog import Catalog
 
 
@@ -17,6 +17,8 @@ def of_check(check: Check, catalog: Catalog) -> str | None:
     if check.id is None:
         return "it does not record which call was checked"
     entry = catalog.entries.get(check.name)
-    if entry is None or all(call.id != check.id for call in entry.calls):
+    if isinstance(check, Failure) and check.sample == "crash":  # such a call is never a sample
+        return None
+    if entry is None or all(call.id != check.id for call in (*entry.calls, *entry.samples)):
         return "it is about a call that the catalog no longer has"
     return None

@@ -8,7 +8,7 @@ import click
 
 from everycall.cli import _options
 from everycall.cli._output import printable
-from lib_scraping.errors import StoppedError
+from lib_scraping.errors import InputError, StoppedError
 
 if TYPE_CHECKING:
     from lib_scraping.workflow.assemble import Run
@@ -46,6 +46,12 @@ _llm_budget = click.option(
     metavar="TOKENS",
     help="The most that each shard may spend on an LLM (or EVERYCALL_LLM_BUDGET).",
 )
+_samples = click.option(
+    "--samples",
+    is_flag=True,
+    envvar="EVERYCALL_SAMPLES",
+    help="Make samples too, and check them (or EVERYCALL_SAMPLES).",
+)
 _library = click.argument("library", callback=_checked_name)
 _shard = click.argument("shard", type=click.IntRange(min=1))
 
@@ -72,6 +78,7 @@ def command() -> None:
 @_options.hints
 @_options.time_limit
 @_llm_budget
+@_samples
 def run(library: str, out: Path, file: Path | None, **options: Any) -> None:
     """Scrape all listed libraries, or one, at their latest versions.
 
@@ -167,6 +174,7 @@ def install(library: str, shard: int, work: "Workspace") -> None:
 @_options.processes
 @_options.time_limit
 @_llm_budget
+@_samples
 def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
     """Scrape one shard. A stop is no failure: the next run continues.
 
@@ -189,29 +197,51 @@ def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
 @command.command(context_settings={"ignore_unknown_options": True})
 @_library
 @click.argument("options", nargs=-1, type=click.UNPROCESSED)
+@click.option(
+    "--check",
+    envvar="EVERYCALL_CHECK",
+    metavar="BACKEND,...",
+    help="Then run `everycall check` under these, or under `default` (or EVERYCALL_CHECK).",
+)
+@_samples
 @_work
-def validate(library: str, options: tuple[str, ...], work: "Workspace") -> None:
+def validate(
+    library: str, options: tuple[str, ...], check: str | None, samples: bool, work: "Workspace"
+) -> None:
     """Run `everycall validate` on a library's new catalog. Findings and a stop are warnings.
 
     \b
     Example:
       everycall workflow validate kornia -n 4
     """
-    from everycall.cli import main
-    from lib_scraping.workflow import runner
     from lib_scraping.workflow.assemble import prepare_validation
 
     out = prepare_validation(work, library)
     if out is None:
         _say(f"This run has made no catalog of {library} to validate")
         return
+    shared = [library, "--out", str(out), *options]
+    _warn_of(f"The validation of {library}", ["validate", *shared])
+    if check:
+        under = [f"--under={check}"] * (check != "default")
+        # Not every library of the list has the framework that a backend is for.
+        arguments = ["check", *shared, *under, *["--samples"] * samples]
+        _warn_of(f"The check of {library}", arguments, may_be_refused=True)
+
+
+def _warn_of(what: str, arguments: list[str], may_be_refused: bool = False) -> None:
+    from everycall.cli import main
+    from lib_scraping.workflow import runner
+
+    outcomes = {_FAILED: "has findings", StoppedError.exit_code: "is unfinished"}
+    outcomes |= {InputError.exit_code: "could not be run"} if may_be_refused else {}
     try:
-        main(["validate", library, "--out", str(out), *options])
+        main(arguments)
     except SystemExit as end:
-        if end.code not in (_FAILED, StoppedError.exit_code):
+        if end.code in outcomes:
+            runner.annotate("warning", f"{what} {outcomes[int(end.code)]}.")
+        elif end.code:
             raise
-        outcome = "has findings" if end.code == _FAILED else "is unfinished"
-        runner.annotate("warning", f"The validation of {library} {outcome}.")
 
 
 @command.command()

@@ -88,6 +88,8 @@ class Framework(Spelling):
     """How many `vary` may spend on one."""
     module_cast, module_evaluation = "", ""
     """The methods that give a module with weights of another dtype, and in evaluation mode."""
+    tracked = ""
+    """Code around a tensor that makes operations on it record a gradient."""
     dataless_device = ""
     """A second device that every machine has, for the checks that two tensors share one."""
     slow_to_start = False

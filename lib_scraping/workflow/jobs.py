@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +17,7 @@ from lib_scraping.environments.choose import Say
 from lib_scraping.errors import InputError, StoppedError, explained
 from lib_scraping.files import replace_files
 from lib_scraping.observer import Observer
+from lib_scraping.vary.run import after_scrape, vary
 from lib_scraping.workflow.workspace import JobResult, Workspace
 
 _CUT_SHORT = JobResult("stopped", "The job ended early. The next run continues it.")
@@ -44,7 +46,12 @@ def install(work: Workspace, library: str, index: int, say: Say) -> JobResult:
 
 
 def scrape(
-    work: Workspace, library: str, index: int, observer: Observer, **options: Any
+    work: Workspace,
+    library: str,
+    index: int,
+    observer: Observer,
+    samples: bool = False,
+    **options: Any,
 ) -> JobResult:
     """Scrape one shard, continuing from the earlier results. `options` are `Settings`."""
     folder = work.shard(library, index)
@@ -64,7 +71,9 @@ def scrape(
             shard=(index, count),
             **options,
         )
-        scraper.scrape(settings, observer)
+        began = time.monotonic()
+        if scraper.scrape(settings, observer).verified and samples:
+            vary(after_scrape(settings, time.monotonic() - began, None), observer)
 
     return _recorded(folder, job)
 

@@ -129,15 +129,18 @@ def _record(task: _Task, worker: Worker) -> list[Record]:
             second = twin.call(probe.record, task.preamble, calls, True)
     except (CallError, DiedError) as error:
         return [{"error": str(error), "is_expected": False}] * len(calls)
-    return list(map(_steady, first, second))
+    return list(map(_steady, task.cases, first, second))
 
 
-def _steady(one: Record, other: Record) -> Record:
+def _steady(case: Case, one: Record, other: Record) -> Record:
     if "error" in one or "error" in other:
         is_expected = one.get("is_expected", False) and other.get("is_expected", False)
         return {"error": one.get("error") or other["error"], "is_expected": is_expected}
     if one["forms"] != other["forms"]:
         return {}
+    # A wide result of narrow inputs is only as precise as they are.
+    dtypes = {one["precision"], *(tensor.dtype for tensor in case.job.call.inputs)}
+    one["precision"] = next(each for each in recorded.PRECISIONS if each in dtypes)
     is_random = other["drew"] or recorded.difference(one, other)
     return {
         key: one[key] for key in (("forms",) if is_random else ("forms", "precision", "values"))

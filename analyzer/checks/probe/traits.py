@@ -16,19 +16,15 @@ _FAMILIES = {"int": "integer", "bool": "bool", "complex": "complex", "16": "half
 
 
 def traits_of(leaves: Sequence[Leaf], tensors: Sequence[Any]) -> list[str]:
-    found = {trait for leaf in leaves if leaf.shape is not None for trait in _traits(leaf)}
-    families = [_family(leaf.type) for leaf in leaves if leaf.shape is not None]
+    described = [leaf for leaf in leaves if leaf.shape is not None]
+    found = {trait for leaf in described for trait in _traits(leaf)}
     # Indices and masks beside floats are nothing unusual.
     found.update(
-        family for at, family in enumerate(families) if family and (not at or is_inexact(family))
+        _family(leaf.type) for at, leaf in enumerate(described) if leaf.is_inexact or not at
     )
     if any(not getattr(x, "is_contiguous", lambda: True)() for x in tensors if _is_strided(x)):
         found.add("strided")
-    return sorted(found)
-
-
-def is_inexact(family: str) -> bool:
-    return family not in ("integer", "bool")
+    return sorted(found - {""})
 
 
 def _is_strided(tensor: Any) -> bool:

@@ -3,7 +3,7 @@
 
 report.entryPage = (() => {
   const { h, svg, count, table } = ec;
-  const { chip, staleNotice, section, meter, numeric, SEEN } = report;
+  const { chip, staleNotice, section, meter, numeric, snippet, fileLink, SEEN } = report;
 
   const duration = (us) => (us < 1000 ? `${us.toFixed(0)} µs` : `${(us / 1000).toFixed(1)} ms`);
   const named = (title) => ({ title, value: (row) => row[0], cell: (row) => h("code", row[0]) });
@@ -13,22 +13,6 @@ report.entryPage = (() => {
       Object.entries(found).sort((a, b) => b[1] - a[1]),
       { name: unit, size: 8 },
     );
-
-  function snippet(text) {
-    const code = h("pre", text);
-    const button = h("button", { onclick: copy, "aria-live": "polite" }, "Copy");
-    async function copy() {
-      try {
-        await navigator.clipboard.writeText(text);
-        button.textContent = "Copied";
-      } catch {
-        getSelection().selectAllChildren(code);
-        button.textContent = "Press Ctrl+C";
-      }
-      setTimeout(() => (button.textContent = "Copy"), 2000);
-    }
-    return h("div.snippet", code, button);
-  }
 
   function callGraph({ graph, starts = [], edges, functions = 0 }, { layout, labels }, key) {
     const styles = new Map(SEEN.map(([key, , style]) => [key, style]));
@@ -101,8 +85,7 @@ report.entryPage = (() => {
   function checkTable(checks, library) {
     const verdict = ({ outcome, stale }) => (stale ? `stale: ${outcome}` : outcome);
     const reasons = [...new Set(checks.map(({ stale }) => stale))];
-    const script = ({ reproducer }) =>
-      reproducer && h("a", { href: `../${library}/${encodeURI(reproducer)}` }, "Reproducer");
+    const script = ({ reproducer }) => reproducer && fileLink(library, reproducer, "Reproducer");
     const columns = [
       { title: "Backend", value: ({ backend }) => backend },
       { title: "Outcome", value: verdict, cell: (check) => chip(verdict(check)) },
@@ -116,14 +99,16 @@ report.entryPage = (() => {
     );
   }
 
-  return (entry, { calls, checks, error, attempt, passesUrl }) => {
+  return (entry, { calls, checks, error, attempt, draft, passesUrl, samples, dtypes }) => {
     const { summary = [], replay } = calls[0] ?? {};
     const signature = replay?.signature;
     return [
       h(
         "div.title",
         h("h2", entry.name),
-        [entry.kind, entry.status, entry.finding].map((word) => word && chip(word)),
+        [entry.kind, entry.status, entry.finding, entry.constructedOnly && "constructed only"].map(
+          (word) => word && chip(word),
+        ),
       ),
       signature && h("p.mono.muted", entry.name.split(".").at(-1), signature),
       summary.length > 0 &&
@@ -134,9 +119,13 @@ report.entryPage = (() => {
       entry.reason && h("p.notice.warn", `No verified call: ${entry.reason}`),
       attempt && section("The try that got furthest", h("pre", attempt)),
       error && section("Its error", h("pre", error)),
+      draft && section("A line for --hints, to complete", snippet(draft)),
+      entry.incidental && h("p.notice", `Not counted in coverage: ${entry.incidental}.`),
       calls.map((call, at) => [calls.length > 1 && h("h3", call.framework), callPart(call, at)]),
       passesUrl && h("p", h("a", { href: passesUrl }, "See each pass, before and after")),
       checks.length > 0 && checkTable(checks, entry.library),
+      report.findings.ofEntry(entry),
+      samples.length > 0 && report.samples.ofEntry(samples, dtypes),
       entry.aliases && section("Also known as", h("p.mono.muted", entry.aliases.join(", "))),
     ];
   };

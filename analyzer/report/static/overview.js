@@ -8,7 +8,8 @@ report.views = (() => {
   const FAILURES = OUTCOMES.slice(1, 4);
 
   const verified = (entries) => entries.filter(({ status }) => status === "verified").length;
-  const entriesOf = (libraries) => libraries.flatMap(({ entries }) => entries);
+  const entriesOf = (libraries) =>
+    libraries.flatMap(({ entries }) => entries.filter(({ incidental }) => !incidental));
   const title = ({ name, version }) => h("h2", name, " ", h("span.muted", version));
   const empty = (text, command) => h("p.empty", text, " ", h("code", command));
   const api = { title: "API", value: ({ name }) => name, cell: ({ name }) => apiLink(name) };
@@ -62,11 +63,7 @@ report.views = (() => {
         "Libraries",
         coverageTable(
           "Library",
-          libraries.map(({ name, version, entries }) => [
-            `${name} ${version ?? ""}`,
-            entries,
-            name,
-          ]),
+          libraries.map((each) => [`${each.name} ${each.version ?? ""}`, entriesOf([each]), each.name]),
           (row) => only({ library: row[2] }),
         ),
       ),
@@ -102,7 +99,7 @@ report.views = (() => {
   }
 
   function missing(libraries, found) {
-    const lacking = (entries) => entries.filter(({ status }) => status !== "verified");
+    const lacking = (entries) => entries.filter((e) => e.status !== "verified" && !e.incidental);
     const [all, rows] = [lacking(entriesOf(libraries)), lacking(found)];
     if (!all.length) return h("p.empty", "Every API has a verified call.");
     const columns = [
@@ -159,7 +156,7 @@ report.views = (() => {
   }
 
   function checks(libraries) {
-    const checked = libraries.filter(({ entries }) => entries.some((entry) => entry.checks));
+    const checked = libraries.filter((l) => l.findings.length || l.entries.some((e) => e.checks));
     if (!checked.length) return empty("No backend is checked yet. Run", "everycall check LIBRARY");
     return checked.map((library) => {
       const rows = library.entries.filter((entry) => entry.checks);
@@ -183,6 +180,7 @@ report.views = (() => {
         "article",
         title(library),
         table([{ title: "Backend", value: (name) => name }, ...OUTCOMES.map(tally)], backends),
+        report.findings.list(library.name, library.findings),
         section(
           "By API, failures first",
           table([api, ...backends.map(column)], rows, { name: "checks", size: 30 }),
@@ -191,11 +189,17 @@ report.views = (() => {
     });
   }
 
+  function samples(libraries) {
+    const varied = libraries.filter(({ files }) => files);
+    if (!varied.length) return empty("There are no samples yet. Run", "everycall vary LIBRARY");
+    return varied.map(report.samples.overview);
+  }
+
   function sinceLastRun(result) {
     const { name, version, earlier_version, state, message, gained, lost, is_new } = result;
     const library = data.libraries.find((each) => each.name === name);
     const isOlder =
-      library && (library.version !== version || verified(library.entries) !== result.verified);
+      library && (library.version !== version || verified(entriesOf([library])) !== result.verified);
     const losses = Object.entries(lost).map(([name, reason]) => ({ name, reason }));
     function remark() {
       if (state === "kept") return "It was not in this run, so nothing was compared.";
@@ -233,6 +237,9 @@ report.views = (() => {
   }
 
   function betweenReleases({ name, diff, stale }) {
+    const versions = diff.base
+      ? `commit ${diff.base.slice(0, 10)} → working tree`
+      : `release ${diff.old_version} → ${diff.version}`;
     const skipped = Object.entries(diff.not_compared).map(([name, reason]) => ({ name, reason }));
     const columns = [
       api,
@@ -241,7 +248,7 @@ report.views = (() => {
     ];
     return h(
       "article",
-      title({ name, version: `release ${diff.old_version} → ${diff.version}` }),
+      title({ name, version: versions }),
       stale.diff &&
         h("p.notice.warn", `The newer release here is not the catalog's: ${stale.diff}.`),
       h("p.muted", extent(diff)),
@@ -262,5 +269,5 @@ report.views = (() => {
     return empty("Changes come from the scheduled workflow, and from", "everycall diff OLD NEW");
   }
 
-  return { coverage, missing, validation, checks, changes };
+  return { coverage, missing, samples, validation, checks, changes };
 })();

@@ -27,8 +27,10 @@ window.report = (() => {
   // A data file is a script that calls `receive`. A damaged one loads too, and calls nothing.
   const parts = new Map();
   const receive = (part, text) => parts.set(part, JSON.parse(text));
-  async function details({ name, number }) {
-    const part = Math.floor(number / data.partSize);
+  const details = ({ name, number }) =>
+    item(Math.floor(number / data.partSize), number % data.partSize, name);
+  const unreached = (library) => item(`lines-${data.libraries.indexOf(library)}`, 0, library.name);
+  async function item(part, position, name) {
     const src = `entries/${part}.js`;
     if (!parts.has(part)) {
       await new Promise((onload, reject) => {
@@ -36,7 +38,7 @@ window.report = (() => {
         document.head.append(h("script", { src, onload, onerror }));
       });
     }
-    const found = parts.get(part)?.[number % data.partSize];
+    const found = parts.get(part)?.[position];
     if (found?.name === name) return found;
     throw new Error(
       `${name} cannot be shown: ${src} is damaged, or of another report. Reload the page, or run everycall report again.`,
@@ -62,6 +64,25 @@ window.report = (() => {
     cell: (row) => count(value(row)),
   });
 
+  const fileLink = (library, path, text) =>
+    h("a", { href: `../${library}/${encodeURI(path)}` }, text);
+
+  function snippet(text) {
+    const code = h("pre", text);
+    const button = h("button", { onclick: copy, "aria-live": "polite" }, "Copy");
+    async function copy() {
+      try {
+        await navigator.clipboard.writeText(text);
+        button.textContent = "Copied";
+      } catch {
+        getSelection().selectAllChildren(code);
+        button.textContent = "Press Ctrl+C";
+      }
+      setTimeout(() => (button.textContent = "Copy"), 2000);
+    }
+    return h("div.snippet", code, button);
+  }
+
   const SEEN = [
     ["both", "seen by both", ""],
     ["run time", "only at run time", "warn"],
@@ -70,7 +91,7 @@ window.report = (() => {
   ];
 
   return {
-    ...{ entries, byName, details, receive, SEEN },
-    ...{ percent, chip, staleNotice, only, section, meter, apiLink, groups, numeric },
+    ...{ entries, byName, details, unreached, receive, SEEN },
+    ...{ percent, chip, staleNotice, only, section, meter, apiLink, groups, numeric, snippet, fileLink },
   };
 })();

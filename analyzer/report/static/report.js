@@ -8,6 +8,7 @@
   const TITLES = {
     coverage: "Coverage",
     missing: "Without a call",
+    samples: "Samples",
     validation: "Validation",
     checks: "Checks",
     changes: "Changes",
@@ -32,7 +33,8 @@
         (!reason || reasonOf(entry) === reason) &&
         words.every((word) => entry.text.includes(word)),
     );
-    if (!words.length) return found;
+    // What a module only imports is found by its name, and is not listed unasked.
+    if (!words.length) return found.filter(({ incidental }) => !incidental);
     const closeness = ec.closeness(q);
     // A method is seldom what a bare name means, however short its class's name is.
     const score = ({ name, names, kind }) =>
@@ -90,13 +92,13 @@
   }
 
   const zooms = ["zoom", "zoom1", "zoom2", "zoom3"];
-  ec.state.resets({ library: ["api", ...FILTERS], api: zooms });
+  ec.state.resets({ library: ["api", "file", ...FILTERS], view: ["finding", "file"], api: zooms });
 
   ec.view(pane, async (now) => {
-    const { api, q } = now.state;
+    const { api, q, finding, file } = now.state;
     const tab = ([view, title]) =>
       ec.link(
-        { view, api: null },
+        { view, api: null, finding: null, file: null },
         { "aria-current": !api && view === (now.state.view ?? "coverage") && "page" },
         title,
       );
@@ -114,7 +116,7 @@
     now.after(() => (document.title = `${api ?? TITLES[view]} · everycall report`));
 
     // Typing redraws the list. The content stays as it is, unless it shows what was found.
-    const about = JSON.stringify(api ?? [view, library]);
+    const about = JSON.stringify(api ?? [view, library, finding, file]);
     const framed = (key, draw) =>
       ec.keep("content", [about, key], () => h("div.scroll.view", { "data-about": about }, draw()));
     if (api) {
@@ -124,6 +126,13 @@
       return framed(null, () => report.entryPage(entry, details));
     }
     const chosen = data.libraries.filter(({ name }) => !library || name === library);
+    if (now.pick("finding", [...report.findings.all.keys()], optional))
+      return framed(null, report.findings.all.get(finding));
+    const holder = file && chosen.find(({ files }) => files && Object.hasOwn(files, file));
+    if (now.pick("file", holder ? [file] : [], optional)) {
+      const lines = await report.samples.ofFile(holder, file);
+      return framed(null, () => lines);
+    }
     return framed(view === "missing" && [q, ...FILTERS.map((key) => now.state[key])], () => [
       data.problems.map((text) => h("p.notice.warn", text)),
       views[view](chosen, found, library),

@@ -22,6 +22,7 @@ class Torch(TorchSpelling, Framework):
     aliases = {"F": "torch.nn.functional"}
     customary_names = {"nn": "torch.nn", "Tensor": "torch.Tensor"}
     module_cast, module_evaluation, dataless_device = ".to", ".eval", "meta"
+    tracked = "{}.requires_grad_()"
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
     parts = ("backends", "operators", "profiler")
@@ -94,7 +95,7 @@ class Torch(TorchSpelling, Framework):
             "torch.quantize_per_channel({}, torch.ones(2), torch.zeros(2).long(), 0, torch.quint8)",
         ],
         r"mkldnn": ["{}.to_mkldnn()"],
-        r"requires?[_ ]grad|grad_fn": ["{}.requires_grad_()"],
+        r"requires?[_ ]grad|grad_fn": [tracked],
         r"nested": ["torch.nested.as_nested_tensor({})"],
         r"parameter": ["torch.nn.Parameter({})"],
     }

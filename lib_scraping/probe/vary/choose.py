@@ -59,6 +59,8 @@ def _join(single: _Chosen, joined: list[_Chosen], explorer: Explorer) -> bool:
         needed = other.needed | single.needed
         kinds = kinds_of(other.run.variant, base) | kinds_of(single.run.variant, base)
         must_show = any(isinstance(trait, tuple) and trait[0] == "seen" for trait in needed)
+        if "values:all-zero" in kinds:  # on which most faults give the right result
+            continue
         if needed & kinds - kinds_of(both, base) or (must_show and hides_results(both, base)):
             continue
         run = explorer.runs.attempt(both)

@@ -15,9 +15,9 @@ from lib_scraping import frameworks
 from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess.values import Guesser, interleave
 from lib_scraping.probe.search.repairs import RULES
-from lib_scraping.probe.vary.changes import dtypes, shapes, values
+from lib_scraping.probe.vary.changes import conditions, dtypes, shapes, values
 from lib_scraping.probe.vary.changes.options import INVALID_WORD, Options
-from lib_scraping.probe.vary.kinds import hides_results, kinds_of
+from lib_scraping.probe.vary.kinds import LONG, hides_results, kinds_of
 from lib_scraping.probe.vary.reading import Overloads
 from lib_scraping.probe.vary.runs import Run, Runs
 from lib_scraping.probe.vary.source import Source, words_in
@@ -25,6 +25,8 @@ from lib_scraping.probe.vary.variant import Change, Variant
 
 _COMPILED_REFUSALS = 2
 """Compiled code shows no branches, and its messages are many."""
+_LARGE_TRIES = 8
+_NARROW = "int8"
 
 
 class Explorer:
@@ -52,12 +54,15 @@ class Explorer:
         self._keep(best)
 
     def traits(self, run: Run) -> set[Hashable]:
-        """All that a run shows. A branch or an option counts anew when its effect can be seen."""
+        """All that a run shows. A branch or a setting counts anew when its effect can be seen."""
         kinds = kinds_of(run.variant, self.base)
         traits: set[Hashable] = {*kinds, *run.reached}
+        if self.runs.is_compiled and run.variant.dtype == _NARROW:  # each has kernels of its own
+            operators = (each for each in run.reached if isinstance(each, str) and " " not in each)
+            traits.update((run.variant.dtype, each) for each in operators)
         if self._is_sound(run) and not hides_results(run.variant, self.base):
-            options = (kind for kind in kinds if kind.startswith(("option:", "mode:")))
-            traits.update(("seen", trait) for trait in (*run.reached, *options))
+            settings = (kind for kind in kinds if not kind.startswith(("shape:", "values:")))
+            traits.update(("seen", trait) for trait in (*run.reached, *settings))
         return traits
 
     def explore(self, overloads: Overloads) -> None:
@@ -80,12 +85,29 @@ class Explorer:
             )
         )
         self._try_all(self._layouts_of_other_ranks())
+        self._try_all(conditions.tracked(base, self._source, framework))
         if self.runs.is_compiled:
             self._try_all(values.for_kernels(base))
         pairs = interleave(map(self._after, _draining(self._starts)))
         self._try_all(interleave([self._invalid(base), pairs]))
         while self._starts and self.runs.has_budget:
             self._try_all(interleave(map(self._after, _draining(self._starts))))
+        if not self.runs.is_compiled:
+            self._try_large()
+
+    def _try_large(self) -> None:
+        """Last and on a count of their own, since each costs as much as dozens of others."""
+        for change in itertools.islice(conditions.large(self.base, self._source), _LARGE_TRIES):
+            self._try(self._as_start(change))
+        changes = interleave(map(self._after_large, _draining(self._starts)))
+        for change in itertools.islice(changes, _LARGE_TRIES):
+            self._try(change)
+
+    def _after_large(self, start: Run) -> Iterator[Change]:
+        if start.variant.first and start.variant.first.size > LONG**2:
+            options = replace(self._options, only=words_in(start.reached - self._reached_by_base))
+            yield from conditions.tracked(start.variant, self._source, self._framework)
+            yield from (Change(each.ways[:2]) for each in options.switches(start.variant))
 
     def add(self, run: Run) -> None:
         """Someone else's call, which is kept elsewhere. What it reaches needs no other sample."""
@@ -107,6 +129,8 @@ class Explorer:
         yield from (
             replace(change, repairs=0, may_start=True) for change in options.switches(variant)
         )
+        if self.runs.is_compiled:
+            yield from dtypes.whole_call(variant, [_NARROW], self._has_module)
         if words & {"dtype", "is_floating_point"}:
             wanted = [self._framework.default_integer, "float16", "bool"]
             yield from dtypes.whole_call(variant, wanted, self._has_module)

@@ -17,6 +17,7 @@ def kinds_of(variant: Variant, base: Variant) -> set[str]:
     """An option's kind goes on after its label, as in `option:mode='reflect'`."""
     found = set(_options(variant, base))
     found.update(["mode:eval"] * variant.evaluating)
+    found.update("mode:gradient" for _, tensor in variant.tensors if "grad" in tensor.wrap)
     if first := variant.first:
         found.update(_dtypes(variant), _shapes(variant, first, base), _values(variant))
         found.update(
@@ -37,7 +38,10 @@ def hides_results(variant: Variant, base: Variant) -> bool:
     is_rounded = is_inexact(base.dtype) and not is_inexact(variant.dtype)
     return is_rounded or any(
         tensor.size < 2 <= other.size
-        or (isinstance(tensor.fill, Numbers) and tensor.fill != other.fill)
+        or (
+            tensor.fill != other.fill
+            and (isinstance(tensor.fill, Numbers) or tensor.fill == "zeros")
+        )
         for (_, tensor), (_, other) in zip(variant.tensors, base.tensors, strict=False)
     )
 
@@ -65,6 +69,7 @@ def _shapes(variant: Variant, first: Tensor, base: Variant) -> Iterator[str]:
             "odd": shape[-1] % 2 and shape[-1] > 1,
             "even": not shape[-1] % 2,
             "long": shape[-1] >= LONG,
+            "large": first.size > 30_000,
             "batch": len(shape) > 1 and shape[0] > 1,
             "wide": len(shape) > 1 and shape[-2] < shape[-1],
             "square": len(shape) > 1 and shape[-2] == shape[-1],

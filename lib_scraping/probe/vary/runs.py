@@ -23,8 +23,9 @@ from lib_scraping.probe.vary.variant import Variant
 
 SEED = 0
 """Every sample is first run under this seed, and sets it itself."""
-_MAX_ELEMENTS, _MAX_CODE = 200_000, 1700
-_MISHAPS, _SLOW_MISHAP = 4, 2
+_MAX_ELEMENTS, _MAX_CODE = 1_300_000, 1700
+_MISHAPS, _SLOW_MISHAP = 6, 3
+_BROKEN_INSIDE = re.compile(r"internal assert|report a bug|check failed", re.IGNORECASE)
 
 
 @dataclass
@@ -83,6 +84,10 @@ class Runs:
         if self.is_compiled and not self._counts_operators:
             self._counts_operators = True
             run = self._run(variant, call, code)
+        # Counting can send a call another way, which checks inputs that the usual one does not.
+        if self._counts_operators and isinstance(run.outcome.error, RuntimeError):
+            self._counts_operators = False
+            run, self._counts_operators = self._run(variant, call, code), True
         # Sizes and counts stand for time, which would differ between runs.
         work = size / 20_000 + self.tracer.lines_run / 3000 + self._operators.total() / 300
         self.budget -= 1 + work + run.outcome.weights / 50_000
@@ -97,7 +102,8 @@ class Runs:
         run.drew_from = [each for each in frameworks.loaded() if _has_drawn(each, code)]
         self._context.watch.check()
         error = outcome.error
-        if isinstance(error, Exception) and not outcome.unevaluated and _is_refusal(error):
+        is_own = not outcome.unevaluated and not _BROKEN_INSIDE.search(outcome.message)
+        if isinstance(error, Exception) and is_own and _is_refusal(error):
             frames = list(traceback.walk_tb(error.__traceback__))
             places = [(frame.f_code.co_filename, line) for frame, line in frames]
             watched = tuple(place for place in places if self.tracer.is_watched(place[0]))

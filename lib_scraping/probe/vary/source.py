@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import linecache
+import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from types import CodeType
@@ -14,7 +15,7 @@ from lib_scraping.probe.search.guess.values import quoted_words
 
 _NUMBER = r"-?\d+(?:\.\d*)?(?:e-?\d+)?"
 _COMPARES = r"(?:[=!<>]=|[<>]| in )"
-_MAX_CHOICES = 16
+_MAX_CHOICES, _LEAST_LIMIT = 16, 200
 
 
 def lines_of(code: CodeType) -> list[int]:
@@ -64,6 +65,21 @@ class Source:
         )
         pairs = (pair for line, _ in self._mentioning(name) for pair in re.findall(pattern, line))
         return list(dict.fromkeys(float("".join(pair)) for pair in pairs))[:3]
+
+    def size_limits(self) -> list[int]:
+        """As in `x.numel() >= 128 * 1024` and `x.size > _LARGE`."""
+        found = set()
+        for word in ("numel", "size", "shape"):
+            for line, names in self._mentioning(word):
+                for limit in re.findall(
+                    r"(?:numel\(\)|\.size|\]) *[<>]=? *(\w+(?: \* \w+)*)", line
+                ):
+                    factors = (int(f) if f.isdigit() else names.get(f) for f in limit.split(" * "))
+                    found.add(math.prod(f if type(f) is int else 0 for f in factors))
+        return sorted(limit for limit in found if limit >= _LEAST_LIMIT)
+
+    def mentions(self, name: str) -> bool:
+        return any(self._mentioning(name))
 
     def compares_devices(self) -> bool:
         return any(re.search(r"\.device *[=!]=", line) for line, _ in self._mentioning("device"))

@@ -10,13 +10,24 @@ from tests.packages import write_package
 
 
 class Library:
-    def __init__(self, everycall, folder, python, name, framework, source, calls):
+    def __init__(self, everycall, folder, python, name, framework, source, calls, samples=()):
         self.everycall, self.folder, self.python, self.name = everycall, folder, python, name
         self.source = write_package(folder / "source", {f"{name}/__init__.py": source})
         self.out = folder / "result"
         self.results = self.out / name
         entries = [self._entry(code, framework) for code in calls]
         save(Catalog(library=name, entries={e.name: e for e in entries}), "", self.results)
+        self._write_samples(samples, framework)
+
+    def _write_samples(self, samples, framework):
+        """Each is a call, or a call and the exception that it must raise."""
+        rows = [{"format": 1, "library": self.name}]
+        for code, *raises in ([each] if isinstance(each, str) else each for each in samples):
+            entry = self._entry(code, framework)
+            call = {"code": code, "imports": entry.calls[0].imports, "framework": framework}
+            rows.append({"name": entry.name, "raises": next(iter(raises), None), **call})
+        if samples:
+            (self.results / "samples.jsonl").write_text("\n".join(map(json.dumps, rows)))
 
     def _entry(self, code, framework):
         target = re.match(r"\w+", code)[0]

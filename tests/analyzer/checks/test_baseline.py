@@ -3,9 +3,10 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 
-from analyzer.checks.check import formats
+from analyzer.checks.check import bug_report, formats
 from analyzer.checks.check.baseline import Baseline
-from analyzer.checks.model import Check, Checks
+from analyzer.checks.check.findings import group
+from analyzer.checks.model import Check, Checks, Failure, Findings
 from lib_scraping.errors import InputError
 
 NAMES = {"lib.a", "lib.b", "lib.c", "lib.not_run"}
@@ -79,7 +80,15 @@ def test_a_line_that_is_not_understood_is_refused_with_its_number(line):
 def test_an_error_stays_text_in_markdown_and_junit():
     hostile = "a|b `<img src=x>` \x00\x1b]]>\n# c"
     verdict = Baseline().judge(run_of(hostile, a="unsupported", b="crashed"), NAMES)
+    texts = dict.fromkeys(["finding", "code", "expected", "got"], hostile)
+    failure = Failure(
+        **msgspec.structs.asdict(verdict.checks[0]), **texts, setup=(), wrong_side="eager"
+    )
+    [finding] = group([failure])
+    verdict = msgspec.structs.replace(verdict, findings=[finding])
     assert "| `a\\|b '<img src=x>' ]]> # c` |" in formats.markdown(verdict)
+    text = bug_report.text(finding, Findings(library="lib", findings=[]), "```\n# out")
+    assert "````python\n```\n# out\n````" in text
     report = ElementTree.fromstring(formats.junit(verdict))
     assert (report.get("failures"), report.get("errors")) == ("1", "1")
     assert "<img src=x>" in report.find(".//failure").text

@@ -33,10 +33,11 @@ SOURCE = """
     def broken(x): raise KeyError("gone")
 """
 X = "np.random.rand(2, 3)"
-STEADY = ["double", "sum", "bounds", "invalid", "in_place"]
-RANDOM = ["noise", "unseeded", "garbage"]
+# A backend can be given the same numbers as a call that draws from a seeded generator.
+STEADY = ["double", "sum", "bounds", "invalid", "in_place", "noise", "rare"]
+RANDOM = ["unseeded", "garbage"]
 CALLS = [
-    *(f"{name}({X})" for name in [*STEADY, *RANDOM, "rare", "broken"] if name != "sum"),
+    *(f"{name}({X})" for name in [*STEADY, *RANDOM, "broken"] if name != "sum"),
     f"sum([{X}, {X}], scale=2)",
     "greeting()",
 ]
@@ -99,7 +100,7 @@ def test_a_wrong_backend_is_caught(checked):
 
 def test_what_cannot_be_compared_raises_no_alarm(checked):
     found = outcomes(checked[1], "mine:off")
-    assert {found[name] for name in [*RANDOM, "rare"]} == {"random"}
+    assert {found[name] for name in RANDOM} == {"random"}
     assert (found["greeting"], found["broken"]) == ("no tensors", "fails eagerly")
 
 

@@ -5,14 +5,17 @@ Importing one costs seconds, so each has one test, and only torch's goes through
 
 import json
 
+import everycall as api
 from analyzer.checks.ops.ranking import unknown
-from analyzer.checks.probe.check import check
+from analyzer.checks.probe.checking.messages import Case, Way
+from analyzer.checks.probe.checking.tasks import check, screen
 from analyzer.checks.probe.ops import measure, operator_names
 from lib_scraping.catalog import load
 from lib_scraping.catalog.jobs import jobs_of
+from lib_scraping.frameworks import BY_NAME
 from lib_scraping.workers import Probe, Worker
 from tests.analyzer.checks.libraries import outcomes
-from tests.packages import write_package
+from tests.packages import Project, write_package
 
 TORCH = """
     import torch
@@ -29,6 +32,10 @@ TORCH = """
         @staticmethod
         def backward(ctx, grad): return grad
 
+    class Drops(torch.nn.Dropout):
+        def forward(self, x): return super().forward(x) if self.training else x.sin()
+
+    def straight(x): return x + (x.round() - x).detach()
     def branch(x): return x + 1 if x.sum() > 0 else x
     def triple(x): return _WrongBackward.apply(x)
     def dropout(x): return torch.nn.functional.dropout(x)
@@ -42,6 +49,10 @@ GRAPH_COMPILER = """
             node.target = "cos"
         gm.recompile()
         return gm
+
+    def sine(x): return x.sin() if x.is_contiguous() else x.cos()
+
+    def detached(call): return lambda x: call(x.detach())
 """
 JAX = """
     import jax
@@ -63,44 +74,69 @@ TENSORFLOW = """
 """
 
 
-def in_one_worker(library, framework, backends):
+def in_one_worker(library, framework, backends, further=()):
     """The checks and the operators of each of a library's calls."""
     catalog = load(library.results)
     jobs = {job.name.rpartition(".")[2]: job for job in jobs_of(catalog, catalog.verified)}
     variables = {"PYTHONPATH": str(library.source)}
     probe = Probe(library.python, [framework, library.name], variables=variables, memory=8 << 30)
     with probe, Worker(probe, 120) as worker:
-        checks = {
-            (name, backend): worker.call(check, job.source, framework, backend, None)._asdict()
-            for name, job in jobs.items()
-            for backend in backends
-        }
+        checks = {}
+        for backend in backends:
+            way = Way(framework, backend, BY_NAME[framework].backends[backend])
+            found = worker.call(screen, [Case(job.source) for job in jobs.values()], way)
+            checks |= {(name, backend): vars(each) for name, each in zip(jobs, found, strict=True)}
+        for name, way in further:
+            checks[name, way] = vars(worker.call(check, Case(jobs[name].source), way))
         ran = {name: worker.call(measure, job.source, framework) for name, job in jobs.items()}
         names = [*(operator for operators in ran.values() for operator in operators), "sinn"]
-        assert unknown(names, worker.call(operator_names, [framework])) == ["sinn"]
+        if framework != "mlx":  # which keeps no list of its primitives
+            assert unknown(names, worker.call(operator_names, [framework])) == ["sinn"]
         return checks, ran
 
 
 def test_torch(make_library):
-    calls = [f"{name}(torch.rand(8, 3))" for name in ("Net()", "branch", "triple", "dropout")]
-    library = make_library("torchy", "torch", TORCH, [*calls, "ties(torch.ones(3, 2))"])
+    names = ("Net()", "Drops()", "branch", "triple", "dropout", "straight")
+    calls = [*(f"{name}(torch.rand(8, 3))" for name in names), "ties(torch.ones(3, 2))"]
+    samples = [
+        *(f"triple(torch.{made})" for made in ("randn(8, 3)", "rand(5, 4)", "ones(2).int()")),
+        "Drops().eval()(torch.rand(3, 8).T)",
+    ]
+    library = make_library("torchy", "torch", TORCH, calls, samples)
     write_package(library.folder, {"mine.py": GRAPH_COMPILER})
     checks = library.checks("--under", "dynamo,export,grad,mine:cosines")
 
-    compiled = dict.fromkeys(["Net", "triple", "ties"], "matches")
-    compiled |= {"branch": "unsupported", "dropout": "random"}
+    compiled = dict.fromkeys(["Net", "Drops", "triple", "ties", "dropout", "straight"], "matches")
+    compiled |= {"branch": "unsupported"}
     assert outcomes(checks, "dynamo") == outcomes(checks, "export") == compiled
-    assert outcomes(checks, "mine:cosines") == compiled | {"Net": "differs"}
+    assert outcomes(checks, "mine:cosines") == compiled | {"Net": "differs", "Drops": "differs"}
     assert checks["branch", "dynamo"]["cause"] == "Unsupported: Data-dependent branching"
     assert outcomes(checks, "grad") == compiled | {
         "branch": "matches",
         "triple": "differs",
         "ties": "not smooth at these inputs",
+        "straight": "not smooth at these inputs",
     }
     assert "AssertionError" in library.reproduce(checks["triple", "grad"]).stderr
-    assert outcomes(library.checks("triple", "--under", "inductor"), "inductor") == {
-        "triple": "matches"
-    }
+
+    kernel = "aten::sin=mine:sine"
+    verdict = library.json(
+        "check", "triple", "Drops", "--samples", "--under", f"inductor,onnx,{kernel}"
+    )
+    assert verdict["samples"]["inductor"] == verdict["samples"]["onnx"] == {"matches": 4}
+    assert verdict["samples"][kernel] == {"differs": 1, "not comparable": 3}
+    [finding] = verdict["findings"]
+    assert finding["cause"] == "wrong values in aten.sin.default, with strided input"
+
+    verdict = library.json(
+        "check", "triple", "--samples", "--dynamic", "--device", "cpu", "--under", "dynamo"
+    )
+    assert verdict["samples"] == {"dynamo (dynamic, cpu)": {"matches": 3}}
+    [finding] = library.json("check", "triple", "--gradients", "--under", "mine:detached")[
+        "findings"
+    ]
+    assert finding["cause"].startswith("a wrong gradient")
+
     write_package(library.folder, {"ours.txt": "aten::sin\naten::cosh\naten::sinn\n"})
     done = library.run("ops", "Net", "--supported", "ours.txt", "--json")
     assert "no operator is known by these names: aten::sinn\n" in done.stderr
@@ -115,7 +151,14 @@ def test_jax(make_library):
     x = "jnp.array(np.random.rand(2, 3))"
     calls = [f"update({x}, init({x}))", *(f"{name}({x})" for name in ("branch", "root", "looped"))]
     library = make_library("jaxy", "jax", JAX, calls)
-    checks, ran = in_one_worker(library, "jax", ["jit", "vmap", "grad"])
+    cosine = (
+        "def under_compiler(f, _): return with_kernel(f, 'tanh', lambda x, **_: jax.lax.cos(x))"
+    )
+    kernel = Way("jax", "mine", definition=cosine, operator="tanh")
+    moved = Way("jax", "jit", gradients=True, device="cpu")
+    further = [("update", kernel), ("root", kernel), ("looped", moved)]
+    checks, ran = in_one_worker(library, "jax", ["jit", "vmap", "grad"], further)
+    assert [checks[each]["outcome"] for each in further] == ["differs", "not comparable", "matches"]
 
     matching = dict.fromkeys(["update", "branch", "root", "looped"], "matches")
     assert (
@@ -132,10 +175,40 @@ def test_tensorflow(make_library):
     names = ("branch", "escape", "dropout", "text")
     calls = [f"{name}(tf.random.uniform((4, 3)))" for name in names]
     library = make_library("flowy", "tensorflow", TENSORFLOW, calls)
-    checks, ran = in_one_worker(library, "tensorflow", ["function", "xla"])
+    further = [("branch", Way("tensorflow", "xla", dynamic=True, device="cpu"))]
+    checks, ran = in_one_worker(library, "tensorflow", ["function", "xla", "grad"], further)
+    assert checks[further[0]]["outcome"] == checks["branch", "grad"]["outcome"] == "matches"
+    assert checks["escape", "grad"]["outcome"] == "differs"
 
     traced = {"branch": "matches", "escape": "unsupported", "dropout": "random", "text": "matches"}
     assert outcomes(checks, "function") == traced
     assert outcomes(checks, "xla") == traced | {"text": "unsupported"}
     assert checks["escape", "function"]["cause"].startswith("AttributeError: 'SymbolicTensor'")
     assert {"AddV2", "Greater", "Sum"} <= ran["branch"].keys()
+
+
+def test_mlx(everycall, frameworks_python, tmp_path):
+    source = """
+        import mlx.core as mx
+        import mlx.nn as nn
+
+        class Gate(nn.Module):
+            def __init__(self, width: int):
+                super().__init__()
+                self.linear = nn.Linear(width, width)
+            def __call__(self, x: mx.array): return mx.sigmoid(self.linear(x))
+
+        def branch(x: mx.array): return x + 1 if x.sum().item() > 0 else x
+        def frozen(x: mx.array): return mx.stop_gradient(mx.sin(x))
+    """
+    project = Project(
+        everycall, tmp_path, "apple", {"apple/__init__.py": source}, frameworks_python
+    )
+    project.scrape("--samples")
+    assert "bfloat16" in api.load(project.out / "apple").entries["apple.frozen"].dtypes
+    project.results = project.out / "apple"
+    checks, ran = in_one_worker(project, "mlx", ["compile", "grad"])
+    matching = dict.fromkeys(["Gate", "branch", "frozen"], "matches")
+    assert outcomes(checks, "compile") == matching | {"branch": "unsupported"}
+    assert outcomes(checks, "grad") == matching | {"frozen": "differs"}
+    assert ran["Gate"]["Sigmoid"] == 1

@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 
+from tests.checkouts import commit, edit
 from tests.lib_scraping.llm.scripted import ScriptedServer, by_name
 from tests.lib_scraping.workflow.act import Act
 from tests.lib_scraping.workflow.github_server import GitHubServer
@@ -157,10 +158,37 @@ def test_the_action_scrapes_a_maintainers_own_checkout(act, checkout, tmp_path, 
                   library: own
                   python: {sys.executable}
                   hints: my hints.txt
+                  samples: true
     """
     (tmp_path / ".github/workflows").mkdir(parents=True)
     (tmp_path / ".github/workflows/calls.yml").write_text(textwrap.dedent(workflow))
     run = act("push", folder=tmp_path)
     assert run.succeeded, run.log
     assert [entry.name for entry in run.catalog("own").verified] == ["own.shout", "own.unlock"]
+    assert "own/samples.jsonl" in run.files
     assert "2 of 2 callables have a verified call" in run.summary
+
+
+def test_the_action_tells_what_a_pull_request_changes(act, checkout, tmp_path, one_fails):
+    workflow = f"""
+        on: pull_request
+        permissions: {{}}
+        jobs:
+          changes:
+            runs-on: ubuntu-24.04
+            steps:
+              - uses: actions/checkout@v7
+              - uses: ./everycall-action
+                with:
+                  library: own
+                  python: {sys.executable}
+                  base: ${{{{ github.event.pull_request.base.sha }}}}
+    """
+    source = {"src/own.py": "def shout(text: str, end: str = '!'): return text.upper() + end\n"}
+    base = commit(tmp_path, source | {".github/workflows/changes.yml": workflow})
+    edit(tmp_path / "src/own.py", ("upper", "title"))
+    shutil.copytree(checkout, tmp_path / "everycall-action", symlinks=True)
+    (tmp_path / "event.json").write_text(json.dumps({"pull_request": {"base": {"sha": base}}}))
+    run = act("pull_request", "--eventpath=event.json", folder=tmp_path)
+    assert "### `own.shout`: values" in run.summary, run.log
+    assert not run.succeeded

@@ -15,6 +15,7 @@ from lib_scraping.probe.host.channel import mark
 
 _INPUTS, _ELEMENTS = 3, 12
 """How many tensors of a call are moved, and how many elements of each."""
+_MOST_ELEMENTS = 200_000
 _LARGEST = 1e6
 """Beyond this, a step that the result's rounding leaves visible is no small step."""
 _PRECISIONS = {"float64": (1e-5, 2.3e-16, 1e-4), "float32": (2e-3, 1.2e-7, 2e-2)}
@@ -29,6 +30,9 @@ def slope_by_differences(height: Any, at: float, step: float) -> tuple[float, fl
 
 
 def check_slopes(trial: Trial) -> Comparison:
+    if sum(len(leaf.elements) for leaf in trial.given) > _MOST_ELEMENTS:
+        return Comparison("not comparable", "too large for finite differences")
+
     def runs(call: Any, inputs: Any) -> bool:
         with contextlib.suppress(Exception):
             return any(map(trial.backends.is_smooth, flat(call(*replaced(inputs, -1, None)))))

@@ -77,7 +77,14 @@ class Options:
         for slot in self.slots(variant):
             parameter, now = _about(variant, slot)
             for values in self._amounts(variant, parameter, now):
-                yield _set(variant, slot, [v for v in values if repr(v) != repr(now)], repairs=1)
+                change = _set(variant, slot, [v for v in values if repr(v) != repr(now)], repairs=1)
+                # A lower and an upper bound may both have to be tensors, or neither.
+                twins = [s for s in self.slots(variant) if _are_twins(variant, s, slot)]
+                others = [v for v in values[:1] if twins[1:] and type(v) is not type(now)]
+                both = (variant.call.set_all(dict.fromkeys(twins, value)) for value in others)
+                yield replace(
+                    change, ways=[*change.ways, *(replace(variant, call=c) for c in both)]
+                )
 
     def invalid(self, variant: Variant) -> Iterator[Change]:
         for slot in self.slots(variant):
@@ -187,6 +194,11 @@ def _about(variant: Variant, slot: Slot) -> tuple[Parameter, Value]:
     default = parameter.default
     is_plain = re.fullmatch(r"([-\d.e, ()\[\]]|True|False|None)*", repr(default)[:200])
     return parameter, default if is_plain or type(default) is str else Code(parameter.name)
+
+
+def _are_twins(variant: Variant, one: Slot, other: Slot) -> bool:
+    (first, was), (second, now) = _about(variant, one), _about(variant, other)
+    return first.type.is_known and first.type == second.type and type(was) is type(now)
 
 
 def _set(variant: Variant, slot: Slot, values: Iterable[Value], repairs: int = 2) -> Change:

@@ -57,6 +57,8 @@ def ranks(variant: Variant, framework: Framework) -> Iterator[Change]:
             _like_first(variant, usual),
         ]
         yield Change(ways, repairs=3 if abs(more) == 1 else 0)
+        if 0 < more <= 2 and variant.tensors[1:]:  # matrices on both sides, and stacks of them
+            yield Change([ways[1], ways[3]])
 
 
 def sizes(variant: Variant) -> Iterator[Change]:

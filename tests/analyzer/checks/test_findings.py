@@ -1,0 +1,180 @@
+"""`check --samples`, under NumPy backends whose faults are planted."""
+
+import json
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.packages import write_package
+
+SOURCE = """
+    import os
+    import numpy as np
+
+    def clip(x, top=9.0): return np.minimum(x, top)
+    def halve(x): return x / 2
+    def third(x): return x / 3
+    def positive(x):
+        if (x < 0).any(): raise ValueError("negative")
+        return x + 1
+    def fill(x): x[...] = 1; return x.sum()
+    def cancel(x): return (x + 1e4).astype(x.dtype) - 1e4
+    def argsort(x): return np.argsort(x, kind="stable")
+    def eigh(x): return np.linalg.eigh(x)
+    def rounded(x): return np.round(x)
+    def dies(x): return os.abort() if np.isinf(x).any() else x
+"""
+BACKENDS = """
+    import numpy as np
+
+    def same(call): return call
+
+    def faulty(call):
+        def run(x):
+            name = call.__call__.__code__.co_freevars[0]
+            if x.dtype == np.float16:
+                raise RuntimeError("Failed to export") from NotImplementedError("no half kernels")
+            return {
+                "clip": lambda: call(np.nan_to_num(x, nan=0.0, posinf=np.inf)),
+                "positive": lambda: x + 1,
+                "fill": lambda: call(x.copy()),
+                "cancel": lambda: x,
+                "argsort": lambda: len(x) - 1 - call(x[::-1]),
+                "eigh": lambda: (call(x)[0], -call(x)[1]),
+            }.get(name, lambda: call(x))()
+        return run
+"""
+X = "np.array([1.0, 2.0, 3.0])"
+NAMES = ["clip", "halve", "third", "positive", "fill", "argsort", "dies"]
+CALLS = [
+    *(f"{name}({X})" for name in NAMES),
+    "cancel(np.array([0.001, 0.002], 'float32'))",
+    "eigh(np.array([[2.0, 1.0], [1.0, 3.0]]))",
+]
+SAMPLES = [
+    "clip(np.array([0.123456, 2.0, np.nan, 4.0, 1e30] * 8).reshape(2, 20), top=5.0)",
+    "clip(np.array([np.nan, 1.0]))",
+    "halve(np.ones((4, 6), 'float16'))",
+    "third(np.ones(50, 'float16'))",
+    "argsort(np.array([2.0, 1.0, 2.0, 1.0]))",
+    "dies(np.array([np.inf]))",
+    ("positive(np.array([-1.0]))", "ValueError"),
+]
+
+
+def library_with_backends(make_library):
+    library = make_library("kernels", "numpy", SOURCE, CALLS, SAMPLES)
+    write_package(library.folder, {"mine.py": BACKENDS})
+    return library
+
+
+@pytest.fixture(scope="module")
+def checked(make_library):
+    library = library_with_backends(make_library)
+    shutil.copytree(library.out, library.folder / "unchecked")
+    verdict = library.json("check", "--samples", "--under", "mine:faulty", "--junit", "checks.xml")
+    return (
+        library,
+        verdict,
+        {finding["names"][0].partition(".")[2]: finding for finding in verdict["findings"]},
+    )
+
+
+def test_each_cause_is_one_finding_and_the_grave_ones_come_first(checked):
+    assert [(f["backend"], f["cause"], len(f["names"])) for f in checked[1]["findings"]] == [
+        ("eager", "a crash in dies, with infinite input", 1),
+        ("mine:faulty", "inputs changed differently in fill", 1),
+        ("mine:faulty", "wrong values in clip, with NaN input", 1),
+        ("mine:faulty", "no exception in positive", 1),
+        ("mine:faulty", "NotImplementedError: no half kernels", 2),
+    ]
+
+
+def test_ties_signs_and_a_backend_that_is_more_precise_raise_no_alarm(checked):
+    rows = {row["name"]: (row["outcome"], row.get("cause")) for row in checked[1]["checks"]}
+    assert rows["kernels.eigh"] == ("not comparable", "not unique")
+    assert rows["kernels.cancel"] == ("matches", None)
+    assert "argsort" not in checked[2]
+
+
+def test_a_failure_is_shrunk_to_literal_values(checked):
+    finding = checked[2]["clip"]
+    assert finding["code"] == "clip(np.array([np.nan]).astype(np.float32))"
+    first = finding["failures"][0]
+    assert (first["expected"], first["got"]) == ("float32[1] [nan]", "float32[1] [0]")
+
+
+@pytest.mark.parametrize("name", ["dies", "fill", "clip", "positive", "halve"])
+def test_a_finding_has_a_script_that_fails_and_a_text_that_holds_it(checked, name):
+    library, _, findings = checked
+    assert library.reproduce(findings[name]).returncode != 0
+    text = (library.results / findings[name]["text"]).read_text()
+    script = (library.results / findings[name]["reproducer"]).read_text()
+    assert script.strip() in text and "- `numpy " in text and "| Expected | Got |" in text
+
+
+def test_junit_has_the_samples_failures(checked):
+    cases = ElementTree.parse(checked[0].folder / "checks.xml").iter("testcase")
+    failed = [case.get("name") for case in cases if case.find("failure") is not None]
+    assert any(name.startswith("clip[numpy-mine:faulty-NaN") for name in failed)
+
+
+def test_a_backend_that_changes_nothing_has_no_finding_of_its_own(make_library):
+    verdict = library_with_backends(make_library).json("check", "--samples", "--under", "mine:same")
+    assert [finding["backend"] for finding in verdict["findings"]] == ["eager"]
+    assert verdict["samples"] == {"mine:same": {"matches": 6, "not comparable": 1}}
+
+
+def test_a_baseline_accepts_one_kind_of_sample_and_keeps_it_in_a_run_without_samples(make_library):
+    library = library_with_backends(make_library)
+    arguments = ["clip", "--under", "mine:faulty", "--baseline", "known.txt", "--update-baseline"]
+    assert library.run("check", *arguments, "--samples").returncode == 0
+    written = (library.folder / "known.txt").read_text()
+    assert "kernels.clip mine:faulty differs sample:nan  # values" in written
+    assert library.run("check", *arguments).returncode == 0
+    assert (library.folder / "known.txt").read_text() == written
+    assert len(json.loads((library.results / "findings.json").read_text())["findings"]) == 1
+
+
+def test_shards_merge_to_the_findings_of_one_run(checked, everycall, tmp_path):
+    library, whole = checked[0], checked[0].out
+    parts = [shutil.copytree(library.folder / "unchecked", tmp_path / name) for name in "ab"]
+    try:
+        for index, library.out in enumerate(parts, 1):
+            library.json("check", "--samples", "--under", "mine:faulty", "--shard", f"{index}/2")
+    finally:
+        library.out = whole
+    assert everycall("merge", *parts, "--out", tmp_path / "all").returncode == 0
+
+    def found(out):
+        findings = json.loads((out / "kernels/findings.json").read_text())["findings"]
+        assert all((out / "kernels" / finding["text"]).is_file() for finding in findings)
+        return [(finding["id"], finding["names"]) for finding in findings]
+
+    assert found(tmp_path / "all") == found(whole)
+
+
+def test_the_report_shows_a_finding_and_the_samples(checked, everycall, page):
+    assert everycall("report", "--out", checked[0].out).returncode == 0
+    page.goto((checked[0].out / "report/index.html").as_uri() + "#view=checks")
+    page.get_by_role("link", name="no half kernels").click()
+    page.get_by_role("link", name="Text for a bug tracker").wait_for()
+    page.locator(".view").get_by_role("link", name="kernels.halve").click()
+    page.get_by_role("cell", name="halve(np.ones((4, 6), 'float16'))").wait_for()
+    assert page.locator(".view").get_by_role("link", name="no half kernels").count() == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--under", "mine:same", "--dynamic"], "does not take --dynamic"),
+        (["--under", "add=mine:same"], "cannot replace an operator for numpy"),
+        (["--device", "cuda"], "cannot choose a device for numpy"),
+        (["--device", "a b"], "is not a device"),
+        (["--under", "eager"], "unless with --device"),
+    ],
+)
+def test_what_a_framework_cannot_do_is_said(checked, arguments, message):
+    done = checked[0].run("check", *arguments)
+    assert done.returncode == 2 and message in done.stderr

@@ -1,0 +1,184 @@
+"""`everycall vary` on a tiny NumPy library, whose branches no docstring tells of."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+import everycall as api
+from tests.lib_scraping.llm.scripted import ScriptedServer, by_name
+from tests.packages import Project
+
+SOURCE = """
+    import os
+    import numpy as np
+
+    _LARGE = 40 * 100
+
+    def scale(x: np.ndarray, mode: str = "plain", clip: bool = False, axis: int = 0):
+        if mode not in ("plain", "square"):
+            raise ValueError("unknown mode")
+        if x.ndim == 0:
+            raise TypeError("x needs an axis")
+        if mode == "square":
+            if clip:
+                return np.minimum(x * x, 1)
+            return x * x
+        return x.sum(axis)
+
+    def blur(image: np.ndarray):
+        height, width = image.shape
+        if image.size >= _LARGE:
+            return image[::2, ::2]
+        return image / 2
+
+    def fragile(x: np.ndarray):
+        if x.dtype.kind == "f" and np.isnan(x).any():
+            os.abort()
+        return -x
+
+    def unlock(x: np.ndarray, key: int = 0):
+        if key * key == 1522756:
+            return x + 1
+        return x
+"""
+
+
+def varied(project, *more, out=None):
+    arguments = ["vary", project.name, *more, "--python", project.python]
+    done = project.everycall(
+        *arguments, "--out", out or project.out, env={"PYTHONPATH": str(project.source)}
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def project(everycall, frameworks_python, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vary")
+    project = Project(everycall, folder, "tiny", {"tiny/__init__.py": SOURCE}, frameworks_python)
+    project.scrape("--samples")
+    return project
+
+
+@pytest.fixture(scope="module")
+def entries(project):
+    return api.load(project.out / "tiny").entries
+
+
+@pytest.fixture
+def catalog_alone(project, tmp_path):
+    def copy(name):
+        left_out = shutil.ignore_patterns("samples.jsonl", "vary.json", "findings.json")
+        return shutil.copytree(project.out, tmp_path / name, ignore=left_out)
+
+    return copy
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("dtype:float16", "dtype:complex*", "dtype:bool", "shape:empty", "shape:long"),
+        *("values:nan-last", "values:inf", "layout:transposed", "option:axis"),
+    ],
+)
+def test_each_kind_of_input_is_tried(entries, label):
+    assert any(sample.has(label) for sample in entries["tiny.scale"].samples)
+
+
+def test_a_branch_behind_two_options_or_a_size_is_reached(entries):
+    codes = [sample.code for sample in entries["tiny.scale"].samples]
+    assert any("mode='square'" in code and "clip=True" in code for code in codes)
+    assert max(s.inputs[0].shape[-1] for s in entries["tiny.blur"].samples if s.inputs) >= 64
+    assert len(codes) <= 30
+
+
+def test_a_refusal_is_one_that_the_library_raises_on_purpose(entries):
+    assert {s.raises for s in entries["tiny.scale"].samples} == {None, "ValueError", "TypeError"}
+    assert not any(sample.raises for sample in entries["tiny.blur"].samples)
+
+
+def test_every_sample_runs_in_a_plain_interpreter(project):
+    reader = """
+import json, sys
+for row in map(json.loads, open(sys.argv[1]).readlines()[1:]):
+    names, raised = {}, None
+    exec("\\n".join(row["setup"]), names)
+    try: eval(row["code"], names)
+    except Exception as error: raised = type(error).__name__
+    assert raised == row["raises"], row
+    print(row["id"])
+"""
+    command = [project.python, "-W", "ignore", "-c", reader, project.out / "tiny/samples.jsonl"]
+    done = subprocess.run(command, cwd=project.source, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert len(set(done.stdout.split())) > 40
+
+
+def test_a_call_that_kills_the_process_is_a_finding_and_no_sample(project, entries):
+    [finding] = json.loads((project.out / "tiny/findings.json").read_text())["findings"]
+    assert (finding["backend"], finding["outcome"]) == ("eager", "crashed")
+    assert finding["names"] == ["tiny.fragile"] and "nan" in finding["code"]
+    assert not any("nan" in sample.code for sample in entries["tiny.fragile"].samples)
+
+
+def test_the_lines_that_nothing_reaches_are_named(project):
+    [file] = json.loads((project.out / "tiny/vary.json").read_text())["files"].values()
+    assert [text for _, text in file["missed"]] == ["os.abort()", "return x + 1"]
+
+
+def test_three_shards_merged_are_one_run_and_a_second_run_reuses_it(
+    project, catalog_alone, tmp_path
+):
+    shards = [catalog_alone(f"part{index}") for index in (1, 2, 3)]
+    for index, out in enumerate(shards, 1):
+        varied(project, "--shard", f"{index}/3", out=out)
+    lacking = project.everycall("merge", *shards[:2], "--out", tmp_path / "all")
+    assert lacking.returncode == 2 and "missing shard 3/3" in lacking.stderr
+    assert project.everycall("merge", *shards, "--out", tmp_path / "all").returncode == 0
+    assert "4 entries have not changed" in varied(project, out=tmp_path / "all").stderr
+    for name in ("samples.jsonl", "vary.json"):
+        assert (tmp_path / "all/tiny" / name).read_text() == (
+            project.out / "tiny" / name
+        ).read_text()
+
+
+def test_a_model_is_shown_the_lines_that_are_left_and_its_call_is_proved(project, catalog_alone):
+    answer = "```python\nimport tiny, numpy as np\ntiny.unlock(np.ones(3), 1234)\n```"
+    out = catalog_alone("asked")
+    with ScriptedServer(by_name({"tiny.unlock": [answer]})) as server:
+        varied(project, "unlock", "--llm-url", server.url, "--llm-model", "m", out=out)
+    [request] = server.requests
+    assert "return x + 1  # NOT REACHED" in request.prompts[0]
+    [sample] = api.load(out / "tiny").samples("source:llm")
+    assert "1234" in sample.code
+
+
+def test_show_prints_a_program_with_the_samples(project, entries):
+    shown = project.everycall("show", "tiny.scale", "--samples", "--out", project.out).stdout
+    assert all(sample.code in shown for sample in entries["tiny.scale"].samples)
+    assert (
+        subprocess.run([project.python, "-Wignore", "-c", shown], cwd=project.source).returncode
+        == 0
+    )
+
+
+def test_validate_replays_the_samples_too(project, entries):
+    arguments = ["tiny", "scale", "--python", project.python, "--out", project.out, "--json"]
+    done = project.everycall(
+        "validate", *arguments, "--samples", env={"PYTHONPATH": str(project.source)}
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["reach"]["calls"] == 1 + len(entries["tiny.scale"].samples)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [(lambda text: text + "{", "this is not a sample"), (lambda _: "", "this is not its header")],
+)
+def test_a_damaged_file_is_refused_with_its_line(project, tmp_path, damage, message):
+    folder = shutil.copytree(project.out / "tiny", tmp_path / "tiny")
+    (folder / "samples.jsonl").write_text(damage((folder / "samples.jsonl").read_text()))
+    with pytest.raises(api.InputError, match=message):
+        api.load(folder)
