@@ -31,17 +31,17 @@ def measure(command: Sequence[object]) -> Cost:
     with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen([str(part) for part in command], stdout=output)
         while process.poll() is None:
-            peak = max(peak, sum(map(_kibibytes, _family(process.pid))))
+            peak = max(peak, sum(map(_kibibytes, family(process.pid))))
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(3)
-        if process.returncode:
+        if process.returncode not in (0, 1):  # 1 only tells of findings
             raise SystemExit(f"{command} exited with {process.returncode}")
         cpu = sum(os.times()[2:4]) - sum(before[2:4])
         output.seek(0)
         return Cost(output.read(), time.monotonic() - began, cpu, peak >> 10)
 
 
-def _family(root: int) -> Iterator[int]:
+def family(root: int) -> Iterator[int]:
     children: dict[int, list[int]] = {}
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""Time and memory of a scrape of a generated library, and of one ten times its size.
+"""Time and memory of a scrape and of `vary`, on a generated library and one ten times its size.
 
 python -m benchmarks.scaling [--size 200]
 """
@@ -39,9 +39,10 @@ def main() -> None:
         os.environ["PYTHONPATH"] = scratch
         for size in (small, small * 10):
             generate(Path(scratch, f"made{size}"), size)
-            scrape = [sys.executable, "-m", "everycall", "scrape", f"made{size}"]
-            cost = measure([*scrape, "--out", Path(scratch, "result")])
-            print(f"{cost.output.splitlines()[0]}: {cost}")
+            for command in ("scrape", "vary"):
+                arguments = [command, f"made{size}", "--out", Path(scratch, "result")]
+                cost = measure([sys.executable, "-m", "everycall", *arguments])
+                print(f"{cost.output.splitlines()[0]}: {cost}")
 
 
 if __name__ == "__main__":

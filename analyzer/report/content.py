@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import to_builtins
 
-from analyzer.checks.check.bug_report import SIDES
+from analyzer.checks.findings.bug_report import SIDES
 from analyzer.checks.model import Diff, Finding, Findings, Operators
 from analyzer.checks.validate.model import Replay, Validation
 from analyzer.passes.dumps import Dumps

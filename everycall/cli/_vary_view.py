@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from analyzer.checks.check.results import store_crashes
+from analyzer.checks.findings.grouping import store_crashes
 from everycall.cli._output import console, printable
 from everycall.cli._scrape_view import ProgressView
 from lib_scraping.llm.usage import Usage

@@ -105,7 +105,7 @@ def _print(verdict: "Verdict", folder: Path) -> None:
 
 
 def _described(finding: "Finding", folder: Path) -> list[str]:
-    from analyzer.checks.check.bug_report import SIDES
+    from analyzer.checks.findings.bug_report import SIDES
 
     first, more = finding.failures[0], len(finding.names) - _NAMES_SHOWN
     lines = [f"{first.under}: {finding.outcome}: {finding.cause}", f"  {finding.code[:_WIDTH]}"]

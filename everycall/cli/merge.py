@@ -27,7 +27,7 @@ def command(folders: tuple[Path, ...], out: Path, as_json: bool) -> None:
     Example:
       everycall merge part1 part2 part3 --out result
     """
-    from analyzer.checks.check import shards
+    from analyzer.checks.findings import shards
     from everycall.cli._output import print_json
     from everycall.cli._scrape_view import print_summary, summarise
     from lib_scraping.catalog.merge import merge

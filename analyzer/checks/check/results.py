@@ -1,22 +1,18 @@
 """Turns what the tasks gave into checks and failures, and adds those to the stored ones."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from analyzer.checks import stored
-from analyzer.checks.check import findings, reproducers
 from analyzer.checks.check.backends import EAGER
 from analyzer.checks.check.blame import Blame
 from analyzer.checks.check.checker import Checked, Failed
 from analyzer.checks.check.plan import Task
+from analyzer.checks.findings import grouping, reproducers
 from analyzer.checks.model import Check, Checks, Failure, Findings
 from analyzer.checks.probe.values import Agreement
-from lib_scraping import locks
 from lib_scraping.catalog import samples
 from lib_scraping.workers.runtime import Runtime
 from lib_scraping.workers.session import Session
@@ -126,32 +122,12 @@ def store(results: Results, versions: dict[str, str], session: Session, runtime:
         if (failure.id, failure.backend, failure.mode) not in results.checked
         and not (failure.backend == EAGER and not failure.mode and failure.id in rerun)
     ]
-    scripts = findings.of_crashes(crashes)
-    grouped = findings.group([*kept, *results.failures, *scripts])
+    scripts = grouping.of_crashes(crashes)
+    grouped = grouping.group([*kept, *results.failures, *scripts])
     versions = (found.versions if found else {}) | versions
-    findings.save(
+    grouping.save(
         Findings(**runtime.header, versions=versions, findings=grouped),
-        Checks(**runtime.header, checks=latest(rows)),
+        Checks(**runtime.header, checks=grouping.latest(rows)),
         [*scripts.items(), *results.scripts.items()],
         session.folder,
     )
-
-
-def latest(rows: Iterable[Check]) -> list[Check]:
-    """One for each call and backend."""
-    found = {(row.name, row.framework or "", row.backend): row for row in rows}
-    return [found[key] for key in sorted(found)]
-
-
-def store_crashes(varied: samples.Samples, folder: Path) -> None:
-    """The calls that kill the process are findings at once, with no check."""
-    if not (scripts := findings.of_crashes(varied.crashes)):
-        return
-    with locks.owning(folder, "check"):
-        found = stored.load(Findings, folder)
-        if not found or found.environment != varied.environment:
-            header = {key: getattr(varied, key) for key in ("library", "version", "environment")}
-            found = Findings(**header, findings=[])
-        kept = [failure for failure in found.failures if failure.sample != "crash"]
-        grouped = findings.group([*kept, *scripts])
-        findings.save(replace(found, findings=grouped), None, scripts.items(), folder)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from analyzer.checks.check import findings, preparation, results
+from analyzer.checks.check import preparation, results
 from analyzer.checks.check.backends import choose_backends
 from analyzer.checks.check.baseline import Baseline, Verdict, text_at
 from analyzer.checks.check.checker import Checked, Checker, Failed
 from analyzer.checks.check.plan import Task, plan
 from analyzer.checks.check.settings import CheckSettings
+from analyzer.checks.findings import grouping
 from analyzer.checks.model import Check, Checks
 from lib_scraping.catalog import samples
 from lib_scraping.errors import InputError, StoppedError
@@ -43,14 +44,14 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
         except StoppedError as stop:
             run = results.collect(so_far, settings.mode)
             results.store(run, versions, session, runtime)
-            count, file = len(findings.group(run.failures)), session.folder / "findings.json"
+            count, file = len(grouping.group(run.failures)), session.folder / "findings.json"
             raise StoppedError(f"{stop} Findings so far: {count:,}, in {file}") from None
         run = results.collect(done, settings.mode)
         results.store(run, versions, session, runtime)
         _require_operators_reached(run, backends)
         if settings.samples and (varied := samples.load(session.folder)):
             names = {entry.name for entry in session.entries}
-            run.failures += findings.of_crashes(c for c in varied.crashes if c.name in names)
+            run.failures += grouping.of_crashes(c for c in varied.crashes if c.name in names)
         verdict = _judge(run, baseline, session, runtime)
         if settings.baseline and settings.update_baseline:
             baseline.update(verdict, settings.baseline)
@@ -112,7 +113,7 @@ def _judge(run: results.Results, baseline: Baseline, session: Session, runtime: 
     checks = Checks(**runtime.header, checks=run.checks)
     verdict = baseline.judge(checks, names, further, with_samples=session.settings.samples)
     new = set(map(_identity, verdict.new_failures))
-    unexcused = findings.group(each for each in run.failures if _identity(each) in new)
+    unexcused = grouping.group(each for each in run.failures if _identity(each) in new)
     return replace(verdict, samples=run.samples, findings=unexcused)
 
 

@@ -1,7 +1,7 @@
 """A diff as Markdown, for a job's summary or a pull request."""
 
-from analyzer.checks.check.bug_report import fenced
 from analyzer.checks.check.formats import code, names, table
+from analyzer.checks.findings.bug_report import fenced
 from analyzer.checks.model import Change, Diff
 
 _CHANGES_SHOWN = 50

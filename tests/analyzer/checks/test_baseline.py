@@ -3,9 +3,10 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 
-from analyzer.checks.check import bug_report, formats
+from analyzer.checks.check import formats
 from analyzer.checks.check.baseline import Baseline
-from analyzer.checks.check.findings import group
+from analyzer.checks.findings import bug_report
+from analyzer.checks.findings.grouping import group
 from analyzer.checks.model import Check, Checks, Failure, Findings
 from lib_scraping.errors import InputError
 

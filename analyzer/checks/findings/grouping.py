@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from analyzer.checks import stored
-from analyzer.checks.check import bug_report, reproducers
 from analyzer.checks.check.backends import EAGER
+from analyzer.checks.findings import bug_report, reproducers
 from analyzer.checks.model import Check, Checks, Failure, Finding, Findings
+from lib_scraping import locks
 from lib_scraping.calls.names import last_part
-from lib_scraping.catalog import Sample
+from lib_scraping.catalog import Sample, samples
 from lib_scraping.catalog.folder import MAX_FILE_BYTES
 from lib_scraping.files import read_text, replace_files
 from lib_scraping.fingerprints import digest
@@ -92,3 +95,23 @@ def save(
         reproducers.keep_only(
             [*texts, *(folder / r.reproducer for r in rows if r.reproducer)], folder
         )
+
+
+def latest(rows: Iterable[Check]) -> list[Check]:
+    """One for each call and backend."""
+    found = {(row.name, row.framework or "", row.backend): row for row in rows}
+    return [found[key] for key in sorted(found)]
+
+
+def store_crashes(varied: samples.Samples, folder: Path) -> None:
+    """The calls that kill the process are findings at once, with no check."""
+    if not (scripts := of_crashes(varied.crashes)):
+        return
+    with locks.owning(folder, "check"):
+        found = stored.load(Findings, folder)
+        if not found or found.environment != varied.environment:
+            header = {key: getattr(varied, key) for key in ("library", "version", "environment")}
+            found = Findings(**header, findings=[])
+        kept = [failure for failure in found.failures if failure.sample != "crash"]
+        grouped = group([*kept, *scripts])
+        save(replace(found, findings=grouped), None, scripts.items(), folder)

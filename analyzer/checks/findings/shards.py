@@ -6,8 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from analyzer.checks import stored
-from analyzer.checks.check import findings, reproducers
-from analyzer.checks.check.results import latest
+from analyzer.checks.findings import grouping, reproducers
 from analyzer.checks.model import Checks, Findings
 from lib_scraping import locks
 from lib_scraping.catalog.folder import MAX_FILE_BYTES
@@ -36,10 +35,10 @@ def merge(given: Sequence[Path], library: str, out: Path) -> Findings | None:
         for place in filter(None, (row.reproducer for row in (*checks.checks, *found.failures))):
             if reproducers.is_ours(place) and (folder / place).is_file():
                 scripts[out / library / place] = read_bytes(folder / place, MAX_FILE_BYTES)
-    rows = latest(row for checks, _ in parts.values() for row in checks.checks)
-    grouped = findings.group(each for _, found in parts.values() for each in found.failures)
+    rows = grouping.latest(row for checks, _ in parts.values() for row in checks.checks)
+    grouped = grouping.group(each for _, found in parts.values() for each in found.failures)
     with locks.owning(out / library, "check"):
         replace_files(scripts)
         joined = replace(first, findings=grouped)
-        findings.save(joined, replace(first_checks, checks=rows), (), out / library)
+        grouping.save(joined, replace(first_checks, checks=rows), (), out / library)
     return joined

@@ -1,0 +1,80 @@
+"""Samples a CPU second under a compiler: as `check` runs them, and each compiled alone.
+
+    python -m benchmarks.batching PYTHON RESULTS LIBRARY BACKEND PATTERN...
+
+Both start with empty compiler caches, and both must fail on the same samples. Starting the
+interpreter, and confirming and shrinking failures, cost the same on both sides and are left out.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from analyzer.checks.check import preparation
+from analyzer.checks.check.backends import choose_backends
+from analyzer.checks.check.plan import plan
+from analyzer.checks.check.settings import CheckSettings
+from analyzer.checks.model import FAILURES
+from analyzer.checks.probe.checking import tasks
+from analyzer.checks.probe.checking.messages import Case
+from benchmarks.measure import family
+from lib_scraping.observer import Observer
+from lib_scraping.workers import Worker
+from lib_scraping.workers.session import Session
+
+
+def busy_seconds() -> float:
+    """Of this process's descendants, living ones too."""
+    stats = (
+        Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in family(os.getpid())
+    )
+    return sum(sum(map(int, stat.split()[11:15])) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def run(settings: CheckSettings, together: bool) -> tuple[int, float, set[str]]:
+    """How many samples, in how many CPU seconds, and the ids of those that fail."""
+    with tempfile.TemporaryDirectory() as cache, Session("check", settings, Observer()) as session:
+        os.environ["EVERYCALL_CACHE"] = cache
+        chosen = choose_backends(settings.under, session.frameworks)
+        runtime, backends, _ = preparation.start(session, chosen, settings)
+        failed, began = set(), busy_seconds()
+        with Worker(runtime.probe, 600) as worker:
+            for task in plan(session.jobs, backends):
+                cases, way = (
+                    [Case(job.source, bool(job.raises)) for job in task.jobs],
+                    task.backend.way,
+                )
+                if together:
+                    found = worker.call(tasks.screen, cases, way)
+                else:
+                    found = [worker.call(tasks.check, case, way) for case in cases]
+                pairs = zip(task.jobs, found, strict=True)
+                failed |= {job.call.id for job, each in pairs if each.outcome in FAILURES}
+            return len(session.jobs), busy_seconds() - began, failed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("python", "results"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("library")
+    parser.add_argument("backend")
+    parser.add_argument("patterns", nargs="*")
+    asked = parser.parse_args()
+    settings = CheckSettings(
+        library=asked.library,
+        patterns=asked.patterns,
+        out=asked.results,
+        python=asked.python,
+        under=[asked.backend],
+        samples=True,
+    )
+    (count, fast, ours), (_, slow, theirs) = run(settings, True), run(settings, False)
+    print(f"{count} samples: {count / fast:.1f} a CPU second together, {count / slow:.1f} alone")
+    print(f"{slow / fast:.1f} times as many")
+    print(f"Failing: {len(ours)} and {len(theirs)}, of which {len(ours ^ theirs)} not in both")
+
+
+if __name__ == "__main__":
+    main()
