@@ -1,6 +1,6 @@
 """Names the cause of each failure, so that those of different entries can be one finding."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 
 from analyzer.checks.check.checker import Failed
@@ -23,15 +23,15 @@ class Blame:
         self, failures: Sequence[tuple[str, Failed]], operators: Mapping[str, Set[str]]
     ) -> None:
         """Both go by the entry's name. `operators` are those of every entry that was checked."""
-        failing = {
-            (name, operator)
-            for name, failed in failures
-            if failed.found.outcome != "unsupported"
-            for operator in failed.evidence.operators
-        }
-        running = failing | {(name, each) for name, own in operators.items() for each in own}
-        self._failing = Counter(operator for _, operator in failing)
-        self._running = Counter(operator for _, operator in running)
+        self._failing = defaultdict[object, set[str]](set)
+        self._running = defaultdict[str, set[str]](set)
+        for name, failed in failures:
+            for operator in failed.evidence.operators:
+                self._failing[operator, _symptom(failed)].add(name)
+                self._running[operator].add(name)
+        for name, own in operators.items():
+            for operator in own:
+                self._running[operator].add(name)
 
     def cause(self, name: str, failed: Failed) -> str:
         found = failed.found
@@ -43,16 +43,20 @@ class Blame:
         )
         traits = failed.evidence.traits if failed.is_shrunk else ()
         kind = f", with {' '.join(traits)} input" * bool(traits)
-        return f"{what} in {self._operator(failed.evidence.operators) or last_part(name)}{kind}"
+        return f"{what} in {self._operator(failed) or last_part(name)}{kind}"
 
-    def _operator(self, operators: Sequence[str]) -> str | None:
-        """The only one, or the one that fails in several entries, and in most that run it."""
-        if len(operators) == 1:
+    def _operator(self, failed: Failed) -> str | None:
+        """The only one, or the one that fails alike in several entries, and in most that run it."""
+        if len(operators := failed.evidence.operators) == 1:
             return operators[0]
         likely = [
-            (count**2 / self._running[operator], operator)
+            (count**2 / len(self._running[operator]), operator)
             for operator in operators
-            if (count := self._failing[operator]) > 1
-            and count > _SHARE_TO_BLAME * self._running[operator]
+            if (count := len(self._failing[operator, _symptom(failed)])) > 1
+            and count > _SHARE_TO_BLAME * len(self._running[operator])
         ]
         return max(likely)[1] if likely else None
+
+
+def _symptom(failed: Failed) -> object:
+    return failed.found.cause, tuple(failed.evidence.traits)

@@ -16,7 +16,6 @@ _OPERATOR = re.compile(
     r"No registered '(\w+)' OpKernel|implementation for (\w+)\(|of operator \((\w+)\)"
     r"|(?:op='|target: |Optype \(|op_type:)([\w.]+)"
 )
-_END_OF_CLAUSE = re.compile(r"[.,:;!?](\s|$)|\n")
 _PARTICULAR = re.compile(r"[\d(\[{<=>]")
 
 
@@ -46,14 +45,16 @@ def explain(error: BaseException) -> tuple[str, str]:
 def _gist(text: str) -> str:
     """The first clause, up to where it turns from the kind of failure to the values at hand."""
     words: list[str] = []
-    for word in _END_OF_CLAUSE.split(_ADVICE.sub("", text), maxsplit=1)[0].split()[:_MAX_WORDS]:
+    for word in _ADVICE.sub("", text).partition("\n")[0].split()[:_MAX_WORDS]:
         if not _PARTICULAR.search(word):
             words.append(word)
         elif len(words) >= _MIN_WORDS:
             break
         elif words[-1:] != ["..."]:
             words.append("...")
-    return " ".join(words)
+        if word.endswith((".", "!", "?")) or (word[-1] in ",:;" and len(words) >= _MIN_WORDS):
+            break
+    return re.sub(r"(?<!\.)[.,:;!?]$", "", " ".join(words))
 
 
 def _encodable(text: str) -> str:

@@ -20,7 +20,7 @@ def elements(value: Any) -> Any:
 
 
 def like(x: Any, numbers: Any) -> Any:
-    return torch.tensor(numbers, dtype=x.dtype, device=x.device).reshape(x.shape)
+    return torch.empty_like(x).copy_(torch.tensor(numbers, dtype=x.dtype).reshape(x.shape))
 
 
 def under_dynamo(call: Any, examples: Any, dynamic: Any = None) -> Any:

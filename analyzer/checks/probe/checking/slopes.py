@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import math
+import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from analyzer.checks.probe.checking.messages import UNDER_BACKEND, Comparison, NotComparable
@@ -16,6 +19,8 @@ from lib_scraping.probe.host.channel import mark
 _INPUTS, _ELEMENTS = 3, 12
 """How many tensors of a call are moved, and how many elements of each."""
 _MOST_ELEMENTS = 200_000
+_BENDS_THE_GRADIENT = re.compile(r"(grad\w*|padding_idx)=|some=False|full_matrices=True|'complete'")
+"""Options that change a gradient on purpose, or ask for a basis that is not unique."""
 _LARGEST = 1e6
 """Beyond this, a step that the result's rounding leaves visible is no small step."""
 _PRECISIONS = {"float64": (1e-5, 2.3e-16, 1e-4), "float32": (2e-3, 1.2e-7, 2e-2)}
@@ -32,6 +37,8 @@ def slope_by_differences(height: Any, at: float, step: float) -> tuple[float, fl
 def check_slopes(trial: Trial) -> Comparison:
     if sum(len(leaf.elements) for leaf in trial.given) > _MOST_ELEMENTS:
         return Comparison("not comparable", "too large for finite differences")
+    if _BENDS_THE_GRADIENT.search(trial.case.source.code):
+        return Comparison("not comparable", "not unique")
 
     def runs(call: Any, inputs: Any) -> bool:
         with contextlib.suppress(Exception):
@@ -60,8 +67,11 @@ class _Input:
         self._call, self._inputs, self._position = call, inputs, position
         self._x = flat(inputs)[position]
         self._numbers: list[float] = self._backends.elements(self._x)
-        dtype = trial.framework.describe(self._x)[1]
-        self._step, self._rounding, self._rtol = _PRECISIONS[dtype]
+        involved = filter(
+            self._backends.is_smooth, [self._x, *flat(self._function(copy.deepcopy(self._x)))]
+        )
+        coarsest = min(trial.framework.describe(tensor)[1] for tensor in involved)
+        self._step, self._rounding, self._rtol = _PRECISIONS[coarsest]
 
     def check(self) -> Comparison:
         everything = [x for leaf in self._trial.given if leaf.is_inexact for x in leaf.elements]
@@ -110,7 +120,7 @@ class _Input:
         if not spread + rounding < 0.05 * max(1, abs(wanted)):
             return False
         if not math.isfinite(slope):  # which may come from an output that is left out as NaN
-            return self._is_finite or abs(wanted) > spread + rounding
+            return self._is_finite
         return abs(slope - wanted) > self._rtol * max(abs(wanted), 0.01) + 2 * spread + rounding
 
     @property
@@ -118,12 +128,30 @@ class _Input:
         outputs = (leaf for leaf in self._trial.expected.result if leaf.is_inexact)
         return all(math.isfinite(abs(y)) for leaf in outputs for y in leaf.elements)
 
+    @property
+    def _has_equal_indices(self) -> bool:
+        indices = (leaf.elements for leaf in self._trial.given if "int" in leaf.type)
+        return any(len(set(each)) < len(each) for each in indices)
+
+    @property
+    def _is_cut_off(self) -> bool:
+        """Whether the result says itself that it has no gradient."""
+        if not (tracked := self._trial.framework.tracked):
+            return False
+        x = eval(tracked.format("x.detach()"), {"x": self._x})
+        return not self._backends.weighted_sum(self._function(x * 1)).requires_grad
+
     def _against_differences(self, slopes: Sequence[float]) -> Comparison | None:
         measured = {at: self._measured(self._numbers, at) for at in self._chosen(slopes)}
         wrong = [at for at in measured if self._is_wrong(slopes[at], measured[at])]
         is_flat = all(each[:2] == (0, 0) or not each[1] < 1 for each in measured.values())
         if wrong and is_flat and all(math.isfinite(slopes[at]) for at in wrong):
             raise NotComparable("not smooth at these inputs")  # as a straight-through estimator
+        if wrong and self._has_equal_indices and not any(measured[at][0] for at in wrong):
+            raise NotComparable("not unique")  # which of two writes to one place wins
+        if wrong and not any(slopes) and (self._trial.drew or self._is_cut_off):
+            found = self._wrong_slope(wrong[0], 0, measured[wrong[0]][0])
+            return replace(found, outcome="unsupported", cause="no gradient reaches the input")
         if (at := next(filter(self._is_wrong_without_ties, wrong[:3]), None)) is not None:
             return self._wrong_slope(at, slopes[at], measured[at][0])
         if wrong or all(
@@ -144,12 +172,11 @@ class _Input:
     def _is_wrong_without_ties(self, at: int) -> bool:
         """Among equal elements a median stays put when one moves, and any may get its gradient."""
         own = self._numbers[at]
-        if self._numbers.count(own) == 1:
+        step = self._step * max(1, abs(own))
+        tied = {other for other, x in enumerate(self._numbers) if abs(x - own) < 4 * step} - {at}
+        if not tied:
             return True
-        apart = [
-            x + 20 * self._step * max(1, abs(own)) * (other + 1) * (x == own and other != at)
-            for other, x in enumerate(self._numbers)
-        ]
+        apart = [x + 20 * step * (n + 1) * (n in tied) for n, x in enumerate(self._numbers)]
         with contextlib.suppress(Exception):
             slope = self._reverse(self._backends.like(self._x, apart))[at]
             return self._is_wrong(slope, self._measured(apart, at))

@@ -21,7 +21,12 @@ from analyzer.checks.probe.causes import explain
         ),
         (
             "backend='inductor' raised:\nLoweringException: no lowering: aten.foo.default",
-            "LoweringException: no lowering",
+            "LoweringException: no lowering: aten.foo.default",
+        ),
+        (
+            "Detected unsupported operations when trying to compile graph __inference_f_8[] on "
+            "XLA_CPU_JIT: Cumsum (No registered 'Cumsum' OpKernel for XLA_CPU_JIT devices",
+            "RuntimeError: Detected unsupported operations when trying to compile graph (Cumsum)",
         ),
         (
             "Consider annotating your code using torch._check*(). Could not guard on u0 > 1",
