@@ -13,6 +13,8 @@ from lib_scraping.probe.vary.variant import merged
 _CHANGES_IN_ONE = 4
 """More would make a sample hard to read, and its failure hard to explain."""
 _TRIES_TO_JOIN = 2
+_LEFT_ALONE = {"values:all-zero", "shape:large"}
+"""On zeros most faults give the right result, and a large input is slow to try again."""
 
 
 @dataclass
@@ -59,7 +61,7 @@ def _join(single: _Chosen, joined: list[_Chosen], explorer: Explorer) -> bool:
         needed = other.needed | single.needed
         kinds = kinds_of(other.run.variant, base) | kinds_of(single.run.variant, base)
         must_show = any(isinstance(trait, tuple) and trait[0] == "seen" for trait in needed)
-        if "values:all-zero" in kinds:  # on which most faults give the right result
+        if kinds & _LEFT_ALONE:
             continue
         if needed & kinds - kinds_of(both, base) or (must_show and hides_results(both, base)):
             continue

@@ -10,6 +10,7 @@ import itertools
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from lib_scraping import frameworks
 from lib_scraping.probe.search.failed_try import FailedTry
@@ -98,7 +99,9 @@ class Explorer:
     def _try_large(self) -> None:
         """Last and on a count of their own, since each costs as much as dozens of others."""
         for change in itertools.islice(conditions.large(self.base, self._source), _LARGE_TRIES):
-            self._try(self._as_start(change))
+            runs = (run for run in map(self.runs.attempt, change.ways) if run and run.works)
+            if run := next(filter(self._reaches_new_python, runs), None):
+                self._keep(run, may_start=True)
         changes = interleave(map(self._after_large, _draining(self._starts)))
         for change in itertools.islice(changes, _LARGE_TRIES):
             self._try(change)
@@ -107,7 +110,8 @@ class Explorer:
         if start.variant.first and start.variant.first.size > LONG**2:
             options = replace(self._options, only=words_in(start.reached - self._reached_by_base))
             yield from conditions.tracked(start.variant, self._source, self._framework)
-            yield from (Change(each.ways[:2]) for each in options.switches(start.variant))
+            changes = interleave([options.switches(start.variant), options.amounts(start.variant)])
+            yield from (Change(each.ways[:2]) for each in changes)
 
     def add(self, run: Run) -> None:
         """Someone else's call, which is kept elsewhere. What it reaches needs no other sample."""
@@ -155,7 +159,8 @@ class Explorer:
         return replace(change, may_start=True)
 
     def _improved(self, best: Run) -> Run:
-        for improve in (dtypes.improvement, *shapes.improvements(), values.improvement):
+        steps = [dtypes.improvement, *shapes.improvements(), values.improvement]
+        for improve in [*steps, partial(values.with_holes, self._source)]:
             runs = filter(None, map(self.runs.attempt, improve(best.variant)))
             best = next((run for run in runs if self._is_kept_sound(run)), best)
         return best

@@ -38,6 +38,13 @@ def improvement(variant: Variant) -> list[Variant]:
     ]
 
 
+def with_holes(source: Source, variant: Variant) -> list[Variant]:
+    """Zeros in a mask or a kernel that the source compares with zero, which no random one has."""
+    others = (slot for slot, tensor in variant.tensors[1:] if "float" in tensor.dtype)
+    slots = [slot for slot in others if 0 in source.numbers(slot[1])]
+    return [variant.but(slots, fill=Numbers((0.0, 1.0, 0.7, 1.0, 0.4, 1.0, 0.0)))] * bool(slots)
+
+
 def special(variant: Variant, source: Source) -> Iterator[Change]:
     if variant.dtype not in _EXTREMES:
         return
