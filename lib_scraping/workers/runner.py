@@ -82,11 +82,14 @@ class Runner(contextlib.ExitStack[Any]):
         python: Path,
         preload: Iterable[str] = (),
         variables: Mapping[str, str] | None = None,
+        readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
     ) -> Runtime:
         """The library in this interpreter, until the task ends."""
         self.observer.note(f"Importing {self.library} with {python}")
-        probe = Probe(python, writable=writable, variables=variables, memory=_MEMORY_BYTES)
+        probe = Probe(
+            python, readable=readable, writable=writable, variables=variables, memory=_MEMORY_BYTES
+        )
         self.enter_context(probe)
         environment = environment_for(find_library(self.library), python=python)
         return import_library(probe, environment, self.library, preload)

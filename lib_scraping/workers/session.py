@@ -66,8 +66,8 @@ class Session(Runner):
         self,
         preload: Iterable[str] = (),
         variables: Mapping[str, str] | None = None,
-        writable: Sequence[Path] = (),
+        **allowed: Sequence[Path],
     ) -> Runtime:
         """The library with its frameworks and `preload`, which workers then need not import."""
         variables = importing_from(self.catalog.source(self.folder), variables)
-        return self.open(self.python, [*self.frameworks, *preload], variables, writable)
+        return self.open(self.python, [*self.frameworks, *preload], variables, **allowed)

@@ -43,14 +43,17 @@ def start(
         _require_abilities(backend, framework, settings)
     packages = sorted({each for b, name in pairs for each in b.abilities(name).packages})
     folders = [b.compiler.folder for b in backends if b.compiler and b.compiler.folder]
-    folders += extras.beside(session.python, packages, session.observer.note)
+    added = extras.beside(session.python, packages, session.observer.note)
     kept = cache_folder() / "compiled" / f"{session.library}-{digest(session.python)}"
     kept.mkdir(parents=True, exist_ok=True)
     runtime = session.start(
         [tasks.__name__, *(BY_NAME[name].part_name("backends") for name in session.frameworks)],
         _variables(kept, folders, settings.device),
+        readable=added,
         writable=[kept, *_device_files(settings.device)],
     )
+    # Only now, so that they do not count as part of the library's environment.
+    runtime.probe.prepare(tasks.add_to_path, list(map(str, added)))
     prepared = []
     for backend, framework in pairs:
         try:

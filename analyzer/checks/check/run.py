@@ -38,7 +38,12 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
 
         try:
             found = session.run(
-                tasks, work, Checked, [runtime], settings.samples, lambda *done: so_far.append(done)
+                tasks,
+                work,
+                Checked,
+                [runtime],
+                (settings.samples, versions),
+                lambda *done: so_far.append(done),
             )
             done = _with_errors_shrunk(list(zip(tasks, found, strict=True)), session, runtime)
         except StoppedError as stop:

@@ -14,7 +14,7 @@ _CODE = re.compile(r"^\[ONNXRuntimeError\] : \d+ : \w+ : (Load model from .*? fa
 # Two operators that a backend lacks are two causes, though their errors begin alike.
 _OPERATOR = re.compile(
     r"No registered '(\w+)' OpKernel|implementation for (\w+)\(|of operator \((\w+)\)"
-    r"|(?:op='|target: |Optype \(|op_type:)([\w.]+)"
+    r"|(?:op='|target: (?=aten|prims)|Optype \(|op_type:)([\w.]+)"
 )
 _PARTICULAR = re.compile(r"[\d(\[{<=>]")
 

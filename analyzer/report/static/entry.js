@@ -93,7 +93,7 @@ report.entryPage = (() => {
       { title: "Script", value: ({ reproducer }) => reproducer ?? "", cell: script },
     ];
     return section(
-      "Checks",
+      "Checks of this call",
       reasons.map((why) => staleNotice("A check", why)),
       table(columns, checks, { name: "checks" }),
     );

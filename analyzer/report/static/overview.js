@@ -179,7 +179,7 @@ report.views = (() => {
       return h(
         "article",
         title(library),
-        table([{ title: "Backend", value: (name) => name }, ...OUTCOMES.map(tally)], backends),
+        table([{ title: "Catalog calls under", value: (name) => name }, ...OUTCOMES.map(tally)], backends),
         report.findings.list(library.name, library.findings),
         section(
           "By API, failures first",

@@ -138,6 +138,10 @@ class Explorer:
         if words & {"dtype", "is_floating_point"}:
             wanted = [self._framework.default_integer, "float16", "bool"]
             yield from dtypes.whole_call(variant, wanted, self._has_module)
+        if words & {"inf", "nan", "isinf", "isnan", "isfinite"}:
+            yield from (
+                each for each in values.special(variant, self._source) if _is_infinite(each)
+            )
         if not words or words & {"ndim", "dim", "len"}:
             yield from map(
                 self._as_start, itertools.islice(shapes.ranks(variant, self._framework), 2)
@@ -160,7 +164,8 @@ class Explorer:
 
     def _improved(self, best: Run) -> Run:
         steps = [dtypes.improvement, *shapes.improvements(), values.improvement]
-        for improve in [*steps, partial(values.with_holes, self._source)]:
+        steps.append(partial(values.with_holes, self._source))
+        for improve in steps:
             runs = filter(None, map(self.runs.attempt, improve(best.variant)))
             best = next((run for run in runs if self._is_kept_sound(run)), best)
         return best
@@ -236,6 +241,10 @@ class Explorer:
         )
         if run.is_explicit or (is_meant and compiled < _COMPILED_REFUSALS):
             self.refused.append(run)
+
+
+def _is_infinite(change: Change) -> bool:
+    return "values:inf" in kinds_of(change.ways[0], change.ways[0])
 
 
 def _draining(queue: deque[Run]) -> list[Run]:

@@ -60,7 +60,8 @@ class Source:
 
     def numbers(self, name: str) -> list[float]:
         """As in `x > 0.04045` and `0 <= p <= 1`."""
-        pattern = rf"\b{name}\b(?:\[.*?\])?\)? *{_COMPARES} *({_NUMBER})|({_NUMBER}) *{_COMPARES} *[\w.]*{name}\b"
+        before, after = rf"\b{name}\b(?:\[.*?\])?\)?", rf"[\w.]*{name}\b"
+        pattern = rf"{before} *{_COMPARES} *({_NUMBER})|({_NUMBER}) *{_COMPARES} *{after}"
         pairs = (pair for line, _ in self._mentioning(name) for pair in re.findall(pattern, line))
         return list(dict.fromkeys(float("".join(pair)) for pair in pairs))[:3]
 

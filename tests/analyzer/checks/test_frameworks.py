@@ -125,6 +125,8 @@ def test_torch(make_library):
     )
     assert verdict["samples"]["inductor"] == verdict["samples"]["onnx"] == {"matches": 4}
     assert verdict["samples"][kernel] == {"differs": 1, "not comparable": 3}
+    stored = json.loads((library.results / "checks.json").read_text())["checks"]
+    assert {"dynamo", "onnx"} <= {row["backend"] for row in stored}  # its packages replace nothing
     [finding] = verdict["findings"]
     assert finding["cause"] == "wrong values in aten.sin.default, with strided input"
 

@@ -6,6 +6,7 @@ import contextlib
 import gc
 import importlib.metadata
 import platform
+import sys
 from collections.abc import Sequence
 
 from analyzer.checks.probe import values
@@ -143,6 +144,10 @@ def try_out(way: Way) -> None:
     if found.outcome != "matches":
         raise RuntimeError(found.detail)
     gc.freeze()  # or each worker's first collection would copy all that was just imported
+
+
+def add_to_path(folders: Sequence[str]) -> None:
+    sys.path += folders
 
 
 def versions(packages: Sequence[str]) -> dict[str, str]:

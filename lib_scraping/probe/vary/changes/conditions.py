@@ -19,11 +19,9 @@ def large(variant: Variant, source: Source) -> Iterator[Change]:
     shape = variant.first.shape if variant.first else ()
     leading = math.prod(shape[:-2])
     for least in source.size_limits() if len(shape) > 1 and leading else ():
-        sides = dict.fromkeys(math.isqrt(least // each) + 1 for each in (leading, 1))
-        wide = ((resized(variant, -1, s)[:1], s) for s in sides if leading * s**2 <= LARGEST)
-        yield Change(
-            [way for ways, side in wide for each in ways for way in resized(each, -2, side)[:1]]
-        )
+        for side in dict.fromkeys(math.isqrt(least // each) + 1 for each in (leading, 1)):
+            wide = resized(variant, -1, side)[:1] if leading * side**2 <= LARGEST else []
+            yield Change([way for each in wide for way in resized(each, -2, side)[:1]])
 
 
 def tracked(variant: Variant, source: Source, framework: Framework) -> Iterator[Change]:

@@ -172,6 +172,11 @@ class Options:
         yield from _other_types(variant, parameter, now)
 
     def _invalid_values(self, parameter: Parameter, now: Value) -> Iterator[Value]:
+        # One bad item among good ones comes first, since a check of all may look at only some.
+        if isinstance(now, (list, tuple)) and now[1:] and type(now[-1]) in (int, float):
+            yield type(now)([*now[:-1], type(now[-1])(0)])
+        elif type(now) is int and parameter.type.admits("tuple"):
+            yield now, 0
         if type(now) in (int, float):
             beyond = (
                 type(now)(n + step) for n in self.source.numbers(parameter.name) for step in (-1, 1)
