@@ -118,6 +118,7 @@ class Probe:
                 self._python,
                 self._imported,
                 readable=self._readable,
+                writable=self._writable,
                 variables=self.variables,
                 memory=self._memory,
             )

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from analyzer.checks import compiled
 from analyzer.checks.check.backends import EAGER, Backend
 from analyzer.checks.check.settings import CheckSettings
 from analyzer.checks.probe.checking import compilers, tasks
 from analyzer.checks.probe.checking.messages import Way
 from lib_scraping.environments import extras
-from lib_scraping.environments.cache import cache_folder
 from lib_scraping.errors import InputError
 from lib_scraping.fingerprints import digest
 from lib_scraping.frameworks import BY_NAME
@@ -44,11 +44,10 @@ def start(
     packages = sorted({each for b, name in pairs for each in b.abilities(name).packages})
     folders = [b.compiler.folder for b in backends if b.compiler and b.compiler.folder]
     added = extras.beside(session.python, packages, session.observer.note)
-    kept = cache_folder() / "compiled" / f"{session.library}-{digest(session.python)}"
-    kept.mkdir(parents=True, exist_ok=True)
+    kept, variables = compiled.kept_for(session.library, session.python)
     runtime = session.start(
         [tasks.__name__, *(BY_NAME[name].part_name("backends") for name in session.frameworks)],
-        _variables(kept, folders, settings.device),
+        variables | _variables(folders, settings.device),
         readable=added,
         writable=[kept, *_device_files(settings.device)],
     )
@@ -78,12 +77,8 @@ def _require_abilities(backend: Backend, framework: str, settings: CheckSettings
         raise InputError("grad does not take --device. `--gradients` holds two devices' together.")
 
 
-def _variables(kept: Path, folders: Sequence[Path], device: str | None) -> dict[str, str]:
-    variables = {
-        name: value.replace("$CACHE", str(kept))
-        for framework in BY_NAME.values()
-        for name, value in framework.backend_variables.items()
-    }
+def _variables(folders: Sequence[Path], device: str | None) -> dict[str, str]:
+    variables: dict[str, str] = {}
     if device:
         variables |= {k: v for f in BY_NAME.values() for k, v in f.device_variables.items()}
         every = ",".join(map(str, range(16)))  # the list ends where the devices do

@@ -167,7 +167,7 @@ def _run_on_import(edits: Sequence[Edit], files: Iterable[Path]) -> list[str]:
     if not edits:
         return []
     names = "|".join(re.escape(last_part(edit.name)) for edit in edits)
-    use = re.compile(rf"^(?: *@[\w.]*?|\w[\w.\[\]]* = [\w.]*?|)\b({names})(?:\(|$)".encode(), re.M)
+    use = re.compile(rf"^(?: *@[\w.]*?|(?:\w\S* = )?[\w.]*?(?=\w+\())\b({names})\b".encode(), re.M)
     sources = (file.read_bytes() for file in files if file.suffix == ".py")
     used = {name.decode() for source in sources for name in use.findall(source)}
     return [f"{name} runs on import" for name in sorted(used)]

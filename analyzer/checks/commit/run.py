@@ -14,10 +14,9 @@ from analyzer.checks.commit.edits import Edits
 from analyzer.checks.commit.git import Repository
 from analyzer.checks.commit.sides import Side
 from analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, not_compared
-from analyzer.checks.diff.run import home_of
+from analyzer.checks.diff.run import home_of, open_side
 from analyzer.checks.diff.surface import Surface
 from analyzer.checks.model import Change, Diff
-from analyzer.checks.probe import diff as probe
 from lib_scraping.catalog.jobs import choose
 from lib_scraping.catalog.samples import reached
 from lib_scraping.environments import checkouts, find_library, interpreter_for
@@ -30,7 +29,6 @@ from lib_scraping.workers import Worker
 from lib_scraping.workers.runner import Runner
 from lib_scraping.workers.runtime import Runtime
 from lib_scraping.workers.session import Settings
-from lib_scraping.workers.variables import importing_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,15 +172,12 @@ class _Comparison:
 
     def _open(self, python: Path, source: Path | None) -> Runtime:
         try:
-            runtime = self._runner.open(python, [probe.__name__], importing_from(source, None))
+            return open_side(self._runner, python, source)
         except InputError as error:
             raise InputError(
                 f"{error} If the library has compiled parts, build them in the working tree, or "
                 "install each side apart and pass --old-python and --new-python."
             ) from None
-        for framework in runtime.frameworks:
-            runtime.probe.preload(framework)
-        return runtime
 
 
 def _unreached(changed: Edits, replays: Sequence[Replay]) -> dict[str, list[int]]:

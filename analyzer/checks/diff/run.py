@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from analyzer.checks import stored
+from analyzer.checks import compiled, stored
 from analyzer.checks.diff.behaviour import Replay, Replayer, by_entry, not_compared
 from analyzer.checks.diff.releases import Release, Scraped, find_release
 from analyzer.checks.diff.surface import Surface
@@ -19,11 +19,13 @@ from lib_scraping.environments import find_library, interpreter_for
 from lib_scraping.errors import InputError
 from lib_scraping.files import replace_files
 from lib_scraping.observer import Observer
+from lib_scraping.scraper.run import SEARCH_VARIABLES
 from lib_scraping.vary.run import after_scrape, vary
 from lib_scraping.workers import Worker
 from lib_scraping.workers.runner import Runner
 from lib_scraping.workers.runtime import Runtime
 from lib_scraping.workers.session import Settings
+from lib_scraping.workers.variables import importing_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,9 +103,17 @@ def _open(runner: Runner, release: Release, side: str, python: Path | None) -> R
         python = interpreter_for(runner.library, out=runner.settings.out, python=given)
     else:
         python = release.install(side, runner.observer.note)
-    runtime = runner.open(python, ["analyzer.checks.probe.diff"])
+    runtime = open_side(runner, python)
     if runtime.version and not release.admits(runtime.version):
         runner.observer.note(f"Warning: {python} has version {runtime.version}, not {release}.")
+    return runtime
+
+
+def open_side(runner: Runner, python: Path, source: Path | None = None) -> Runtime:
+    """jax compiles every eager operation, and so needs its cache here as much as under `check`."""
+    kept, variables = compiled.kept_for(runner.library, python)
+    variables = importing_from(source, SEARCH_VARIABLES | variables)
+    runtime = runner.open(python, [home.__module__], variables, writable=[kept])
     for framework in runtime.frameworks:
         runtime.probe.preload(framework)
     return runtime

@@ -19,6 +19,8 @@ def area(r: float):
 class Box:
     def size(self):
         return LIMIT
+
+disc = area
 """
 
 
