@@ -2,8 +2,9 @@
 
     python -m benchmarks.batching PYTHON RESULTS LIBRARY BACKEND PATTERN...
 
-Both start with empty compiler caches, and both must fail on the same samples. Starting the
-interpreter, and confirming and shrinking failures, cost the same on both sides and are left out.
+Alone, a sample is compiled in a fresh process, as a failure is when it is confirmed, or else all in
+one process. Each way starts with empty compiler caches, and all must fail on the same samples.
+Starting the interpreter, and confirming and shrinking failures, are left out.
 """
 
 import argparse
@@ -32,7 +33,7 @@ def busy_seconds() -> float:
     return sum(sum(map(int, stat.split()[11:15])) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
 
-def run(settings: CheckSettings, together: bool) -> tuple[int, float, set[str]]:
+def run(settings: CheckSettings, how: str) -> tuple[int, float, set[str]]:
     """How many samples, in how many CPU seconds, and the ids of those that fail."""
     with tempfile.TemporaryDirectory() as cache, Session("check", settings, Observer()) as session:
         os.environ["EVERYCALL_CACHE"] = cache
@@ -45,10 +46,11 @@ def run(settings: CheckSettings, together: bool) -> tuple[int, float, set[str]]:
                     [Case(job.source, bool(job.raises)) for job in task.jobs],
                     task.backend.way,
                 )
-                if together:
-                    found = worker.call(tasks.screen, cases, way)
-                else:
-                    found = [worker.call(tasks.check, case, way) for case in cases]
+                found = worker.call(tasks.screen, cases, way) if how == "together" else []
+                for case in cases[len(found) :]:
+                    if how == "alone in a fresh process":
+                        worker.close()
+                    found.append(worker.call(tasks.check, case, way))
                 pairs = zip(task.jobs, found, strict=True)
                 failed |= {job.call.id for job, each in pairs if each.outcome in FAILURES}
             return len(session.jobs), busy_seconds() - began, failed
@@ -70,10 +72,10 @@ def main() -> None:
         under=[asked.backend],
         samples=True,
     )
-    (count, fast, ours), (_, slow, theirs) = run(settings, True), run(settings, False)
-    print(f"{count} samples: {count / fast:.1f} a CPU second together, {count / slow:.1f} alone")
-    print(f"{slow / fast:.1f} times as many")
-    print(f"Failing: {len(ours)} and {len(theirs)}, of which {len(ours ^ theirs)} not in both")
+    for how in ("together", "alone in one process", "alone in a fresh process"):
+        count, seconds, failed = run(settings, how)
+        print(f"{how}: {count / seconds:.2f} of {count} samples a CPU second")
+        print(f"  failing: {' '.join(sorted(failed))}")
 
 
 if __name__ == "__main__":

@@ -18,16 +18,17 @@ from analyzer.checks.probe.checking.trial import Trial
 from lib_scraping.probe.host.channel import mark
 
 _MOST_GROUPS = 20
+# A new module for each batch, since Dynamo gives up on a function that it has compiled too often.
 _TOGETHER = """\
 {import_line}
 
 class Together{base}:
-    def __init__(self, *calls):
+    def __init__(self, calls):
         super().__init__()
-        {calls}, = calls
+        self.calls = calls
 
-    def {method}(self, {parameters}):
-        return {results},
+    def {method}(self, *inputs):
+        return [call(*own) for call, own in zip(self.calls, inputs)]
 """
 
 Group = Sequence[Trial]
@@ -65,22 +66,17 @@ def _run(groups: Sequence[Group]) -> Iterator[tuple[Trial, Comparison]]:
 
 def _rounds(groups: Sequence[Group]) -> list[tuple[Any, Any]]:
     """The results and inputs of all groups' first trials, then of their second ones, and so on."""
-    first, numbers = groups[0][0], range(len(groups))
-    base, method = first.framework.call_class
-    source = _TOGETHER.format(
-        import_line=first.framework.import_line,
-        base=base and f"({base})",
-        method=method,
-        calls=", ".join(f"self.call{n}" for n in numbers),
-        parameters=", ".join(f"inputs{n}" for n in numbers),
-        results=", ".join(f"self.call{n}(*inputs{n})" for n in numbers),
-    )
+    first = groups[0][0]
+    (base, method), import_line = first.framework.call_class, first.framework.import_line
+    source = _TOGETHER.format(import_line=import_line, base=base and f"({base})", method=method)
     calls, examples = zip(*(group[0].module.build() for group in groups), strict=True)
     mark(UNDER_BACKEND)
-    compiled = _compiled(first, imported(source).Together(*calls), examples)
+    compiled = _compiled(first, imported(source).Together(calls), examples)
     rounds = []
     for turn in range(max(map(len, groups))):
-        inputs = [group[turn % len(group)].module.build()[1] for group in groups]
+        # A group that is done fills its place with inputs whose results nothing reads.
+        pairs = zip(groups, examples, strict=True)
+        inputs = [group[turn].module.build()[1] if group[turn:] else own for group, own in pairs]
         rounds.append((compiled(*inputs), inputs))
     return rounds
 

@@ -25,6 +25,7 @@ from analyzer.checks.probe.values import Leaf
 from lib_scraping import frameworks
 from lib_scraping.calls.trees import flat
 from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.subjects import seed_everything
 
 
 class Ran(NamedTuple):
@@ -70,6 +71,7 @@ class Trial:
             if way.backend != "grad":
                 self._define_runs()
             self.module = imported(str(self.program))
+            vars(self.module)["seed_with"] = seed_everything  # the same, in a hundredth of the time
             self.call, self.inputs = self.module.build()
             self.given = values.leaves(self.inputs)
 
