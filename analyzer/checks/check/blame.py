@@ -1,5 +1,7 @@
 """Names the cause of each failure, so that those of different entries can be one finding."""
 
+import itertools
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 
@@ -14,6 +16,7 @@ _WRONG = {
     "does not raise": "no exception",
 }
 _SHARE_TO_BLAME = 0.5
+_PLUMBING = re.compile("view|shape|transpos|squeeze|slice|concat|copy|clone|convert|cast", re.I)
 
 
 class Blame:
@@ -51,7 +54,7 @@ class Blame:
             return operators[0]
         likely = [
             (count**2 / len(self._running[operator]), operator)
-            for operator in operators
+            for operator in itertools.filterfalse(_PLUMBING.search, operators)
             if (count := len(self._failing[operator, _symptom(failed)])) > 1
             and count > _SHARE_TO_BLAME * len(self._running[operator])
         ]

@@ -117,7 +117,8 @@ class _Input:
     def _is_wrong(self, slope: float, measured: tuple[float, float, float]) -> bool:
         wanted, spread, rounding = measured
         # At a kink the slopes on its two sides spread, and any between them is right.
-        if not spread + rounding < 0.05 * max(1, abs(wanted)):
+        # So steep a slope may be a flight of stairs that are narrower than the step.
+        if not spread + rounding < 0.05 * max(1, abs(wanted)) or abs(wanted) > _LARGEST:
             return False
         if not math.isfinite(slope):  # which may come from an output that is left out as NaN
             return self._is_finite
