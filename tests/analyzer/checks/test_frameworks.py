@@ -40,6 +40,7 @@ TORCH = """
     def triple(x): return _WrongBackward.apply(x)
     def dropout(x): return torch.nn.functional.dropout(x)
     def ties(x): return x.max(0).values + x.min(0).values
+    def centered(x): return x - x.mean(), x.mean().detach()
 """
 GRAPH_COMPILER = """
     import torch
@@ -96,7 +97,7 @@ def in_one_worker(library, framework, backends, further=()):
 
 
 def test_torch(make_library):
-    names = ("Net()", "Drops()", "branch", "triple", "dropout", "straight")
+    names = ("Net()", "Drops()", "branch", "triple", "dropout", "straight", "centered")
     calls = [*(f"{name}(torch.rand(8, 3))" for name in names), "ties(torch.ones(3, 2))"]
     samples = [
         *(f"triple(torch.{made})" for made in ("randn(8, 3)", "rand(5, 4)", "ones(2).int()")),
@@ -106,8 +107,7 @@ def test_torch(make_library):
     write_package(library.folder, {"mine.py": GRAPH_COMPILER})
     checks = library.checks("--under", "dynamo,export,grad,mine:cosines")
 
-    compiled = dict.fromkeys(["Net", "Drops", "triple", "ties", "dropout", "straight"], "matches")
-    compiled |= {"branch": "unsupported"}
+    compiled = dict.fromkeys([*names, "ties"], "matches") | {"branch": "unsupported"}
     assert outcomes(checks, "dynamo") == outcomes(checks, "export") == compiled
     assert outcomes(checks, "mine:cosines") == compiled | {"Net": "differs", "Drops": "differs"}
     assert checks["branch", "dynamo"]["cause"] == "Unsupported: Data-dependent branching"
@@ -116,6 +116,7 @@ def test_torch(make_library):
         "triple": "differs",
         "ties": "not smooth at these inputs",
         "straight": "not smooth at these inputs",
+        "centered": "a part of the result has no gradient",
     }
     assert "AssertionError" in library.reproduce(checks["triple", "grad"]).stderr
 

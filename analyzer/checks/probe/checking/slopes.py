@@ -135,12 +135,13 @@ class _Input:
         return any(len(set(each)) < len(each) for each in indices)
 
     @property
-    def _is_cut_off(self) -> bool:
-        """Whether the result says itself that it has no gradient."""
+    def _cut_off(self) -> set[bool]:
+        """For each float of the result, whether it says itself that it has no gradient."""
         if not (tracked := self._trial.framework.tracked):
-            return False
+            return {False}
         x = eval(tracked.format("x.detach()"), {"x": self._x})
-        return not self._backends.weighted_sum(self._function(x * 1)).requires_grad
+        outputs = filter(self._backends.is_smooth, flat(self._function(x * 1)))
+        return {not output.requires_grad for output in outputs}
 
     def _against_differences(self, slopes: Sequence[float]) -> Comparison | None:
         measured = {at: self._measured(self._numbers, at) for at in self._chosen(slopes)}
@@ -150,9 +151,11 @@ class _Input:
             raise NotComparable("not smooth at these inputs")  # as a straight-through estimator
         if wrong and self._has_equal_indices and not any(measured[at][0] for at in wrong):
             raise NotComparable("not unique")  # which of two writes to one place wins
-        if wrong and not any(slopes) and (self._trial.drew or self._is_cut_off):
+        if wrong and not any(slopes) and (self._trial.drew or all(self._cut_off)):
             found = self._wrong_slope(wrong[0], 0, measured[wrong[0]][0])
             return replace(found, outcome="unsupported", cause="no gradient reaches the input")
+        if wrong and self._cut_off == {True, False} and all(map(math.isfinite, slopes)):
+            raise NotComparable("a part of the result has no gradient")  # such as saved statistics
         if (at := next(filter(self._is_wrong_without_ties, wrong[:3]), None)) is not None:
             return self._wrong_slope(at, slopes[at], measured[at][0])
         if wrong or all(
