@@ -48,7 +48,7 @@ COMPILERS = """
     def identity(call): return call
     def off(call, inputs): return lambda *xs: call(*(x * 1.001 for x in xs))
     def tracing(call, inputs): call(*inputs); return call
-    def rounding(call): return lambda *xs: call(*(x * (1 + 1e-12) for x in xs))
+    def rounding(call): return lambda *xs: call(*(np.multiply(x, 1 + 1e-12, out=x) for x in xs))
     def narrow(call): return lambda *xs: call(*xs).astype("float32")
     def flat(call): return lambda *xs: call(*xs).ravel()
     def twice(call): return lambda *xs: [call(*xs)] * 2

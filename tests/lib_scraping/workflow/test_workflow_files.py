@@ -54,14 +54,12 @@ def test_zizmor_passes_on_every_workflow_and_the_action():
     passes(zizmor, "--offline", "--strict-collection", "--pedantic", *WORKFLOWS, "action.yml")
 
 
-def test_it_runs_each_quarter_and_on_demand_with_two_optional_inputs():
+def test_it_runs_each_quarter_and_on_demand_with_optional_inputs():
     assert TRIGGERS.keys() == {"schedule", "workflow_dispatch"}
     assert TRIGGERS["schedule"] == [{"cron": "0 0 1 */3 *"}]
     inputs = TRIGGERS["workflow_dispatch"]["inputs"]
-    assert {name: i["required"] for name, i in inputs.items()} == {
-        "library": False,
-        "run_id": False,
-    }
+    assert inputs.keys() == {"library", "run_id", "samples", "check"}
+    assert not any(each["required"] for each in inputs.values())
 
 
 def test_a_run_waits_for_the_one_before_it():
@@ -132,7 +130,7 @@ def test_each_artifact_reaches_its_folder_however_few_there_are(tmp_path, job, o
 
 @pytest.mark.parametrize(("theirs", "ours"), [("3.10.4", "3.12"), ("3.12.1", "3.13")])
 def test_the_actions_python_finds_its_own_libpython_wherever_it_is(tmp_path, theirs, ours):
-    choose, _, scrape, _ = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    choose, _, compare, scrape, _ = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     scripts = {
         "python": f"echo Python {theirs}",
         "lib_scraping/scrape/scrape.sh": 'echo "$LD_LIBRARY_PATH"',
