@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _TOLERANCE = click.FloatRange(min=0, max=1e30)
 _STDOUT = Path("-")
-_CAUSES_SHOWN, _NAMES_SHOWN, _WIDTH = 20, 3, 300
+_CAUSES_SHOWN, _NAMES_SHOWN = 20, 3
 
 
 @click.command()
@@ -108,7 +108,7 @@ def _described(finding: "Finding", folder: Path) -> list[str]:
     from analyzer.checks.findings.bug_report import SIDES
 
     first, more = finding.failures[0], len(finding.names) - _NAMES_SHOWN
-    lines = [f"{first.under}: {finding.outcome}: {finding.cause}", f"  {finding.code[:_WIDTH]}"]
+    lines = [f"{first.under}: {finding.outcome}: {finding.cause}", f"  {finding.code}"]
     if finding.outcome == "differs":
         lines += [f"  {first.detail}. {SIDES[first.wrong_side]}"]
     lines += [

@@ -1,6 +1,7 @@
 """`everycall diff`"""
 
 import itertools
+import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -99,6 +100,10 @@ def _with_commit(
     return diff_with_commit(CommitSettings(library=old, **options), observer)
 
 
+def _shortened(text: str) -> str:
+    return textwrap.shorten(text.partition("\n")[0], _SUMMARY_WIDTH, placeholder=" ...")
+
+
 def _causes(found: "Diff") -> list[str]:
     from analyzer.checks.commit.markdown import scope, verdict
 
@@ -106,14 +111,14 @@ def _causes(found: "Diff") -> list[str]:
     for change in found.changes:
         more = len(change.names) - _NAMES_SHOWN
         lines += ["", f"{_HEADINGS[change.kind]}: {change.function or change.name}"]
-        facts = [change.summary, *(change.code or "").rpartition("\n\n")[2].splitlines()]
-        facts += [f"before: {change.old}", f"after:  {change.new}"] * bool(
-            change.old and change.new
-        )
+        facts = [_shortened(change.summary)]
+        facts += (change.code or "").rpartition("\n\n")[2].splitlines()
+        if change.old and change.new:
+            facts += [f"before: {_shortened(change.old)}", f"after:  {_shortened(change.new)}"]
         facts.append(
             f"in {', '.join(change.names[:_NAMES_SHOWN])}" + f" and {more:,} more" * (more > 0)
         )
-        lines += [f"  {fact.splitlines()[0][:_SUMMARY_WIDTH]}" for fact in facts if fact]
+        lines += [f"  {fact}" for fact in facts if fact]
     lines += ["", verdict(found)] * (not found.changes)
     lines += ["", "Changed lines that no call reached:"] * bool(found.unreached)
     lines += [f"  {file}: {', '.join(map(str, own))}" for file, own in found.unreached.items()]

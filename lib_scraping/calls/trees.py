@@ -1,22 +1,25 @@
-"""Live values in nested lists, tuples and dicts. Reproducers hold copies of these functions."""
+"""Live values in nested lists, tuples and dicts. Reproducers hold copies of these functions.
+
+A container that can be called is a layer that keeps its weights as items, and stays whole.
+"""
 
 import copy
 from typing import Any
 
 
 def flat(value: Any) -> list[Any]:
-    if not isinstance(value, (list, tuple, dict)):
+    if callable(value) or not isinstance(value, (list, tuple, dict)):
         return [value]
     items = value.values() if isinstance(value, dict) else value
     return [leaf for item in items for leaf in flat(item)]
 
 
 def mapped(change: Any, value: Any) -> Any:
+    if callable(value) or not isinstance(value, (list, tuple, dict)):
+        return change(value)
     if isinstance(value, dict):
         return {key: mapped(change, item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return getattr(value, "_make", type(value))([mapped(change, item) for item in value])
-    return change(value)
+    return getattr(value, "_make", type(value))([mapped(change, item) for item in value])
 
 
 def replaced(inputs: Any, position: int, value: Any) -> Any:

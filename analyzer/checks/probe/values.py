@@ -23,7 +23,7 @@ TOLERANCES: dict[str, Tolerance] = {
     "float64": (1e-7, 1e-9),
     "complex128": (1e-7, 1e-9),
 }
-_MAX_DEPTH, _SHOWN = 12, 8
+_MAX_DEPTH, _MAX_ELEMENTS, _SHOWN = 12, 10_000_000, 8
 
 
 class Leaf(NamedTuple):
@@ -63,7 +63,8 @@ class Difference(NamedTuple):
 
 def parts(value: Any, path: str = "", around: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
     """Each value inside nested sequences, mappings and dataclasses, with its path."""
-    if id(value) in around or len(around) > _MAX_DEPTH or frameworks.of_tensor(value):
+    is_whole = callable(value) or frameworks.of_tensor(value)  # a layer may be a dict of weights
+    if is_whole or id(value) in around or len(around) > _MAX_DEPTH:
         yield path, value
         return
     if isinstance(value, (list, tuple)):
@@ -80,7 +81,11 @@ def parts(value: Any, path: str = "", around: tuple[int, ...] = ()) -> Iterator[
 
 
 def leaves(result: Any) -> list[Leaf]:
-    return [_leaf(path, value) for path, value in parts(result)]
+    found = list(parts(result))
+    shapes = (kind.describe(x)[0] for _, x in found if (kind := frameworks.of_tensor(x)))
+    if sum(math.prod(size or 0 for size in shape) for shape in shapes) > _MAX_ELEMENTS:
+        raise ValueError(f"It has more than {_MAX_ELEMENTS:,} elements")
+    return [_leaf(path, value) for path, value in found]
 
 
 def _leaf(path: str, value: Any) -> Leaf:

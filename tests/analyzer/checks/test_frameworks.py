@@ -200,6 +200,7 @@ def test_mlx(everycall, frameworks_python, tmp_path):
                 super().__init__()
                 self.linear = nn.Linear(width, width)
             def __call__(self, x: mx.array): return mx.sigmoid(self.linear(x))
+            def opened(self, x: mx.array): return self.linear(x)
 
         def branch(x: mx.array): return x + 1 if x.sum().item() > 0 else x
         def frozen(x: mx.array): return mx.stop_gradient(mx.sin(x))
@@ -211,7 +212,7 @@ def test_mlx(everycall, frameworks_python, tmp_path):
     assert "bfloat16" in api.load(project.out / "apple").entries["apple.frozen"].dtypes
     project.results = project.out / "apple"
     checks, ran = in_one_worker(project, "mlx", ["compile", "grad"])
-    matching = dict.fromkeys(["Gate", "branch", "frozen"], "matches")
+    matching = dict.fromkeys(["Gate", "opened", "branch", "frozen"], "matches")
     assert outcomes(checks, "compile") == matching | {"branch": "unsupported"}
     assert outcomes(checks, "grad") == matching | {"frozen": "differs"}
     assert ran["Gate"]["Sigmoid"] == 1
