@@ -130,9 +130,7 @@ def test_each_artifact_reaches_its_folder_however_few_there_are(tmp_path, job, o
 
 @pytest.mark.parametrize(("theirs", "ours"), [("3.10.4", "3.12"), ("3.12.1", "3.13")])
 def test_the_actions_python_finds_its_own_libpython_wherever_it_is(tmp_path, theirs, ours):
-    choose, _, compare, scrape, _ = yaml.safe_load((ROOT / "action.yml").read_text())["runs"][
-        "steps"
-    ]
+    choose, *_, scrape, _ = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     scripts = {
         "python": f"echo Python {theirs}",
         "lib_scraping/scrape/scrape.sh": 'echo "$LD_LIBRARY_PATH"',

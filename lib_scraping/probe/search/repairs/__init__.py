@@ -32,6 +32,7 @@ RULES: tuple[Rule, ...] = (
     patterns.size_axes,
     patterns.fit_pattern,
     kinds.return_a_module,
+    kinds.pass_a_module,
     kinds.fit_callback,
     kinds.add_key,
     kinds.use_listed_choice,

@@ -11,6 +11,7 @@ from lib_scraping.probe.search.guess.conventions import IDENTITY
 from lib_scraping.probe.search.guess.values import function_of, interleave, quoted_words
 
 _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
+_OF_A_DISTRIBUTION = ("log_prob", "sample", "rsample", "event_shape", "batch_shape")
 _BARE_LIST = re.compile(r"(?:one of|either|from|are|be|supported)\W+((?:\w+(?:,? or |, ))+\w+)")
 
 
@@ -46,6 +47,20 @@ def return_a_module(failed: FailedTry) -> Iterator[Call]:
             yield from (failed.call.set(slot, v) for v in failed.guesser.special("layer_factory"))
 
 
+def pass_a_module(failed: FailedTry) -> Iterator[Call]:
+    """Answers "tuple is not a Module subclass", "g is required to be an instance of nn.Module"."""
+    if failed.says(
+        r"not a module|(instance of|must be an?|expected( an?)?) \W?([\w.]+\.)?module\b"
+    ):
+        stated = re.search(r"(\w+) is not a Module", failed.message)
+        of_that_type = [
+            s for s in failed.suspects if stated and failed.given_types.get(s) == stated[1]
+        ]
+        for slot in (of_that_type or failed.accused)[:2]:
+            for module in itertools.islice(failed.guesser.special("module"), 2):
+                yield from (failed.call.set(slot, each) for each in (module, [module]))
+
+
 def add_key(failed: FailedTry) -> Iterator[Call]:
     """Answers "KeyError: 'image'": put that key in a dict argument."""
     missing = re.match(r"KeyError: '(\w+)'$", failed.message)
@@ -68,7 +83,7 @@ def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
     texts = [slot for slot in failed.suspects if isinstance(failed.call[slot], str)]
     slots = [slot for slot in texts if failed.names(slot) or failed.call[slot] in failed.message]
     if not slots and failed.says(r"one of|either|must be|should be|unknown|unsupported|valid"):
-        slots = texts or failed.accused[:1] * bool(compared or failed.says("one of|either"))
+        slots = texts or failed.accused[:1] * bool(compared or failed.says("one of|either|be in "))
     for slot in slots[:2]:
         fresh = [word for word in words if word != failed.call[slot]]
         yield from (failed.call.set(slot, word) for word in fresh[:5])
@@ -190,4 +205,6 @@ def supply_attribute(failed: FailedTry) -> Iterator[Call]:
             yield failed.call.set(slot, failed.call[0, RECEIVER])
         for value in itertools.islice(failed.guesser.objects.having(owner[2]), 2):
             yield failed.call.set(slot, value)
+        if owner[2] in _OF_A_DISTRIBUTION:
+            yield from (failed.call.set(slot, v) for v in failed.guesser.special("distribution"))
         yield failed.call.set(slot, None)  # as for the `parent` of a root

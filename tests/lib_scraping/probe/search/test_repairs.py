@@ -34,6 +34,18 @@ def clue_for(message, given, error=None):
 
 CASES = [
     (
+        kinds.pass_a_module,
+        "TypeError: tuple is not a Module subclass",
+        {"scale": 2, "param_map": (1, 1)},
+        "f(2, torch.nn.Identity())",
+    ),
+    (
+        kinds.supply_attribute,
+        "AttributeError: 'Tensor' object has no attribute 'log_prob'",
+        {"target": X},
+        "f(torch.distributions.Normal(0.0, 1.0))",
+    ),
+    (
         arguments.pass_by_name,
         "ValueError: Mappable dataclass constructor doesn't support positional args.",
         {"mean": 1},
