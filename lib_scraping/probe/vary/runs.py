@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import re
+import time
 import traceback
 from collections import Counter
 from collections.abc import Hashable
@@ -25,6 +26,8 @@ SEED = 0
 """Every sample is first run under this seed, and sets it itself."""
 _MAX_ELEMENTS, _MAX_CODE = 1_300_000, 1700
 _MISHAPS, _SLOW_MISHAP = 6, 3
+_MOST_SECONDS = 1200
+"""A try is a mishap too if an entry's whole budget of such tries would take longer."""
 _BROKEN_INSIDE = re.compile(r"internal assert|report a bug|check failed", re.IGNORECASE)
 
 
@@ -80,7 +83,10 @@ class Runs:
             self.crashes += [run] * (known[0] == "crashed")
             self._mishaps += _SLOW_MISHAP if known[0] == "hung" else 1
             return run
+        started = time.process_time()
         run = self._run(variant, call, code)
+        seconds = time.process_time() - started
+        self._mishaps += seconds * self._framework.sample_tries > _MOST_SECONDS
         if self.is_compiled and not self._counts_operators:
             self._counts_operators = True
             run = self._run(variant, call, code)
