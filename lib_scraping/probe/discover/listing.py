@@ -34,6 +34,8 @@ class _Path(NamedTuple):
     renamed: bool
     length: int
     name: str
+    assigned: bool
+    """Its module binds it in a statement of its own, as in `conv = documented(torch.conv)`."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
     targets, imported = [], set()
     for key, found in paths.items():
         if inside := sorted(path for path in found if is_within(path.name, library)):
-            aliases = {path.name for path in found if not path.incidental} - {inside[0].name}
+            aliases = {p.name for p in found if not p.incidental or p.assigned} - {inside[0].name}
             targets.append(_Member(inside[0].name, objects[key], aliases))
             places = (path.name.rpartition(".") for path in inside)
             if all(incidental.is_only_imported(objects[key], a, modules[m]) for m, _, a in places):
@@ -146,9 +148,9 @@ def _path(owner: str, attribute: str, member: object, module: ModuleType) -> _Pa
     deliberate = is_home or "__path__" in vars(module) or attribute in exports_of(module)
     name = f"{owner}.{attribute}"
     renamed = attribute != text_of(member, "__name__")
-    return _Path(
-        _is_unreadable(owner, module), not deliberate, name.count("."), renamed, len(name), name
-    )
+    assigned = not deliberate and f"\n{attribute} = " in source_of(module)
+    unreadable = _is_unreadable(owner, module)
+    return _Path(unreadable, not deliberate, name.count("."), renamed, len(name), name, assigned)
 
 
 @cache

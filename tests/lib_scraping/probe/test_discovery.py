@@ -48,7 +48,7 @@ FILES = {
     """,
     "kit/tools/__init__.py": "",
     "kit/tools/saw.py": "def saw(): ...\ndef sharpen(): ...",
-    "kit/tools/drill.py": "from kit.tools.saw import sharpen\ndef drill(): ...",
+    "kit/tools/drill.py": "from .saw import sharpen\nhone = sharpen\ndef drill(): ...",
     "kit/extra/loose.py": "def in_a_namespace_package(): ...",
     "kit/tests/__init__.py": "def test_something(): ...",
     "kit/__main__.py": "raise SystemExit",
@@ -90,6 +90,7 @@ def test_each_public_callable_is_listed_once_under_its_public_path(kit):
 def test_other_paths_are_aliases(kit):
     assert kit.entries["kit.area"]["aliases"] == ["kit.surface"]
     assert kit.entries["kit.saw"]["aliases"] == ["kit.tools.saw.saw"]
+    assert kit.entries["kit.tools.saw.sharpen"]["aliases"] == ["kit.tools.drill.hone"]
 
 
 def test_a_module_that_cannot_be_imported_is_reported(kit):
