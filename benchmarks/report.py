@@ -2,11 +2,11 @@
 
     everycall report --out result && python benchmarks/report.py result/report/index.html
 
-Each figure runs until the next frame is drawn. CPU time is that of the page's own thread, which
-other work on the machine does not lengthen.
+Each figure runs until the next frame is drawn.
 """
 
 import argparse
+import shutil
 import time
 from collections.abc import Callable
 from functools import partial
@@ -21,27 +21,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("page", type=Path)
     parser.add_argument("--search", default="conv2d")
-    parser.add_argument("--chromium", help="its path, if Playwright has none of its own")
+    parser.add_argument(
+        "--chromium",
+        default=shutil.which("chromium"),
+        help="its path, if Playwright has none of its own",
+    )
     arguments = parser.parse_args()
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=arguments.chromium).new_page()
         url = arguments.page.resolve().as_uri()
-        # The tab's process changes with its first file, and so would the counters.
-        page.goto(url.replace("index.html", "static/report.css"))
-        devtools = page.context.new_cdp_session(page)
 
-        def timed(action: Callable[[], object]) -> tuple[float, float]:
-            devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        def timed(action: Callable[[], object]) -> float:
             start = time.perf_counter()
             action()
             page.evaluate(_DRAWN)
-            wall = time.perf_counter() - start
-            metrics = devtools.send("Performance.getMetrics")["metrics"]
-            devtools.send("Performance.disable")
-            return next(m["value"] for m in metrics if m["name"] == "TaskDuration"), wall
+            return time.perf_counter() - start
 
-        def say(what: str, times: tuple[float, float]) -> None:
-            print(f"{what:32} {1000 * times[0]:5.0f} ms of CPU {1000 * times[1]:6.0f} ms in all")
+        def say(what: str, seconds: float) -> None:
+            print(f"{what:32} {1000 * seconds:6.0f} ms")
 
         say("open the report", timed(lambda: page.goto(url)))
         print(f"  {page.get_by_role('status').inner_text()}")

@@ -26,8 +26,8 @@ SEED = 0
 """Every sample is first run under this seed, and sets it itself."""
 _MAX_ELEMENTS, _MAX_CODE = 1_300_000, 1700
 _MISHAPS, _SLOW_MISHAP = 6, 3
-_MOST_SECONDS = 1200
-"""A try is a mishap too if an entry's whole budget of such tries would take longer."""
+MOST_SECONDS = 60
+"""Of CPU, for all of an entry's tries. No count sees the work of one slow compiled call."""
 _BROKEN_INSIDE = re.compile(r"internal assert|report a bug|check failed", re.IGNORECASE)
 
 
@@ -64,18 +64,26 @@ class Runs:
         self._operators: Counter[str] = Counter()
         self._options: set[str] = set()
         self._tried: set[str] = set()
-        self._mishaps = 0
+        self._mishaps, self._seconds = 0, 0.0
 
     @property
     def has_budget(self) -> bool:
-        return self.budget > 0 and self._mishaps < _MISHAPS
+        return self.budget > 0 and not self._has_given_up
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self._seconds > MOST_SECONDS
+
+    @property
+    def _has_given_up(self) -> bool:
+        return self._mishaps >= _MISHAPS or self.is_out_of_time
 
     def attempt(self, variant: Variant) -> Run | None:
         """None for a variant that has been run, or is too large."""
         call = variant.whole(self._framework)
         size = sum(tensor.size for _, tensor in variant.tensors)
         code = call.code(self._framework) if size <= _MAX_ELEMENTS else ""
-        if not 0 < len(code) <= _MAX_CODE or code in self._tried or self._mishaps >= _MISHAPS:
+        if not 0 < len(code) <= _MAX_CODE or code in self._tried or self._has_given_up:
             return None
         self._tried.add(code)
         if known := self._context.fatal.get(code):
@@ -85,8 +93,7 @@ class Runs:
             return run
         started = time.process_time()
         run = self._run(variant, call, code)
-        seconds = time.process_time() - started
-        self._mishaps += seconds * self._framework.sample_tries > _MOST_SECONDS
+        self._seconds += time.process_time() - started
         if self.is_compiled and not self._counts_operators:
             self._counts_operators = True
             run = self._run(variant, call, code)

@@ -31,7 +31,7 @@ from lib_scraping.probe.vary.explore import Explorer
 from lib_scraping.probe.vary.files import Lines, by_file, watched_by
 from lib_scraping.probe.vary.kinds import labels_of
 from lib_scraping.probe.vary.reading import Overloads, Reader
-from lib_scraping.probe.vary.runs import SEED, Run, Runs
+from lib_scraping.probe.vary.runs import MOST_SECONDS, SEED, Run, Runs
 from lib_scraping.probe.vary.tracing import Tracer
 from lib_scraping.probe.vary.variant import Variant
 from lib_scraping.probe.verify import proof, publish
@@ -70,7 +70,7 @@ class Proposals:
     lines: Lines
     """Those that the catalog's call reaches."""
     problem: str = ""
-    """Why there are no proposals, or none from a hint."""
+    """Why there are no proposals, too few, or none from a hint."""
 
 
 def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Proposals:
@@ -88,6 +88,8 @@ def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Propo
         explorer.explore(entry.overloads)
         found = [*choose(explorer), *explorer.refused, *entry.runs.crashes]
         proposals = entry.proposals([*adopted, *((run, "vary") for run in found)])
+        if entry.runs.is_out_of_time:
+            entry.problem = f"its tries took more than {MOST_SECONDS} seconds"
         return Proposals(proposals, by_file(entry.plain.reached), entry.problem)
 
 
