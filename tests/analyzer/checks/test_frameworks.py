@@ -97,8 +97,8 @@ def in_one_worker(library, framework, backends, further=()):
 
 
 def test_torch(make_library):
-    names = ("Net()", "Drops()", "branch", "triple", "dropout", "straight", "centered")
-    calls = [*(f"{name}(torch.rand(8, 3))" for name in names), "ties(torch.ones(3, 2))"]
+    callees = ("Net()", "Drops()", "branch", "triple", "dropout", "straight", "centered")
+    calls = [*(f"{callee}(torch.rand(8, 3))" for callee in callees), "ties(torch.ones(3, 2))"]
     samples = [
         *(f"triple(torch.{made})" for made in ("randn(8, 3)", "rand(5, 4)", "ones(2).int()")),
         "Drops().eval()(torch.rand(3, 8).T)",
@@ -107,7 +107,8 @@ def test_torch(make_library):
     write_package(library.folder, {"mine.py": GRAPH_COMPILER})
     checks = library.checks("--under", "dynamo,export,grad,mine:cosines")
 
-    compiled = dict.fromkeys([*names, "ties"], "matches") | {"branch": "unsupported"}
+    names = [call.partition("(")[0] for call in calls]
+    compiled = dict.fromkeys(names, "matches") | {"branch": "unsupported"}
     assert outcomes(checks, "dynamo") == outcomes(checks, "export") == compiled
     assert outcomes(checks, "mine:cosines") == compiled | {"Net": "differs", "Drops": "differs"}
     assert checks["branch", "dynamo"]["cause"] == "Unsupported: Data-dependent branching"
