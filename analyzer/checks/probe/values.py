@@ -24,6 +24,8 @@ TOLERANCES: dict[str, Tolerance] = {
     "complex128": (1e-7, 1e-9),
 }
 _MAX_DEPTH, _MAX_ELEMENTS, _SHOWN = 12, 10_000_000, 8
+_DIGITS, _WIDE_DIGITS = 6, 10
+_WIDE = ("float64", "complex128", "float", "complex")
 
 
 class Leaf(NamedTuple):
@@ -143,14 +145,26 @@ def shown(leaves: Sequence[Leaf]) -> str:
     """A result in a line."""
 
     def one(leaf: Leaf) -> str:
-        items = [*map(_number, leaf.elements[:_SHOWN]), *["..."] * (len(leaf.elements) > _SHOWN)]
-        return f"{leaf} [{', '.join(items)}]"
+        digits = _WIDE_DIGITS if leaf.type in _WIDE else _DIGITS
+        items = [_number(element, digits) for element in leaf.elements[:_SHOWN]]
+        return f"{leaf} [{', '.join(items + ['...'] * (len(leaf.elements) > _SHOWN))}]"
 
     return "; ".join([*map(one, leaves[:3]), *["..."] * (len(leaves) > 3)]) or "no numbers"
 
 
-def _number(x: object) -> str:
-    return f"{x:.6g}" if type(x) in (float, complex) else f"{x!r:.80}"
+def _number(x: object, digits: int) -> str:
+    return f"{x:.{digits}g}" if type(x) in (float, complex) else f"{x!r:.80}"
+
+
+def _told_apart(was: object, now: object) -> tuple[str, str]:
+    """Both in few digits, but enough to show that they differ."""
+    if isinstance(was, (str, bytes)) and repr(was)[:80] == repr(now)[:80]:
+        texts = repr(was), repr(now)
+        start = next((at for at, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), 0)
+        start = max(start - 20, 0)
+        return f"...{texts[0][start:]:.80}", f"...{texts[1][start:]:.80}"
+    spellings = [(_number(was, digits), _number(now, digits)) for digits in range(_DIGITS, 18)]
+    return next((pair for pair in spellings if pair[0] != pair[1]), spellings[0])
 
 
 def _form_difference(expected: Leaf, actual: Leaf, exact: bool) -> Difference | None:
@@ -185,7 +199,7 @@ def difference_at(
         detail = f"result{expected.path}: {count} elements became {len(actual.elements)}"
         return Difference("values", detail, paths, tolerance)
     worst = max(far, key=lambda at: _distance((expected.elements[at], actual.elements[at])))
-    was, now = _number(expected.elements[worst]), _number(actual.elements[worst])
+    was, now = _told_apart(expected.elements[worst], actual.elements[worst])
     share = f"{len(far):,} of {count:,} elements differ, at worst " * (count > 1)
     detail = f"result{expected.path}: {share}{was} became {now}"
     return Difference("values", detail, paths, tolerance, worst)

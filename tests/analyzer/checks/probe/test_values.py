@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from analyzer.checks.probe.values import Leaf, compare, leaves, tolerance_for
+from analyzer.checks.probe.values import Leaf, compare, leaves, shown, tolerance_for
 
 
 def difference(expected, actual, exact_form=False):
@@ -44,3 +44,21 @@ def test_a_result_that_holds_itself_many_times_is_taken_apart_in_no_time():
     cycle = [1.0]
     cycle += [cycle] * 9
     assert len(leaves(cycle)) == 10
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "detail"),
+    [
+        (0.099261252, 0.099261276, "0.09926125 became 0.09926128"),
+        (1 / 3, 2 / 3, "0.333333 became 0.666667"),
+        ("a" * 99 + "b", "a" * 99 + "c", f"...{'a' * 20}b' became ...{'a' * 20}c'"),
+    ],
+)
+def test_two_values_that_differ_never_read_the_same(was, now, detail):
+    found = compare(leaves(was), leaves(now), (1e-9, 0), exact_form=True)
+    assert found.detail == f"result: {detail}"
+
+
+def test_a_wide_number_is_shown_in_as_many_digits_as_are_compared():
+    results = [Leaf("", dtype, [1], [0.099261252]) for dtype in ("float32", "float64")]
+    assert shown(results) == "float32[1] [0.0992613]; float64[1] [0.099261252]"
