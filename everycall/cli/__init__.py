@@ -4,6 +4,8 @@ Each public module here is one sub-command, held in its `command` attribute. `--
 all, so they import what does the work inside their functions.
 """
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -48,6 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if sys.platform == "win32":
         _fail(InputError("everycall needs Linux or macOS. On Windows, run it inside WSL."))
     _streams.protect()
+    # A short command would spend a fifth of its time collecting while it imports and exits.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Being told to terminate is the same as Ctrl-C: the work is saved, and can be resumed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -1,17 +1,19 @@
 """One HTTP request for a chat completion, and what its reply means."""
 
+from __future__ import annotations
+
 import email.utils
 import json
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
-
-import requests
-import urllib3
+from typing import TYPE_CHECKING, Any, Literal
 
 from lib_scraping.llm.endpoint import KEY_VARIABLE, Endpoint
+
+if TYPE_CHECKING:
+    import requests
 
 MAX_REPLY_BYTES = 8 << 20
 
@@ -69,6 +71,8 @@ def exchange(
     endpoint: Endpoint, body: Mapping[str, object], seconds: float
 ) -> Completion | Trouble:
     """Post a request and allow `seconds` for the whole reply. What comes back holds no key."""
+    import requests  # slow to import, and most runs ask no model
+    import urllib3
 
     def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
         if endpoint.key:

@@ -1,9 +1,8 @@
 """Runs the code that a result holds back until someone iterates, awaits or enters it."""
 
-import asyncio
 import inspect
 import itertools
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from typing import Any
 
 _FIRST_ITEMS = 3
@@ -13,17 +12,23 @@ def forced(results: Sequence[Any]) -> Any:
     """What the last of a call's results yields. Raises whatever its body raises."""
     *earlier, result = results
     if inspect.iscoroutine(result) or inspect.isasyncgen(result):
-        result = asyncio.run(_awaited(result))
+        result = _run(_awaited(result))
     if inspect.isgenerator(result) or type(result) in (map, zip, filter):
         return list(itertools.islice(result, _FIRST_ITEMS))
     # A method that returns its own object, as `start` may, has not made a context manager.
     if not any(result is other for other in earlier):
         if _has(result, "__aenter__"):
-            asyncio.run(_entered(result))
+            _run(_entered(result))
         elif _has(result, "__enter__"):
             with result:
                 pass
     return result
+
+
+def _run(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    import asyncio  # slow to import, and few libraries need it
+
+    return asyncio.run(coroutine)
 
 
 def _has(result: object, method: str) -> bool:
