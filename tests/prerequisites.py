@@ -9,11 +9,13 @@ from pathlib import Path
 from filelock import FileLock
 from uv import find_uv_bin
 
-from lib_scraping.environments import cache
+from lib_scraping.environments import cache, extras
 from lib_scraping.environments.libraries import logical_lines
 from lib_scraping.errors import InputError
+from lib_scraping.frameworks import BY_NAME
+from tests.lib_scraping.workflow import programs
 
-FRAMEWORKS = Path(__file__).parent.parent / "requirements" / "frameworks.in"
+REQUIREMENTS = Path(__file__).parent.parent / "requirements"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OLDEST_PYTHON, NEWEST_PYTHON = "3.10", "3.14"
 
@@ -21,8 +23,17 @@ OLDEST_PYTHON, NEWEST_PYTHON = "3.10", "3.14"
 def frameworks_python():
     if chosen := os.environ.get("EVERYCALL_TEST_PYTHON"):
         return Path(chosen)
-    lines = [line for _, line in logical_lines(FRAMEWORKS.read_text()) if line[0] != "#"]
-    return cache.build(cache.Recipe("tests", lines), print)
+    return _environment("tests", "frameworks.in")
+
+
+def llm_server_python():
+    return _environment("llm-server", "llm-server.in")
+
+
+def _environment(name, file):
+    text = (REQUIREMENTS / file).read_text()
+    lines = [line for _, line in logical_lines(text) if line[0] != "#"]
+    return cache.build(cache.Recipe(name, lines), print)
 
 
 def python(version):
@@ -90,8 +101,13 @@ def install_chromium():
 if __name__ == "__main__":
     install_chromium()
     try:
-        frameworks_python()
+        extras.beside(
+            frameworks_python(), sorted(BY_NAME["torch"].backends["onnx"].packages), print
+        )
+        llm_server_python()
         python(OLDEST_PYTHON)
         python(NEWEST_PYTHON)
+        for name in programs.VERSIONS:
+            programs.program(name)
     except InputError as error:
         sys.exit(str(error))

@@ -6,30 +6,22 @@ import os
 import socket
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 import requests
 
-from lib_scraping.environments import cache
-from lib_scraping.environments.libraries import logical_lines
 from tests.packages import Project
+from tests.prerequisites import llm_server_python
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-REQUIREMENTS = Path(__file__).parents[3] / "requirements" / "llm-server.in"
 BUDGET = 420
-
-
-def server_python():
-    lines = [line for _, line in logical_lines(REQUIREMENTS.read_text()) if line[0] != "#"]
-    return cache.build(cache.Recipe("llm-server", lines), print)
 
 
 @pytest.fixture
 def url(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [server_python().with_name("transformers"), "serve", MODEL, "--device", "cpu"]
+    command = [llm_server_python().with_name("transformers"), "serve", MODEL, "--device", "cpu"]
     command += ["--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
     variables = {**os.environ, "OMP_NUM_THREADS": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     log = tmp_path / "server.log"

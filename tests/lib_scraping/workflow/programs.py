@@ -7,11 +7,11 @@ import shutil
 import subprocess
 import tarfile
 
-import pytest
 import requests
 from filelock import FileLock
 
 from lib_scraping.environments.cache import cache_folder
+from lib_scraping.errors import InputError
 
 VERSIONS = {"act": "0.2.87", "actionlint": "1.7.12"}
 
@@ -31,7 +31,7 @@ def program(name):
                 except (OSError, ValueError, subprocess.SubprocessError) as error:
                     errors.append(str(error))
     if not path.exists():
-        pytest.fail(f"Install {name} {VERSIONS[name]} on PATH. Fetching it failed: {errors}")
+        raise InputError(f"Install {name} {VERSIONS[name]} on PATH. Fetching it failed: {errors}")
     return str(path)
 
 
