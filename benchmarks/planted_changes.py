@@ -65,6 +65,15 @@ HARMLESS: dict[str, dict[str, Edit]] = {
 }
 
 
+def check_out(package: str, python: Path) -> None:
+    """Make the current folder a repository with one commit, of the package as `python` has it."""
+    where = f"import importlib.util as u; print(u.find_spec({package!r}).origin)"
+    installed = Path(measure([python, "-c", where]).output).parent
+    shutil.copytree(installed, package, ignore=shutil.ignore_patterns("__pycache__"))
+    git = "git init -q; git add .; git -c user.name=a -c user.email=a@a.invalid commit -qm a"
+    subprocess.run(git, shell=True, check=True)
+
+
 def plant(package: Path, function: str, old: str, new: str) -> None:
     for file in package.rglob("*.py"):
         before, found, rest = file.read_text().partition(f"\ndef {function}(")
@@ -93,15 +102,8 @@ def main() -> None:
     asked = parser.parse_args()
     python = asked.python.absolute()
     for library, edits in PLANTED.items():
-        root = library.partition(".")[0]
-        where = f"import importlib.util as u; print(u.find_spec({root!r}).origin)"
-        installed = Path(measure([python, "-c", where]).output).parent
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-            shutil.copytree(installed, root, ignore=shutil.ignore_patterns("__pycache__"))
-            git = (
-                "git init -q; git add .; git -c user.name=a -c user.email=a@a.invalid commit -qm a"
-            )
-            subprocess.run(git, shell=True, check=True)
+            check_out(library.partition(".")[0], python)
             options = ["--python", str(python), "-n", asked.n, "--out", "result"]
             found = blamed(library, edits.values(), options)
             missed = [kind for kind, edit in edits.items() if edit[0] not in found]
