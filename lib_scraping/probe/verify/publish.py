@@ -10,7 +10,7 @@ from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
-from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
+from lib_scraping.calls.names import attribute_of, found_at, last_part, resolve, root_of, text_of
 from lib_scraping.calls.statements import opening, replace_names
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
@@ -24,7 +24,7 @@ def note_loaded_modules() -> None:
 
 
 def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str, list[str]]:
-    """Raises `ValueError` if a reader's star imports would change what the code means."""
+    """Raises `ValueError` if a reader lacks a name, or its star imports would hide one."""
     tree = syntax.parse(code)
     owner = _module_of(name, kind)
     imports = [owner]
@@ -112,6 +112,8 @@ def _shortened(path: str, short: dict[str, Any], taken: set[str], imports: list[
     if root in ALIASES:
         imports.append(root_of(ALIASES[root]))
         return path
+    if found_at(root) is None:
+        raise ValueError(f"a reader could not import {root}")
     module, rest = _split(path)
     is_framework = root in frameworks.BY_NAME
     if is_framework and _file_of(resolve(module)) in _files_at_start:

@@ -1,0 +1,16 @@
+"""Code that names everything in full becomes a catalog's code, or is refused."""
+
+import pytest
+
+from lib_scraping.frameworks.plain import Plain
+from lib_scraping.probe.verify.publish import publish
+
+
+def test_full_names_become_short_ones_and_imports():
+    found = publish("json.dumps", "function", "json.dumps(math.floor(2.5))", Plain())
+    assert found == ("dumps(floor(2.5))", ["json", "math"])
+
+
+def test_a_name_that_an_example_left_undefined_costs_only_that_call():
+    with pytest.raises(ValueError, match="could not import fun"):
+        publish("json.dumps", "function", "json.dumps(fun)", Plain())
