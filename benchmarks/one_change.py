@@ -44,7 +44,7 @@ def main() -> None:
             plant(Path("kornia/enhance"), *edit)
             diff(edit[0], options)
         with Path("kornia/constants.py").open("a") as module:
-            module.write("\n_UNUSED = 1\n")  # a constant might reach any call
+            module.write("\npi = pi.clone()\n")  # a changed constant might reach any call
         diff("Every call", options)
 
 
