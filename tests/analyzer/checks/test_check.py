@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from xml.etree import ElementTree
 
 import pytest
@@ -165,6 +166,21 @@ def test_a_stopped_run_resumes_to_the_same_results(library, checked):
     whole = [check for check in checked[1].values() if check["backend"] == "mine:off"]
     assert json.loads(resumed.stdout)["checks"] == whole
     assert not (library.results / "check.journal.jsonl").exists()
+
+
+def test_a_run_is_not_resumed_once_what_its_backend_imports_has_changed(library):
+    write_package(library.folder, {"outer.py": "from mine import off as backend"})
+    assert library.run("check", "--under", "outer:backend", "--time-limit", "0.001").returncode == 3
+    write_package(library.folder, {"mine.py": "def off(call): return call"})
+    found = outcomes(library.checks("--under", "outer:backend"), "outer:backend")
+    assert {found[name] for name in STEADY} == {"matches"}
+
+
+def test_a_printed_command_holds_in_a_folder_of_any_name(library):
+    library.out = library.out.rename(library.folder / "my res (1)")
+    printed = library.run("check", "double", "--under", "mine:off").stdout
+    [script] = shlex.split(re.search(r"\$ python (.*)", printed)[1])
+    assert script in map(str, library.out.rglob("*.py"))
 
 
 def test_only_failures_outside_the_baseline_fail(library):
