@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if sys.platform == "win32":
         _fail(InputError("everycall needs Linux or macOS. On Windows, run it inside WSL."))
     _streams.protect()
-    # A short command would spend a fifth of its time collecting while it imports and exits.
+    # Collections during the imports and at exit find little, and slow a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     # Being told to terminate is the same as Ctrl-C: the work is saved, and can be resumed.

@@ -139,7 +139,6 @@ def command(
         click.echo(to_json(graph), nl=False)
     else:
         _print(graph, answer, unresolved)
-    gc.freeze()
 
 
 def _settings(config: Path | None, flags: dict[str, object]) -> "Settings":
