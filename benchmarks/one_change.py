@@ -33,9 +33,10 @@ def main() -> None:
     python = asked.python.absolute()
     options = ["--base", "HEAD", "--python", str(python), "-n", asked.n, "--out", "result"]
     edits = list(PLANTED["kornia.enhance"].values())
-    asked.folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.chdir(asked.folder):
-        if not Path("kornia").exists():
+    checkout = asked.folder / "one-change"  # its edits are thrown away, so it must be our own
+    checkout.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(checkout):
+        if not Path(".git").exists():
             check_out("kornia", python)
         subprocess.run(["git", "checkout", "--quiet", "."], check=True)
         plant(Path("kornia/enhance"), *edits[0])
