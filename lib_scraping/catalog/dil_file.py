@@ -41,13 +41,18 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
     """The content of `LIBRARY.dil` and of `LIBRARY_non_tensor.dil`."""
     layers: dict[str | None, dict[str, dict[str, object]]] = {None: {kind: {} for kind in _KINDS}}
     for name, entry in sorted(catalog.entries.items()):
-        # A `.dil` promises a chain whose arguments can be evaluated one by one.
-        chains = (call for call in entry.calls if is_plain_chain(call.code))
+        chains = (call for call in entry.calls if _fits(name, call))
         for call in chains if entry.kind in _KINDS else ():
             layer = layers.setdefault(call.framework, {kind: {} for kind in _KINDS})
             layer[entry.kind][name] = {"code": _self_contained(call), "imports": list(call.imports)}
     non_tensor = layers.pop(None)
     return pickle.dumps(layers, protocol=4), pickle.dumps(non_tensor, protocol=4)
+
+
+def _fits(name: str, call: VerifiedCall) -> bool:
+    """A `.dil` promises a chain from a star-imported name, whose arguments stand each alone."""
+    is_in_full = call.code.startswith(name) and name.rpartition(".")[0] not in call.imports
+    return is_plain_chain(call.code) and not is_in_full
 
 
 def _self_contained(call: VerifiedCall) -> str:

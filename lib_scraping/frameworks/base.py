@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 from lib_scraping.calls.names import already_loaded, attribute_of, text_of
-from lib_scraping.calls.signature import Signature
+from lib_scraping.calls.signature import Parameter, Signature
 from lib_scraping.calls.values import Shape, Value
 from lib_scraping.frameworks.spelling import Spelling
 
@@ -53,6 +53,17 @@ class ModuleCall(NamedTuple):
     forward: Any
     method: str = ""
     leading: tuple[str, ...] = ()
+
+
+class GraphBuilder(NamedTuple):
+    """The first argument of a function that adds operations to a graph in place of running them."""
+
+    code: str
+    """Makes it, and binds it to a variable."""
+    wrap: str
+    """Code around a tensor that makes it a value in the graph."""
+    value_type: str
+    """What annotations call such a value."""
 
 
 class Framework(Spelling):
@@ -206,6 +217,10 @@ class Framework(Spelling):
     def signatures(self, target: Any) -> list[Signature]:
         """The parameters of a callable, where the framework has its own record of them."""
         return []
+
+    def graph_builder(self, target: Any, first: Parameter) -> GraphBuilder | None:
+        """What a callable builds its graph with, if that is what its first parameter takes."""
+        return None
 
     # The state of the process
 

@@ -78,6 +78,7 @@ class Jax(JaxSpelling, Framework):
     }
     special_tensors = {
         r"bcoo|sparse matri": ["jax.experimental.sparse.BCOO.fromdense({})"],
+        r"(on|be|expected) an? \W?ref\b": ["jax.new_ref({})"],
         r"bcsr": ["jax.experimental.sparse.BCSR.fromdense({})"],
     }
 
@@ -92,7 +93,8 @@ class Jax(JaxSpelling, Framework):
         return ModuleCall(module.__call__)
 
     def settings(self) -> dict[str, object]:
-        return dict(self.module.config.values)
+        tracing = sys.modules["jax._src.core"].trace_ctx
+        return {**self.module.config.values, "trace": (id(tracing.trace), id(tracing.axis_env))}
 
     def has_computed(self) -> bool:
         return bool(sys.modules["jax._src.xla_bridge"].backends_are_initialized())

@@ -1,16 +1,22 @@
 """PyTorch."""
 
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.calls.signature import Signature
+from lib_scraping.calls.names import text_of
+from lib_scraping.calls.signature import Parameter, Signature
 from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import BUILDS_A_LAYER, Abilities, Framework
+from lib_scraping.frameworks.base import BUILDS_A_LAYER, Abilities, Framework, GraphBuilder
 from lib_scraping.frameworks.torch import schemas
 from lib_scraping.frameworks.torch.spelling import TorchSpelling
 
 _LINEAR = "torch.nn.Linear(3, 3)"
 _FX, _TRACED = f"torch.fx.symbolic_trace({_LINEAR})", "torch.jit.trace(torch.sin, torch.rand(3))"
+_CONSTANT = "g.op('Constant', value_t={})"
+_ONNX_CONTEXT = "torch.onnx._internal.torchscript_exporter.jit_utils"
+"""The symbolic functions are public, and the class of their first argument has no public name."""
 
 
 class Torch(TorchSpelling, Framework):
@@ -85,6 +91,10 @@ class Torch(TorchSpelling, Framework):
         r"storage$": [Code("torch.rand(3).untyped_storage()")],
     }
     special_tensors = {
+        r"listconstruct": [f"g.op('prim::ListConstruct', {_CONSTANT}, {_CONSTANT})"],
+        r"symbolic expected the output": [
+            f"g.op('prim::TupleConstruct', {_CONSTANT}, torch.tensor(0.1), torch.tensor(0).byte())"
+        ],
         r"sparse|\bcoo\b|coalesce|strided|layout": [
             "{}.to_sparse()",
             "{}.to_sparse_csr()",
@@ -134,6 +144,16 @@ class Torch(TorchSpelling, Framework):
 
     def signatures(self, target: Any) -> list[Signature]:
         return schemas.signatures(self.module, target)
+
+    def graph_builder(self, target: Any, first: Parameter) -> GraphBuilder | None:
+        is_symbolic = first.name == "g" and text_of(target, "__module__").startswith("torch.onnx.")
+        home = sys.modules.get(_ONNX_CONTEXT) if is_symbolic else None
+        opset = re.search(r"opset(\d+)", text_of(target, "__module__"))
+        if not home:
+            return None
+        parts = f"graph.block(), {max(int(opset[1]), 9) if opset else 17}, graph.create('aten::relu')"
+        context = f"{_ONNX_CONTEXT}.GraphContext(graph := torch.Graph(), {parts}, {{}}, {{}}, set())"
+        return GraphBuilder(f"(g := {context})", _CONSTANT, "Value")
 
     def seed(self, seed: int) -> None:
         self.module.default_generator.manual_seed(seed)

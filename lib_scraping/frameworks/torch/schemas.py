@@ -13,7 +13,8 @@ def signatures(torch: Any, target: Any) -> list[Signature]:
     home = text_of(attribute_of(target, "__objclass__") or target, "__module__")
     is_method = attribute_of(target, "__objclass__") in torch.Tensor.__mro__
     is_function = inspect.isbuiltin(target) or isinstance(target, torch._ops.OpOverloadPacket)
-    if root_of(home) != "torch" or not (is_method or is_function):
+    is_bound_by_hand = "pybind11" in text_of(type(attribute_of(target, "__self__")), "__module__")
+    if root_of(home) != "torch" or is_bound_by_hand or not (is_method or is_function):
         return []
     found = [
         Signature(tuple(map(_parameter, schema.arguments)))

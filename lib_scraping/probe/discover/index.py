@@ -2,41 +2,41 @@
 
 from __future__ import annotations
 
+import opcode
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import CodeType
 from typing import Any
 
 from lib_scraping.calls.introspection import annotations_of
-from lib_scraping.calls.names import definition_of, last_part, text_of
-from lib_scraping.probe.signatures.annotations import from_annotation, namespace_of
+from lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
+from lib_scraping.probe.discover.makers import makers_of
 
-_MAKERS_KEPT, _SUBCLASSES_KEPT = 6, 24
+_MAKERS_KEPT, _SUBCLASSES_KEPT = 12, 24
+_STORE = opcode.opmap["STORE_ATTR"]
 
 
 def build_index(public: Mapping[str, Any]) -> Index:
     """From each public object under its name."""
+    public = {name: public[name] for name in sorted(public, key=_plainest)}
     classes = {name: thing for name, thing in public.items() if isinstance(thing, type)}
     subclasses: dict[str, list[str]] = defaultdict(list)
     attributes: dict[str, list[str]] = defaultdict(list)
-    for name, cls in sorted(classes.items(), key=lambda item: _plainest(item[0])):
+    for name, cls in classes.items():
         for base in cls.__mro__[1:-1]:
             subclasses[definition_of(base)].append(name)
-        for attribute in {*vars(cls), *annotations_of(cls)}:
+        for attribute in {*vars(cls), *annotations_of(cls), *_set_by_init(cls)}:
             attributes[str(attribute)].append(name)
-    factories: dict[str, list[str]] = defaultdict(list)
-    for name in sorted(public.keys() - classes.keys(), key=_plainest):
-        if returned := class_returned_by(public[name]):
-            factories[definition_of(returned)].append(name)
     return Index(
         names=sorted(public),
         paths={definition_of(cls): name for name, cls in classes.items()},
         subclasses=_trimmed(subclasses, _SUBCLASSES_KEPT),
-        factories=_trimmed(factories),
-        attributes=_trimmed({a: n for a, n in attributes.items() if not a.startswith("_")}),
+        factories=_trimmed(makers_of(public)),
+        attributes={a: n for a, n in attributes.items() if not a.startswith("__")},
     )
 
 
@@ -49,13 +49,13 @@ def _trimmed(table: Mapping[str, list[str]], kept: int = _MAKERS_KEPT) -> dict[s
     return {key: names[:kept] for key, names in table.items()}
 
 
-def class_returned_by(function: object) -> type | None:
-    """The class that a function is annotated to return."""
-    annotations = annotations_of(function)
-    if "return" not in annotations:
-        return None
-    members = from_annotation(annotations["return"], namespace_of(function)).members
-    return members[0].detail if len(members) == 1 and members[0].kind == "instance" else None
+def _set_by_init(cls: type) -> set[str]:
+    """`dis` would take seconds over a framework's classes."""
+    code = attribute_of(vars(cls).get("__init__"), "__code__")
+    if not isinstance(code, CodeType):
+        return set()
+    steps = zip(code.co_code[::2], code.co_code[1::2], strict=True)
+    return {code.co_names[argument] for operation, argument in steps if operation == _STORE}
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Index:
     """The public name of each class, by its definition."""
     subclasses: dict[str, list[str]]
     factories: dict[str, list[str]]
-    """The functions that are annotated to return each class."""
+    """The functions, methods and properties that are said to return each class."""
     attributes: dict[str, list[str]]
     """The classes that define each attribute."""
 

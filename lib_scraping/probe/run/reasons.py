@@ -13,6 +13,10 @@ STATE = "changes global state"
 UNREADABLE = "could not be inspected"
 SHARED_VALUE = "arguments must share a value"
 
+NOT_SHARED = (
+    r"must be the same (object|instance|graph)|(same|wrong|different) graph|not in (the )?graph"
+    r"|belong to|not (a )?(member|part|an element) of|have been used in the graph"
+)
 _DEVICE = r"\b(cuda|cudnn|miopen|nccl|rocm|nvidia|gpus?|tpus?|xpu|mps|mtia)\b"
 # Errors that other arguments will not mend.
 _FINAL = {
@@ -39,8 +43,7 @@ _OTHERS = {
     "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)"
     r"|not an existing file|any matching files",
     "reads outside its folder": r"permission denied",
-    SHARED_VALUE: r"must be the same (object|instance|graph)|same graph|is not in the graph"
-    r"|does not belong to|not (a )?(member|part) of|have been used in the graph",
+    SHARED_VALUE: NOT_SHARED,
 }
 
 

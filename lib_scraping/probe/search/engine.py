@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 
 from lib_scraping.calls.model import Call
 from lib_scraping.probe.run import reasons
-from lib_scraping.probe.run.runner import Outcome
+from lib_scraping.probe.run.runner import Outcome, tensors_in
 from lib_scraping.probe.search.failed_try import FailedTry, Position, position_of
 from lib_scraping.probe.search.guess.values import Guesser, interleave
 from lib_scraping.probe.search.mutations import mutations, other_values
@@ -101,7 +101,7 @@ class Engine:
         while self._leads and self._has_budget() and self._idle < self._patience():
             lead = heapq.heappop(self._leads)
             for call, is_repair in lead.ideas:
-                if outcome := self._attempt(call):
+                if outcome := self._attempt(self._guesser.in_graph(call)):
                     lead.priority += 1
                     heapq.heappush(self._leads, lead)
                     if not outcome.error and outcome.finite and not _is_empty(outcome):
@@ -168,6 +168,7 @@ def _ways_around(failed: FailedTry) -> Iterator[tuple[Call, bool]]:
     optional = [slot for slot in failed.suspects if not failed.parameters[slot].required]
     ways = (
         arguments.go_offline(failed),
+        arguments.stay_on_cpu(failed),
         surroundings.give_group(failed),
         surroundings.give_handle(failed),
         map(failed.call.unset, optional[:2]),
@@ -204,12 +205,10 @@ def _progress(parent: FailedTry | None, position: Position, message: str, is_rep
 
 
 def _is_empty(outcome: Outcome) -> bool:
-    """A result without elements, from inputs that had some, shows nothing of what a call does."""
+    """A result without elements shows nothing of what a call does, nor does an object of such."""
     try:
-        return (
-            bool(outcome.inputs)
-            and bool(outcome.outputs)
-            and all(0 in t.shape for t in outcome.outputs)
-        )
+        held = outcome.outputs or [*tensors_in(getattr(outcome.results[-1], "__dict__", None))]
+        has_cause = outcome.inputs or any(type(v) is int and not v for v in outcome.given.values())
+        return bool(has_cause and held) and all(0 in tensor.shape for tensor in held)
     except Exception:
         return False

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import linecache
 import re
 import traceback
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
 from typing import Any
 
+from lib_scraping import frameworks
 from lib_scraping.calls import execute
 from lib_scraping.calls.model import RECEIVER, Call, Slot
 from lib_scraping.calls.names import attribute_of
@@ -20,6 +20,7 @@ from lib_scraping.calls.values import Tensor, Value, tensors_of
 from lib_scraping.probe.run import runner
 from lib_scraping.probe.search.abstraction import changeable
 from lib_scraping.probe.search.guess.values import Guesser
+from lib_scraping.probe.search.source_lines import classes_in, statement_at
 
 _APPENDIX = r"\n+(?:Call a|A)rguments received|; NodeDef|\nInvoked with"
 _SPELLED = {"two": "2", "three": "3", "four": "4"}
@@ -69,9 +70,12 @@ class FailedTry:
         )
         self.choices: list[str] = []
         """The strings in the tables and lists that it reads."""
+        self.classes: dict[str, list[type]] = {}
+        """The classes that it tests for, by the names that it has for them."""
+        self.member_names = [name for live in self.given.values() for name in _member_names(live)]
         frames = _frames_of(outcome.error)
         near = [*reversed(frames[-3:]), *reversed(frames[:-3][:3])]
-        checks = [_statement_at(frame) for frame in near]
+        checks = [statement_at(frame) for frame in near]
         self.check = "\n".join(checks)
         """The source of the failing statements and of their conditions, the innermost first."""
         self._blame = self._blame_in_message()
@@ -80,6 +84,7 @@ class FailedTry:
         if outcome.unevaluated:
             self._blame[outcome.unevaluated] += 20
         self.given_types = {slot: type(live).__name__ for slot, live in self.given.items()}
+        self.modules = [s for s, live in self.given.items() if frameworks.of_module(type(live))]
         self.given = {}
         if outcome.error:
             traceback.clear_frames(outcome.error.__traceback__)
@@ -176,6 +181,9 @@ class FailedTry:
         fields = fields if isinstance(fields, dict) else {}
         known = (fields.get(word) for word in re.findall(r"self\.(\w+)", check))
         self.compared += [value for value in known if type(value) is int and 0 < value < 5000]
+        if "isinstance(" in check or "type" in check:
+            visible = ChainMap(dict(local_names), frame.tb_frame.f_globals)
+            self.classes = classes_in(check, visible) | self.classes
         for word in sorted(words):
             table = local_names.get(word, fields.get(word, frame.tb_frame.f_globals.get(word)))
             if isinstance(table, (dict, list, tuple, set, frozenset)) and len(table) < 1000:
@@ -188,37 +196,9 @@ class FailedTry:
                 self._blame[slot] += weight + is_read
 
 
-def _statement_at(frame: TracebackType) -> str:
-    """A frame's current statement, after the conditions that led to it if it raises."""
-    lines = linecache.getlines(frame.tb_frame.f_code.co_filename)
-    at = (frame.tb_lineno or 0) - 1
-    if not 0 <= at < len(lines):
-        return ""
-    end = at + 1
-    while end < min(at + 6, len(lines)) and _is_open("".join(lines[at:end])):
-        end += 1
-    statement = lines[at:end]
-    if statement[0].lstrip().startswith("raise"):
-        statement[:0] = _conditions(lines[max(0, at - 30) : at], _indent(lines[at]))
-    return "".join(statement)[:800]
-
-
-def _conditions(above: list[str], indent: int) -> list[str]:
-    found: list[str] = []
-    for position in reversed(range(len(above))):
-        line = above[position]
-        if line.strip() and _indent(line) < indent:
-            word = re.split(r"\W", line.strip())[0]
-            if word in ("if", "elif"):
-                found += above[position : position + (4 if _is_open(line) else 1)]
-            if word not in ("elif", "else", ""):
-                break
-    return found
-
-
-def _is_open(text: str) -> bool:
-    return text.count("(") + text.count("[") > text.count(")") + text.count("]")
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def _member_names(thing: object) -> list[str]:
+    """The keys of an object's tables, such as a module's `weight`."""
+    fields = attribute_of(thing, "__dict__")
+    tables = [thing, *(fields.values() if isinstance(fields, dict) else ())]
+    keys = (key for table in tables if isinstance(table, dict) for key in dict.keys(table))
+    return [key for key in keys if type(key) is str and key.isidentifier()][:4]

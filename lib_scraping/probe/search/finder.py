@@ -24,14 +24,14 @@ from lib_scraping.probe.search.context import Context
 from lib_scraping.probe.search.engine import Engine, Failure
 from lib_scraping.probe.search.guess.objects import ObjectMaker
 from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.polish.improve import improve, natively
+from lib_scraping.probe.search.polish.improve import improve, natively, without_steps
 from lib_scraping.probe.search.polish.inputs import shows_nothing
 from lib_scraping.probe.search.related.borrowing import Borrower
 from lib_scraping.probe.search.related.order import is_reader
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.tries import Tries
 from lib_scraping.probe.verify import forms
-from lib_scraping.probe.verify.publish import import_problem, publish
+from lib_scraping.probe.verify.publish import import_problem, is_named_in_full, publish
 
 ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""
@@ -45,7 +45,7 @@ _TRIES_FOR_PROGRAMS = 1
 _TRIES_FOR_SIBLINGS = 12
 """A sibling that is hard to call is no shortcut."""
 # How many tries later than the first guess these starts are made.
-_EARLIER_STEPS, _FACTORIES, _COUNTERPARTS, _OPEN_CONSTRUCTION = 1, 4, 5, 7
+_EARLIER_STEPS, _WORKING_OBJECT, _FACTORIES, _COUNTERPARTS, _OPEN_CONSTRUCTION = 1, 2, 4, 5, 7
 
 
 @dataclass
@@ -81,6 +81,9 @@ class Finder:
         )
         is_layer = forms.must_be_run(target.thing)
         self.guesser = Guesser(framework, objects, last_part(target.name), is_layer)
+        for first in target.signatures[0].parameters[:1]:
+            builder = framework.graph_builder(target.thing, first)
+            self.guesser.builder = builder and (first.name, builder)
         self._borrower = Borrower(
             target, self.guesser, context.index, self._sibling_call, self._earlier_call
         )
@@ -98,7 +101,8 @@ class Finder:
     def find(self) -> Found | Failure:
         target, guesser = self._target, self.guesser
         self._focus()
-        if self._whole and (problem := import_problem(target.name, target.kind)):
+        problem = self._whole and import_problem(target.name, target.kind)
+        if problem and not is_named_in_full(target.name, target.kind):
             return Failure("", problem, reasons.NOT_IMPORTABLE)
         self._examples = starts.from_docstring(target, self._context, guesser)
         light, bulky = starts.by_bulk(self._examples, self._framework)
@@ -111,6 +115,7 @@ class Finder:
         engine.add_starts(factories, _FACTORIES, spacing=2)
         engine.add_starts(self._from("sibling", self._borrower.from_counterparts()), _COUNTERPARTS)
         engine.add_starts(self._from("sibling", self._borrower.from_sibling()), SIBLINGS)
+        engine.add_starts(self._from("sibling", self._borrower.on_working_object()), _WORKING_OBJECT)
         self._add_earlier_steps(engine)
         engine.add_starts(starts.with_open_construction(target, guesser), _OPEN_CONSTRUCTION)
         return self._solve(engine)
@@ -187,6 +192,8 @@ class Finder:
             return found
         if used := self._put_to_use(done):
             done, source = used, "sequence"
+        elif source != "docstring" and self._is_own and (plain := without_steps(done, self._tries)):
+            done, source = plain, "repair"
         better = improve(done, self._tries, self._framework, self._target.doc, self._is_own)
         better = (
             natively(better, self._target, self._tries, self._framework) if self._is_top else better
@@ -245,7 +252,13 @@ class Finder:
     def _make(self, name: str) -> str | None:
         if not self._round or name == self._target.name:
             return None
-        return self._derive(Target.named(name), self._depth_for_parts(), whole=False)
+        maker = Target.named(name)
+        if isinstance(maker.thing, property):
+            owner = self._derive(Target.named(maker.owner), self._round - 1, whole=False)
+            return owner and f"{owner}.{last_part(name)}"
+        # Two classes may each have a method that gives the other.
+        depth = self._round - 1 if maker.kind == "method" else self._depth_for_parts()
+        return self._derive(maker, depth, whole=False)
 
     def _sibling_call(self, sibling: Target) -> str | None:
         return self._derive(sibling, self._depth_for_parts()) if self._round else None

@@ -73,7 +73,7 @@ def variants(value: Value, others: list[Tensor], integer: str) -> Iterator[Value
     elif isinstance(value, int):
         yield from (1, 2, WIDTH, 0, 4, SIDE, -1, 32)
     elif isinstance(value, float):
-        yield from (1.0, 0.5, 0.0, 2.0, 0.1)
+        yield from (1.0, 0.5, 1, 0.0, 2.0, 0.1)
     elif isinstance(value, dict):
         changes = (
             [value | {key: v} for v in variants(item, others, integer)]

@@ -37,7 +37,7 @@ from lib_scraping.probe.verify import forms
 
 _STATIC = (classmethod, staticmethod, types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG = 20_000, 300
-_FACTORIES = re.compile(r"identity|default|random|zeros|empty|create|build|from_\w+|make\w*")
+_FACTORIES = re.compile(r"identity|default|random|zeros|empty|create|build|get|(from|create)_\w+|make\w*")
 
 
 @dataclass
@@ -47,7 +47,8 @@ class Target:
 
     @classmethod
     def named(cls, name: str) -> Target:
-        """A function or a class."""
+        if isinstance(resolve(name.rpartition(".")[0] or name), type):
+            return cls(name, "method")
         return cls(name, "class" if isinstance(resolve(name), type) else "function")
 
     @cached_property

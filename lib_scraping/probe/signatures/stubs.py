@@ -14,6 +14,8 @@ from lib_scraping.calls.names import already_loaded, attribute_of, text_of
 def definitions(target: object) -> list[ast.arguments]:
     name = text_of(target, "__name__")
     owner = attribute_of(target, "__objclass__")
+    if type(target).__name__ == "pybind11_type":
+        return []  # its docstring names real classes, where a stub may make up its own
     if isinstance(target, type):
         owner, name = target, "__init__"
     if owner is None and already_loaded(f"{text_of(target, '__module__')}.{name}") is not target:

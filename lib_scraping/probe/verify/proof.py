@@ -18,7 +18,7 @@ from lib_scraping.probe.run.runner import Outcome, Runner, describe_error
 from lib_scraping.probe.run.scope import reader_scope
 from lib_scraping.probe.run.state import Watch
 from lib_scraping.probe.verify import forms
-from lib_scraping.probe.verify.publish import explicit_imports
+from lib_scraping.probe.verify.publish import explicit_imports, is_named_in_full
 
 SEEDS = (1, 2, 3)
 _SHAPES_KEPT = 12
@@ -29,9 +29,10 @@ def verify(
 ) -> Proof | Failure:
     mark(code)
     try:
-        tree = _checked(name, kind, code, imports)
+        in_full = is_named_in_full(name, kind)
+        tree = _checked(name, code, imports, by_owner=kind != "method" and not in_full)
         call = parse_call(code, kind)
-        forms.check_chain(name, kind, call, last_part(name))
+        forms.check_chain(name, kind, call, name if in_full else last_part(name))
         if (
             kind == "class"
             and forms.must_be_run(resolve(name))
@@ -53,11 +54,11 @@ def verify(
         return Failure(reason_for(error), describe_error(error))
 
 
-def _checked(name: str, kind: str, code: str, imports: list[str]) -> ast.expr:
+def _checked(name: str, code: str, imports: list[str], by_owner: bool) -> ast.expr:
     owner = name.rpartition(".")[0]
-    if kind != "method" and owner not in imports:
+    if by_owner and owner not in imports:
         raise ValueError(f"its imports lack {owner}")
-    if kind == "method" and root_of(name) not in map(root_of, imports):
+    if root_of(name) not in map(root_of, imports):
         raise ValueError(f"its imports lack {root_of(name)}")
     return forms.check_syntax(code)
 

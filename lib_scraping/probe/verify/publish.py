@@ -10,7 +10,7 @@ from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
-from lib_scraping.calls.names import attribute_of, found_at, last_part, resolve, root_of, text_of
+from lib_scraping.calls.names import attribute_of, found_at, is_within, last_part, resolve, root_of, text_of
 from lib_scraping.calls.statements import opening, replace_names
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
@@ -27,8 +27,9 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
     """Raises `ValueError` if a reader lacks a name, or its star imports would hide one."""
     tree = syntax.parse(code)
     owner = _module_of(name, kind)
-    imports = [owner]
-    short = {} if kind == "method" else {last_part(name): resolve(name)}
+    in_full = is_named_in_full(name, kind)
+    imports = [root_of(name) if in_full else owner]
+    short = {} if kind == "method" or in_full else {last_part(name): resolve(name)}
     free = syntax.free_names(tree)
     taken = free | ALIASES.keys() | {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}
     taken |= {n.target.id for n in ast.walk(tree) if isinstance(n, ast.NamedExpr)}
@@ -36,6 +37,8 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
     for node in syntax.dotted_names(tree):
         path = syntax.dotted(node) or ""
         if root_of(path) not in free or syntax.is_builtin(root_of(path)):
+            continue
+        if in_full and is_within(path, owner):
             continue
         if kind != "method" and f"{path}.".startswith(f"{name}.") and node is start:
             spellings[node] = last_part(name) + path[len(name) :]
@@ -64,7 +67,7 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
 
     if words := hidden(imports):
         raise ValueError(f"the star imports of a reader would hide {words[0]}")
-    if kind != "method" and not _is_bound(name, imports):
+    if kind != "method" and not in_full and not _is_bound(name, imports):
         options = ([*(m for m in imports if m != other), other] for other in _exporters(name))
         imports = next((o for o in options if _is_bound(name, o) and not hidden(o)), imports)
     return ast.unparse(tree), imports
@@ -95,12 +98,18 @@ def _exporters(name: str) -> Iterator[str]:
 
 
 def import_problem(name: str, kind: str) -> str | None:
-    """Why no reader could run a call of this name, if none could."""
+    """Why a reader could not star-import this name's module, if it could not."""
     try:
         star_import(_module_of(name, kind))
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     return None
+
+
+def is_named_in_full(name: str, kind: str) -> bool:
+    """A module whose `__all__` is wrong can still be reached, if its library imports it."""
+    module = found_at(_module_of(name, kind))
+    return bool(import_problem(name, kind)) and _file_of(module) in _files_at_start
 
 
 def _module_of(name: str, kind: str) -> str:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
+from lib_scraping.calls.signature import Signature, Type
 from lib_scraping.calls.values import Code, Tensor, Value
 from lib_scraping.probe.search.guess import libraries
 from lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
@@ -68,6 +70,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"(world|group)_size|num_replicas", [1]),
     # Text
     (r"equation|subscripts", ["ij->ji", "ij,kj->ik"]),
+    (r"(euler_)?convention", ["xyz"]),
     (r"regexp?", ["[a-z]+"]),
     (r"reduction|reduce", ["mean", "sum"]),
     (r"\w*(file_?name|path|file)|fname", [f"{OWN_NAME}.txt", f"{OWN_NAME}.png"]),
@@ -110,9 +113,13 @@ _TENSORS: tuple[tuple[str, Sequence[Tensor]], ...] = (
     (r"(\w+_)?(bias|mean|var|variance|std|gamma|beta|offset)|b_[ih]h|vec\w*", [Tensor((WIDTH,))]),
     (r"(\w+_)?(points?|k?pts|keypoints|coords)_?\w?", [Tensor((1, SIDE, n)) for n in (2, 3)]),
     (r"(\w+_)?(b?box(es)?)_?\d?", [Tensor((1, 4)), Tensor((1, 4, 2))]),
+    (r"(\w+_)?(unit)?quat(ernion)?s?\d?", [Tensor((2, 4))]),
+    (r"rot(ation)?_?mat\w*", [Tensor((2, WIDTH, WIDTH))]),
     (r"mat2|(\w+_)?matrix|w_[ih]h", [Tensor((WIDTH, WIDTH))]),
     (r"batch[12]", [Tensor((2, WIDTH, WIDTH))]),
 )
+
+_ATTENTION = ({"q", "k", "v"}, {"query", "key", "value"})
 
 _PLAIN_NAMES = re.compile("|".join(f"(?P<n{i}>{names})" for i, (names, _) in enumerate(_PLAIN)))
 _TENSOR_NAMES = re.compile("|".join(f"(?P<n{i}>{names})" for i, (names, _) in enumerate(_TENSORS)))
@@ -128,6 +135,14 @@ def plain_values(name: str) -> Sequence[Value]:
 def tensor_values(name: str) -> Sequence[Tensor]:
     match = _TENSOR_NAMES.fullmatch(_folded(name))
     return _TENSORS[int(str(match.lastgroup)[1:])][1] if match else ()
+
+
+def with_attention_inputs(signature: Signature) -> Signature:
+    """Alone, `q` is a quantile and `k` a count. Together with `v`, they are tensors."""
+    names = {parameter.name for parameter in signature.parameters if not parameter.type.is_known}
+    inputs = next((each for each in _ATTENTION if each <= names), set())
+    typed = (replace(p, type=Type("tensor")) if p.name in inputs else p for p in signature.parameters)
+    return replace(signature, parameters=tuple(typed)) if inputs else signature
 
 
 def is_width(name: str, required: bool) -> bool:

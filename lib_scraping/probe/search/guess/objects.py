@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import enum
+import inspect
 import itertools
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
+from lib_scraping import frameworks
 from lib_scraping.calls.names import attribute_of, definition_of, found_at, resolve
 from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Code, Value
@@ -16,7 +19,7 @@ from lib_scraping.probe.search.guess import vocabulary
 from lib_scraping.probe.signatures.read import signatures_of
 from lib_scraping.probe.verify import forms
 
-_MAKERS_TRIED = 4
+_MAKERS_TRIED = 6
 
 
 class ObjectMaker:
@@ -41,20 +44,23 @@ class ObjectMaker:
         plain = (name for *_, name in sorted(makers) if not _takes_a_handle(name))
         return (made.text for made in self._made(plain))
 
-    def instances(self, cls: type, is_receiver: bool = False) -> Iterator[Value]:
+    def instances(self, cls: type, method: str = "") -> Iterator[Value]:
+        """`method` is the one that is to be called on them, which none may override."""
         path = self._index.path_of(cls)
         if issubclass(cls, enum.Enum):
             members = itertools.islice(cls.__members__, 6) if path else ()
             return (Code(f"{path}.{member}") for member in members)
-        itself = [path] if path and not forms.is_abstract(cls) else []
+        is_hollow = forms.is_abstract(cls) or (not method and _is_module_base(cls))
+        itself = [path] if path and not is_hollow else []
         factories = self._index.factories.get(definition_of(cls), [])
-        subclasses = self._subclasses(cls)
+        subclasses = (name for name in self._subclasses(cls) if not _overrides(name, cls, method))
         # A record's own constructor takes anything, and only a factory fills it with sense.
         is_record = issubclass(cls, (tuple, dict))
         first, second = (factories[:2], itself) if is_record else (itself, factories[:1])
-        if not is_receiver and _leaves_work_to_subclasses(cls):
-            return self._made(itertools.chain(itertools.islice(subclasses, 2), first, second))
-        return self._made(itertools.chain(first, second, subclasses))
+        simplest = itertools.islice(subclasses, 2)
+        if not method and _leaves_work_to_subclasses(cls):
+            return self._made(itertools.chain(simplest, first, second))
+        return self._made(itertools.chain(first, second, simplest, factories[1:4], subclasses))
 
     def classes(self, cls: type) -> Iterator[Value]:
         names = [*self._index.subclasses.get(definition_of(cls), [])[:2], self._index.path_of(cls)]
@@ -62,10 +68,11 @@ class ObjectMaker:
 
     def named(self, word: str) -> Iterator[Value]:
         """Instances of the class that a parameter or an error seems to name."""
-        classes = (found_at(name) for name in self._index.called(word)[:3])
-        return itertools.chain.from_iterable(
-            self.instances(c) for c in classes if isinstance(c, type)
-        )
+        classes = (found_at(name) for name in self._nearest(self._index.called(word))[:3])
+        # The `linear` that a `Linear` is built from is not another one.
+        own = attribute_of(found_at(self._near), "__mro__") or ()
+        others = (cls for cls in classes if isinstance(cls, type) and cls not in own)
+        return itertools.chain.from_iterable(map(self.instances, others))
 
     def of_family(self, word: str) -> Iterator[Value]:
         """For a parameter named `loss`, instances of classes such as `HingeLoss`."""
@@ -78,8 +85,12 @@ class ObjectMaker:
             yield from self.classes(found) if isinstance(found, type) else ()
 
     def having(self, attribute: str) -> Iterator[Value]:
-        classes = map(resolve, self._index.attributes.get(attribute, [])[:2])
+        classes = map(resolve, self._nearest(self._index.attributes.get(attribute, []))[:2])
         return (made for cls in classes for made in itertools.islice(self.instances(cls), 1))
+
+    def _nearest(self, names: list[str]) -> list[str]:
+        near = self._near.split(".")
+        return sorted(names, key=lambda name: -len(os.path.commonprefix([near, name.split(".")])))
 
     def _subclasses(self, cls: type) -> Iterator[str]:
         yield from sorted(self._index.subclasses.get(definition_of(cls), []), key=_difficulty)
@@ -88,6 +99,16 @@ class ObjectMaker:
         for maker in itertools.islice(makers, _MAKERS_TRIED):
             if code := self.make(maker):
                 yield Code(code)
+
+
+def _is_module_base(cls: type) -> bool:
+    framework = frameworks.of_module(cls)
+    return bool(framework and framework.module_base(cls) is cls)
+
+
+def _overrides(subclass: str, cls: type, method: str) -> bool:
+    own, inherited = (inspect.getattr_static(c, method, None) for c in (found_at(subclass), cls))
+    return own is not inherited
 
 
 def _takes_a_handle(name: str) -> bool:

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from lib_scraping.calls.model import RECEIVER, Step
+from lib_scraping.calls.model import RECEIVER, Call, Step
 from lib_scraping.calls.names import last_part
 from lib_scraping.calls.signature import Parameter, Signature, Type, union
-from lib_scraping.calls.values import Code, Shape, Tensor, Value
-from lib_scraping.frameworks.base import Framework
+from lib_scraping.calls.values import Code, Numbers, Shape, Tensor, Value
+from lib_scraping.frameworks.base import Framework, GraphBuilder
 from lib_scraping.probe.search.guess import conventions, libraries, shapes
 from lib_scraping.probe.search.guess.conventions import IDENTITY, OWN_NAME
 from lib_scraping.probe.search.guess.objects import ObjectMaker
@@ -66,10 +66,13 @@ class Guesser:
     """What the weights of a module say that it takes."""
     borrowed: Mapping[str, Value] = field(default_factory=dict)
     """What worked for a sibling, by parameter name and by `#position`."""
+    builder: tuple[str, GraphBuilder] | None = None
+    """The parameter that takes a graph, if the callable's tensors must be values in one."""
 
     def first_steps(self, callee: str, signatures: Iterable[Signature]) -> Iterator[Step]:
         """The best guess for each overload, and for each likely length of `*args`."""
-        for signature in itertools.chain.from_iterable(map(_without_variadic, signatures)):
+        typed = map(conventions.with_attention_inputs, signatures)
+        for signature in itertools.chain.from_iterable(map(_without_variadic, typed)):
             arguments = {}
             is_construction = last_part(callee)[:1].isupper()
             for position, parameter in enumerate(signature.parameters):
@@ -86,7 +89,27 @@ class Guesser:
         """Empty only for a receiver. Library objects are searched for when their turn comes."""
         if parameter.name == RECEIVER and parameter.type.is_known:
             return unique(self._of_type(parameter.type, parameter))
+        if self.builder:
+            return unique(_or_none(self._for_graph(parameter, *self.builder)))
         return unique(_or_none(self._values(parameter)))
+
+    def in_graph(self, call: Call) -> Call:
+        """The call with its plain tensors as values in its graph, if it builds one."""
+        if not self.builder:
+            return call
+        wrap = self.builder[1].wrap
+        return call.change_tensors(lambda t: t.but(wrap=wrap) if t.wrap == "{}" else t)
+
+    def _for_graph(self, parameter: Parameter, taker: str, builder: GraphBuilder) -> Iterator[Value]:
+        if parameter.name == taker:
+            yield Code(builder.code)
+            return
+        if any(last_part(member.name) == builder.value_type for member in parameter.type.members):
+            parameter = replace(parameter, type=Type())
+        for value in self._values(parameter):
+            yield value
+            if type(value) in (int, float):
+                yield Tensor((), "int64" if type(value) is int else "float32", Numbers((value,)))
 
     def _values(self, parameter: Parameter) -> Iterator[Value]:
         declared, name = parameter.type, parameter.name.lower().partition("#")[0]
@@ -162,7 +185,8 @@ class Guesser:
             yield function_of(len(type_.items)) if type_.detail else IDENTITY
         elif kind == "instance":
             yield from self.special(type_.name.lower())
-            yield from self.objects.instances(type_.detail, parameter.name == RECEIVER)
+            method = self.subject if parameter.name == RECEIVER else ""
+            yield from self.objects.instances(type_.detail, method)
         elif kind == "class":
             yield from self.objects.classes(_element(type_, 0).detail or object)
         elif type_.name != "...":

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.syntax import atom
-from lib_scraping.calls.values import Numbers, Tensor, Value, Written, map_tensors, tensors_of
+from lib_scraping.calls.values import Numbers, Shape, Tensor, Value, Written, map_tensors, tensors_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.search.guess import shapes
 from lib_scraping.probe.search.polish.inputs import Input, Inputs
@@ -23,6 +23,7 @@ _UNSIGNED = re.compile(
 _BINARY = re.compile(r"^(\w+_)?(mask|seg)(s|_\w+)?\b|binari[sz]ed|one-?hot|binary (mask|tensor|im)")
 _WHOLE = re.compile(r"ind(ex|ices)|idx|\bids\b|integer|\bint(32|64)|label|class|shape|size|ax[ie]s")
 _SPATIAL = re.compile(r"spatial dim|\b[BN][CN]?H\[?W|\b[BN], ?[CN], ?H, ?W|(pixel|voxel)s?\b")
+_IS_DATA = re.compile(r"^\w+ [^.]{0,40}(array|tensor|matri(x|ces)|vectors?)\b")
 _PLACE = re.compile(r"dim|ax[ie]s|ind|idx|seed|start|begin|offset|min|low|pad|diag|^[ijk]$|#")
 
 
@@ -73,6 +74,19 @@ def use_floats(subject: Subject) -> Values:
             else t
         )
     )
+
+
+GAP_SHAPES = ((shapes.WIDTH, shapes.WIDTH), (2, shapes.WIDTH, shapes.WIDTH), (shapes.WIDTH,))
+
+
+def fill_gaps(subject: Subject, shape: Shape) -> Values:
+    """A required array that the search got past with `None` or with one number."""
+    return {
+        slot: Tensor(shape)
+        for slot, each in subject.inputs.items()
+        if each.parameter.required and not each.is_shown and _IS_DATA.search(each.words)
+        if each.value is None or (each.value in ([1], [1, 1], 1, 2) and not _WHOLE.search(each.words))
+    }
 
 
 def vary_constants(subject: Subject) -> Values:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from lib_scraping.calls.model import RECEIVER
 from lib_scraping.calls.parse import parse_call
-from lib_scraping.calls.values import tensors_of
+from lib_scraping.calls.statements import unfold
+from lib_scraping.calls.values import Code, tensors_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search.polish.changes import IMPROVEMENTS, REMEDIES, Change, Subject
+from lib_scraping.probe.search.polish.changes import GAP_SHAPES, IMPROVEMENTS, REMEDIES, Change, Subject, fill_gaps
 from lib_scraping.probe.search.polish.inputs import Input, inputs_of, shows_nothing
+from lib_scraping.probe.search.related.histories import OBJECT
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.search.tries import HEAVY, Tries
 
@@ -30,10 +34,22 @@ def improve(
     if is_own and not best.takes(IMPROVEMENTS):
         for change in IMPROVEMENTS:
             best.takes([change])
+    for shape in GAP_SHAPES if is_own else ():
+        best.takes([partial(fill_gaps, shape=shape)])
     for change in REMEDIES if outcome.outputs else ():
         if best.is_empty:
             best.takes([change], must_show=True)
     return best.outcome
+
+
+def without_steps(outcome: Outcome, tries: Tries) -> Outcome | None:
+    """A search may mend a method's arguments after earlier steps, which it then has no need of."""
+    receiver = outcome.call[0, RECEIVER]
+    lines = unfold(receiver.text) if isinstance(receiver, Code) else []
+    if not lines[1:] or not lines[0].startswith(f"{OBJECT} = ") or not outcome.inputs:
+        return None
+    new = tries.attempt(outcome.call.set((0, RECEIVER), Code(lines[0].partition(" = ")[2])))
+    return new if new and not new.error and new.finite and not shows_nothing(new) else None
 
 
 def natively(outcome: Outcome, target: Target, tries: Tries, framework: Framework) -> Outcome:

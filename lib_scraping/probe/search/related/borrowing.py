@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lib_scraping.calls.model import RECEIVER, Call
-from lib_scraping.calls.names import last_part
+from lib_scraping.calls.names import last_part, resolve
+from lib_scraping.calls.parse import parse_call
 from lib_scraping.calls.values import Code
+from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.run.runner import Outcome
 from lib_scraping.probe.search import starts
@@ -40,13 +42,29 @@ class Borrower:
                 yield opening.then(following.steps[0])
 
     def from_counterparts(self) -> Iterator[Call]:
-        names = relatives.counterparts(self.target, self.index)
-        for made in filter(None, map(self.guesser.objects.make, names)):
-            # A result may be the first argument, or hold the first few.
+        """`decode(encode(x, key), key)`: the result, with the settings that it was made under."""
+        for name in relatives.counterparts(self.target, self.index):
+            if not (made := self.guesser.objects.make(name)):
+                continue
+            settings = relatives.settings_in(Target.named(name), made)
+            takers = [p.name for p in self.target.signatures[0].parameters if p.name not in settings]
+            # A result may be one argument, or hold the first few.
             for lent in ([made], [f"{made}[0]"], [f"{made}[0]", f"{made}[1]"]):
-                borrowed = {f"#{position}": Code(code) for position, code in enumerate(lent)}
-                lender = replace(self.guesser, borrowed=borrowed)
+                results = dict(zip(takers, map(Code, lent), strict=False))
+                lender = replace(self.guesser, borrowed=settings | results)
                 yield from itertools.islice(starts.from_signature(self.target, lender), 1)
+
+    def on_working_object(self) -> Iterator[Call]:
+        """A constructor takes nearly anything. An object that could be called is well built."""
+        target, cls = self.target, resolve(self.target.owner)
+        if target.kind != "method" or not target.needs_instance or "__call__" not in dir(cls):
+            return
+        owner = Target(target.owner, "class")
+        code = self.earlier_call(owner)
+        if code and ":=" not in code and len((call := parse_call(code)).steps) > 1:
+            lender = replace(self.guesser, borrowed=relatives.borrowed_arguments(owner, code))
+            for first in itertools.islice(starts.from_signature(target, lender), 1):
+                yield first.set((0, RECEIVER), Code(call.code(Plain(), 1)))
 
     def after_earlier_steps(
         self, examples: Sequence[Call], error: Callable[[], str]
@@ -58,7 +76,10 @@ class Borrower:
         for first in itertools.islice(starts.from_signature(target, guesser), 1):
             cls = histories.class_of(first[0, RECEIVER], target)
             method = last_part(target.name)
-            for history in histories.histories(cls, method, error(), self.earlier_call):
+            for history in itertools.chain(
+                histories.after_with_block(first[0, RECEIVER], cls),
+                histories.histories(cls, method, error(), self.earlier_call),
+            ):
                 yield from histories.continued(history, target, first, examples, guesser)
 
     def _lender(self) -> Guesser | None:

@@ -77,6 +77,13 @@ def histories(cls: str, method: str, error: str, derive: Derive) -> Iterator[His
         yield History(before, place, bind(step, own), feeds)
 
 
+def after_with_block(receiver: Value, cls: str) -> Iterator[History]:
+    """A profiler or a recorder has its results once it has been entered and left."""
+    if isinstance(receiver, Code) and ":=" not in receiver.text and hasattr(resolve(cls), "__exit__"):
+        leaving = parse_call(f"{OBJECT}.__exit__(None, None, None)", "method").steps[-1]
+        yield History((f"{OBJECT} := {receiver.text}", f"{OBJECT}.__enter__()"), 0, leaving, False)
+
+
 def _item(node: ast.expr) -> str:
     return ast.unparse(node)[1:-1] if isinstance(node, ast.NamedExpr) else ast.unparse(node)
 
@@ -93,7 +100,9 @@ def continued(
 ) -> Iterator[Call]:
     """The target's call after a history. `first` is the first guess for it on a new object."""
     earlier: dict[str, Value] = dict(history.last.arguments)
-    lent = earlier | {f"#{place}": value for place, value in enumerate(earlier.values())}
+    # The 10 of `sample(10)` is no input for `filter`.
+    placed = enumerate(earlier.values())
+    lent = earlier | {f"#{place}": value for place, value in placed if not value.text.isdigit()}
     needed = [p for p in target.signatures[0].parameters if p.required and p.kind != "variadic"]
 
     def start(receiver: Code, borrowed: dict[str, Value]) -> Call:
@@ -108,7 +117,7 @@ def continued(
         for result, fed in _feedings(history, needed):
             yield start(history.receiver(result), lent | fed)
     yield plain
-    if needed and earlier and "rand" in lent["#0"].text:  # an encoder knows only what it has seen
+    if needed and "#0" in lent and "rand" in lent["#0"].text:  # an encoder knows only what it has seen
         shared = history.unused("data")
         same = {key: Code(shared) for key, value in lent.items() if value is lent["#0"]}
         yield start(history.receiver(shared=shared), lent | same)

@@ -12,7 +12,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from lib_scraping.calls.names import attribute_of, last_part
-from lib_scraping.probe.discover.index import class_returned_by
+from lib_scraping.probe.discover.makers import class_returned_by
 from lib_scraping.probe.search.related import relatives
 from lib_scraping.probe.signatures.read import signatures_of
 

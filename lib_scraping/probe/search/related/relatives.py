@@ -13,6 +13,7 @@ from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.search.starts import Target
 
 _DECORATION = re.compile(r"_copy$|^unsafe_|^native_|^Lazy|^Random|_?[vV]\d$")
+_LITERAL = re.compile(r"'[^']*'|[-\d.,() ]+|True|False")
 # What undoes a thing is named after what does it. Case and underscores are ignored afterwards.
 _UNDOES = (
     (r"(\w+?)(_to_|2)(\w+)", r"\3\2\1"),
@@ -53,6 +54,12 @@ def undone_by(word: str) -> Iterator[str]:
 
 def _exists(name: str) -> bool:
     return found_at(name) is not None
+
+
+def settings_in(counterpart: Target, code: str) -> dict[str, Value]:
+    """The arguments of a call that are plain words and numbers, by name."""
+    named = borrowed_arguments(counterpart, code).items()
+    return {key: value for key, value in named if "#" not in key and _LITERAL.fullmatch(value.text)}
 
 
 def borrowed_arguments(sibling: Target, code: str) -> dict[str, Value]:

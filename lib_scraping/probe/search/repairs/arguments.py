@@ -22,6 +22,15 @@ def go_offline(failed: FailedTry) -> Iterator[Call]:
         yield failed.call.set_all(switches)
 
 
+def stay_on_cpu(failed: FailedTry) -> Iterator[Call]:
+    """Answers "Torch not compiled with CUDA enabled", from an example that was written on a GPU."""
+    values = ((slot, failed.call[slot]) for slot in failed.suspects)
+    codes = {slot: failed.framework.spell(value) for slot, value in values}
+    moved = {s: re.sub(r"'(cuda|gpu)(:\d)?'", "'cpu'", c).replace(".cuda()", "") for s, c in codes.items()}
+    if changed := {slot: Code(code) for slot, code in moved.items() if code != codes[slot]}:
+        yield failed.call.set_all(changed)
+
+
 def keep_setting(failed: FailedTry) -> Iterator[Call]:
     """Answers "it changes lib.get_mode()": a setter may be given what is already set."""
     if getter := re.fullmatch(r"it changes ([\w.]+\(\))", failed.message):

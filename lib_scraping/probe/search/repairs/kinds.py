@@ -4,15 +4,14 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import RECEIVER, Call, Slot
+from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.values import Code, Record, Tensor, Value
 from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess.conventions import IDENTITY
 from lib_scraping.probe.search.guess.values import function_of, interleave, quoted_words
 
 _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
-_OF_A_DISTRIBUTION = ("log_prob", "sample", "rsample", "event_shape", "batch_shape")
-_BARE_LIST = re.compile(r"(?:one of|either|from|are|be|supported)\W+((?:\w+(?:,? or |, ))+\w+)")
+_BARE_LIST = re.compile(r"(?:one of|either|from|are|be|supported|following(?: \w+){1,2})\W+((?:\w+(?:,? or |, ))+\w+)")
 
 
 def _callbacks(failed: FailedTry) -> list[Slot]:
@@ -33,6 +32,10 @@ def fit_callback(failed: FailedTry) -> Iterator[Call]:
             wanted = Code("lambda x, *args, **kwargs: x")
         yield from (failed.call.set(slot, wanted) for slot in callbacks)
         yield failed.call.set_all(dict.fromkeys(callbacks, wanted))
+    elif unpacked := re.search(r"values to unpack \(expected (\d)", failed.message):
+        for slot, item in itertools.product(callbacks, ("x", "0")):
+            head = failed.call[slot].text.partition(":")[0]
+            yield failed.call.set(slot, Code(f"{head}: ({f'{item}, ' * int(unpacked[1])})"))
     elif failed.says(r"scalar|pair|unpack|return|output|predicate|bool"):
         for slot, result in itertools.product(callbacks, _RESULTS):
             head = failed.call[slot].text.partition(":")[0]
@@ -121,7 +124,8 @@ def use_stated_extension(failed: FailedTry) -> Iterator[Call]:
 def use_stated_class(failed: FailedTry) -> Iterator[Call]:
     """Answers "should be a subclass of geoopt.Manifold", "must be torch.dtype, not Tensor"."""
     if failed.says(r"must be an? (type|class)\b|attribute '__(qual)?name__'"):
-        yield from (failed.call.set(slot, Code("Exception")) for slot in failed.accused[:2])
+        for name in ("Exception", failed.framework.tensor_types[0]):
+            yield from (failed.call.set(slot, Code(name)) for slot in failed.accused[:2])
     if failed.says(r"must be (an? )?\w*\.?dtype|expected datatype"):
         dtype = Code(failed.framework.dtype("float32"))
         yield from (failed.call.set(slot, dtype) for slot in failed.accused[:2])
@@ -192,19 +196,3 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
     ):
         if re.search(pattern, words):
             yield plain
-
-
-def supply_attribute(failed: FailedTry) -> Iterator[Call]:
-    """Answers "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
-    owner = re.search(r"'([\w.]+)' object has no attribute '(\w+)'", failed.message)
-    if not owner:
-        return
-    kind = owner[1].rpartition(".")[2]
-    for slot in [slot for slot in failed.suspects if failed.given_types.get(slot) == kind][:2]:
-        if failed.call.steps[0].callee is None:  # a method's `other` is one of its own kind
-            yield failed.call.set(slot, failed.call[0, RECEIVER])
-        for value in itertools.islice(failed.guesser.objects.having(owner[2]), 2):
-            yield failed.call.set(slot, value)
-        if owner[2] in _OF_A_DISTRIBUTION:
-            yield from (failed.call.set(slot, v) for v in failed.guesser.special("distribution"))
-        yield failed.call.set(slot, None)  # as for the `parent` of a root

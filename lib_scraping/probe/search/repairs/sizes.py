@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.values import Shape, Tensor, Value, map_leaves
+from lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves
 from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess import shapes
 
@@ -69,6 +69,8 @@ def use_stated_rank(failed: FailedTry) -> Iterator[Call]:
     """Answers "Expected 4D input", "must be rank 2", "Dimension out of range"."""
     tensors, last = failed.tensors(), failed.framework.channels_last
     ranks = shapes.ranks_in(failed.message)[:3]
+    if unequal := re.search(r"(?:ndim|rank).{0,30}got (\d) and (\d)", failed.message):
+        ranks.append(int(max(unequal.groups())))
     if failed.says(
         r"(dimension|axis|tuple index).{0,20}out of (range|bounds)|too many indices|enough values"
     ):
@@ -210,11 +212,13 @@ def _swapped_in(failed: FailedTry, slot: Slot, old: int, new: int) -> Iterator[C
 
 
 def substitute(value: Value, old: int, new: int) -> Value:
-    """A value with one number replaced by another, in shapes and in integers alike."""
+    """A value with one number replaced by another, in shapes, integers and objects alike."""
 
     def swap(leaf: Value) -> Value:
         if isinstance(leaf, Tensor):
             return leaf.but(shape=tuple(new if size == old else size for size in leaf.shape))
+        if isinstance(leaf, Code) and old >= shapes.WIDTH:  # a smaller one is seldom a size
+            return Code(re.sub(rf"(?<=[(= ]){old}(?=[,)])", str(new), leaf.text))
         return new if type(leaf) is int and leaf == old else leaf
 
     return map_leaves(value, swap)

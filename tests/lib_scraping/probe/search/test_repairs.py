@@ -14,7 +14,7 @@ from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess.objects import ObjectMaker
 from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.search.mutations import mutations
-from lib_scraping.probe.search.repairs import RULES, arguments, assertions, contents, kinds, sizes
+from lib_scraping.probe.search.repairs import RULES, arguments, assertions, contents, kinds, objects, sizes
 
 TORCH = frameworks.BY_NAME["torch"]
 X, IMAGE = Tensor((2, 3)), Tensor((1, 3, 8, 8))
@@ -40,7 +40,7 @@ CASES = [
         "f(2, torch.nn.Identity())",
     ),
     (
-        kinds.supply_attribute,
+        objects.supply_attribute,
         "AttributeError: 'Tensor' object has no attribute 'log_prob'",
         {"target": X},
         "f(torch.distributions.Normal(0.0, 1.0))",
@@ -126,7 +126,7 @@ CASES = [
         "f(2)",
     ),
     (
-        kinds.supply_attribute,
+        objects.supply_attribute,
         "AttributeError: 'Tensor' object has no attribute 'gauss'",
         {"x": X},
         "f(random.Random())",
