@@ -151,8 +151,12 @@ class Torch(TorchSpelling, Framework):
         opset = re.search(r"opset(\d+)", text_of(target, "__module__"))
         if not home:
             return None
-        parts = f"graph.block(), {max(int(opset[1]), 9) if opset else 17}, graph.create('aten::relu')"
-        context = f"{_ONNX_CONTEXT}.GraphContext(graph := torch.Graph(), {parts}, {{}}, {{}}, set())"
+        parts = (
+            f"graph.block(), {max(int(opset[1]), 9) if opset else 17}, graph.create('aten::relu')"
+        )
+        context = (
+            f"{_ONNX_CONTEXT}.GraphContext(graph := torch.Graph(), {parts}, {{}}, {{}}, set())"
+        )
         return GraphBuilder(f"(g := {context})", _CONSTANT, "Value")
 
     def seed(self, seed: int) -> None:

@@ -7,7 +7,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import CodeType
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from lib_scraping.calls.introspection import annotations_of
 from lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
 from lib_scraping.probe.discover.makers import makers_of
+from lib_scraping.probe.discover.users import users_of
 
 _MAKERS_KEPT, _SUBCLASSES_KEPT = 12, 24
 _STORE = opcode.opmap["STORE_ATTR"]
@@ -37,12 +38,19 @@ def build_index(public: Mapping[str, Any]) -> Index:
         subclasses=_trimmed(subclasses, _SUBCLASSES_KEPT),
         factories=_trimmed(makers_of(public)),
         attributes={a: n for a, n in attributes.items() if not a.startswith("__")},
+        users=users_of(public),
     )
 
 
 def _plainest(name: str) -> tuple[int, int, str]:
     """The short names near the top of a library tend to be its simplest members."""
     return name.count("."), len(name), name
+
+
+def nearest(names: list[str], name: str) -> list[str]:
+    """Those first that share the most packages with `name`."""
+    packages = [name[: dot.end()] for dot in re.finditer(r"\.", name)]
+    return sorted(names, key=lambda other: -sum(map(other.startswith, packages)))
 
 
 def _trimmed(table: Mapping[str, list[str]], kept: int = _MAKERS_KEPT) -> dict[str, list[str]]:
@@ -68,6 +76,8 @@ class Index:
     """The functions, methods and properties that are said to return each class."""
     attributes: dict[str, list[str]]
     """The classes that define each attribute."""
+    users: dict[str, list[str]] = field(default_factory=dict)
+    """The names whose code mentions each `__name__`."""
 
     def path_of(self, cls: type) -> str | None:
         """The public name of a class, also one from a package that the library builds on."""

@@ -30,6 +30,8 @@ _FINAL = {
     "needs a process group": r"process group|init_process_group|rpc has not been|unbound axis name",
     "needs graph mode": r"(not (supported|compatible)|n't work).{0,30}eager|not support eager"
     r"|null session state",
+    "needs an enclosing block": r"requires a (context|location) but|no default insertion point"
+    r"|evaluation rule for \S+ not implemented|can only be (used|called) (in|inside|within)\b",
     "needs a live resource": r"resource using the wrong type",
     audit.NETWORK: r"URLError|ConnectionError|name resolution",
     ABSTRACT: r"\babstract\b|^NotImplementedError: ?$|cannot be instantiated|no constructor defined"

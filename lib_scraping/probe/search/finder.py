@@ -26,6 +26,7 @@ from lib_scraping.probe.search.guess.objects import ObjectMaker
 from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.search.polish.improve import improve, natively, without_steps
 from lib_scraping.probe.search.polish.inputs import shows_nothing
+from lib_scraping.probe.search.related import callers
 from lib_scraping.probe.search.related.borrowing import Borrower
 from lib_scraping.probe.search.related.order import is_reader
 from lib_scraping.probe.search.starts import Target
@@ -37,7 +38,7 @@ ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""
 
 _EARLIER_STEPS_AT_MOST = 2
-_SHARE_FOR_METHODS, _SHARE_FOR_PARTS = 0.3, 0.2
+_SHARE_FOR_METHODS, _SHARE_FOR_PARTS, _SHARE_FOR_CALLERS = 0.3, 0.2, 0.4
 """Of a full budget. A part is an object that another call needs."""
 _TRIES_FOR_SCRIPTS, _TRIES_FOR_USE = 30, 8
 _TRIES_FOR_PROGRAMS = 1
@@ -70,6 +71,7 @@ class Finder:
         round_: int = ROUNDS,
         whole: bool = True,
         steps: int = _EARLIER_STEPS_AT_MOST,
+        budget: float = 0,
         rejected: Sequence[str] = (),
     ) -> None:
         self._target, self._context, self._framework = target, context, framework
@@ -87,14 +89,12 @@ class Finder:
         self._borrower = Borrower(
             target, self.guesser, context.index, self._sibling_call, self._earlier_call
         )
-        budget: float = framework.tries
         if last_part(target.name) == "main":
             budget = _TRIES_FOR_PROGRAMS
-        elif whole and round_ < ROUNDS:
-            budget = _TRIES_FOR_SIBLINGS
-        elif not whole or target.kind == "method":
-            budget *= _SHARE_FOR_METHODS if whole else _SHARE_FOR_PARTS
-        self._tries = Tries(target, context, framework, budget, doubtful=bool(rejected))
+        elif not budget:
+            share = _SHARE_FOR_METHODS if target.kind == "method" else 1
+            budget = framework.tries * (share if whole else _SHARE_FOR_PARTS)
+        self._tries = self._new_tries(budget)
         self._sources: dict[str, str] = {}
         self._examples: list[Call] = []
 
@@ -115,10 +115,13 @@ class Finder:
         engine.add_starts(factories, _FACTORIES, spacing=2)
         engine.add_starts(self._from("sibling", self._borrower.from_counterparts()), _COUNTERPARTS)
         engine.add_starts(self._from("sibling", self._borrower.from_sibling()), SIBLINGS)
-        engine.add_starts(self._from("sibling", self._borrower.on_working_object()), _WORKING_OBJECT)
+        engine.add_starts(
+            self._from("sibling", self._borrower.on_working_object()), _WORKING_OBJECT
+        )
         self._add_earlier_steps(engine)
         engine.add_starts(starts.with_open_construction(target, guesser), _OPEN_CONSTRUCTION)
-        return self._solve(engine)
+        found = self._solve(engine)
+        return found if isinstance(found, Found) else self._as_its_callers_do(found)
 
     def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:
         """The call that someone else's code makes: as it is written, or else mended by rules."""
@@ -141,6 +144,22 @@ class Finder:
     def advice(self, failure: Failure) -> tuple[str, str]:
         """The parameter that was the obstacle, and a hint for the user to complete."""
         return obstacle.advice(self._target, failure, self._framework)
+
+    def _as_its_callers_do(self, failure: Failure) -> Found | Failure:
+        """The last resort, since it costs searches for the callers."""
+        target = self._target
+        if self._round < ROUNDS or target.kind == "method" or reasons.is_final(failure.reason):
+            return failure
+        scripts = callers.scripts_for(target, self._context, self._framework, self._caller_call)
+        for script in scripts[:2]:
+            self._tries = self._new_tries(_TRIES_FOR_SCRIPTS)
+            if isinstance(found := self.adopt(script, "caller", repair=True), Found):
+                return found
+        return failure
+
+    def _new_tries(self, budget: float) -> Tries:
+        doubtful = bool(self._rejected)
+        return Tries(self._target, self._context, self._framework, budget, doubtful)
 
     def _as_written(self, call: Call, source: str) -> Found | Failure:
         """Only a module that is not called is taken further, since no proof would accept it."""
@@ -261,7 +280,12 @@ class Finder:
         return self._derive(maker, depth, whole=False)
 
     def _sibling_call(self, sibling: Target) -> str | None:
-        return self._derive(sibling, self._depth_for_parts()) if self._round else None
+        depth = self._depth_for_parts()
+        budget = _TRIES_FOR_SIBLINGS if depth < ROUNDS else 0
+        return self._derive(sibling, depth, budget=budget) if self._round else None
+
+    def _caller_call(self, caller: Target) -> str | None:
+        return self._derive(caller, ROUNDS - 1, budget=self._framework.tries * _SHARE_FOR_CALLERS)
 
     def _earlier_call(self, earlier: Target) -> str | None:
         return self._derive(earlier, self._round, steps=self._steps - 1) if self._steps else None
@@ -271,12 +295,18 @@ class Finder:
         return self._round - (self._target.kind != "method")
 
     def _derive(
-        self, target: Target, round_: int, whole: bool = True, steps: int = 0
+        self, target: Target, round_: int, whole: bool = True, steps: int = 0, budget: float = 0
     ) -> str | None:
-        key = f"{target.name} {self._framework.name} {round_} {whole} {steps}"
+        key = f"{target.name} {self._framework.name} {round_} {whole} {steps} {budget}"
         if key not in self._context.derived:
             found = Finder(
-                target, self._context, self._framework, round_=round_, whole=whole, steps=steps
+                target,
+                self._context,
+                self._framework,
+                round_=round_,
+                whole=whole,
+                steps=steps,
+                budget=budget,
             ).find()
             self._context.derived[key] = found.code if isinstance(found, Found) else None
         self._focus()

@@ -37,7 +37,9 @@ from lib_scraping.probe.verify import forms
 
 _STATIC = (classmethod, staticmethod, types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG = 20_000, 300
-_FACTORIES = re.compile(r"identity|default|random|zeros|empty|create|build|get|(from|create)_\w+|make\w*")
+_FACTORIES = re.compile(
+    r"identity|default|random|zeros|empty|create|build|get|(from|create)_\w+|make\w*"
+)
 
 
 @dataclass

@@ -10,7 +10,15 @@ from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
-from lib_scraping.calls.names import attribute_of, found_at, is_within, last_part, resolve, root_of, text_of
+from lib_scraping.calls.names import (
+    attribute_of,
+    found_at,
+    is_within,
+    last_part,
+    resolve,
+    root_of,
+    text_of,
+)
 from lib_scraping.calls.statements import opening, replace_names
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports

@@ -141,7 +141,9 @@ def with_attention_inputs(signature: Signature) -> Signature:
     """Alone, `q` is a quantile and `k` a count. Together with `v`, they are tensors."""
     names = {parameter.name for parameter in signature.parameters if not parameter.type.is_known}
     inputs = next((each for each in _ATTENTION if each <= names), set())
-    typed = (replace(p, type=Type("tensor")) if p.name in inputs else p for p in signature.parameters)
+    typed = (
+        replace(p, type=Type("tensor")) if p.name in inputs else p for p in signature.parameters
+    )
     return replace(signature, parameters=tuple(typed)) if inputs else signature
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import enum
 import inspect
 import itertools
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -14,7 +13,7 @@ from lib_scraping import frameworks
 from lib_scraping.calls.names import attribute_of, definition_of, found_at, resolve
 from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Code, Value
-from lib_scraping.probe.discover.index import Index
+from lib_scraping.probe.discover.index import Index, nearest
 from lib_scraping.probe.search.guess import vocabulary
 from lib_scraping.probe.signatures.read import signatures_of
 from lib_scraping.probe.verify import forms
@@ -68,7 +67,7 @@ class ObjectMaker:
 
     def named(self, word: str) -> Iterator[Value]:
         """Instances of the class that a parameter or an error seems to name."""
-        classes = (found_at(name) for name in self._nearest(self._index.called(word))[:3])
+        classes = (found_at(name) for name in nearest(self._index.called(word), self._near)[:3])
         # The `linear` that a `Linear` is built from is not another one.
         own = attribute_of(found_at(self._near), "__mro__") or ()
         others = (cls for cls in classes if isinstance(cls, type) and cls not in own)
@@ -85,12 +84,8 @@ class ObjectMaker:
             yield from self.classes(found) if isinstance(found, type) else ()
 
     def having(self, attribute: str) -> Iterator[Value]:
-        classes = map(resolve, self._nearest(self._index.attributes.get(attribute, []))[:2])
+        classes = map(resolve, nearest(self._index.attributes.get(attribute, []), self._near)[:2])
         return (made for cls in classes for made in itertools.islice(self.instances(cls), 1))
-
-    def _nearest(self, names: list[str]) -> list[str]:
-        near = self._near.split(".")
-        return sorted(names, key=lambda name: -len(os.path.commonprefix([near, name.split(".")])))
 
     def _subclasses(self, cls: type) -> Iterator[str]:
         yield from sorted(self._index.subclasses.get(definition_of(cls), []), key=_difficulty)

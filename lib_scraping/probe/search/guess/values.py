@@ -100,7 +100,9 @@ class Guesser:
         wrap = self.builder[1].wrap
         return call.change_tensors(lambda t: t.but(wrap=wrap) if t.wrap == "{}" else t)
 
-    def _for_graph(self, parameter: Parameter, taker: str, builder: GraphBuilder) -> Iterator[Value]:
+    def _for_graph(
+        self, parameter: Parameter, taker: str, builder: GraphBuilder
+    ) -> Iterator[Value]:
         if parameter.name == taker:
             yield Code(builder.code)
             return

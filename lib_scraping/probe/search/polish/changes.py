@@ -8,7 +8,15 @@ from dataclasses import dataclass
 
 from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.syntax import atom
-from lib_scraping.calls.values import Numbers, Shape, Tensor, Value, Written, map_tensors, tensors_of
+from lib_scraping.calls.values import (
+    Numbers,
+    Shape,
+    Tensor,
+    Value,
+    Written,
+    map_tensors,
+    tensors_of,
+)
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.search.guess import shapes
 from lib_scraping.probe.search.polish.inputs import Input, Inputs
@@ -85,7 +93,8 @@ def fill_gaps(subject: Subject, shape: Shape) -> Values:
         slot: Tensor(shape)
         for slot, each in subject.inputs.items()
         if each.parameter.required and not each.is_shown and _IS_DATA.search(each.words)
-        if each.value is None or (each.value in ([1], [1, 1], 1, 2) and not _WHOLE.search(each.words))
+        if each.value is None
+        or (each.value in ([1], [1, 1], 1, 2) and not _WHOLE.search(each.words))
     }
 
 

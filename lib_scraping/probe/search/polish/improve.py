@@ -12,7 +12,14 @@ from lib_scraping.calls.statements import unfold
 from lib_scraping.calls.values import Code, tensors_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search.polish.changes import GAP_SHAPES, IMPROVEMENTS, REMEDIES, Change, Subject, fill_gaps
+from lib_scraping.probe.search.polish.changes import (
+    GAP_SHAPES,
+    IMPROVEMENTS,
+    REMEDIES,
+    Change,
+    Subject,
+    fill_gaps,
+)
 from lib_scraping.probe.search.polish.inputs import Input, inputs_of, shows_nothing
 from lib_scraping.probe.search.related.histories import OBJECT
 from lib_scraping.probe.search.starts import Target

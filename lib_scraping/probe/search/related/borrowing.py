@@ -47,7 +47,9 @@ class Borrower:
             if not (made := self.guesser.objects.make(name)):
                 continue
             settings = relatives.settings_in(Target.named(name), made)
-            takers = [p.name for p in self.target.signatures[0].parameters if p.name not in settings]
+            takers = [
+                p.name for p in self.target.signatures[0].parameters if p.name not in settings
+            ]
             # A result may be one argument, or hold the first few.
             for lent in ([made], [f"{made}[0]"], [f"{made}[0]", f"{made}[1]"]):
                 results = dict(zip(takers, map(Code, lent), strict=False))

@@ -79,7 +79,11 @@ def histories(cls: str, method: str, error: str, derive: Derive) -> Iterator[His
 
 def after_with_block(receiver: Value, cls: str) -> Iterator[History]:
     """A profiler or a recorder has its results once it has been entered and left."""
-    if isinstance(receiver, Code) and ":=" not in receiver.text and hasattr(resolve(cls), "__exit__"):
+    if (
+        isinstance(receiver, Code)
+        and ":=" not in receiver.text
+        and hasattr(resolve(cls), "__exit__")
+    ):
         leaving = parse_call(f"{OBJECT}.__exit__(None, None, None)", "method").steps[-1]
         yield History((f"{OBJECT} := {receiver.text}", f"{OBJECT}.__enter__()"), 0, leaving, False)
 
@@ -117,7 +121,9 @@ def continued(
         for result, fed in _feedings(history, needed):
             yield start(history.receiver(result), lent | fed)
     yield plain
-    if needed and "#0" in lent and "rand" in lent["#0"].text:  # an encoder knows only what it has seen
+    if (
+        needed and "#0" in lent and "rand" in lent["#0"].text
+    ):  # an encoder knows only what it has seen
         shared = history.unused("data")
         same = {key: Code(shared) for key, value in lent.items() if value is lent["#0"]}
         yield start(history.receiver(shared=shared), lent | same)

@@ -11,7 +11,9 @@ from lib_scraping.probe.search.guess.conventions import IDENTITY
 from lib_scraping.probe.search.guess.values import function_of, interleave, quoted_words
 
 _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
-_BARE_LIST = re.compile(r"(?:one of|either|from|are|be|supported|following(?: \w+){1,2})\W+((?:\w+(?:,? or |, ))+\w+)")
+_BARE_LIST = re.compile(
+    r"(?:one of|either|from|are|be|supported|following(?: \w+){1,2})\W+((?:\w+(?:,? or |, ))+\w+)"
+)
 
 
 def _callbacks(failed: FailedTry) -> list[Slot]:
@@ -32,10 +34,10 @@ def fit_callback(failed: FailedTry) -> Iterator[Call]:
             wanted = Code("lambda x, *args, **kwargs: x")
         yield from (failed.call.set(slot, wanted) for slot in callbacks)
         yield failed.call.set_all(dict.fromkeys(callbacks, wanted))
-    elif unpacked := re.search(r"values to unpack \(expected (\d)", failed.message):
+    elif unpacked := re.search(r"values to unpack \(expected ([2-9])", failed.message):
         for slot, item in itertools.product(callbacks, ("x", "0")):
             head = failed.call[slot].text.partition(":")[0]
-            yield failed.call.set(slot, Code(f"{head}: ({f'{item}, ' * int(unpacked[1])})"))
+            yield failed.call.set(slot, Code(f"{head}: ({', '.join(item * int(unpacked[1]))})"))
     elif failed.says(r"scalar|pair|unpack|return|output|predicate|bool"):
         for slot, result in itertools.product(callbacks, _RESULTS):
             head = failed.call[slot].text.partition(":")[0]

@@ -14,7 +14,15 @@ from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess.objects import ObjectMaker
 from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.search.mutations import mutations
-from lib_scraping.probe.search.repairs import RULES, arguments, assertions, contents, kinds, objects, sizes
+from lib_scraping.probe.search.repairs import (
+    RULES,
+    arguments,
+    assertions,
+    contents,
+    kinds,
+    objects,
+    sizes,
+)
 
 TORCH = frameworks.BY_NAME["torch"]
 X, IMAGE = Tensor((2, 3)), Tensor((1, 3, 8, 8))
@@ -33,6 +41,43 @@ def clue_for(message, given, error=None):
 
 
 CASES = [
+    (
+        arguments.stay_on_cpu,
+        "AssertionError: Torch not compiled with CUDA enabled",
+        {"x": Code("torch.eye(3, device='cuda:0')"), "y": Code("torch.eye(3).cuda()")},
+        "f(torch.eye(3, device='cpu'), torch.eye(3))",
+    ),
+    (
+        kinds.fit_callback,
+        "ValueError: not enough values to unpack (expected 3, got 2)",
+        {"run": Code("lambda x: (x, x)")},
+        "f(lambda x: (x, x, x))",
+    ),
+    (
+        kinds.use_listed_choice,
+        "ValueError: Device cpu can address the following memory kinds: device, pinned_host. "
+        "Got memory kind: example",
+        {"kind": "example"},
+        "f('device')",
+    ),
+    (
+        objects.name_a_member,
+        "AttributeError: 'Linear' object has no attribute 'example'",
+        {"tables": {"weight": 1}, "name": "example"},
+        "f({'weight': 1}, 'weight')",
+    ),
+    (
+        sizes.swap_numbers,
+        "RuntimeError: running_mean should contain 33 elements not 100",
+        {"norm": Code("torch.nn.BatchNorm2d(100)")},
+        "f(torch.nn.BatchNorm2d(33))",
+    ),
+    (
+        sizes.use_stated_rank,
+        "TypeError: convolution requires lhs and rhs ndim to be equal, got 2 and 4.",
+        {"lhs": X},
+        "f(torch.rand(1, 3, 8, 8))",
+    ),
     (
         kinds.pass_a_module,
         "TypeError: tuple is not a Module subclass",

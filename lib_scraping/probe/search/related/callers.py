@@ -1,0 +1,73 @@
+"""Learns a callable's arguments by watching the library itself call it.
+
+A helper's config dict or its four tensors of related shapes cannot be guessed, but the model that
+uses the helper is often easy to call.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+from lib_scraping.calls.names import found_at, text_of
+from lib_scraping.calls.parse import parse_call
+from lib_scraping.frameworks.base import Framework
+from lib_scraping.probe.discover.index import Index, nearest
+from lib_scraping.probe.examples.naming import Names, code_of
+from lib_scraping.probe.examples.spelling import Knowledge
+from lib_scraping.probe.examples.watcher import Watcher
+from lib_scraping.probe.host.channel import mark
+from lib_scraping.probe.run.runner import FullNames, Runner
+from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.search.related.histories import Derive
+from lib_scraping.probe.search.starts import Target
+
+_CALLERS_TRIED, _LEVELS, _FOLLOWED = 3, 3, 4
+
+
+def scripts_for(
+    target: Target, context: Context, framework: Framework, derive: Derive
+) -> list[str]:
+    """Code that calls the target as its first caller that can be run does."""
+    if not code_of(target.thing.__init__ if target.kind == "class" else target.thing):
+        return []  # only a call into Python code can be seen
+    for caller in map(Target.named, _callers(target.name, context.index)[:_CALLERS_TRIED]):
+        if (code := derive(caller)) and (seen := _watch(code, target, context, framework)):
+            return seen
+    return []
+
+
+def _callers(name: str, index: Index) -> list[str]:
+    """Direct and indirect ones. Those with an example come first, since they are likely to run."""
+    found, level = [name], [name]
+    for _ in range(_LEVELS):
+        users = dict.fromkeys(user for each in level for user in _users(each, index))
+        level = [user for user in users if user not in found][:_FOLLOWED]
+        found += level
+    first, *others = found[1:] or [""]
+    others.sort(key=lambda caller: ">>>" not in text_of(found_at(caller), "__doc__"))
+    return [caller for caller in (first, *others) if found_at(caller) is not None]
+
+
+def _users(name: str, index: Index) -> Iterator[str]:
+    yield from nearest(index.users.get(text_of(found_at(name), "__name__"), []), name)
+
+
+def _watch(code: str, target: Target, context: Context, framework: Framework) -> list[str]:
+    step = f"{code}  # watched"  # which is slower, and so may hang where the bare call does not
+    if step in context.fatal:
+        return []
+    classes = (
+        name for name in context.index.beside(target.name) if isinstance(found_at(name), type)
+    )
+    names = Names([target.name, *classes], own_folder="\0")
+    names.refresh()
+    watcher, call = Watcher(Knowledge(names, {}, {})), parse_call(code)
+    mark(step)
+    sys.setprofile(watcher.profile)
+    try:
+        Runner(framework, FullNames()).run(call, code, seed=0)
+    finally:
+        sys.setprofile(None)
+    context.watch.check()
+    return watcher.sightings().get(target.name, [])

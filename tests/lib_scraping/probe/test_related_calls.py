@@ -1,0 +1,120 @@
+"""Arguments that cannot be guessed, and come from elsewhere in the library."""
+
+import subprocess
+import sys
+
+import pytest
+
+from lib_scraping.catalog import dil_file
+from tests.packages import Project, code_of
+
+FILES = {
+    "shop/__init__.py": """
+        import numpy as np
+        from shop import sloppy
+
+        class Receipt:
+            def __new__(cls): raise TypeError("cannot create 'Receipt' instances")
+            def total(self): return 7
+
+        class Drawer:
+            def __new__(cls): raise TypeError("cannot create 'Drawer' instances")
+            def coins(self): return 5
+
+        class Till:
+            def pay(self):
+                '''Returns:
+                    A `Receipt`.
+                '''
+                return object.__new__(Receipt)
+            @property
+            def drawer(self) -> Drawer: return object.__new__(Drawer)
+
+        class Shelf:
+            def remove(self, item: "Item"):
+                if item.shelf is not self: raise ValueError("it does not belong to this shelf")
+
+        class Item:
+            def __init__(self, shelf: Shelf): self.shelf = shelf
+
+        class Stopwatch:
+            def __enter__(self): return self
+            def __exit__(self, *error): self.laps = [0.5]
+            def longest(self): return max(self.laps)
+
+        def link(first, second):
+            assert type(first) is Till and isinstance(second, (Stopwatch,))
+
+        def _sizes(config): return config["rows"], config["columns"]["inner"]
+
+        def pad_to(x: np.ndarray, config):
+            assert config.get("check") == sum(map(ord, "shop"))
+            return np.resize(x, _sizes(config))
+
+        def pipeline(x: np.ndarray):
+            return pad_to(x, {"check": 442, "rows": 4, "columns": {"inner": 5}})
+
+        def encode(x: np.ndarray, key: int): return key, x + key, "packet"
+
+        def decode(key: int, packet):
+            assert packet[2] == "pack" + "et" and packet[0] == key
+            return packet[1] - key
+
+        def attend(q, k, v): return q * k * v
+
+        class Turn:
+            def __init__(self, matrix): self.matrix = matrix
+            @classmethod
+            def identity(cls, dim: int): return cls(np.eye(dim))
+    """,
+    "shop/sloppy.py": """
+        __all__ = ["double", "gone"]
+        def double(n: int): return 2 * n
+    """,
+}
+X = "np.random.randn(2, 3)"
+
+
+@pytest.fixture(scope="module")
+def shop(everycall, tmp_path_factory):
+    project = Project(everycall, tmp_path_factory.mktemp("shop"), "shop", FILES)
+    project.scrape()
+    return project
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("Receipt.total", "Till().pay().total()"),
+        ("Drawer.coins", "Till().drawer.coins()"),
+        ("Shelf.remove", "(shared := Shelf()).remove(Item(shared))"),
+        (
+            "Stopwatch.longest",
+            "[(obj := Stopwatch()), obj.__enter__(), obj.__exit__(None, None, None)][0].longest()",
+        ),
+        ("link", "link(Till(), Stopwatch())"),
+        (
+            "pad_to",
+            "pad_to(np.random.rand(2, 3), {'check': 442, 'rows': 4, 'columns': {'inner': 5}})",
+        ),
+        ("decode", "decode(2, encode(np.random.rand(2, 3), 2))"),
+        ("attend", f"attend(np.random.rand(2, 3), {X}, {X})"),
+        ("Turn.identity", "Turn.identity(1)"),
+        ("sloppy.double", "shop.sloppy.double(3)"),
+    ],
+)
+def test_the_call_is_found_and_runs_after_its_setup(shop, name, code):
+    entry = shop.entries[f"shop.{name}"]
+    assert code_of(entry) == code
+    program = "\n".join([*entry["calls"][0]["setup"], code])
+    subprocess.run([sys.executable, "-c", program], cwd=shop.source, check=True)
+
+
+def test_a_call_learnt_from_a_caller_says_so(shop):
+    assert shop.entries["shop.pad_to"]["calls"][0]["source"] == "caller"
+
+
+def test_a_name_that_no_star_import_reaches_stays_out_of_the_dil(shop):
+    stored = dil_file.decode((shop.out / "shop/shop_non_tensor.dil").read_bytes(), "shop")
+    names = {entry.name for entry in stored}
+    assert "shop.link" in names and "shop.sloppy.double" not in names
