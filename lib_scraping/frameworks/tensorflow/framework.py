@@ -12,6 +12,16 @@ from lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
 
 _MODEL = "tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(3)])"
 _DATASET = "tf.data.Dataset.range(4)"
+_VARIANT = f"tf.data.experimental.to_variant({_DATASET})"
+_ITERATOR = (
+    "[handle := tf.raw_ops.AnonymousIteratorV3(output_types=[tf.int64], output_shapes=[()]), "
+    f"tf.raw_ops.MakeIterator(dataset={_VARIANT}, iterator=handle)][0]"
+)
+_WRITER = (
+    "[handle := tf.raw_ops.SummaryWriter(shared_name='logs'), tf.raw_ops.CreateSummaryFileWriter("
+    "writer=handle, logdir='logs', max_queue=1, flush_millis=1, filename_suffix='')][0]"
+)
+_PIXELS = "tf.cast(tf.random.uniform((8, 8, 3), 0, 255), tf.uint8)"
 
 
 class TensorFlow(TensorFlowSpelling, Framework):
@@ -55,10 +65,16 @@ class TensorFlow(TensorFlowSpelling, Framework):
         r"optimizer$": [Code("tf.keras.optimizers.SGD()")],
         r"dataset$": [Code(_DATASET)],
         r"^variant$": [
-            Code(f"tf.data.experimental.to_variant({_DATASET})"),
+            Code(_VARIANT),
             Code("tf.raw_ops.TensorListFromTensor(tensor=tf.eye(3), element_shape=(3,))"),
             Code("tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.eye(1), indices=[[0, 0]])"),
         ],
+        # These describe the elements of the dataset above.
+        r"^op output_types$": [[Code("tf.int64")]],
+        r"^op output_shapes$": [[()]],
+        r"^iterator resource$": [Code(_ITERATOR)],
+        r"^writer resource$": [Code(_WRITER)],
+        r"^contents$": [Code(f"tf.io.encode_{form}({_PIXELS})") for form in ("jpeg", "png")],
         r"^op function$": [Code("tf.function(lambda: 1.0).get_concrete_function()")],
         r"(^|_)operator$": [Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")],
         r"(^|_)operators$": [[Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")]],

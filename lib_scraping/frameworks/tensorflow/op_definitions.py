@@ -91,4 +91,4 @@ def _attribute_type(attribute: Any) -> Type:
         element = Type("dtype", detail=dtypes)
     if inner and attribute.minimum > 1:
         return Type("tuple", (element,) * attribute.minimum)
-    return Type("list", (element,)) if inner else element
+    return Type("list", (element,), f"op {attribute.name}") if inner else element

@@ -24,7 +24,7 @@ _FINAL = {
     "needs a GPU": r"not (been )?(compiled|built|linked) with|accelerator|config=cuda"
     rf"|{_DEVICE}.{{0,40}}\b(enabled|available|support|only|required|found|backend)"
     rf"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{{0,30}}{_DEVICE}"
-    r"|could not find device for node(?!.*device='cpu')"
+    r"|could not find device for node(?!.*device='cpu')|no opkernel was registered"
     r"|from the 'cpu' backend(?!.*(sparse|quantized|mkldnn|nestedtensor)\w*cpu)",
     "needs another package": r"^(ModuleNotFound|\w*Import)Error|pip install|is not installed",
     "needs a process group": r"process group|init_process_group|rpc has not been|unbound axis name",
@@ -32,7 +32,6 @@ _FINAL = {
     r"|null session state",
     "needs an enclosing block": r"requires a (context|location) but|no default insertion point"
     r"|evaluation rule for \S+ not implemented|can only be (used|called) (in|inside|within)\b",
-    "needs a live resource": r"resource using the wrong type",
     audit.NETWORK: r"URLError|ConnectionError|name resolution",
     ABSTRACT: r"\babstract\b|^NotImplementedError: ?$|cannot be instantiated|no constructor defined"
     r"|cannot create '.*' instances|(sub|derived )class(es)?\b.{0,30}(implement|override)"
@@ -40,6 +39,7 @@ _FINAL = {
     r"|^NotImplementedError: you must (either )?(implement|override)|: must override$",
 }
 _OTHERS = {
+    "needs a live resource": r"resource using the wrong type",
     "out of memory": r"^MemoryError|can't allocate|unable to allocate|resource_?exhausted",
     "exited": r"^(SystemExit|KeyboardInterrupt)",
     "needs a file": r"^FileNotFoundError|no such file|file.{0,40} (does not exist|not found)"

@@ -170,7 +170,6 @@ def _ways_around(failed: FailedTry) -> Iterator[tuple[Call, bool]]:
         arguments.go_offline(failed),
         arguments.stay_on_cpu(failed),
         surroundings.give_group(failed),
-        surroundings.give_handle(failed),
         map(failed.call.unset, optional[:2]),
         other_values(failed),
     )

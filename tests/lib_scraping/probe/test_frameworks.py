@@ -16,6 +16,7 @@ NAMES = {
         "torch.conv2d",
         "torch.cudnn_convolution",
         "torch.nn.Bilinear",
+        "torch.onnx.symbolic_opset9.selu",
         "torch.q_scale",
         "torch.set_default_dtype",
     ],
@@ -82,6 +83,7 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
     ("name", "part"),
     [
         ("torch.nn.Bilinear", ")(torch.rand"),
+        ("torch.onnx.symbolic_opset9.selu", "g.op('Constant', value_t=torch.rand"),
         ("torch.q_scale", "torch.quantize_per_tensor("),
         ("tensorflow.keras.layers.Dense", ")(tf.random.normal("),
         ("flax.linen.Dense", ").init_with_output(jax.random.key(0), "),

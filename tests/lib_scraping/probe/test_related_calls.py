@@ -62,6 +62,15 @@ FILES = {
 
         def attend(q, k, v): return q * k * v
 
+        def densify(indices: np.ndarray, values: np.ndarray, shape: np.ndarray):
+            dense = np.zeros(shape)
+            dense[indices[:, 0], indices[:, 1]] = values
+            return dense
+
+        class Jitter:
+            def draw_offsets(self): return {"by": {"x": 2}}
+            def shift(self, x: np.ndarray, offsets): return x + offsets["by"]["x"]
+
         class Turn:
             def __init__(self, matrix): self.matrix = matrix
             @classmethod
@@ -99,6 +108,11 @@ def shop(everycall, tmp_path_factory):
         ),
         ("decode", "decode(2, encode(np.random.rand(2, 3), 2))"),
         ("attend", f"attend(np.random.rand(2, 3), {X}, {X})"),
+        ("densify", "densify(np.array([[0, 0], [1, 2]]), np.random.rand(2), (2, 3))"),
+        (
+            "Jitter.shift",
+            f"[(obj := Jitter()), (result := obj.draw_offsets())][0].shift({X}, result)",
+        ),
         ("Turn.identity", "Turn.identity(1)"),
         ("sloppy.double", "shop.sloppy.double(3)"),
     ],

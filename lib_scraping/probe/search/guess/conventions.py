@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
-from lib_scraping.calls.signature import Signature, Type
 from lib_scraping.calls.values import Code, Tensor, Value
 from lib_scraping.probe.search.guess import libraries
 from lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
@@ -43,6 +41,9 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"\w*padding|pads?|pad_width", [1, (1, 1), "SAME", 0, (0, 0), (1, 1, 1, 1)]),
     (r"\w*(channels?|chans?|features?|planes|filters|units|classes)|c_?(in|out)", [WIDTH, 1, 4]),
     (r"(hidden|input|embed\w*|vocab)_size|d_model|(\w+_)?ch", [WIDTH, _SQUARE, 4]),
+    # Amounts that are named like shapes
+    (r"(world|group)_size|num_replicas", [1]),
+    (r"(\w+_)?(buffer|cache|chunk|queue|sample|population)_size|\w*capacity", [SIDE, 2]),
     # Shapes
     (r"batch(_size)?", [1, 2]),
     (r"normalized_shape", [(WIDTH,)]),
@@ -66,8 +67,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"\w*(range|bounds?|interval)", [(0.0, 1.0), (1, 2), (0.5, 1.0)]),
     (r"(num|n|nb)_\w+|(\w+_)?(count|num|len|length)|[nm]|n?bins", [WIDTH, 2, 1, SIDE]),
     (r"k|top_?k|chunks|sections|\w*splits?|repeats?|shifts?|order|\w*bits|rank", [1, 2, (1, 1)]),
-    (r"(\w+_)?(index|idx|id|pos|position)|seed|[ij]", [0, 1]),
-    (r"(world|group)_size|num_replicas", [1]),
+    (r"(\w+_)?(index|idx|id|pos|position)|seed\d?|(group|instance)_key|[ij]", [0, 1]),
     # Text
     (r"equation|subscripts", ["ij->ji", "ij,kj->ik"]),
     (r"(euler_)?convention", ["xyz"]),
@@ -119,8 +119,6 @@ _TENSORS: tuple[tuple[str, Sequence[Tensor]], ...] = (
     (r"batch[12]", [Tensor((2, WIDTH, WIDTH))]),
 )
 
-_ATTENTION = ({"q", "k", "v"}, {"query", "key", "value"})
-
 _PLAIN_NAMES = re.compile("|".join(f"(?P<n{i}>{names})" for i, (names, _) in enumerate(_PLAIN)))
 _TENSOR_NAMES = re.compile("|".join(f"(?P<n{i}>{names})" for i, (names, _) in enumerate(_TENSORS)))
 
@@ -135,16 +133,6 @@ def plain_values(name: str) -> Sequence[Value]:
 def tensor_values(name: str) -> Sequence[Tensor]:
     match = _TENSOR_NAMES.fullmatch(_folded(name))
     return _TENSORS[int(str(match.lastgroup)[1:])][1] if match else ()
-
-
-def with_attention_inputs(signature: Signature) -> Signature:
-    """Alone, `q` is a quantile and `k` a count. Together with `v`, they are tensors."""
-    names = {parameter.name for parameter in signature.parameters if not parameter.type.is_known}
-    inputs = next((each for each in _ATTENTION if each <= names), set())
-    typed = (
-        replace(p, type=Type("tensor")) if p.name in inputs else p for p in signature.parameters
-    )
-    return replace(signature, parameters=tuple(typed)) if inputs else signature
 
 
 def is_width(name: str, required: bool) -> bool:

@@ -13,7 +13,7 @@ from lib_scraping.calls.names import last_part
 from lib_scraping.calls.signature import Parameter, Signature, Type, union
 from lib_scraping.calls.values import Code, Numbers, Shape, Tensor, Value
 from lib_scraping.frameworks.base import Framework, GraphBuilder
-from lib_scraping.probe.search.guess import conventions, libraries, shapes
+from lib_scraping.probe.search.guess import conventions, groups, libraries, shapes
 from lib_scraping.probe.search.guess.conventions import IDENTITY, OWN_NAME
 from lib_scraping.probe.search.guess.objects import ObjectMaker
 from lib_scraping.probe.search.guess.tensors import plain_instead, tensors_for
@@ -38,7 +38,7 @@ _PLAIN: dict[str, list[Value]] = {
     "none": [None],
 }
 _QUOTED = re.compile(r"""(?<!\w)(["'])([\w.+-]{1,24})\1""")
-_BACKTICKED = re.compile(r"(?<![\w:`])`{1,2}([A-Za-z][\w-]{0,23})`")
+_BACKTICKED = re.compile(r"(?<![\w:`])`{1,2}([A-Za-z][\w-]{1,23}|[a-z])`")
 _TYPE_WORDS = re.compile(r"None|True|False|str(ing)?|u?int\w*|float\w*|bool|Tensor")
 
 
@@ -71,13 +71,13 @@ class Guesser:
 
     def first_steps(self, callee: str, signatures: Iterable[Signature]) -> Iterator[Step]:
         """The best guess for each overload, and for each likely length of `*args`."""
-        typed = map(conventions.with_attention_inputs, signatures)
+        typed = map(groups.with_attention_inputs, signatures)
         for signature in itertools.chain.from_iterable(map(_without_variadic, typed)):
-            arguments = {}
+            arguments, borrowed = {}, {**groups.sparse_parts(signature), **self.borrowed}
             is_construction = last_part(callee)[:1].isupper()
             for position, parameter in enumerate(signature.parameters):
                 keys = [parameter.name, *[f"#{position}"] * (parameter.required > is_construction)]
-                if lent := [self.borrowed[key] for key in keys if key in self.borrowed]:
+                if lent := [borrowed[key] for key in keys if key in borrowed]:
                     arguments[parameter.name] = lent[0]
                 elif parameter.required:
                     arguments[parameter.name] = next(self.values(parameter), None)
@@ -184,6 +184,7 @@ class Guesser:
             names = type_.detail or ("float32", self.framework.default_integer, "float64")
             yield from (Code(self.framework.dtype(name)) for name in names)
         elif kind == "callable":
+            yield from self.special(type_.name)
             yield function_of(len(type_.items)) if type_.detail else IDENTITY
         elif kind == "instance":
             yield from self.special(type_.name.lower())

@@ -15,7 +15,7 @@ from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Code, Value
 from lib_scraping.frameworks.plain import Plain
 from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.related.order import CALL, STATE, earlier_methods
+from lib_scraping.probe.search.related.order import CALL, STATE, earlier_methods, makes
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.signatures.read import signatures_of
 
@@ -135,7 +135,8 @@ def _feedings(history: History, needed: list[Parameter]) -> Iterator[tuple[str, 
     """A name for the last result, and the parameters that get it or its parts."""
     states = [parameter.name for parameter in needed if STATE.fullmatch(parameter.name)]
     objects = [parameter.name for parameter in needed if parameter.type.kind == "instance"]
-    taker = (states or objects or [needed[0].name])[0]
+    named = [p.name for p in needed if makes(history.last.callee or "", p.name)]
+    taker = (named or states or objects or [needed[0].name])[0]
     result = history.unused("state" if states else "result")
     yield result, {taker: Code(result)}
     if history.feeds:

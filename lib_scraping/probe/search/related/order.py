@@ -31,6 +31,7 @@ _BEGINNINGS = (
 _INITS = ("init", "init_state", "initial_state", "get_initial_state", "initialize_carry")
 _UNDOERS = re.compile(r"(reset|clear|close|del|delete|remove|pop|load|from|to)(_\w+)?")
 _READERS = re.compile(r"(get|compute|aggregate|result|value|summary|finalize|total|mean)(_\w+)?")
+_MAKERS = re.compile(r"(?:get|make|create|compute|generate|sample|draw)_(?:\w+_)?(\w+)")
 _MUTATORS = frozenset({"append", "extend", "add", "update", "insert", "setdefault", "assign_add"})
 _PAIRS = (
     (r"inverse|inv|backward", CALL),
@@ -80,6 +81,12 @@ def earlier_methods(cls: type, method: str, error: str) -> list[Earlier]:
     return [Earlier(name, name in feeders) for name in ranked[:_KEPT]]
 
 
+def makes(method: str, parameter: str) -> bool:
+    """`get_random_transformation` for `transformation`, `generate_parameters` for `params`."""
+    made = _MAKERS.fullmatch(last_part(method))
+    return bool(made and len(parameter) > 4 and made[1].startswith(parameter.removesuffix("s")))
+
+
 def is_reader(method: str) -> bool:
     """Whether a method is named as if it reported on its object."""
     return bool(_READERS.fullmatch(last_part(method)))
@@ -97,6 +104,7 @@ def _feeders(cls: type, method: str) -> Iterator[str]:
     needed = [p for p in signatures_of(attribute_of(cls, method))[0].parameters if p.required]
     if any(STATE.fullmatch(parameter.name) for parameter in needed):
         yield from _INITS
+    yield from (name for name in _methods(cls) if any(makes(name, p.name) for p in needed))
     classes = [p.type.detail for p in needed if p.type.kind == "instance"]
     for name in _methods(cls) if classes else ():
         if class_returned_by(attribute_of(cls, name)) in classes:
@@ -105,6 +113,8 @@ def _feeders(cls: type, method: str) -> Iterator[str]:
 
 def _opposites(method: str) -> list[str]:
     """`add_node` for `remove_node`: the two take the same arguments."""
+    if ending := re.fullmatch(r"(\w+)_(?:end|stop)", method):
+        return [f"{ending[1]}_begin", f"{ending[1]}_start"]
     matches = ((re.fullmatch(pattern, method), verbs) for pattern, verbs in _OPPOSITES)
     return [verb + (match[1] or "") for match, verbs in matches if match for verb in verbs]
 

@@ -29,6 +29,7 @@ RULES: tuple[Rule, ...] = (
     arguments.drop_unexpected,
     arguments.pass_by_name,
     assertions.meet_assertion,
+    surroundings.give_handle,
     surroundings.make_file,
     surroundings.open_stream,
     patterns.size_axes,

@@ -54,6 +54,9 @@ def use_stated_dtype(failed: FailedTry) -> Iterator[Call]:
 
 def use_special_tensor(failed: FailedTry) -> Iterator[Call]:
     """Answers "expected a sparse tensor", "only available for these backends: [QuantizedCPU]"."""
+    if failed.says(r"attempt to convert a value|unsupported type"):  # it names what it was given
+        yield failed.retensor(None, wrap="{}")
+        return
     for pattern, wraps in failed.framework.special_tensors.items():
         for wrap in wraps if failed.says(pattern) else ():
             yield from (failed.retensor(slot, wrap=wrap) for slot, _ in failed.tensors(3))

@@ -75,10 +75,12 @@ def give_group(failed: FailedTry) -> Iterator[Call]:
 
 def give_handle(failed: FailedTry) -> Iterator[Call]:
     """Answers "Trying to access a handle's resource using the wrong type" with one of its own."""
-    if not failed.says("resource|handle"):
+    if not failed.says("resource using the wrong type|resource.{0,80}not exist"):
         return
     subject, objects = failed.guesser.subject, failed.guesser.objects
     slots = [slot for slot in failed.suspects if is_handle(failed.parameters[slot])]
+    for slot in slots:
+        yield from (failed.call.set(slot, v) for v in failed.guesser.special(f"{slot[1]} resource"))
     makers = [objects.handles(_words_for(slot[1], subject)) for slot in slots]
     fillers = [subject.replace(*pair) for pair in _FILLED_BY.items() if pair[0] in subject]
     for code in filter(None, map(objects.make, objects.neighbours_called(fillers)[:1])):
