@@ -51,7 +51,8 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
 
 def _fits(name: str, call: VerifiedCall) -> bool:
     """A `.dil` promises a chain from a star-imported name, whose arguments stand each alone."""
-    is_in_full = call.code.startswith(name) and name.rpartition(".")[0] not in call.imports
+    owner = name.rpartition(".")[0]
+    is_in_full = owner and call.code.startswith(f"{owner}.") and owner not in call.imports
     return is_plain_chain(call.code) and not is_in_full
 
 
