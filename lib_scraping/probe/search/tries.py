@@ -7,7 +7,7 @@ import re
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
 from lib_scraping.calls.model import Call
-from lib_scraping.calls.values import tensors_of
+from lib_scraping.calls.values import Code, tensors_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
@@ -95,6 +95,9 @@ class Tries:
             forms.check_results(self._target.name, self._target.kind, outcome)
         except ValueError as error:
             return error.with_traceback(None)
+        for slot, live in outcome.given.items():
+            if live is None and outcome.call[slot] in map(Code, self._variables):
+                return ValueError(f"an earlier step has returned nothing for {slot[1]}")
         if len(self._context.frameworks) > 1:
             theirs = {frameworks.of_tensor(tensor) for tensor in outcome.inputs}
             if theirs and self._framework not in theirs:

@@ -50,6 +50,13 @@ FILES = {
             """
             return x * np.cos(angle)
 
+        def crop(image, height, width): return image[..., :height, :width]
+        def steps(fmin: float, fmax: float): return np.linspace(fmin, fmax, 4)
+
+        class Tracker:
+            def predict(self): self.guess = np.ones(3)
+            def correct(self, state): return None if state is None else self.guess - state
+
         def masked(x, mask: np.ndarray): return x * mask
         def weekday(day: datetime.date): return day.weekday()
         def read_table(path: str): return np.loadtxt(path)
@@ -94,6 +101,9 @@ X = "np.random.randn(2, 3)"
         ("Shift", [f"Shift()({X})"]),
         ("convolve", ["convolve(np.random.randn(5), np.random.randn(3))"]),
         ("rotate", [", 0.5)"]),
+        ("crop", [", 6, 6)"]),
+        ("steps", ["steps(0.5, 2.5)"]),
+        ("Tracker.correct", ["obj.predict()", ".correct(np.random."]),
         ("masked", [f"masked({X}, ", " > 0"]),
         ("weekday", ["weekday(date(2024, 1, 15))"]),
         ("read_table", ["Path('read_table.txt').write_text("]),

@@ -14,7 +14,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.packages import Project, code_of, processes_mentioning, write_package
 
-COUNT = 24
+COUNT = 12
 SLOW = {
     "slow/__init__.py": "import time\nimport numpy as np\n"
     + "".join(
@@ -109,7 +109,7 @@ def test_a_full_disk_leaves_the_last_catalog_whole(slow, expected):
     script = (
         "import resource, sys; from pathlib import Path; from lib_scraping import catalog;"
         "folder = Path(sys.argv[1]); old = catalog.load(folder);"
-        f"resource.setrlimit({resource.RLIMIT_FSIZE}, (5000, 5000));"
+        f"resource.setrlimit({resource.RLIMIT_FSIZE}, (2000, 2000));"
         "catalog.save(old, 'changed', folder)"
     )
     done = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, text=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.syntax import atom
@@ -14,6 +15,7 @@ from lib_scraping.calls.values import (
     Tensor,
     Value,
     Written,
+    map_leaves,
     map_tensors,
     tensors_of,
 )
@@ -32,6 +34,7 @@ _BINARY = re.compile(r"^(\w+_)?(mask|seg)(s|_\w+)?\b|binari[sz]ed|one-?hot|binar
 _WHOLE = re.compile(r"ind(ex|ices)|idx|\bids\b|integer|\bint(32|64)|label|class|shape|size|ax[ie]s")
 _SPATIAL = re.compile(r"spatial dim|\b[BN][CN]?H\[?W|\b[BN], ?[CN], ?H, ?W|(pixel|voxel)s?\b")
 _IS_DATA = re.compile(r"^\w+ [^.]{0,40}(array|tensor|matri(x|ces)|vectors?)\b")
+_ENDS = (("min", "max"), ("lower", "upper"), ("low", "high"), ("start", "stop"), ("start", "end"))
 _PLACE = re.compile(r"dim|ax[ie]s|ind|idx|seed|start|begin|offset|min|low|pad|diag|^[ijk]$|#")
 
 
@@ -99,9 +102,34 @@ def fill_gaps(subject: Subject, shape: Shape) -> Values:
 
 
 def vary_constants(subject: Subject) -> Values:
-    return subject.retensor(
-        lambda _, t: t.but(fill="random") if _is_float(t) and t.fill in ("zeros", "ones") else t
-    )
+    return subject.retensor(lambda _, t: t.but(fill="random") if _is_blank(t) else t)
+
+
+def _is_blank(tensor: Tensor) -> bool:
+    is_picture = tensor.dtype == "bool" and len(tensor.shape) > 1
+    return (_is_float(tensor) or is_picture) and tensor.fill in ("zeros", "ones")
+
+
+def open_ranges(subject: Subject) -> Values:
+    """From 0.5 to 0.5 is no range."""
+    numbers = {s: e.value for s, e in subject.inputs.items() if type(e.value) in (int, float, bool)}
+    return {
+        high: numbers[low] + 2
+        for low in numbers
+        for start, end in _ENDS
+        if (high := (low[0], low[1].replace(start, end))) != low and high in numbers
+        if numbers[high] <= numbers[low]
+    }
+
+
+def resize(subject: Subject, by: int) -> Values:
+    """Cropping or padding to the size that the input has."""
+    sides = {side for t in tensors_of(subject.fed) for side in t.shape if side > shapes.WIDTH}
+
+    def moved(leaf: Value) -> Value:
+        return leaf + by if type(leaf) is int and leaf in sides else leaf
+
+    return {slot: map_leaves(each.value, moved) for slot, each in subject.inputs.items()}
 
 
 def add_space(subject: Subject) -> Values:
@@ -205,6 +233,7 @@ def tell_apart(subject: Subject) -> Values:
 
 IMPROVEMENTS: tuple[Change, ...] = (
     use_floats,
+    open_ranges,
     add_space,
     double_batch,
     make_masks,
@@ -213,5 +242,13 @@ IMPROVEMENTS: tuple[Change, ...] = (
 )
 """For any call that the search has found. A mask is made once its shape is settled."""
 
-REMEDIES: tuple[Change, ...] = (vary_constants, move_numbers, switch_on, leave_identity, tell_apart)
+REMEDIES: tuple[Change, ...] = (
+    vary_constants,
+    move_numbers,
+    switch_on,
+    leave_identity,
+    tell_apart,
+    partial(resize, by=-2),
+    partial(resize, by=2),
+)
 """For a call whose result shows nothing."""

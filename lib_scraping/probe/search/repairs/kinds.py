@@ -34,6 +34,10 @@ def fit_callback(failed: FailedTry) -> Iterator[Call]:
             wanted = Code("lambda x, *args, **kwargs: x")
         yield from (failed.call.set(slot, wanted) for slot in callbacks)
         yield failed.call.set_all(dict.fromkeys(callbacks, wanted))
+        for slot in failed.suspects:  # one that a constructor has only stored
+            if isinstance(made := failed.call[slot], Code):
+                lenient = made.text.replace(IDENTITY.text, "lambda x, *rest: x")
+                yield failed.call.set(slot, Code(lenient))
     elif unpacked := re.search(r"values to unpack \(expected ([2-9])", failed.message):
         for slot, item in itertools.product(callbacks, ("x", "0")):
             head = failed.call[slot].text.partition(":")[0]
