@@ -57,6 +57,8 @@ FILES = {
             def predict(self): self.guess = np.ones(3)
             def correct(self, state): return None if state is None else self.guess - state
 
+        def look_up(x: np.ndarray): return np.arange(4.0)[(x + 0.5).astype(int)] + x
+
         def masked(x, mask: np.ndarray): return x * mask
         def weekday(day: datetime.date): return day.weekday()
         def read_table(path: str): return np.loadtxt(path)
@@ -104,6 +106,7 @@ X = "np.random.randn(2, 3)"
         ("crop", [", 6, 6)"]),
         ("steps", ["steps(0.5, 2.5)"]),
         ("Tracker.correct", ["obj.predict()", ".correct(np.random."]),
+        ("look_up", ["look_up(np.random.rand(2, 3))"]),
         ("masked", [f"masked({X}, ", " > 0"]),
         ("weekday", ["weekday(date(2024, 1, 15))"]),
         ("read_table", ["Path('read_table.txt').write_text("]),

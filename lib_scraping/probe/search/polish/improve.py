@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from lib_scraping.calls.model import RECEIVER
+from lib_scraping.calls.model import RECEIVER, Call
 from lib_scraping.calls.parse import parse_call
 from lib_scraping.calls.statements import unfold
-from lib_scraping.calls.values import Code, tensors_of
+from lib_scraping.calls.values import Code, Numbers, tensors_of
 from lib_scraping.frameworks.base import Framework
 from lib_scraping.probe.run.runner import Outcome
 from lib_scraping.probe.search.polish.changes import (
@@ -27,6 +27,7 @@ from lib_scraping.probe.search.tries import HEAVY, Tries
 
 _NUMBERS_DRAWN, _MAX_RUNS = 60, 12
 """`log1p` passes on six signed numbers one time in three, and on sixty next to never."""
+_TAILS = Numbers((3.9, -3.1, 0.4, -3.8, 1.3, 3.2, -0.7))
 
 
 def improve(
@@ -82,11 +83,19 @@ class _Best:
         outcome = self._tries.attempt(subject.call, runs) if new else None
         if not outcome or outcome.error or not outcome.finite:
             return False
+        if any(t.fill == "signed" for t in tensors_of(new)) and self._fails_far_out(subject.call):
+            return False
         is_empty = shows_nothing(outcome)
         if is_empty and (must_show or not self.is_empty):
             return False
         self.outcome, self._subject, self.is_empty = outcome, subject, is_empty
         return True
+
+    def _fails_far_out(self, call: Call) -> bool:
+        """A normal number is past 2 one time in twenty, too seldom for a few seeds to show."""
+        far = call.change_tensors(lambda t: t.but(fill=_TAILS) if t.fill == "signed" else t)
+        outcome = self._tries.attempt(far)
+        return bool(outcome and outcome.error)
 
 
 def _changed(subject: Subject, change: Change) -> Subject:
