@@ -74,7 +74,10 @@ def is_factory(cls: Any, attribute: str) -> bool:
 def check_results(name: str, kind: str, outcome: Outcome) -> None:
     """Raises `ValueError` if what ran was not the target after all."""
     if kind == "method":
-        _check_receiver(resolve(name.rpartition(".")[0]), last_part(name), outcome.results[0])
+        *earlier, last = outcome.call.steps
+        named = {step.name: result for step, result in zip(earlier, outcome.results, strict=False)}
+        receiver = named[last.on] if last.on else outcome.results[len(earlier) - 1]
+        _check_receiver(resolve(name.rpartition(".")[0]), last_part(name), receiver)
 
 
 def _check_receiver(owner: type, method: str, receiver: object) -> None:

@@ -72,8 +72,10 @@ life.api.log(np.array([0.0, 1.0]))
 life.api.log(np.ones(3))
 life.api.log()
 life.api.Scaler.inverse_transform:
+    data = np.arange(3)
     scaler = life.api.Scaler()
-    scaler.fit(np.arange(3))
+    scaler.fit(data)
+    scaler.transform(data)
     scaler.inverse_transform(7)
 """
 
@@ -119,8 +121,13 @@ def test_the_call_shows_what_its_callable_does(life, name, parts):
 
 def test_a_sequence_is_shown_as_statements_that_run(life, everycall):
     shown = everycall("show", "life.api.Scaler.inverse_transform", "--out", life.out).stdout
-    steps = ["scaler = Scaler()", "scaler.fit(np.arange(3))", "scaler.inverse_transform(7)"]
-    assert shown.splitlines()[-3:] == steps
+    steps = [
+        "data = np.arange(3)",
+        "scaler = Scaler()",
+        "scaler.fit(data)",
+        "scaler.transform(data)",
+    ]
+    assert shown.splitlines()[-5:] == [*steps, "scaler.inverse_transform(7)"]
     subprocess.run([sys.executable, "-c", shown], cwd=life.source, check=True)
 
 
