@@ -17,7 +17,7 @@ from pathlib import Path
 import everycall
 from benchmarks.measure import measure
 
-SOURCES = ("docstring", "signature", "sibling", "repair")
+SOURCES = ("docstring", "signature", "sibling", "repair", "caller")
 COLUMNS = ("Names", "Covered", *SOURCES, "Broken", "Cold", "Again", "Replay")
 
 

@@ -128,6 +128,10 @@ class FailedTry:
     def guesses(self, slot: Slot) -> Iterator[Value]:
         return self._guesser_at(slot[0]).values(self.parameters[slot])
 
+    def guess(self, slot: Slot) -> Value:
+        """The first guess. A receiver may have none, and then stays as it is."""
+        return next(self.guesses(slot), self.call[slot])
+
     def guess_for(self, name: str) -> Value:
         """A value for something that only an error names, such as a key of a dict."""
         return next(self._guesser_at(self.stage).values(Parameter(name)))

@@ -130,9 +130,7 @@ def _tensor_variants(tensor: Tensor, others: list[Tensor], integer: str) -> Iter
 def _options(failed: FailedTry) -> Iterator[Call]:
     for slot in failed.omitted[:12]:
         default = failed.parameters[slot].default
-        yield failed.call.set(
-            slot, not default if type(default) is bool else next(failed.guesses(slot))
-        )
+        yield failed.call.set(slot, not default if type(default) is bool else failed.guess(slot))
 
 
 def _combinations(failed: FailedTry, rng: random.Random) -> Iterator[Call]:

@@ -51,7 +51,7 @@ def add_missing(failed: FailedTry) -> Iterator[Call]:
     for name in names[:6]:
         slot = (failed.stage, name)
         if slot in failed.parameters:
-            call = call.set(slot, next(failed.guesses(slot)))
+            call = call.set(slot, failed.guess(slot))
         else:
             call = call.with_parameter(
                 failed.stage, Parameter(name, "keyword"), failed.guess_for(name)
@@ -110,6 +110,4 @@ def give_named_option(failed: FailedTry) -> Iterator[Call]:
             if value is not default:
                 yield failed.call.set(slot, value)
     if about_none and len(named or unset) > 1:
-        yield failed.call.set_all(
-            {slot: next(failed.guesses(slot)) for slot in (named or unset)[:4]}
-        )
+        yield failed.call.set_all({slot: failed.guess(slot) for slot in (named or unset)[:4]})

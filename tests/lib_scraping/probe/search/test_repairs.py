@@ -5,8 +5,8 @@ import random
 import pytest
 
 from lib_scraping import frameworks
-from lib_scraping.calls.model import Call, Step
-from lib_scraping.calls.signature import Parameter, Signature
+from lib_scraping.calls.model import Call, Step, receiver_step
+from lib_scraping.calls.signature import Parameter, Signature, Type
 from lib_scraping.calls.values import Code, Tensor
 from lib_scraping.probe.discover.index import Index
 from lib_scraping.probe.run.runner import Outcome
@@ -265,6 +265,14 @@ CASES = [
 def test_a_rule_answers_its_error_within_a_few_tries(rule, message, given, mended):
     assert rule in RULES
     assert mended in [call.code(TORCH) for call in rule(clue_for(message, given))][:4]
+
+
+def test_a_receiver_that_has_no_other_guess_stays():
+    receiver = receiver_step(Parameter("self", type=Type("choice", detail=())), Code("Mesh"))
+    failed = clue_for("TypeError: size() missing 1 required positional argument: 'self'", {})
+    failed.call = Call((receiver, Step(".size", Signature(()), {})))
+    failed.parameters = failed.call.parameters()
+    assert next(arguments.add_missing(failed)).code(TORCH) == "Mesh.size()"
 
 
 def failing(function, *values):
