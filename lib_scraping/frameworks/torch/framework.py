@@ -88,6 +88,8 @@ class Torch(TorchSpelling, Framework):
             Code("lambda m, n, *rest: torch.nn.Conv2d(m, n, 1)"),
             Code("lambda *sizes: torch.nn.Identity()"),
         ],
+        r"^qconfig attribute$": [Code("torch.ao.quantization.default_qconfig")],
+        r"^activation_post_process attribute$": [Code("torch.ao.quantization.MinMaxObserver()")],
         r"storage$": [Code("torch.rand(3).untyped_storage()")],
     }
     special_tensors = {

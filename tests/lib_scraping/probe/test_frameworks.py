@@ -141,6 +141,12 @@ class Memory(torch.nn.Module):
         self.loss, self.edges = loss, torch.zeros(edge_dim)
     def forward(self, x): return self.loss(x)
 
+def observe(module):
+    assert hasattr(module, "qconfig"), "Input float module must have qconfig defined"
+
+def fuse(module):
+    assert not module.training, "Fusion only for eval!"
+
 class Sphere(torch.nn.Module):
     forward = NotImplemented
     def project(self, x): return x / x.norm()
@@ -159,6 +165,11 @@ def test_a_worker_is_not_reused_after_a_call_that_may_configure_it(sly):
 
 def test_a_module_that_has_switched_off_its_forward_pass_is_used_by_a_method(sly):
     assert code_of(sly["sly.Sphere"]) == "Sphere().project(torch.randn(2, 3))"
+
+
+def test_a_module_is_prepared_as_an_error_asks(sly):
+    assert "setattr(module, 'qconfig', " in code_of(sly["sly.observe"])
+    assert code_of(sly["sly.fuse"]) == "fuse(torch.nn.Identity().eval())"
 
 
 def test_a_layer_is_built_from_widths_and_from_the_librarys_own_kinds(sly):

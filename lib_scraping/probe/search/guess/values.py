@@ -87,10 +87,10 @@ class Guesser:
 
     def values(self, parameter: Parameter) -> Iterator[Value]:
         """Empty only for a receiver. Library objects are searched for when their turn comes."""
-        if parameter.name == RECEIVER and parameter.type.is_known:
-            return unique(self._of_type(parameter.type, parameter))
         if self.builder:
             return unique(_or_none(self._for_graph(parameter, *self.builder)))
+        if parameter.name == RECEIVER and parameter.type.is_known:
+            return unique(self._of_type(parameter.type, parameter))
         return unique(_or_none(self._values(parameter)))
 
     def in_graph(self, call: Call) -> Call:
@@ -108,10 +108,13 @@ class Guesser:
             return
         if any(last_part(member.name) == builder.value_type for member in parameter.type.members):
             parameter = replace(parameter, type=Type())
-        for value in self._values(parameter):
-            yield value
+        # In a graph, numbers are constants too, and no object of the library's has a place.
+        for value in (each for each in self._values(parameter) if not isinstance(each, Code)):
             if type(value) in (int, float):
                 yield Tensor((), "int64" if type(value) is int else "float32", Numbers((value,)))
+            elif type(value) is tuple and value and all(type(item) is int for item in value):
+                yield Tensor((len(value),), "int64", Numbers(value))
+            yield value
 
     def _values(self, parameter: Parameter) -> Iterator[Value]:
         declared, name = parameter.type, parameter.name.lower().partition("#")[0]

@@ -36,6 +36,7 @@ RULES: tuple[Rule, ...] = (
     patterns.fit_pattern,
     objects.share_value,
     objects.use_checked_class,
+    objects.set_attribute,
     objects.switch_to_evaluation,
     objects.name_a_member,
     kinds.return_a_module,

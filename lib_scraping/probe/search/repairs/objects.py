@@ -54,6 +54,19 @@ def supply_attribute(failed: FailedTry) -> Iterator[Call]:
         yield failed.call.set(slot, None)  # as for the `parent` of a root
 
 
+def set_attribute(failed: FailedTry) -> Iterator[Call]:
+    """Answers "the module must have qconfig defined", for settings that users assign to one."""
+    for name in re.findall(r"(?:must have|no attribute) \W?(\w+)", failed.message)[:1]:
+        modules = [slot for slot in failed.modules if slot[1] != RECEIVER]
+        for slot, setting in itertools.product(
+            modules, failed.guesser.special(f"{name} attribute")
+        ):
+            made = f"module := {failed.framework.spell(failed.call[slot])}"
+            yield failed.call.set(
+                slot, Code(f"[{made}, setattr(module, {name!r}, {setting.text})][0]")
+            )
+
+
 def switch_to_evaluation(failed: FailedTry) -> Iterator[Call]:
     """Answers "Fusion only for eval!", "call .eval() on your module first"."""
     method = failed.framework.module_evaluation
