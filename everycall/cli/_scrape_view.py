@@ -61,6 +61,7 @@ def summarise(catalog: Catalog, folder: Path, usage: Usage | None = None) -> dic
             for kind in ("function", "class", "method")
         },
         "constructed_only": sum(e.calls[0].constructed_only for e in catalog.verified),
+        "inside_a_block": sum(bool(e.calls[0].inside) for e in catalog.verified),
         "incidental": dict(incidental.most_common()),
         "sources": dict(catalog.sources.most_common()),
         "reasons": dict(catalog.reasons.most_common()),
@@ -80,12 +81,14 @@ def print_summary(summary: dict[str, Any]) -> None:
         title += ", shard {index} of {count}".format(**shard)
     share = f" ({summary['verified'] / summary['total']:.1%})" if summary["total"] else ""
     kinds = (f"{k} {n['verified']:,}/{n['total']:,}" for k, n in summary["kinds"].items())
-    idle = summary["constructed_only"]
+    special = {
+        key.replace("_", " "): summary[key] for key in ("constructed_only", "inside_a_block")
+    }
     lines = [
         f"{title}: {summary['verified']:,} of {summary['total']:,} callables verified{share}",
         f"  by kind:    {', '.join(kinds)}",
         *_counts("by source:", summary["sources"]),
-        *_counts("of these:", {"constructed only": idle} if idle else {}),
+        *_counts("of these:", {what: count for what, count in special.items() if count}),
         *_counts("no call:", dict(list(summary["reasons"].items())[:_REASONS_SHOWN])),
         *_counts("left out:", summary["incidental"]),
         *_llm_lines(**summary["llm"]),

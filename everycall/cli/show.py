@@ -86,6 +86,7 @@ def _program(catalog: "Catalog", entry: "Entry") -> str:
         facts += [f"in:  {', '.join(map(str, call.inputs))}"] * bool(call.inputs)
         facts += [f"out: {', '.join(map(str, call.outputs))}"] * bool(call.outputs)
         facts += ["constructed only: the object can be called, and was not"] * call.constructed_only
+        facts += [f"no call was found that works outside {call.inside}"] * bool(call.inside)
         blocks.append(f"{_comments(facts)}\n{call.snippet}")
     blocks += _samples(entry.samples) if entry.samples else []
     blocks += [_comments(["Further hints:", *entry.hints])] * bool(entry.hints)

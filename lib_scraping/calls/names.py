@@ -70,3 +70,8 @@ def is_within(name: str, namespace: str) -> bool:
 def definition_of(cls: object) -> str:
     """Where a class is defined, which identifies it across processes."""
     return f"{text_of(cls, '__module__')}.{text_of(cls, '__qualname__')}"
+
+
+def is_dict(thing: object) -> bool:
+    """Whether `dict`'s own methods work on it. A proxy may only claim to be one."""
+    return issubclass(type(thing), dict)

@@ -53,7 +53,7 @@ def _fits(name: str, call: VerifiedCall) -> bool:
     """A `.dil` promises a chain from a star-imported name, whose arguments stand each alone."""
     owner = name.rpartition(".")[0]
     is_in_full = owner and call.code.startswith(f"{owner}.") and owner not in call.imports
-    return is_plain_chain(call.code) and not is_in_full
+    return is_plain_chain(call.code) and not is_in_full and not call.inside
 
 
 def _self_contained(call: VerifiedCall) -> str:

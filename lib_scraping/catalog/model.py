@@ -43,6 +43,8 @@ class VerifiedCall(Struct, frozen=True):
     """Explicit import statements that do the same as `imports`."""
     constructed_only: bool = False
     """Whether it makes an object that is there to be called, and no way to call that was found."""
+    inside: str | None = None
+    """The function that it is run by, such as `tf.function`, if it does not work on its own."""
 
     @property
     def id(self) -> str:

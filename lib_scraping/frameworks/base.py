@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from lib_scraping.calls.names import already_loaded, attribute_of, text_of
 from lib_scraping.calls.signature import Parameter, Signature
 from lib_scraping.calls.values import Shape, Value
+from lib_scraping.frameworks.blocks import Block
 from lib_scraping.frameworks.spelling import Spelling
 
 Part = Literal["backends", "operators", "profiler"]
@@ -92,6 +93,10 @@ class Framework(Spelling):
     """Values for a parameter whose name or type, in lower case, matches the pattern."""
     special_tensors: Mapping[str, Sequence[str]] = {}
     """Code to wrap a tensor in when a name or an error, in lower case, matches the pattern."""
+    file_formats: Mapping[str, tuple[str, str]] = {}
+    """A suffix, and code around a path that writes the file which a matching error misses."""
+    blocks: Sequence[Block] = ()
+    """In the order in which they are tried."""
     channels_last = False
     tries = 400
     """How many tries a search may spend on one callable."""

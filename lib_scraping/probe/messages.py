@@ -49,6 +49,7 @@ class Proof:
     inputs: list[TensorType]
     outputs: list[TensorType]
     constructed_only: bool
+    inside: str | None = None
 
 
 class Failure(NamedTuple):

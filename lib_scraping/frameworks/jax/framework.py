@@ -6,10 +6,17 @@ from typing import Any
 from lib_scraping.calls.names import already_loaded
 from lib_scraping.calls.values import Code
 from lib_scraping.frameworks.base import Abilities, Framework, ModuleCall
+from lib_scraping.frameworks.blocks import Block
 from lib_scraping.frameworks.jax.spelling import JaxSpelling
 
 _KEY = "jax.random.key(0)"
 _MESH = "jax.sharding.Mesh(jax.devices(), 'x')"
+_ONLY_IN_KERNELS = r"evaluation rule for \S+ not implemented|unsupported tpu device"
+_KERNEL = (
+    "jax.experimental.pallas.pallas_call("
+    "lambda out: out.set(jnp.full(1, jnp.sum({}), jnp.float32)), "
+    "jax.ShapeDtypeStruct((1,), jnp.float32), grid=1, interpret="
+)
 
 
 class Jax(JaxSpelling, Framework):
@@ -81,6 +88,11 @@ class Jax(JaxSpelling, Framework):
         r"(on|be|expected) an? \W?ref\b": ["jax.new_ref({})"],
         r"bcsr": ["jax.experimental.sparse.BCSR.fromdense({})"],
     }
+    blocks = (
+        Block(r"unbound axis|rule for 'p", "jax.vmap(lambda: {}, axis_name='x', axis_size=2)()"),
+        Block(_ONLY_IN_KERNELS, _KERNEL + "True)()"),
+        Block(_ONLY_IN_KERNELS, _KERNEL + "jax.experimental.pallas.tpu.InterpretParams())()"),
+    )
 
     def is_finite(self, tensor: Any) -> bool:
         jax = self.module

@@ -5,23 +5,13 @@ from typing import Any
 
 from lib_scraping.calls.names import attribute_of
 from lib_scraping.calls.signature import Signature
-from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import BUILDS_A_LAYER, Abilities, Framework
-from lib_scraping.frameworks.tensorflow import op_definitions
+from lib_scraping.calls.values import Shape
+from lib_scraping.frameworks.base import Abilities, Framework
+from lib_scraping.frameworks.blocks import Block
+from lib_scraping.frameworks.tensorflow import objects, op_definitions
 from lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
 
-_MODEL = "tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(3)])"
-_DATASET = "tf.data.Dataset.range(4)"
-_VARIANT = f"tf.data.experimental.to_variant({_DATASET})"
-_ITERATOR = (
-    "[handle := tf.raw_ops.AnonymousIteratorV3(output_types=[tf.int64], output_shapes=[()]), "
-    f"tf.raw_ops.MakeIterator(dataset={_VARIANT}, iterator=handle)][0]"
-)
-_WRITER = (
-    "[handle := tf.raw_ops.SummaryWriter(shared_name='logs'), tf.raw_ops.CreateSummaryFileWriter("
-    "writer=handle, logdir='logs', max_queue=1, flush_millis=1, filename_suffix='')][0]"
-)
-_PIXELS = "tf.cast(tf.random.uniform((8, 8, 3), 0, 255), tf.uint8)"
+_NOT_EAGERLY = r"eager (execution|mode)|executing eagerly"
 
 
 class TensorFlow(TensorFlowSpelling, Framework):
@@ -54,42 +44,15 @@ class TensorFlow(TensorFlowSpelling, Framework):
     import_line, seed_line = "import tensorflow as tf", "tf.random.set_seed(seed)"
     compiler = "tensorflow"
     operator_prefixes = ("tf.raw_ops.", "tensorflow.raw_ops.")
-    special_values = {
-        r"(^|_|\.)(layer|module)$": [
-            Code("tf.keras.layers.Dense(3)"),
-            Code("tf.keras.layers.LSTM(3)"),
-        ],
-        r"^layers$": [[Code("tf.keras.layers.Dense(3)")]],
-        r"(^|_)cells?$": [Code("tf.keras.layers.LSTMCell(3)")],
-        r"(^|(?<!^d)_|\.)model$": [Code(_MODEL)],
-        r"optimizer$": [Code("tf.keras.optimizers.SGD()")],
-        r"dataset$": [Code(_DATASET)],
-        r"^variant$": [
-            Code(_VARIANT),
-            Code("tf.raw_ops.TensorListFromTensor(tensor=tf.eye(3), element_shape=(3,))"),
-            Code("tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.eye(1), indices=[[0, 0]])"),
-        ],
-        # These describe the elements of the dataset above.
-        r"^op output_types$": [[Code("tf.int64")]],
-        r"^op output_shapes$": [[()]],
-        r"^iterator resource$": [Code(_ITERATOR)],
-        r"^writer resource$": [Code(_WRITER)],
-        r"^contents$": [Code(f"tf.io.encode_{form}({_PIXELS})") for form in ("jpeg", "png")],
-        r"^op function$": [Code("tf.function(lambda: 1.0).get_concrete_function()")],
-        r"(^|_)operator$": [Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")],
-        r"(^|_)operators$": [[Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")]],
-        r"(^|_)spec$|signature$": [Code("tf.TensorSpec((2, 3))")],
-        r"(^|_)device(_name)?$": ["CPU:0"],
-        BUILDS_A_LAYER: [Code("lambda *sizes: tf.keras.layers.Dense(3)")],
-        r"^seed$": [0, (1, 2)],
-    }
-    special_tensors = {
-        r"sparse|^sp_|'indices'|dense_shape": ["tf.sparse.from_dense({})"],
-        r"ragged": ["tf.RaggedTensor.from_tensor({})"],
-        r"variable|'assign|^(ref|var)$": ["tf.Variable({})"],
-        r"resource": ["tf.Variable({}).handle"],
-        r"indexedslices": ["tf.IndexedSlices({}, tf.constant([0, 1]))"],
-    }
+    special_values, special_tensors = objects.VALUES, objects.TENSORS
+    file_formats = objects.FILES
+    blocks = (
+        Block(_NOT_EAGERLY, "tf.function(lambda: {}, autograph=False)()"),
+        Block(_NOT_EAGERLY, "tf.compat.v1.wrap_function(lambda: {}, [])()"),  # may make variables
+        Block(
+            r"device='xla_cpu_jit'", "tf.function(lambda: {}, autograph=False, jit_compile=True)()"
+        ),
+    )
 
     def describe(self, tensor: Any) -> tuple[list[int | None], str]:
         return [None] if tensor.shape.rank is None else tensor.shape.as_list(), tensor.dtype.name

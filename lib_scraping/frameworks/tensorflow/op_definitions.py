@@ -30,8 +30,9 @@ def signatures(target: Any) -> list[Signature]:
     if op is None:
         return []
     attributes = {attribute.name: attribute for attribute in op.attr}
-    types = {name: _attribute_type(attribute) for name, attribute in attributes.items()}
-    types.update({argument.name: _input_type(argument, attributes) for argument in op.input_arg})
+    dtypes = _dtypes_by_attribute(op)
+    types = {name: _attribute_type(each, dtypes[name]) for name, each in attributes.items()}
+    types.update({each.name: _input_type(each, attributes, dtypes) for each in op.input_arg})
     kind: Any = "keyword" if _takes_only_keywords(target) else "either"
     parameters = [
         Parameter(
@@ -44,7 +45,7 @@ def signatures(target: Any) -> list[Signature]:
         for name, found in inspect_signature(target).parameters.items()
         if name != "name"
     ]
-    return [Signature(tuple(parameters))]
+    return [Signature(tuple(parameters), is_enforced=True)]
 
 
 def _takes_only_keywords(target: Any) -> bool:
@@ -66,29 +67,39 @@ def _dtype_name(number: int) -> str:
     return str(importlib.import_module("tensorflow").as_dtype(number).name)
 
 
-def _allowed_dtypes(attribute: Any) -> list[str]:
-    allowed = [_dtype_name(number) for number in attribute.allowed_values.list.type]
-    return [name for name in _PREFERRED if name in allowed] or allowed
+def _dtypes_by_attribute(op: Any) -> dict[str, list[str]]:
+    """Those that the op's CPU kernels take, which may be fewer than its definition allows."""
+    registry = importlib.import_module("tensorflow.python.framework.kernels")
+    kernels = registry.get_registered_kernels_for_op(op.name).kernel
+    limits = [limit for k in kernels if k.device_type == "CPU" for limit in k.constraint]
+    found = {}
+    for attribute in op.attr:
+        lists = [limit for limit in limits if limit.name == attribute.name] or [attribute]
+        names = {_dtype_name(n): None for each in lists for n in each.allowed_values.list.type}
+        found[attribute.name] = list({name: None for name in _PREFERRED if name in names} | names)
+    return found
 
 
-def _input_type(argument: Any, attributes: dict[str, Any]) -> Type:
-    if argument.type:
-        dtypes = [_dtype_name(argument.type)]
-    else:
-        dtypes = _allowed_dtypes(attributes[argument.type_attr or argument.type_list_attr])
-    tensor = Type("tensor", name=" ".join(dtypes[:1]), detail=f"dtype {' '.join(dtypes[:1])}")
-    if argument.number_attr or argument.type_list_attr:
-        return Type("list", (tensor,))
-    return union([tensor, Type()], tensor.name)  # an op converts whatever it is given
+def _input_type(argument: Any, attributes: dict[str, Any], dtypes: dict[str, list[str]]) -> Type:
+    attribute = argument.type_attr or argument.type_list_attr
+    allowed = (*dtypes[attribute],) if attribute else (_dtype_name(argument.type),)
+    first = " ".join(allowed[:1])
+    name = f"{first} ref" if argument.is_ref else first
+    tensor = Type("tensor", name=name, detail=f"dtype {first}", dtypes=allowed)
+    if counter := argument.number_attr or argument.type_list_attr:
+        return Type("list", (tensor,), shortest=attributes[counter].minimum)
+    return union([tensor, Type()], name)  # an op converts whatever it is given
 
 
-def _attribute_type(attribute: Any) -> Type:
+def _attribute_type(attribute: Any, dtypes: list[str]) -> Type:
     inner = re.fullmatch(r"list\((\w+)\)", attribute.type)
     element = _ATTRIBUTES.get(inner[1] if inner else attribute.type, Type())
     if choices := attribute.allowed_values.list.s:
         element = Type("choice", detail=[choice.decode() for choice in choices])
-    elif dtypes := _allowed_dtypes(attribute):
+    elif dtypes:
         element = Type("dtype", detail=dtypes)
     if inner and attribute.minimum > 1:
-        return Type("tuple", (element,) * attribute.minimum)
-    return Type("list", (element,), f"op {attribute.name}") if inner else element
+        return Type("tuple", (element,) * attribute.minimum, shortest=attribute.minimum)
+    if inner:
+        return Type("list", (element,), f"op {attribute.name}", shortest=attribute.minimum)
+    return element

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -121,7 +122,7 @@ def _belongs(member: object, attribute: str, module: ModuleType, root: str) -> b
     if isinstance(member, partial):
         return True
     home = text_of(member, "__module__") or type(member).__module__ or ""
-    if _is_own(home, root) or _is_own(home, root_of(module.__name__)):
+    if _is_own(home, root) or _is_own(home, root_of(module.__name__)) or _lies_in(module, home):
         return True
     if not any(value is member for value in (*_members_at(home), *_members_at("types"))):
         return True  # made by another package's decorator, and found nowhere else
@@ -135,6 +136,12 @@ def _belongs(member: object, attribute: str, module: ModuleType, root: str) -> b
 def _is_own(module: str, root: str) -> bool:
     """`jaxlib` is part of `jax`, and `_yaml` of `yaml`."""
     return root_of(module).strip("_") in (root, f"{root}lib")
+
+
+def _lies_in(module: ModuleType, home: str) -> bool:
+    """`tensorflow.keras.losses` is a file of the package `keras`, under another name."""
+    folders = getattr(sys.modules.get(root_of(home)), "__dict__", {}).get("__path__") or ()
+    return any(Path(text_of(module, "__file__")).is_relative_to(folder) for folder in folders)
 
 
 def _members_at(module: str) -> list[object]:

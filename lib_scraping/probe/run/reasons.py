@@ -24,7 +24,8 @@ _FINAL = {
     "needs a GPU": r"not (been )?(compiled|built|linked) with|accelerator|config=cuda"
     rf"|{_DEVICE}.{{0,40}}\b(enabled|available|support|only|required|found|backend)"
     rf"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{{0,30}}{_DEVICE}"
-    r"|could not find device for node(?!.*device='cpu')|no opkernel was registered"
+    r"|(could not find device for node|no opkernel was registered)(?!.*device='cpu')"
+    r"|detected unsupported operations"
     r"|from the 'cpu' backend(?!.*(sparse|quantized|mkldnn|nestedtensor)\w*cpu)",
     "needs another package": r"^(ModuleNotFound|\w*Import)Error|pip install|is not installed",
     "needs a process group": r"process group|init_process_group|rpc has not been|unbound axis name",

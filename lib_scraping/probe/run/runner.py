@@ -18,8 +18,9 @@ from lib_scraping import frameworks
 from lib_scraping.calls import syntax
 from lib_scraping.calls.execute import Execution, Invocation, Scope
 from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.names import resolve, root_of
+from lib_scraping.calls.names import is_dict, resolve, root_of
 from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.blocks import NO_TENSOR, Block
 from lib_scraping.probe import sandbox
 from lib_scraping.probe.run.lazy import forced
 from lib_scraping.probe.run.scope import ALIASES
@@ -81,10 +82,9 @@ def tensors_in(value: Any, depth: int = 0) -> Iterator[Any]:
     elif depth < _MAX_DEPTH:
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             value = getattr(value, "__dict__", None)
-        if isinstance(value, (list, tuple, dict)):
-            for item in itertools.islice(
-                dict.values(value) if isinstance(value, dict) else value, _MAX_ITEMS
-            ):
+        if is_dict(value) or isinstance(value, (list, tuple)):
+            items = dict.values(value) if is_dict(value) else value
+            for item in itertools.islice(items, _MAX_ITEMS):
                 yield from tensors_in(item, depth + 1)
 
 
@@ -125,9 +125,10 @@ class Runner:
         scope: Scope,
         reuses_models: bool = False,
         make: Callable[[Invocation], Any] = Invocation.__call__,
+        block: Block | None = None,
     ) -> None:
-        """`make` makes one step, and may watch it."""
-        self._make = make
+        """`make` makes one step, and may watch it. All steps are made inside `block`."""
+        self._make, self._block = make, block
         self._framework, self._scope, self._reuses_models = framework, scope, reuses_models
         self._built: tuple[str, Any, dict[Slot, Any]] | None = None
 
@@ -139,8 +140,8 @@ class Runner:
         audit.start_recording()
         pid = os.getpid()
         try:
-            self._run_steps(outcome)
-            outcome.outputs = list(tensors_in(forced(outcome.results)))
+            result = self._in_block(self._block, outcome) if self._block else self._result(outcome)
+            outcome.outputs = list(tensors_in(result))
             outcome.finite = all([_is_finite(tensor) for tensor in outcome.outputs])  # noqa: C419
         except BaseException as error:
             outcome.error = error
@@ -152,7 +153,30 @@ class Runner:
         outcome.litter = sandbox.sweep()
         return outcome
 
-    def _run_steps(self, outcome: Outcome) -> None:
+    def _in_block(self, block: Block, outcome: Outcome) -> Any:
+        """An error is raised outside the block, whose frames and rewording would hide its cause."""
+        failures: list[Exception] = []
+        kept: list[Any] = []
+
+        def body() -> Any:
+            try:
+                result = self._result(outcome)
+                items = result if type(result) in (list, tuple) else [result]
+                kept.extend(items if all(map(frameworks.of_tensor, items)) else ())
+            except Exception as error:
+                failures.append(error)
+                raise RuntimeError("the block is not to run") from None
+            return result if kept else NO_TENSOR
+
+        try:
+            result = self._scope.evaluate(f"lambda body: {block.around('body()')}")(body)
+        except Exception as error:
+            failures.append(error)
+        if failures:
+            raise failures[0]
+        return result if kept else None
+
+    def _result(self, outcome: Outcome) -> Any:
         # A large model can take a second to build.
         opening, steps = outcome.call.code(self._framework, 1), outcome.call.steps
         if self._built and self._built[0] == opening and len(steps) > 1:
@@ -164,6 +188,7 @@ class Runner:
             self._built = (opening, outcome.results[0], dict(outcome.given))
         for _ in steps[1:]:
             self._run_step(outcome)
+        return forced(outcome.results)
 
     def _run_step(self, outcome: Outcome) -> None:
         invocation = outcome.next_step(self._scope, self._framework)

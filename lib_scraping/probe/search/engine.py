@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from lib_scraping.calls.model import Call
 from lib_scraping.probe.run import reasons
 from lib_scraping.probe.run.runner import Outcome, tensors_in
+from lib_scraping.probe.sandbox import audit
 from lib_scraping.probe.search.failed_try import FailedTry, Position, position_of
 from lib_scraping.probe.search.guess.values import Guesser, interleave
 from lib_scraping.probe.search.mutations import mutations, other_values
@@ -139,13 +140,14 @@ class Engine:
         self._messages.add((position, gist))
         self._families[family] += 1
         failed = FailedTry(outcome, message, self._guesser)
+        reason = reasons.reason_for(outcome.error) if outcome.error else ""
+        if reason == audit.NETWORK and outcome.unevaluated:  # an example downloads its data
+            reason = reasons.NO_ARGUMENTS
         if outcome.error:
-            reason = reasons.reason_for(outcome.error)
             self._note(Failure(outcome.code, message, reason, failed), outcome.stage, distance)
         if parent.failed and family[1] == _without_particulars(parent.failed.message[:300]):
             failed.accuse_what_differs_from(parent.failed.call)
-        is_final = outcome.error and reasons.is_final(reasons.reason_for(outcome.error))
-        ideas = _ways_around(failed) if is_final else self._ideas(failed)
+        ideas = _ways_around(failed) if reasons.is_final(reason) else self._ideas(failed)
         lead = _Lead(distance, -next(self._order), distance, ideas, failed)
         heapq.heappush(self._leads, lead)
 
@@ -169,6 +171,7 @@ def _ways_around(failed: FailedTry) -> Iterator[tuple[Call, bool]]:
     ways = (
         arguments.go_offline(failed),
         arguments.stay_on_cpu(failed),
+        surroundings.stay_in_folder(failed),
         surroundings.give_group(failed),
         map(failed.call.unset, optional[:2]),
         other_values(failed),

@@ -14,7 +14,7 @@ from typing import Any
 from lib_scraping import frameworks
 from lib_scraping.calls import execute
 from lib_scraping.calls.model import RECEIVER, Call, Slot
-from lib_scraping.calls.names import attribute_of
+from lib_scraping.calls.names import attribute_of, is_dict
 from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Tensor, Value, tensors_of
 from lib_scraping.probe.run import runner
@@ -56,6 +56,7 @@ class FailedTry:
         self.message = re.split(_APPENDIX, message)[0][:900]
         self.lower = self.message.lower()
         self.stage, self.given = outcome.stage, outcome.given
+        self.unevaluated = outcome.unevaluated
         self.position = position_of(outcome)
         self.compared: list[int] = []
         """The integers that the failing check reads, such as `self.d_model`."""
@@ -204,5 +205,5 @@ def _member_names(thing: object) -> list[str]:
     """The keys of an object's tables, such as a module's `weight`."""
     fields = attribute_of(thing, "__dict__")
     tables = [thing, *(fields.values() if isinstance(fields, dict) else ())]
-    keys = (key for table in tables if isinstance(table, dict) for key in dict.keys(table))
+    keys = (key for table in tables if is_dict(table) for key in dict.keys(table))
     return [key for key in keys if type(key) is str and key.isidentifier()][:4]

@@ -13,6 +13,7 @@ from pathlib import PurePath
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.names import last_part, resolve
 from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.blocks import Block
 from lib_scraping.probe.examples import reduce
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run import reasons
@@ -38,7 +39,7 @@ ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""
 
 _EARLIER_STEPS_AT_MOST = 2
-_SHARE_FOR_METHODS, _SHARE_FOR_PARTS, _SHARE_FOR_CALLERS = 0.3, 0.2, 0.4
+_SHARE_FOR_METHODS, _SHARE_FOR_PARTS, _SHARE_FOR_CALLERS, _SHARE_FOR_BLOCKS = 0.3, 0.2, 0.4, 0.3
 """Of a full budget. A part is an object that another call needs."""
 _TRIES_FOR_SCRIPTS, _TRIES_FOR_USE = 30, 8
 _TRIES_FOR_PROGRAMS = 1
@@ -59,7 +60,8 @@ class Found:
 class Finder:
     """With `whole` off, the call only makes an object, for use as another call's argument.
 
-    `steps` is how many earlier steps a method's object may be taken through.
+    `steps` is how many earlier steps a method's object may be taken through. With a `block`,
+    all tries are made inside it.
     """
 
     def __init__(
@@ -73,7 +75,9 @@ class Finder:
         steps: int = _EARLIER_STEPS_AT_MOST,
         budget: float = 0,
         rejected: Sequence[str] = (),
+        block: Block | None = None,
     ) -> None:
+        self._block = block
         self._target, self._context, self._framework = target, context, framework
         self._round, self._whole, self._rejected = round_, whole, rejected
         self._steps, self._is_own, self._is_top = steps, True, steps == _EARLIER_STEPS_AT_MOST
@@ -114,6 +118,7 @@ class Finder:
         engine.add_starts(self._openings(bulky, "docstring"), BULKY_EXAMPLES)
         engine.add_starts(factories, _FACTORIES, spacing=2)
         engine.add_starts(self._from("sibling", self._borrower.from_counterparts()), _COUNTERPARTS)
+        engine.add_starts(self._from("sibling", self._borrower.from_forward()), _COUNTERPARTS)
         engine.add_starts(self._from("sibling", self._borrower.from_sibling()), SIBLINGS)
         engine.add_starts(
             self._from("sibling", self._borrower.on_working_object()), _WORKING_OBJECT
@@ -121,6 +126,7 @@ class Finder:
         self._add_earlier_steps(engine)
         engine.add_starts(starts.with_open_construction(target, guesser), _OPEN_CONSTRUCTION)
         found = self._solve(engine)
+        found = found if isinstance(found, Found) else self._in_a_block(found)
         return found if isinstance(found, Found) else self._as_its_callers_do(found)
 
     def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:
@@ -145,10 +151,34 @@ class Finder:
         """The parameter that was the obstacle, and a hint for the user to complete."""
         return obstacle.advice(self._target, failure, self._framework)
 
+    def _in_a_block(self, failure: Failure) -> Found | Failure:
+        """Not for a method, since readers expect its code to end at its name."""
+        target, framework = self._target, self._framework
+        if self._block or not self._is_top or target.kind == "method":
+            return failure
+        budget = framework.tries * _SHARE_FOR_BLOCKS
+        for block in (each for each in framework.blocks if each.may_mend(failure.message)):
+            finder = Finder(
+                target,
+                self._context,
+                framework,
+                budget=budget,
+                rejected=self._rejected,
+                block=block,
+            )
+            if isinstance(found := finder.find(), Found):
+                return found
+        return failure
+
     def _as_its_callers_do(self, failure: Failure) -> Found | Failure:
         """The last resort, since it costs searches for the callers."""
         target = self._target
-        if self._round < ROUNDS or target.kind == "method" or reasons.is_final(failure.reason):
+        if (
+            self._block
+            or self._round < ROUNDS
+            or target.kind == "method"
+            or reasons.is_final(failure.reason)
+        ):
             return failure
         scripts = callers.scripts_for(target, self._context, self._framework, self._caller_call)
         for script in scripts[:2]:
@@ -159,7 +189,7 @@ class Finder:
 
     def _new_tries(self, budget: float) -> Tries:
         doubtful = bool(self._rejected)
-        return Tries(self._target, self._context, self._framework, budget, doubtful)
+        return Tries(self._target, self._context, self._framework, budget, doubtful, self._block)
 
     def _as_written(self, call: Call, source: str) -> Found | Failure:
         """Only a module that is not called is taken further, since no proof would accept it."""
@@ -204,6 +234,10 @@ class Finder:
         source = self._sources.get(done.code) or self._sources.get(start.code) or "repair"
         if not self._whole:
             return Found(done.code, source)
+        if self._block:  # whose tensors hold no numbers by which to judge a better call
+            code = self._with_own_files(done)
+            whole = self._block.around(code, bool(done.outputs)) if self._is_top else code
+            return self._found(whole, source)
         found = self._found(self._with_own_files(done), source)
         # A sibling lends its plainest arguments, and a call that failed its proof may have failed
         # because of its better ones.
@@ -297,7 +331,9 @@ class Finder:
     def _derive(
         self, target: Target, round_: int, whole: bool = True, steps: int = 0, budget: float = 0
     ) -> str | None:
-        key = f"{target.name} {self._framework.name} {round_} {whole} {steps} {budget}"
+        key = (
+            f"{target.name} {self._framework.name} {round_} {whole} {steps} {budget} {self._block}"
+        )
         if key not in self._context.derived:
             found = Finder(
                 target,
@@ -307,6 +343,7 @@ class Finder:
                 whole=whole,
                 steps=steps,
                 budget=budget,
+                block=self._block,
             ).find()
             self._context.derived[key] = found.code if isinstance(found, Found) else None
         self._focus()

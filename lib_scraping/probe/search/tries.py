@@ -9,10 +9,12 @@ from lib_scraping.calls import syntax
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.values import Code, tensors_of
 from lib_scraping.frameworks.base import Framework
+from lib_scraping.frameworks.blocks import Block
 from lib_scraping.probe.host.channel import mark
 from lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
 from lib_scraping.probe.sandbox import audit
 from lib_scraping.probe.search.context import Context
+from lib_scraping.probe.search.schemas import conformed
 from lib_scraping.probe.search.starts import Target
 from lib_scraping.probe.verify import forms
 from lib_scraping.probe.verify.proof import SEEDS
@@ -33,12 +35,19 @@ class Tries:
     """`doubtful` says that an earlier call of this target passed under some seeds only."""
 
     def __init__(
-        self, target: Target, context: Context, framework: Framework, budget: float, doubtful: bool
+        self,
+        target: Target,
+        context: Context,
+        framework: Framework,
+        budget: float,
+        doubtful: bool,
+        block: Block | None = None,
     ) -> None:
         self.budget = budget
         self._target, self._context, self._framework = target, context, framework
         self._doubtful = doubtful
-        self._runner = Runner(framework, FullNames(), reuses_models=True)
+        self._block = block
+        self._runner = Runner(framework, FullNames(), reuses_models=not block, block=block)
         self._mishaps = 0
         self._tried: set[tuple[str, bool]] = set()
         self._variables: set[str] = set()
@@ -48,8 +57,10 @@ class Tries:
     def has_more_than(self, reserve: float) -> bool:
         return self.budget > reserve and self._mishaps < _MISHAPS
 
-    def attempt(self, call: Call, runs: int = 1) -> Outcome | None:
+    def attempt(self, proposed: Call, runs: int = 1) -> Outcome | None:
         """None for a call that is not worth running. One that works must do so `runs` times."""
+        if not (call := conformed(proposed)):
+            return None
         code, opening = call.code(self._framework), call.code(self._framework, 1)
         size = sum(t.size for slot in call.slots() for t in tensors_of(call[slot]))
         rebuilds = self._heavy and len(call.steps) > 1 and opening != self._heavy
@@ -60,17 +71,21 @@ class Tries:
         if self._lacks_a_variable(code):
             return None
         self._tried.add(key)
-        if known := self._context.fatal.get(code):
+        if known := self._context.fatal.get(self._as_run(code)):
             outcome = Outcome(call, code, RefusedError(*known), stage=len(call.steps) - 1)
         else:
             outcome = self._run(call, code, runs)
         if isinstance(outcome.error, RefusedError):
-            self._mishaps += _SLOW_MISHAPS.get(outcome.error.reason, 1)
+            is_avoidable = outcome.unevaluated and outcome.error.reason == audit.NETWORK
+            self._mishaps += 1 if is_avoidable else _SLOW_MISHAPS.get(outcome.error.reason, 1)
         self.budget -= _cost(size, outcome.weights, is_built=opening == self._heavy)
         if outcome.results:
             self._heavy = opening if outcome.weights > HEAVY else ""
         outcome.error = outcome.error or self._objection(outcome)
         return outcome
+
+    def _as_run(self, code: str) -> str:
+        return self._block.around(code) if self._block else code
 
     def _lacks_a_variable(self, code: str) -> bool:
         """A change may drop the step that binds one, and an earlier try's value is still there."""
@@ -80,7 +95,7 @@ class Tries:
     def _run(self, call: Call, code: str, at_least: int) -> Outcome:
         """Run a call, under more seeds if it may have passed by luck."""
         for runs, seed in enumerate((*[None] * at_least, *SEEDS, *_MORE_SEEDS), 1):
-            mark(code)
+            mark(self._as_run(code))
             outcome = self._runner.run(call, code, seed)
             self._context.watch.check()
             is_unsure = ("randint" in code or self._doubtful) and runs < _RUNS_IF_UNSURE

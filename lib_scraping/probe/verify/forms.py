@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from lib_scraping import frameworks
@@ -63,6 +64,28 @@ def check_chain(name: str, kind: str, call: Call, root: str) -> None:
         raise ValueError(f"the first call is neither {last_part(name)} nor a factory of it")
     if any("._" in (step.callee or "") for step in call.steps[1:]):
         raise ValueError("the chain calls a private method")
+
+
+def enclosure(name: str, tree: ast.expr, look_up: Callable[[str], Any]) -> str | None:
+    """What opens the block in which some code calls the target, if that is where it does."""
+    start = opening(tree)
+    opener = start and syntax.dotted(start.func)
+    if (
+        not start
+        or not opener
+        or start is tree
+        or not start.args
+        or look_up(opener) is resolve(name)
+    ):
+        return None
+    calls = (node for node in ast.walk(start.args[0]) if isinstance(node, ast.Call))
+    callees = filter(None, (syntax.dotted(call.func) for call in calls))
+    if not any(
+        last_part(each) == last_part(name) and look_up(each) is resolve(name) for each in callees
+    ):
+        return None
+    known = (block.opener for framework in frameworks.loaded() for block in framework.blocks)
+    return next((k for k in known if last_part(k) == last_part(opener)), None)
 
 
 def is_factory(cls: Any, attribute: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from lib_scraping import frameworks
@@ -32,7 +33,10 @@ def verify(
         in_full = is_named_in_full(name, kind)
         tree = _checked(name, code, imports, by_owner=kind != "method" and not in_full)
         call = parse_call(code, kind)
-        forms.check_chain(name, kind, call, name if in_full else last_part(name))
+        scope = Scope(reader_scope(name, kind, imports))
+        inside = kind != "method" and forms.enclosure(name, tree, scope.evaluate)
+        if not inside:
+            forms.check_chain(name, kind, call, name if in_full else last_part(name))
         if (
             kind == "class"
             and forms.must_be_run(resolve(name))
@@ -40,7 +44,7 @@ def verify(
         ):
             raise ValueError("the module is constructed and never called")
         setup = explicit_imports(name, kind, tree, imports)
-        runner = Runner(Plain(), Scope(reader_scope(name, kind, imports)))
+        runner = Runner(Plain(), scope)
         for seed in seeds:
             mark(code)
             outcome = runner.run(call, code, seed)
@@ -49,7 +53,7 @@ def verify(
                 return Failure(reason_for(outcome.error), outcome.message)
             forms.check_results(name, kind, outcome)
         watch.check_library()
-        return facts_of(kind, setup, outcome)
+        return replace(facts_of(kind, setup, outcome), inside=inside or None)
     except Exception as error:
         return Failure(reason_for(error), describe_error(error))
 

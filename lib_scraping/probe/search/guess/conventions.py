@@ -73,7 +73,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"(euler_)?convention", ["xyz"]),
     (r"regexp?", ["[a-z]+"]),
     (r"reduction|reduce", ["mean", "sum"]),
-    (r"\w*(file_?name|path|file)|fname", [f"{OWN_NAME}.txt", f"{OWN_NAME}.png"]),
+    (r"\w*(file_?names?|path|file|file_pattern)|fname", [f"{OWN_NAME}.txt", f"{OWN_NAME}.png"]),
     (r"\w*(dir|directory|folder)", [f"{OWN_NAME}_dir"]),
     (r"\w*url", ["https://example.com/"]),
     (r"\w*(name|prefix|suffix|message|msg|text|title|tag|description|reason|string)", ["example"]),

@@ -39,7 +39,8 @@ class ObjectMaker:
         """Calls of neighbours such as `FIFOQueueV2`, whose names end in one of the words."""
         ending = re.compile(rf"(?:{'|'.join(words)})(?:Handle)?(?:Op)?(?:V(\d))?$")
         named = ((ending.search(name), name) for name in self._index.beside(self._near))
-        makers = [(-int(match[1] or 1), len(name), name) for match, name in named if match]
+        newest = -1 if re.search(r"V\d$", self._near) else 1  # handles of two versions do not mix
+        makers = [(newest * int(match[1] or 1), len(name), name) for match, name in named if match]
         plain = (name for *_, name in sorted(makers) if not _takes_a_handle(name))
         return (made.text for made in self._made(plain))
 

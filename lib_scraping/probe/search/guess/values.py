@@ -175,6 +175,7 @@ class Guesser:
         elif kind in _PLAIN:
             yield from _PLAIN[kind]
         elif kind == "tensor":
+            yield from self.special(*type_.dtypes[:1])
             yield from self._tensors(parameter, type_)
         elif kind in ("list", "tuple"):
             yield from self._sequences(type_, parameter)

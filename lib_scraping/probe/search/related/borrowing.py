@@ -16,7 +16,7 @@ from lib_scraping.probe.run.runner import Outcome
 from lib_scraping.probe.search import starts
 from lib_scraping.probe.search.followups import follow_up
 from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.related import histories, relatives
+from lib_scraping.probe.search.related import gradients, histories, relatives
 from lib_scraping.probe.search.related.histories import Derive
 from lib_scraping.probe.search.starts import Target
 
@@ -55,6 +55,18 @@ class Borrower:
                 results = dict(zip(takers, map(Code, lent), strict=False))
                 lender = replace(self.guesser, borrowed=settings | results)
                 yield from itertools.islice(starts.from_signature(self.target, lender), 1)
+
+    def from_forward(self) -> Iterator[Call]:
+        """A gradient has the shape of the forward operator's output."""
+        target = self.target
+        words = gradients.forward_names(last_part(target.name))
+        for forward in map(Target.named, self.guesser.objects.neighbours_called(words)[:1]):
+            code = self.guesser.objects.make(forward.name) or ""
+            given = relatives.borrowed_arguments(forward, code) if code else {}
+            named = {name: value for name, value in given.items() if "#" not in name}
+            for lent in gradients.arguments_from(code, named, target.signatures[0]):
+                lender = replace(self.guesser, borrowed=lent)
+                yield from itertools.islice(starts.from_signature(target, lender), 1)
 
     def on_working_object(self) -> Iterator[Call]:
         """A constructor takes nearly anything. An object that could be called is well built."""

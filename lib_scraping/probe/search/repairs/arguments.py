@@ -34,6 +34,13 @@ def stay_on_cpu(failed: FailedTry) -> Iterator[Call]:
         yield failed.call.set_all(changed)
 
 
+def replace_broken(failed: FailedTry) -> Iterator[Call]:
+    """Answers an error in an argument's own code, as when an example is older than the library."""
+    if (slot := failed.unevaluated) and slot in failed.parameters:
+        is_required = failed.parameters[slot].required
+        yield failed.call.set(slot, failed.guess(slot)) if is_required else failed.call.unset(slot)
+
+
 def keep_setting(failed: FailedTry) -> Iterator[Call]:
     """Answers "it changes lib.get_mode()": a setter may be given what is already set."""
     if getter := re.fullmatch(r"it changes ([\w.]+\(\))", failed.message):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from lib_scraping.calls.model import Call
-from lib_scraping.calls.values import Code, Fill, map_leaves
+from lib_scraping.calls.values import Code, Fill, Numbers, map_leaves
 from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess import shapes
 
@@ -17,12 +17,16 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
         r"definite|singular|invertible|symmetric|hermitian|cholesky|orthogonal|converge",
         ("identity",),
     ),
-    (r"sorted|increasing|monoton|unique|duplicate|permutation|distinct|\bbox(es)?\b", ("range",)),
     (
-        r"out of (range|bounds)|not in \[|invalid ind|must be (less|smaller)|too large",
+        r"sorted|increasing|splits|monoton|unique|duplicate|permutation|distinct|\bbox(es)?\b",
+        ("range",),
+    ),
+    (
+        r"out of (range|bounds)|(not in|outside) \[|invalid ind|must be (less|smaller)|too large",
         ("zeros", "ones"),
     ),
     (r"zero|positive|greater than|at least|>=? ?[01]|empty", ("ones", "twos", "above one")),
+    (r"x <=? 0|be (negative|non.?positive)", (Numbers((-1, -2)),)),
     (r"did not hold|assert|invalid param", ("ones", "above one", "zeros")),
     (r"sum to|simplex|normali[sz]ed|constraint|support", ("ones", "above one", "identity")),
 )

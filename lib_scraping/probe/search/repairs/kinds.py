@@ -70,6 +70,25 @@ def pass_a_module(failed: FailedTry) -> Iterator[Call]:
                 yield from (failed.call.set(slot, each) for each in (module, [module]))
 
 
+def pass_a_dict(failed: FailedTry) -> Iterator[Call]:
+    """Answers `data["boxes"]` failing on a tensor, whatever the framework says about that."""
+    keys = list(dict.fromkeys(re.findall(r"\w\[[\"'](\w+)[\"']\]", failed.check)))[:4]
+    if keys and failed.says(r"indices|index|subscript|item assignment|'str'"):
+        for slot in [s for s in failed.accused if type(failed.call[s]) is not dict][:2]:
+            yield failed.call.set(slot, {key: failed.guess_for(key) for key in keys})
+
+
+def say_nothing(failed: FailedTry) -> Iterator[Call]:
+    """Answers "Unsupported compression_type: 1", "could not parse": no text is the default one."""
+    if failed.says(r"unsupported|unrecognized|unknown|invalid|parse|specification"):
+        for slot in failed.accused[:3]:
+            value = failed.call[slot]
+            if isinstance(value, Tensor) and value.dtype == "string":
+                yield failed.call.set(slot, [""] * value.size if value.shape else "")
+            elif isinstance(value, str):
+                yield failed.call.set(slot, "")
+
+
 def add_key(failed: FailedTry) -> Iterator[Call]:
     """Answers "KeyError: 'image'": put that key in a dict argument."""
     missing = re.match(r"KeyError: '(\w+)'$", failed.message)
@@ -142,7 +161,7 @@ def use_stated_class(failed: FailedTry) -> Iterator[Call]:
 
 def use_stated_type(failed: FailedTry) -> Iterator[Call]:
     """Answers "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
-    if not failed.says(r"^(type|attribute)error|must be an? |expect(s|ed) (an? )?\w+|isinstance"):
+    if not failed.says(r"^(type|attribute)error|must be an? |expect(s|ed) \w|isinstance|list of"):
         return
     words = f"{failed.lower} {' '.join(re.findall(r'isinstance.*', failed.check))}".lower()
     for slot in failed.accused[:2]:
@@ -185,6 +204,8 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
         yield from (
             ([value, value], [value]) if isinstance(value, Tensor) else ((value, value), (value,))
         )
+    if isinstance(value, tuple) and re.search(r"list(/tuple)? of", words):
+        yield [value, value]
     if is_sequence and value:
         yield tuple(value) if "hashable" in words else [value] if "iterable" in words else value[0]
     if re.search(r"\bint(eger)?s?\b|index|concrete|hashable", words) and type(value) is not int:

@@ -9,7 +9,7 @@ from lib_scraping.calls.values import Shape, tensors_of
 from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess.shapes import WIDTH
 
-_IS_PATTERN = re.compile(r"pattern|equation|subscripts|description|expr|einsum")
+_IS_PATTERN = re.compile(r"(?<!file_)pattern|equation|subscripts|description|expr|einsum")
 
 
 def fit_pattern(failed: FailedTry) -> Iterator[Call]:

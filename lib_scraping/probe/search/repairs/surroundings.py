@@ -15,20 +15,30 @@ from lib_scraping.probe.search.guess.objects import is_handle
 
 _IS_MISSING = (
     r"^(filenotfound|notadirectory)error|no such file|(not|n't) (exist|found|an? (\w+ )?(file|dir))"
-    r"|cannot (open|find)|(unable|failed) to open"
+    r"|(cannot|could not) (open|find)|(unable|failed) to (open|find)|no files|valid checkpoint"
 )
 _IS_PATH = re.compile(r"path|file|fname|dir|folder|^f$|root|source|checkpoint")
+_ABSOLUTE = re.compile(r"'(?:file://)?(?:/[\w.-]+)*/([\w.*{}-]+)/?'")
 _CONTENTS = {".json": '{"a": 1}', ".yaml": "a: 1\n", ".yml": "a: 1\n", ".csv": "a,b\n1,2\n3,4\n"}
 _FILLED_BY = {"Dequeue": "Enqueue", "Pop": "Push", "Read": "Write", "Find": "Insert", "Take": "Put"}
 _WRITERS = ("save", "write", "dump", "export")
 
 
+def stay_in_folder(failed: FailedTry) -> Iterator[Call]:
+    """Answers an example's `/tmp/x` or `/path/to/file.csv` with a name in the working folder."""
+    codes = {slot: failed.framework.spell(failed.call[slot]) for slot in failed.suspects}
+    moved = {slot: _ABSOLUTE.sub(r"'\1'", code) for slot, code in codes.items()}
+    if changed := {slot: Code(code) for slot, code in moved.items() if code != codes[slot]}:
+        yield from [failed.call.set_all(changed)] * failed.says(rf"{_IS_MISSING}|denied|refused")
+
+
 def make_file(failed: FailedTry) -> Iterator[Call]:
     """Answers "No such file or directory: 'x.txt'": have the library write one, or write one."""
-    texts = [slot for slot in failed.suspects if isinstance(failed.call[slot], str)]
-    paths = [s for s in texts if failed.call[s] in failed.message or _IS_PATH.search(s[1])]
+    texts = {s: failed.call[s] for s in failed.suspects if isinstance(failed.call[s], str)}
+    paths = [slot for slot, text in texts.items() if text and text in failed.message]
+    paths += [slot for slot in failed.suspects if _IS_PATH.search(slot[1]) and slot not in paths]
     for slot in paths[:2] if failed.says(_IS_MISSING) else ():
-        subject, suffix = failed.guesser.subject, PurePath(failed.call[slot]).suffix
+        subject, suffix = failed.guesser.subject, PurePath(texts.get(slot, "")).suffix
         file, folder = f"{subject}{suffix or '.txt'}", f"{subject}_dir"
         text = _CONTENTS.get(suffix, "1 2\n3 4\n")
         own = [
@@ -38,8 +48,17 @@ def make_file(failed: FailedTry) -> Iterator[Call]:
         if re.search("image|img", subject.lower()):
             image = f"{subject}.png"
             own.insert(0, (f"PIL.Image.new('RGB', (8, 8), 'teal').save({image!r})", repr(image)))
-        for step, path in (*_written_by_library(failed), *(own if suffix else own[::-1])):
+        written = (*_in_own_format(failed), *_written_by_library(failed))
+        for step, path in (*written, *(own if suffix else own[::-1])):
             yield failed.call.set(slot, Code(f"[{step}, {path}][-1]"))
+
+
+def _in_own_format(failed: FailedTry) -> Iterator[tuple[str, str]]:
+    """The code that writes the framework's format that the error names, and where to."""
+    for pattern, (suffix, code) in failed.framework.file_formats.items():
+        if failed.says(pattern):
+            path = repr(failed.guesser.subject + suffix)
+            yield code.replace("{}", path), path
 
 
 def _written_by_library(failed: FailedTry) -> Iterator[tuple[str, str]]:
@@ -75,7 +94,7 @@ def give_group(failed: FailedTry) -> Iterator[Call]:
 
 def give_handle(failed: FailedTry) -> Iterator[Call]:
     """Answers "Trying to access a handle's resource using the wrong type" with one of its own."""
-    if not failed.says("resource using the wrong type|resource.{0,80}not exist"):
+    if not failed.says(r"resource using the wrong type|resource.{0,80}not exist|mutable tensor"):
         return
     subject, objects = failed.guesser.subject, failed.guesser.objects
     slots = [slot for slot in failed.suspects if is_handle(failed.parameters[slot])]

@@ -1,0 +1,56 @@
+"""Keeps tries within the types that an operator's schema enforces, so that none is wasted."""
+
+from __future__ import annotations
+
+from lib_scraping.calls.model import Call
+from lib_scraping.calls.signature import Type
+from lib_scraping.calls.values import Code, Tensor, Value, map_tensors
+
+_LITERALS = {"int": (int,), "float": (int, float), "bool": (bool,), "str": (str,), "choice": (str,)}
+_OPAQUE = {"resource", "variant"}
+"""The dtypes of tensors that stand for an object, and hold no numbers."""
+
+
+def conformed(call: Call) -> Call | None:
+    """The call with a dtype that is allowed for each tensor, or None if it is refused anyway."""
+    for slot, parameter in call.parameters().items():
+        if slot in call and call.steps[slot[0]].signature.is_enforced:
+            value = map_tensors(call[slot], lambda t, type_=parameter.type: _retyped(t, type_))
+            if not _fits(value, parameter.type):
+                return None
+            call = call.set(slot, value)
+    return call
+
+
+def _retyped(tensor: Tensor, type_: Type) -> Tensor:
+    allowed = next((each.dtypes for each in (type_, *type_.items) if each.dtypes), ())
+    if _OPAQUE & {*allowed}:
+        return tensor
+    return tensor.but(dtype=allowed[0] if allowed and tensor.dtype not in allowed else tensor.dtype)
+
+
+def _fits(value: Value, type_: Type) -> bool:
+    kind = type_.kind
+    if isinstance(value, Code):
+        return not value.text.startswith("lambda") and kind not in _LITERALS
+    if kind == "union":
+        return _fits(value, type_.items[0])
+    if kind == "tensor":
+        is_reference = type_.name.endswith(" ref")  # which only another operator makes
+        return isinstance(value, Tensor) if is_reference else _converts(value, type_.dtypes)
+    if kind in ("list", "tuple"):
+        is_long_enough = isinstance(value, (list, tuple)) and len(value) >= type_.shortest
+        return is_long_enough and all(_fits(item, type_.items[0]) for item in value)
+    return kind == "any" or type(value) in _LITERALS.get(kind, ())
+
+
+def _converts(value: Value, dtypes: tuple[str, ...]) -> bool:
+    """Whether an operator makes a tensor of one of these dtypes from it. None means any."""
+    if isinstance(value, Tensor):
+        is_plain = value.wrap == "{}"
+        return not is_plain and "resource" in dtypes if _OPAQUE & {*dtypes} else is_plain
+    if isinstance(value, (list, tuple)):
+        return all(_converts(item, dtypes) and not isinstance(item, Tensor) for item in value)
+    kinds = {str: "string", bytes: "string", bool: "bool", int: "int|float", float: "float"}
+    words = kinds[type(value)].split("|") if type(value) in kinds else []
+    return any(word in dtype for word in words for dtype in dtypes or words)
