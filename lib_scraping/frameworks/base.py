@@ -227,6 +227,11 @@ class Framework(Spelling):
         """What a callable builds its graph with, if that is what its first parameter takes."""
         return None
 
+    def way_out_of_block(self, result: object) -> str:
+        """Code around a call in a block. Only tensors can leave one, so any other result stays."""
+        items = result if isinstance(result, (list, tuple)) and result else [result]
+        return "{}" if all(map(self.is_tensor, items)) else "[{}, 0.0][1]"
+
     # The state of the process
 
     def seed(self, seed: int) -> None:

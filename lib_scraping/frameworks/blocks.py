@@ -5,9 +5,6 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-NO_TENSOR = 0.0
-"""What a block returns for a call that gives no tensors."""
-
 
 class Block(NamedTuple):
     """Code around a call, such as `tf.function(lambda: {})()`, that runs it then and there."""
@@ -24,6 +21,5 @@ class Block(NamedTuple):
     def may_mend(self, error: str) -> bool:
         return re.search(self.asked_for_by, error.lower(), re.DOTALL) is not None
 
-    def around(self, call: str, gives_tensors: bool = True) -> str:
-        """Only tensors can leave a block, so any other result stays in it."""
-        return self.code.replace("{}", call if gives_tensors else f"[{call}, {NO_TENSOR}][1]")
+    def around(self, call: str) -> str:
+        return self.code.replace("{}", call)

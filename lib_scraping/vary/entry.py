@@ -33,6 +33,8 @@ class Sampler:
 
     def vary(self, given: Sequence[Snippet]) -> Varied:
         """In a fresh worker, where no cache that another entry has filled can hide a branch."""
+        if self.call.inside:
+            return Varied(problem=f"its call works only inside {self.call.inside}")
         try:
             found = around_fatal_steps(
                 self.probe, self.try_limit, partial(tasks.vary, self.start, given)

@@ -11,12 +11,8 @@ from lib_scraping.frameworks.jax.spelling import JaxSpelling
 
 _KEY = "jax.random.key(0)"
 _MESH = "jax.sharding.Mesh(jax.devices(), 'x')"
-_ONLY_IN_KERNELS = r"evaluation rule for \S+ not implemented|unsupported tpu device"
-_KERNEL = (
-    "jax.experimental.pallas.pallas_call("
-    "lambda out: out.set(jnp.full(1, jnp.sum({}), jnp.float32)), "
-    "jax.ShapeDtypeStruct((1,), jnp.float32), grid=1, interpret="
-)
+_MODULE = "jax.jit(jnp.sin).lower(jnp.ones(3)).compiler_ir()"
+_OPERATION = f"{_MODULE}.body.operations[0].entry_block.operations[0]"
 
 
 class Jax(JaxSpelling, Framework):
@@ -75,6 +71,17 @@ class Jax(JaxSpelling, Framework):
         r"stages\.traced$": [Code("jax.jit(jnp.sin).trace(1.0)")],
         r"stages\.lowered$": [Code("jax.jit(jnp.sin).lower(1.0)")],
         r"stages\.compiled$": [Code("jax.jit(jnp.sin).lower(1.0).compile()")],
+        r"\bir\.module$": [Code(_MODULE)],
+        r"\bir\.(operation|opview)$|mliroperation$": [
+            Code(_OPERATION),
+            Code(f"{_OPERATION}.operation"),
+        ],
+        r"\bir\.value$": [Code(f"{_OPERATION}.result")],
+        r"\bir\.(shaped)?type$": [
+            Code(f"{_OPERATION}.result.type"),
+            Code(f"{_OPERATION}.result.type.element_type"),
+        ],
+        r"export\.exported$": [Code("jax.export.export(jax.jit(jnp.sin))(1.0)")],
         r"treedef": [Code("jax.tree.structure([1, 2])")],
         r"avals?$|shape_?dtype": [
             Code("jax.core.ShapedArray((2, 3), jnp.float32)"),
@@ -90,8 +97,6 @@ class Jax(JaxSpelling, Framework):
     }
     blocks = (
         Block(r"unbound axis|rule for 'p", "jax.vmap(lambda: {}, axis_name='x', axis_size=2)()"),
-        Block(_ONLY_IN_KERNELS, _KERNEL + "True)()"),
-        Block(_ONLY_IN_KERNELS, _KERNEL + "jax.experimental.pallas.tpu.InterpretParams())()"),
     )
 
     def is_finite(self, tensor: Any) -> bool:

@@ -73,6 +73,11 @@ class TensorFlow(TensorFlowSpelling, Framework):
     def signatures(self, target: Any) -> list[Signature]:
         return op_definitions.signatures(target)
 
+    def way_out_of_block(self, result: object) -> str:
+        if isinstance(result, self.module.Operation):  # which is pruned unless an output needs it
+            return "tf.tuple([tf.constant(0.0)], control_inputs=[{}])"
+        return super().way_out_of_block(result)
+
     def seed(self, seed: int) -> None:
         self.module.random.set_seed(seed)
 

@@ -80,7 +80,7 @@ TENSORS = {
 
 
 FILES = {
-    r"saved_?model": ("_dir", "tf.saved_model.save(tf.Module(), {})"),
+    r"saved_?model": ("_dir", f"tf.saved_model.save(tf.Module(), {{}}, {_TRACED})"),
     r"checkpoint|tensorslicereader": (
         "_checkpoint",
         f"tf.train.Checkpoint(a={_VARIABLE}).write({{}})",

@@ -20,7 +20,7 @@ from lib_scraping.calls.execute import Execution, Invocation, Scope
 from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.names import is_dict, resolve, root_of
 from lib_scraping.frameworks.base import Framework
-from lib_scraping.frameworks.blocks import NO_TENSOR, Block
+from lib_scraping.frameworks.blocks import Block
 from lib_scraping.probe import sandbox
 from lib_scraping.probe.run.lazy import forced
 from lib_scraping.probe.run.scope import ALIASES
@@ -50,6 +50,8 @@ class Outcome(Execution):
     """Whether the last step drew random numbers of its own."""
     litter: list[str] = field(default_factory=list)
     """The files that it left in its folder."""
+    way_out: str = "{}"
+    """The code around it that has taken its result out of a block."""
 
     @property
     def inputs(self) -> list[Any]:
@@ -156,25 +158,24 @@ class Runner:
     def _in_block(self, block: Block, outcome: Outcome) -> Any:
         """An error is raised outside the block, whose frames and rewording would hide its cause."""
         failures: list[Exception] = []
-        kept: list[Any] = []
 
         def body() -> Any:
             try:
                 result = self._result(outcome)
-                items = result if type(result) in (list, tuple) else [result]
-                kept.extend(items if all(map(frameworks.of_tensor, items)) else ())
             except Exception as error:
                 failures.append(error)
                 raise RuntimeError("the block is not to run") from None
-            return result if kept else NO_TENSOR
+            outcome.way_out = self._framework.way_out_of_block(result)
+            return self._around(outcome.way_out, result)
 
         try:
-            result = self._scope.evaluate(f"lambda body: {block.around('body()')}")(body)
+            result = self._around(block.code.replace("{}", "{}()"), body)
         except Exception as error:
-            failures.append(error)
-        if failures:
-            raise failures[0]
-        return result if kept else None
+            raise (failures or [error])[0] from None
+        return result if outcome.way_out == "{}" else None
+
+    def _around(self, code: str, value: object) -> Any:
+        return self._scope.evaluate(f"lambda inner: {code.replace('{}', 'inner')}")(value)
 
     def _result(self, outcome: Outcome) -> Any:
         # A large model can take a second to build.

@@ -16,7 +16,7 @@ from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, 
 
 # Flags with such names record that something has been set up, and alter no result.
 _BOOKKEEPING = re.compile(
-    r"warn|init|load|import|regist|cache|patch|install|^__|count|checked", re.I
+    r"warn|init|load|import|regist|cache|patch|install|^__|count|checked|(^|_)last_", re.I
 )
 _PRIVATE = re.compile(r"\.(_|python\b|src\b)")
 _SMALL_DICT = 16

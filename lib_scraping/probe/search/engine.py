@@ -133,6 +133,8 @@ class Engine:
         if (position, gist) in self._messages or (seen and not is_repair and seen > 1):
             return
         step = _progress(parent.failed, position, message, is_repair)
+        if step == _STUMBLED_ON and not is_repair and _adds_an_option(outcome.call, parent.failed):
+            step = _SET_BACK  # the new error is probably about the option
         distance = parent.distance + step + _SEEN_BEFORE * seen
         if step < _SET_BACK and not seen and not (parent.failed and _is_wrong_type(message)):
             self._idle = 0
@@ -204,6 +206,10 @@ def _progress(parent: FailedTry | None, position: Position, message: str, is_rep
     if position > parent.position or (was_wrong_type and not is_wrong_type):
         return _FURTHER
     return _REPAIRED if is_repair and position == parent.position else _STUMBLED_ON
+
+
+def _adds_an_option(call: Call, parent: FailedTry | None) -> bool:
+    return parent is not None and len(call.slots()) > len(parent.call.slots())
 
 
 def _is_empty(outcome: Outcome) -> bool:

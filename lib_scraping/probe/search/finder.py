@@ -236,8 +236,8 @@ class Finder:
             return Found(done.code, source)
         if self._block:  # whose tensors hold no numbers by which to judge a better call
             code = self._with_own_files(done)
-            whole = self._block.around(code, bool(done.outputs)) if self._is_top else code
-            return self._found(whole, source)
+            whole = self._block.around(done.way_out.replace("{}", code))
+            return self._found(whole if self._is_top else code, source)
         found = self._found(self._with_own_files(done), source)
         # A sibling lends its plainest arguments, and a call that failed its proof may have failed
         # because of its better ones.

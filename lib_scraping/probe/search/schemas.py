@@ -47,8 +47,7 @@ def _fits(value: Value, type_: Type) -> bool:
 def _converts(value: Value, dtypes: tuple[str, ...]) -> bool:
     """Whether an operator makes a tensor of one of these dtypes from it. None means any."""
     if isinstance(value, Tensor):
-        is_plain = value.wrap == "{}"
-        return not is_plain and "resource" in dtypes if _OPAQUE & {*dtypes} else is_plain
+        return value.wrap.endswith("handle") if _OPAQUE & {*dtypes} else value.wrap == "{}"
     if isinstance(value, (list, tuple)):
         return all(_converts(item, dtypes) and not isinstance(item, Tensor) for item in value)
     kinds = {str: "string", bytes: "string", bool: "bool", int: "int|float", float: "float"}

@@ -28,7 +28,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"(\w+_)?spatial_(dims?|rank)|(n|num)_?dims?|img_dim|dimensionality", [2, 1, 3]),
     (r"dim1|axis2|destination|end_dim|stop_dim\w*|(dst|new|to)_(dim|axis)", [1, (1,)]),
     (r"dim2|axis1", [0, 1]),
-    (r"perm(utation)?", [(1, 0), (0, 1, 2), (0,)]),
+    (r"perm(utation)?", [(1, 0), (0, 1, 2), (0,), [(0, 1), (1, 0)]]),
     (r"(embed\w*|hidden|input|output|model|feature)_dims", [WIDTH, (WIDTH, WIDTH), (0,)]),
     (r"\w*(dims|axes|dimensions)", [(0,), (1, 0), (0, 1), 0, (), (1,)]),
     (r"(\w+_)?(embed\w*|hidden|in|out|input|output|model|feature|head|key)_?dim", [WIDTH]),
@@ -56,6 +56,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     # Numbers
     (r"lr|\w*learning_rate|step_size|\w*decay|\w*tol(erance)?", [0.01]),
     (r"eps(ilon)?", [1e-05]),
+    (r"thresholds|quantiles", [[0.25, 0.5]]),
     (r"\w*prob\w*|\w*(dropout|ratio|rate|momentum|threshold|fraction)", [0.5, 1, 2]),
     (r"(\w+_)?thr?|[pq]|alpha|beta\d?|lambd\w*", [0.5, 1, 2]),
     (r"\w*(sigma|std|stddev|scale|gamma|temperature|gain|radius|norm)", [1.0, (1.0, 1.0), 1]),
