@@ -134,3 +134,14 @@ def test_modules_below_folders_without_a_python_file_are_found(everycall, tmp_pa
     project = Project(everycall, tmp_path, "deep", files | top)
     assert list(project.scrape()) == ["deep.a.b.leaf.f", "deep.c.d.package.g"]
     assert project.catalog["unimportable"] == {f"deep.{'x.' * 8}lost": "it is over 8 packages deep"}
+
+
+def test_another_package_that_is_published_under_a_new_name_is_listed(everycall, tmp_path):
+    files = {
+        "front/__init__.py": "import back.api\n__path__ += back.api.__path__",
+        "back/__init__.py": "",
+        "back/work.py": "def mean_error(): ...",
+        "back/api/__init__.py": "",
+        "back/api/losses.py": "from back.work import mean_error as ME\nfrom json import dumps",
+    }
+    assert list(Project(everycall, tmp_path, "front", files).scrape()) == ["front.losses.ME"]

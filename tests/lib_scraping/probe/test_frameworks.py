@@ -23,7 +23,10 @@ NAMES = {
     "tensorflow": [
         "tensorflow.keras.layers.Dense",
         "tensorflow.nn.conv3d",
+        "tensorflow.raw_ops.AssignAdd",
         "tensorflow.raw_ops.BitwiseAnd",
+        "tensorflow.raw_ops.QueueClose",
+        "tensorflow.train.list_variables",
     ],
     "kornia": ["kornia.filters.canny", "kornia.geometry.quaternion.average_quaternions"],
     "optax": ["optax.adam", "optax.lookahead"],
@@ -86,6 +89,9 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
         ("torch.onnx.symbolic_opset9.selu", "g.op('Constant', value_t=torch.rand"),
         ("torch.q_scale", "torch.quantize_per_tensor("),
         ("tensorflow.keras.layers.Dense", ")(tf.random.normal("),
+        ("tensorflow.raw_ops.AssignAdd", "tf.function(lambda: tf.raw_ops.AssignAdd(ref="),
+        ("tensorflow.raw_ops.QueueClose", "control_inputs=[tf.raw_ops.QueueClose("),
+        ("tensorflow.train.list_variables", ".write('list_variables_checkpoint')"),
         ("flax.linen.Dense", ").init_with_output(jax.random.key(0), "),
         ("flax.nnx.Linear", "rngs=Rngs(0))("),
         ("optax.adam", ").update("),
@@ -94,6 +100,14 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
 )
 def test_calls_are_whole(entries, name, part):
     assert part in code_of(entries[name])
+
+
+def test_a_call_inside_a_block_says_so_and_stays_out_of_the_dil(everycall, result, entries):
+    name = "tensorflow.raw_ops.AssignAdd"
+    assert entries[name]["calls"][0]["inside"] == "tf.function"
+    assert "outside tf.function" in everycall("show", name, "--out", result).stdout
+    stored = b"".join(file.read_bytes() for file in result.glob("tensorflow/*.dil"))
+    assert b"BitwiseAnd" in stored and b"AssignAdd" not in stored
 
 
 def test_shapes_are_recorded(entries):

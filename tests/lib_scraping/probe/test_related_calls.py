@@ -42,6 +42,31 @@ FILES = {
             def __exit__(self, *error): self.laps = [0.5]
             def longest(self): return max(self.laps)
 
+        def squash(x, window: int): return x[:1, :1, None]
+
+        def squash_backward(grad_output, input_shape, window: int):
+            assert grad_output.shape == (1, 1, 1) and input_shape == (2, 3)
+
+        def area(labelled): return labelled["boxes"][..., 2:].prod()
+
+        class Proxy:
+            __class__ = dict
+
+        class Ledger:
+            def __init__(self): self.pages = Proxy()
+            def add(self, amount): return f"{amount:d}"
+
+        def fetch():
+            import urllib.request
+            urllib.request.urlopen("http://127.0.0.1:9/")
+
+        def brighten(images):
+            '''
+            >>> brighten(fetch())
+            >>> brighten(fetch()[:2])
+            '''
+            return images.reshape(-1) * 2
+
         def link(first, second):
             assert type(first) is Till and isinstance(second, (Stopwatch,))
 
@@ -122,6 +147,19 @@ def test_the_call_is_found_and_runs_after_its_setup(shop, name, code):
     assert code_of(entry) == code
     program = "\n".join([*entry["calls"][0]["setup"], code])
     subprocess.run([sys.executable, "-c", program], cwd=shop.source, check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [
+        ("squash_backward", "squash_backward(squash("),
+        ("area", "area({'boxes': "),
+        ("Ledger.add", "Ledger().add("),  # an attribute that only claims to be a dict
+        ("brighten", "brighten(np.random."),  # its examples download their data
+    ],
+)
+def test_what_an_error_or_a_name_gives_away_is_used(shop, name, part):
+    assert part in code_of(shop.entries[f"shop.{name}"])
 
 
 def test_a_call_learnt_from_a_caller_says_so(shop):

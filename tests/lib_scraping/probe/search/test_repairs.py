@@ -22,6 +22,7 @@ from lib_scraping.probe.search.repairs import (
     kinds,
     objects,
     sizes,
+    surroundings,
 )
 
 TORCH = frameworks.BY_NAME["torch"]
@@ -41,6 +42,31 @@ def clue_for(message, given, error=None):
 
 
 CASES = [
+    (
+        surroundings.stay_in_folder,
+        "PermissionDeniedError: /tmp/ckpt_temp; Permission denied [Op:SaveV2]",
+        {"prefix": "/tmp/ckpt", "reader": Code("Reader('file:///path/to/a.csv', sep='/')")},
+        "f('ckpt', Reader('a.csv', sep='/'))",
+    ),
+    (
+        kinds.say_nothing,
+        "InvalidArgumentError: Unsupported compression_type: 1. [Op:CSVDataset]",
+        {"x": X, "compression_type": Tensor((), "string")},
+        "f(torch.rand(2, 3), '')",
+    ),
+    (
+        kinds.use_stated_type,
+        "ValueError: A merge layer should be called on a list of inputs. "
+        "Received: input_shape=(2, 3) (not a list of shapes)",
+        {"input_shape": (2, 3)},
+        "f([(2, 3), (2, 3)])",
+    ),
+    (
+        contents.refill,
+        "InvalidArgumentError: Condition x < 0 did not hold element-wise",
+        {"x": Tensor((2,))},
+        "f(torch.tensor([-1.0, -2.0]))",
+    ),
     (
         arguments.stay_on_cpu,
         "AssertionError: Torch not compiled with CUDA enabled",
