@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import sys
-from typing import Any
+from typing import Any, TypeGuard
 
 
 def resolve(name: str) -> Any:
@@ -72,6 +72,6 @@ def definition_of(cls: object) -> str:
     return f"{text_of(cls, '__module__')}.{text_of(cls, '__qualname__')}"
 
 
-def is_dict(thing: object) -> bool:
+def is_dict(thing: object) -> TypeGuard[dict[Any, Any]]:
     """Whether `dict`'s own methods work on it. A proxy may only claim to be one."""
     return issubclass(type(thing), dict)

@@ -168,7 +168,7 @@ def test_an_answer_can_do_no_harm_outside_the_sandbox(project, tmp_path):
     precious.write_text("mine")
     answers = [
         f"open({str(planted)!r}, 'w').write('x')\nunlock('onion')",
-        f"unlock(open({str(precious)!r}, 'w') and 'sesame')",
+        f"unlock(open({str(precious)!r}, 'w') and 'onion')",
         f"import os\nunlock(os.remove({str(precious)!r}) or 'sesame')",
         f"import os\nunlock(os.system('touch {planted}') or 'sesame')",
         "import os\nunlock(os._exit(3))",
