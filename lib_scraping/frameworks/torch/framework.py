@@ -174,7 +174,10 @@ class Torch(TorchSpelling, Framework):
             "grad mode": (torch.is_grad_enabled(), torch.is_inference_mode_enabled()),
             "anomaly mode": torch.is_anomaly_enabled(),
             "deterministic mode": torch.get_deterministic_debug_mode(),
-            "autocast": (torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")),
+            "autocast": [
+                (torch.is_autocast_enabled(device), torch.get_autocast_dtype(device))
+                for device in ("cpu", "cuda")
+            ],
             "thread count": torch.get_num_threads(),
             "mode stack": (
                 torch._C._len_torch_function_stack(),

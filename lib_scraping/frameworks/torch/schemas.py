@@ -32,7 +32,8 @@ def _holds_tensors(type_: Type) -> bool:
 
 
 def _parameter(argument: Any) -> Parameter:
-    type_ = from_annotation(str(argument.real_type).replace("List[int]", "Size"), {})
+    written = str(argument.real_type).replace("List[int]", "Size")
+    type_ = from_annotation(written.replace("number", "Union[float, int]"), {})
     if argument.N and type_.admits("tuple") and argument.N > 1:
         type_ = Type("tuple", (Type("int"),) * argument.N)
     optional = argument.has_default_value() or (argument.kwarg_only and type_.admits("none"))

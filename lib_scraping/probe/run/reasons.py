@@ -23,7 +23,7 @@ _FINAL = {
     "removed": r"\b(was|been|is now|is) removed|no longer (supported|available|used)",
     "needs a GPU": r"not (been )?(compiled|built|linked) with|accelerator|config=cuda"
     rf"|{_DEVICE}.{{0,40}}\b(enabled|available|support|only|required|found|backend)"
-    rf"|\b(no|requires?|needs?|only|without|find|found|expected)\b.{{0,30}}{_DEVICE}"
+    rf"|\b(no|requires?|needs?|only|without|find|found|expected(?! one of))\b.{{0,30}}{_DEVICE}"
     r"|(could not find device for node|no opkernel was registered)(?!.*device='cpu')"
     r"|detected unsupported operations"
     r"|from the 'cpu' backend(?!.*(sparse|quantized|mkldnn|nestedtensor)\w*cpu)",

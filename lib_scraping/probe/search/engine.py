@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from lib_scraping.calls.model import Call
+from lib_scraping.calls.values import tensors_of
 from lib_scraping.probe.run import reasons
 from lib_scraping.probe.run.runner import Outcome, tensors_in
 from lib_scraping.probe.sandbox import audit
@@ -36,6 +37,7 @@ _FURTHER, _REPAIRED, _STUMBLED_ON, _SET_BACK, _SEEN_BEFORE = -4, -1, 4, 12, 5
 
 _VALUES = re.compile(r"Received|Invoked with|<tf\.|tensor\(|[Aa]rray\(|\[\[")
 """Where a message starts to print the arguments themselves."""
+_TESTS_A_WORD = re.compile(r"""^\s*(el)?if .*== ["']""", re.MULTILINE)
 
 
 @dataclass
@@ -72,11 +74,13 @@ class Engine:
         self._order = itertools.count()
         self._messages: set[tuple[Position, str]] = set()
         self._families: Counter[tuple[Position, str]] = Counter()
+        self._ranks: set[object] = set()
         self._idle = 0
         self._got_in = False
         """Whether any try has got past the checks on types."""
         self._best: tuple[int, Failure] | None = None
         self._imperfect: Outcome | None = None
+        self.first_complaint = ""
 
     @property
     def failure(self) -> Failure | None:
@@ -127,11 +131,15 @@ class Engine:
         else:
             message = f"ValueError: {'the result is empty' if outcome.finite else NOT_FINITE}"
             self._imperfect = self._imperfect or outcome
+        self.first_complaint = self.first_complaint or message
         position, gist = position_of(outcome), message[:300]
         family = (position[:6], _without_particulars(gist))
         seen = self._families[family]
-        if (position, gist) in self._messages or (seen and not is_repair and seen > 1):
+        if (ranks := (family, _ranks_in(outcome.call))) not in self._ranks:
+            seen = min(seen, 1)  # the repair that failed on a matrix may work on an image
+        if (position, gist) in self._messages or (not is_repair and seen > 1):
             return
+        self._ranks.add(ranks)
         step = _progress(parent.failed, position, message, is_repair)
         if step == _STUMBLED_ON and not is_repair and _adds_an_option(outcome.call, parent.failed):
             step = _SET_BACK  # the new error is probably about the option
@@ -145,6 +153,8 @@ class Engine:
         reason = reasons.reason_for(outcome.error) if outcome.error else ""
         if reason == audit.NETWORK and outcome.unevaluated:  # an example downloads its data
             reason = reasons.NO_ARGUMENTS
+        if reason == reasons.ABSTRACT and _TESTS_A_WORD.search(failed.check):
+            reason = reasons.NO_ARGUMENTS  # it is not implemented for the word that it was given
         if outcome.error:
             self._note(Failure(outcome.code, message, reason, failed), outcome.stage, distance)
         if parent.failed and family[1] == _without_particulars(parent.failed.message[:300]):
@@ -206,6 +216,10 @@ def _progress(parent: FailedTry | None, position: Position, message: str, is_rep
     if position > parent.position or (was_wrong_type and not is_wrong_type):
         return _FURTHER
     return _REPAIRED if is_repair and position == parent.position else _STUMBLED_ON
+
+
+def _ranks_in(call: Call) -> frozenset[int]:
+    return frozenset(len(t.shape) for slot in call.slots() for t in tensors_of(call[slot]))
 
 
 def _adds_an_option(call: Call, parent: FailedTry | None) -> bool:

@@ -117,7 +117,9 @@ class Finder:
         engine.add_starts(guessed, spacing=2)
         engine.add_starts(self._openings(bulky, "docstring"), BULKY_EXAMPLES)
         engine.add_starts(factories, _FACTORIES, spacing=2)
-        engine.add_starts(self._from("sibling", self._borrower.from_counterparts()), _COUNTERPARTS)
+        # Any other value costs a setter its worker.
+        delay = EXAMPLES - 1 if last_part(target.name).startswith("set_") else _COUNTERPARTS
+        engine.add_starts(self._from("sibling", self._borrower.from_counterparts()), delay)
         engine.add_starts(self._from("sibling", self._borrower.from_forward()), _COUNTERPARTS)
         engine.add_starts(self._from("sibling", self._borrower.from_sibling()), SIBLINGS)
         engine.add_starts(
@@ -126,7 +128,9 @@ class Finder:
         self._add_earlier_steps(engine)
         engine.add_starts(starts.with_open_construction(target, guesser), _OPEN_CONSTRUCTION)
         found = self._solve(engine)
-        found = found if isinstance(found, Found) else self._in_a_block(found)
+        found = (
+            found if isinstance(found, Found) else self._in_a_block(found, engine.first_complaint)
+        )
         return found if isinstance(found, Found) else self._as_its_callers_do(found)
 
     def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:
@@ -151,13 +155,14 @@ class Finder:
         """The parameter that was the obstacle, and a hint for the user to complete."""
         return obstacle.advice(self._target, failure, self._framework)
 
-    def _in_a_block(self, failure: Failure) -> Found | Failure:
+    def _in_a_block(self, failure: Failure, first_complaint: str) -> Found | Failure:
         """Not for a method, since readers expect its code to end at its name."""
         target, framework = self._target, self._framework
         if self._block or not self._is_top or target.kind == "method":
             return failure
         budget = framework.tries * _SHARE_FOR_BLOCKS
-        for block in (each for each in framework.blocks if each.may_mend(failure.message)):
+        complaints = (failure.message, first_complaint)
+        for block in (each for each in framework.blocks if any(map(each.may_mend, complaints))):
             finder = Finder(
                 target,
                 self._context,

@@ -26,6 +26,8 @@ _RUNS_IF_UNSURE = 10
 _LIGHT, HEAVY = 20_000, 1_000_000
 """Models by their number of weights."""
 
+_REFUSAL = re.compile(r"\(\): argument '(\w+)'.{0,14} must be [\w. ]+, not (int|float|Tensor)$")
+
 # A search ends after this many mishaps. Those that take long count as several.
 _MISHAPS = 6
 _SLOW_MISHAPS = {"hung": 3, audit.NETWORK: 3}
@@ -51,6 +53,9 @@ class Tries:
         self._mishaps = 0
         self._tried: set[tuple[str, bool]] = set()
         self._variables: set[str] = set()
+        self._refused: set[tuple[str, str]] = set()
+        """The parameters of native functions, each with a type that it has said it does not take."""
+        self._has_built = False
         self._heavy = ""
         """The code of a large model. Its inputs are varied, and never its construction."""
 
@@ -68,7 +73,7 @@ class Tries:
         key = code, call.steps[0].callee is None  # the two forms lead to different repairs
         if key in self._tried or size > _MAX_ELEMENTS or rebuilds or not is_callable:
             return None
-        if self._lacks_a_variable(code):
+        if self._lacks_a_variable(code) or self._refused & _types_in(call):
             return None
         self._tried.add(key)
         if known := self._context.fatal.get(self._as_run(code)):
@@ -78,9 +83,15 @@ class Tries:
         if isinstance(outcome.error, RefusedError):
             is_avoidable = outcome.unevaluated and outcome.error.reason == audit.NETWORK
             self._mishaps += 1 if is_avoidable else _SLOW_MISHAPS.get(outcome.error.reason, 1)
-        self.budget -= _cost(size, outcome.weights, is_built=opening == self._heavy)
+        # A large model must be built once in any case.
+        self.budget -= _cost(
+            size, outcome.weights, is_built=opening == self._heavy or not self._has_built
+        )
+        self._has_built |= outcome.weights > HEAVY
         if outcome.results:
             self._heavy = opening if outcome.weights > HEAVY else ""
+        if outcome.error and not outcome.unevaluated:
+            self._refused |= {*_REFUSAL.findall(outcome.message)} & _types_in(call)
         outcome.error = outcome.error or self._objection(outcome)
         return outcome
 
@@ -118,6 +129,12 @@ class Tries:
             if theirs and self._framework not in theirs:
                 return ValueError(f"the inputs are not {self._framework.name}'s")
         return None
+
+
+def _types_in(call: Call) -> set[tuple[str, str]]:
+    """Without tensors of no dimensions, which pass for numbers."""
+    values = ((slot[1], call[slot]) for slot in call.slots())
+    return {(name, type(v).__name__) for name, v in values if getattr(v, "shape", None) != ()}
 
 
 def _defies(call: Call) -> bool:

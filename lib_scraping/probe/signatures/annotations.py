@@ -47,7 +47,7 @@ _PROSE: tuple[tuple[Type, str], ...] = (
     (_INTEGERS, r"\b(list|sequence|tuple) of .{0,12}?int|\bints\b|\bint\.\.\."),
     (Type("tensor"), r"tensor\b|\b(nd)?array(_like)?\b|\bmatrix\b|\bvector\b|\bpytree\b"),
     (Type("bool"), r"\bbool(ean)?\b|^whether\b|^if .?true"),
-    (Type("int"), r"\bint(eger)?\b|^(the )?number of"),
+    (Type("int"), r"\bint(eger)?\b|\bpositive int|^(specifies )?(the )?number of"),
     (Type("float"), r"\b(float|scalar|number)\b"),
     (Type("str"), r"\bstr(ing)?\b"),
     (Type("dict"), r"\b(dict(ionary)?|mapping)\b"),

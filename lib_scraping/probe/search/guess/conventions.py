@@ -29,14 +29,20 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"dim1|axis2|destination|end_dim|stop_dim\w*|(dst|new|to)_(dim|axis)", [1, (1,)]),
     (r"dim2|axis1", [0, 1]),
     (r"perm(utation)?", [(1, 0), (0, 1, 2), (0,), [(0, 1), (1, 0)]]),
-    (r"(embed\w*|hidden|input|output|model|feature)_dims", [WIDTH, (WIDTH, WIDTH), (0,)]),
+    (
+        r"(embed\w*|hidden|input|output|model|feature|block|layer)_dims",
+        [WIDTH, (WIDTH, WIDTH), (0,)],
+    ),
     (r"\w*(dims|axes|dimensions)", [(0,), (1, 0), (0, 1), 0, (), (1,)]),
-    (r"(\w+_)?(embed\w*|hidden|in|out|input|output|model|feature|head|key)_?dim", [WIDTH]),
+    (r"(\w+_)?(embed\w*|hidden|init\w*|in|out|input|output|model|feature|head|key)_?dim", [WIDTH]),
     (r"dim0|(\w+_)?(dim|axis|dimension)|source", [0, 1, -1, (0,), WIDTH]),
     # Layers
     (r"\w*(heads?|groups?|group_count|layers|blocks?|levels?|depth|iter\w*|shards)", [1, 2, WIDTH]),
     (r"\w*(kernel|window|filter|pool|patch)_?(size|shape|dim\w*|len\w*)", [3, (3, 3), 2, (2, 2)]),
-    (r"\w*(strides?|dilations?|rates|subsample)|step", [1, (1, 1), (1,), (1, 1, 1, 1), (1, 1, 1)]),
+    (
+        r"\w*(strides?|dilations?|dilation_rate|rates|subsample)|step",
+        [1, (1, 1), (1,), (1, 1, 1, 1), (1, 1, 1)],
+    ),
     (r"(padding|pad|border)_?(mode|type)", ["zeros", "constant", "reflect", 0]),
     (r"\w*padding|pads?|pad_width", [1, (1, 1), "SAME", 0, (0, 0), (1, 1, 1, 1)]),
     (r"\w*(channels?|chans?|features?|planes|filters|units|classes)|c_?(in|out)", [WIDTH, 1, 4]),
@@ -61,7 +67,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"(\w+_)?thr?|[pq]|alpha|beta\d?|lambd\w*", [0.5, 1, 2]),
     (r"\w*(sigma|std|stddev|scale|gamma|temperature|gain|radius|norm)", [1.0, (1.0, 1.0), 1]),
     (r"degrees?|angle", [30.0, (0.0, 30.0), 2]),
-    (r"(\w+_)?(min|low(er)?|start|begin|offset|minval)(_\w+)?|zero_point", [0, 0.0, (0, 0)]),
+    (r"(\w+_)?(min|low(er)?|start|begin|offset|minval)(_\w+)?|\w*zero_point\w*", [0, 0.0, (0, 0)]),
     (r"\w*steps|\w*epochs?|\w*period|t_max|total\w*", [10, 100, 2]),
     (r"(init|peak|end|fill|constant|boundary|clip)_values?", [1.0, 1]),
     (r"(\w+_)?(max|high|upper|end|stop|limit|maxval)(_\w+)?", [2, 1.0, (1, 2), 10]),
@@ -74,6 +80,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"(euler_)?convention", ["xyz"]),
     (r"regexp?", ["[a-z]+"]),
     (r"reduction|reduce", ["mean", "sum"]),
+    (r"\w*mode", [0]),
     (r"\w*(file_?names?|path|file|file_pattern)|fname", [f"{OWN_NAME}.txt", f"{OWN_NAME}.png"]),
     (r"\w*(dir|directory|folder)", [f"{OWN_NAME}_dir"]),
     (r"\w*url", ["https://example.com/"]),
@@ -100,6 +107,7 @@ STANDARD_OBJECTS: Mapping[str, Sequence[Value]] = {
     r"(binaryio|bytesio)$": [Code("io.BytesIO(b'12345678')")],
     r"(textio|stringio)$": [Code("io.StringIO('1 2\\n3 4\\n')")],
     r"^(builtins\.)?slice$": [Code("slice(0, 2)")],
+    r"^dataclass(_type|_cls)?$": [Code("dataclasses.make_dataclass('Point', [('a', int, 1)])")],
 }
 """Values for a parameter whose name or type, in lower case, matches the pattern."""
 
@@ -112,6 +120,7 @@ _TENSORS: tuple[tuple[str, Sequence[Tensor]], ...] = (
     (r"(\w+_)?(mask|cond|condition|where)", [Tensor(_PAIR, "bool"), Tensor(_PAIR)]),
     (r"(\w+_)?(labels?|targets?)", [Tensor(_PAIR), *_INDICES]),
     (r"(\w+_)?(bias|mean|var|variance|std|gamma|beta|offset)|b_[ih]h|vec\w*", [Tensor((WIDTH,))]),
+    (r"\w*zero_points?", [Tensor((WIDTH,), "int32", "zeros")]),
     (r"(\w+_)?(points?|k?pts|keypoints|coords)_?\w?", [Tensor((1, SIDE, n)) for n in (2, 3)]),
     (r"(\w+_)?(b?box(es)?)_?\d?", [Tensor((1, 4)), Tensor((1, 4, 2))]),
     (r"(\w+_)?(unit)?quat(ernion)?s?\d?", [Tensor((2, 4))]),

@@ -13,7 +13,7 @@ from lib_scraping.frameworks.spelling import Spelling
 
 PARAMETERS: tuple[tuple[str, Sequence[Value]], ...] = (
     # jax.lax
-    (r"dimension_numbers", [(((1,), (1,)), ((), ())), ("NHWC", "HWIO", "NHWC"), None]),
+    (r"\w*dimension_numbers", [(((1,), (1,)), ((), ())), ("NHWC", "HWIO", "NHWC"), None]),
     # jax.lax and tf.pad
     (r"paddings|crops|padding_config", [[[0, 0], [0, 0]], [[0, 0]], [(0, 0, 0), (0, 0, 0)]]),
     # tf.nn

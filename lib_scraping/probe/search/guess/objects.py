@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from lib_scraping import frameworks
-from lib_scraping.calls.names import attribute_of, definition_of, found_at, resolve
+from lib_scraping.calls.names import attribute_of, definition_of, found_at, last_part, resolve
 from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Code, Value
 from lib_scraping.probe.discover.index import Index, nearest
@@ -43,6 +43,13 @@ class ObjectMaker:
         makers = [(newest * int(match[1] or 1), len(name), name) for match, name in named if match]
         plain = (name for *_, name in sorted(makers) if not _takes_a_handle(name))
         return (made.text for made in self._made(plain))
+
+    def packers(self) -> list[str]:
+        """Neighbours such as `pack_matrix_fp16`, the most like the target in name first."""
+        own = set(last_part(self._near).split("_"))
+        words = {name: set(last_part(name).split("_")) for name in self._index.beside(self._near)}
+        packers = [name for name in words if words[name] & {"pack", "prepack"}]
+        return sorted(packers, key=lambda name: (-len(words[name] & own), len(words[name])))
 
     def instances(self, cls: type, method: str = "") -> Iterator[Value]:
         """`method` is the one that is to be called on them, which none may override."""

@@ -45,7 +45,9 @@ _DTYPES = (
     ("float64", r"float64|double(tensor)?"),
     ("uint8", r"uint8|byte(tensor)?|unsigned"),
     ("string", r"string"),
-    *((name, name) for name in ("int8", "int16", "uint32", "uint64", "quint8", "qint8", "qint32")),
+    ("int8", r"int8|(?<=type )char"),
+    ("int16", r"int16|(?<=type )short"),
+    *((name, name) for name in ("uint32", "uint64", "quint8", "qint8", "qint32")),
     ("float16", r"float16|half"),
     ("complex128", r"complex128"),
 )
@@ -117,9 +119,8 @@ def _size_of(symbol: str, position: int, pattern: Pattern) -> int:
 def ranks_in(text: str) -> list[int]:
     words = (first or second for first, second in _RANK.findall(text))
     ranks = [_NUMBER_WORDS.get(word.lower()) or int(word) for word in words]
-    ranks += [
-        rank for rank, word in enumerate(("scalar", "vector", "matri")) if word in text.lower()
-    ]
+    kinds = enumerate((r"scalar(?! ?type)", "vector", "matri"))
+    ranks += [rank for rank, word in kinds if re.search(word, text.lower())]
     return list(dict.fromkeys(rank for rank in ranks if rank <= MAX_RANK))
 
 

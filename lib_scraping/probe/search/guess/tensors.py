@@ -78,7 +78,7 @@ def _stated_dtype(words: str) -> str | None:
 
 def _usual_shape(name: str, subject: str, channels_last: bool) -> Shape:
     """A matrix, unless the callable is named like `conv2d`."""
-    spatial = re.search(r"([123])_?d(?![a-z])", subject.lower())
+    spatial = re.search(r"([123])_?d(?![a-z])", re.sub("convolution$", "2d", subject.lower()))
     if not spatial or name.startswith(("size", "shape")):
         return (2, shapes.WIDTH)
     rank = int(spatial[1]) + 2

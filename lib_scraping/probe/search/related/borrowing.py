@@ -47,9 +47,9 @@ class Borrower:
             if not (made := self.guesser.objects.make(name)):
                 continue
             settings = relatives.settings_in(Target.named(name), made)
-            takers = [
-                p.name for p in self.target.signatures[0].parameters if p.name not in settings
-            ]
+            parameters = self.target.signatures[0].parameters
+            names = ("#0" if each.kind == "variadic" else each.name for each in parameters)
+            takers = [name for name in names if name not in settings]
             # A result may be one argument, or hold the first few.
             for lent in ([made], [f"{made}[0]"], [f"{made}[0]", f"{made}[1]"]):
                 results = dict(zip(takers, map(Code, lent), strict=False))

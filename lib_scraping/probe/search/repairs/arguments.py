@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lib_scraping.calls.model import Call
+from lib_scraping.calls.model import Call, Slot
 from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code
+from lib_scraping.calls.values import Code, Value
 from lib_scraping.probe.search.failed_try import FailedTry
 
 
@@ -15,11 +15,29 @@ def go_offline(failed: FailedTry) -> Iterator[Call]:
     """Answers "the sandbox refused urllib.Request": switch off whatever asks for a download."""
     if failed.says("sandbox refused|urlerror|no such file"):
         switches = {
-            slot: False if re.search("pretrain|download", slot[1]) else None
-            for slot in failed.parameters
+            slot: False if _is_flag(parameter) else None
+            for slot, parameter in failed.parameters.items()
             if re.search("pretrain|download|weights|checkpoint|ckpt", slot[1])
         }
-        yield failed.call.set_all(switches)
+        yield failed.call.set_all(switches or _without_presets(failed))
+
+
+def _is_flag(parameter: Parameter) -> bool:
+    return (
+        bool(re.search("pretrain|download", parameter.name)) and type(parameter.default) is not str
+    )
+
+
+def _without_presets(failed: FailedTry) -> dict[Slot, Value]:
+    """A default may name a trained model, or stand for one."""
+    changes: dict[Slot, Value] = {}
+    for slot in failed.omitted:
+        parameter = failed.parameters[slot]
+        if type(parameter.default) is str and parameter.type.admits("none"):
+            changes[slot] = None
+        elif parameter.default is None and parameter.type.admits("instance"):
+            changes[slot] = failed.guess(slot)
+    return changes
 
 
 def stay_on_cpu(failed: FailedTry) -> Iterator[Call]:

@@ -40,7 +40,7 @@ def use_stated_dtype(failed: FailedTry) -> Iterator[Call]:
     if not named and not failed.says("dtype"):
         return
     if failed.says(r"not (implemented|supported|accept)|unsupported|only support"):
-        named += [integer, "float32", "bool", "complex64"]
+        named += ["uint8"] * failed.says("image") + [integer, "float32", "bool", "complex64"]
     tensors = failed.tensors()
     for dtype in list(dict.fromkeys(named))[:4]:
         others = [slot for slot, tensor in tensors if tensor.dtype != dtype]

@@ -42,6 +42,9 @@ def fit_callback(failed: FailedTry) -> Iterator[Call]:
         for slot, item in itertools.product(callbacks, ("x", "0")):
             head = failed.call[slot].text.partition(":")[0]
             yield failed.call.set(slot, Code(f"{head}: ({', '.join(item * int(unpacked[1]))})"))
+    elif "<class 'function'>" in failed.message:  # it was given a function, and gave that back
+        second = {s: Code(failed.call[s].text.replace("y: x", "y: y")) for s in callbacks}
+        yield failed.call.set_all(second)
     elif failed.says(r"scalar|pair|unpack|return|output|predicate|bool"):
         for slot, result in itertools.product(callbacks, _RESULTS):
             head = failed.call[slot].text.partition(":")[0]
@@ -90,13 +93,17 @@ def say_nothing(failed: FailedTry) -> Iterator[Call]:
 
 
 def add_key(failed: FailedTry) -> Iterator[Call]:
-    """Answers "KeyError: 'image'": put that key in a dict argument."""
-    missing = re.match(r"KeyError: '(\w+)'$", failed.message)
+    """Answers "KeyError: 'image'": put that key in a dict argument, or in a dict inside one."""
+    missing = re.match(r"(?:KeyError: '|\w+: Missing key )(\w+)(?:'$| in)", failed.message)
     names = [missing[1]] if missing else quoted_words(failed.message)[:2]
     for slot, name in itertools.product(failed.suspects, names):
-        if type(known := failed.call[slot]) is dict and name not in known:
-            yield failed.call.set(slot, {**known, name: failed.guess_for(name)})
-            yield failed.call.set(slot, {**known, name: {}})
+        if type(known := failed.call[slot]) is not dict:
+            continue
+        for value in (failed.guess_for(name), {}) if name not in known else ():
+            yield failed.call.set(slot, {**known, name: value})
+        for key, inner in known.items():
+            if type(inner) is dict and name not in inner:
+                yield failed.call.set(slot, {**known, key: {**inner, name: failed.guess_for(name)}})
 
 
 def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
@@ -121,11 +128,18 @@ def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
         if type(items) in (list, tuple) and items and f"'{items[0]}'" in failed.message:
             fresh = [word for word in words if word != items[0]]
             yield from (failed.call.set(slot, type(items)([word])) for word in fresh[:3])
-    # `config["mode"] == "fast"`: the choice is for a key of a dict.
-    for key, word in re.findall(r"\[[\"'](\w+)[\"']\] *[=!]= *[\"'](\w+)", failed.check)[:2]:
-        for slot in failed.suspects:
-            if type(known := failed.call[slot]) is dict:
-                yield failed.call.set(slot, {**known, key: word})
+
+
+def choose_in_dict(failed: FailedTry) -> Iterator[Call]:
+    """Answers `if config["mode"] == "fast"` or `if self.mode == "fast"` with that word for a key."""
+    compared = re.findall(r"(\w+)([\"']\])? *[=!]= *[\"'](\w+)", failed.check)[:2]
+    for slot, (name, is_key, word) in itertools.product(failed.suspects, compared):
+        if type(known := failed.call[slot]) is dict:
+            # `name` may be one of `layer_names`.
+            keys = [key for key in known if str(key).endswith((name, f"{name}s"))]
+            for key in [name] if is_key else keys:
+                is_list = type(known.get(key)) is list
+                yield failed.call.set(slot, known | {key: [word] if is_list else word})
 
 
 def use_stated_value(failed: FailedTry) -> Iterator[Call]:
@@ -164,11 +178,11 @@ def use_stated_type(failed: FailedTry) -> Iterator[Call]:
     if not failed.says(r"^(type|attribute)error|must be an? |expect(s|ed) \w|isinstance|list of"):
         return
     words = f"{failed.lower} {' '.join(re.findall(r'isinstance.*', failed.check))}".lower()
-    for slot in failed.accused[:2]:
+    for slot in _of_stated_type(failed)[:2]:
         for value in _conversions(failed.call[slot], words):
             yield failed.call.set(slot, value)
         for word in re.findall(
-            r"(?:instance of|isinstance\([\w.]+,|must be an?|[Ee]xpected(?: an?)?) \W*([\w.]+)",
+            r"(?:instance of|isinstance\([\w.]+,|must be an?|[Ee]xpected(?: an?)?) \W*([\w.]+)(?![\w.(])",
             f"{failed.message} {failed.check}",
         )[:2]:
             for value in itertools.islice(
@@ -178,6 +192,18 @@ def use_stated_type(failed: FailedTry) -> Iterator[Call]:
         yield from (
             failed.call.set(slot, value) for value in itertools.islice(failed.guesses(slot), 3)
         )
+
+
+def _of_stated_type(failed: FailedTry) -> list[Slot]:
+    """The accused, first those that are or hold what "'int' object is not iterable" is about."""
+    stated = re.search(r"'(\w+)' object is not iterable|non-iterable (\w+)", failed.message)
+
+    def is_other(slot: Slot) -> bool:
+        value = failed.call[slot]
+        items = value if isinstance(value, (list, tuple)) else [value]
+        return not stated or not any(type(item).__name__ in stated.groups() for item in items)
+
+    return sorted(failed.accused, key=is_other)
 
 
 def mend_field(failed: FailedTry) -> Iterator[Call]:
@@ -206,9 +232,14 @@ def _conversions(value: Value, words: str) -> Iterator[Value]:
         )
     if isinstance(value, tuple) and re.search(r"list(/tuple)? of", words):
         yield [value, value]
+    if is_sequence and len(value) == 2 and "iterable" in words:
+        yield [value, value[::-1]]
     if is_sequence and value:
         yield tuple(value) if "hashable" in words else [value] if "iterable" in words else value[0]
-    if re.search(r"\bint(eger)?s?\b|index|concrete|hashable", words) and type(value) is not int:
+    if (
+        re.search(r"\bint(eger)?s?\b|integral|index|concrete|hashable", words)
+        and type(value) is not int
+    ):
         yield from (2, 1, (1, 1), 0) if not is_sequence else ((1,) * len(value),)
     if re.search(r"\bfloat\b|number|scalar|ambiguous", words) and type(value) is not float:
         yield 0.5

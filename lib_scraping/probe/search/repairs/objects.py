@@ -5,10 +5,12 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from lib_scraping.calls import syntax
-from lib_scraping.calls.model import RECEIVER, Call, Slot
-from lib_scraping.calls.values import Code, Value
+from lib_scraping.calls.model import RECEIVER, Call, Slot, Step
+from lib_scraping.calls.signature import Signature
+from lib_scraping.calls.values import Code, Tensor, Value
 from lib_scraping.probe.run import reasons
 from lib_scraping.probe.search.failed_try import FailedTry
 
@@ -75,12 +77,28 @@ def switch_to_evaluation(failed: FailedTry) -> Iterator[Call]:
         yield failed.call.set_all({s: Code(f"{failed.call[s].text}{method}()") for s in modules})
 
 
+def run_for_evaluation(failed: FailedTry) -> Iterator[Call]:
+    """Answers a complaint about training from a module that is itself the target."""
+    method, steps = failed.framework.module_evaluation, failed.call.steps
+    is_its_call = failed.stage == 1 and steps[0].callee and steps[1].callee == ""
+    if method and is_its_call and failed.says(r"(?<![a-z])train(ing)?(?![a-z])"):
+        yield Call((steps[0], Step(method, Signature(()), {}), *steps[1:]))
+
+
 def name_a_member(failed: FailedTry) -> Iterator[Call]:
     """Answers "Linear has no attribute `example`" with the names that the other arguments hold."""
     for slot in failed.suspects if failed.says(r"attribute|keyerror|not found|exist|\bno ") else ():
         word = failed.call[slot]
         if isinstance(word, str) and re.search(rf"\b{re.escape(word)}\b", failed.message):
             yield from (failed.call.set(slot, name) for name in failed.member_names[:4])
+
+
+def pack(failed: FailedTry) -> Iterator[Call]:
+    """Answers any complaint while `packed_weight` is a plain tensor: have the library pack it."""
+    plain = (slot for slot, tensor in failed.tensors(99) if tensor.wrap == "{}")
+    if slots := [slot for slot in plain if re.search(r"(^|_)(pre)?packed", slot[1])]:
+        for packer in failed.guesser.objects.packers()[:2]:
+            yield failed.call.change_tensors(partial(Tensor.but, wrap=packer + "({})"), slots)
 
 
 def share_value(failed: FailedTry) -> Iterator[Call]:

@@ -6,16 +6,24 @@ from collections.abc import Iterator
 from functools import partial
 
 from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves
+from lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves, tensors_of
 from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess import shapes
 
-_ABOUT_LENGTH = r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimens|rank"
+_ABOUT_LENGTH = (
+    r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimens|rank"
+    r"|shape \(\d,\)|index \d is out"
+)
 _TOO_SMALL = r"too small|can't be greater|(less|smaller|larger) than|negative dim|more than 1"
 _ONE_SIZE = re.compile(
     r"(?:shape\[|size\()(-?\d)[\])] *(?:[!=]=|<=?|>=?|(?:not )?in) *[(\[{]?(\d+)"
 )
 _TAIL = re.compile(r"shape\[-(\d):\] *[!=]= *(?:[\w.]+\()?[(\[]([\d, ]+)")
+_SHAPE_MET = re.compile(
+    r"(?i)(got input|actual|given input|calculated output|weight of size|expected input(?=\[))"
+    r"[^(\[\n]{0,20}[(\[]+[\d, x]+[)\]]+"
+)
+"""The shape of something deep inside a model, which no input is to copy."""
 _UNPACKED = re.compile(
     r"^\s*\(?((?:\*?\w+, *)+\w+)\)? *= *[\w.]+\.(?:shape|size\(\))\s*$", re.MULTILINE
 )
@@ -55,7 +63,8 @@ def use_stated_shape(failed: FailedTry) -> Iterator[Call]:
     tensors = failed.tensors()
     ours = {tuple(map(str, tensor.shape)) for _, tensor in tensors}
     checked = " ".join(re.findall(r"(?i)shape.*\[[\"'].*", failed.check))
-    stated = shapes.patterns_in(checked, True) + shapes.patterns_in(failed.message, True)
+    wishes = _SHAPE_MET.sub("", failed.message)
+    stated = shapes.patterns_in(checked, True) + shapes.patterns_in(wishes, True)
     patterns = [pattern for pattern in dict.fromkeys(stated) if pattern not in ours]
     for pattern in patterns[:3]:
         for slot, tensor in tensors[:3]:
@@ -128,8 +137,11 @@ def use_stated_length(failed: FailedTry) -> Iterator[Call]:
     if not failed.says(_ABOUT_LENGTH):
         return
     ranks = [len(tensor.shape) for _, tensor in failed.tensors(1)]
-    lengths = [n for n in dict.fromkeys([*failed.numbers, *ranks]) if n <= 8][:3]
+    reached = [int(index) + 1 for index in re.findall(r"index (\d) is out", failed.message)]
     sequences = [slot for slot in failed.suspects if isinstance(failed.call[slot], (list, tuple))]
+    if sequences and failed.says("index out of range"):
+        reached.append(max(len(failed.call[slot]) for slot in sequences))
+    lengths = [n for n in dict.fromkeys([*reached, *failed.numbers, *ranks]) if n <= 8][:3]
     for length in lengths:
         for slot in failed.accused[:2]:
             if re.search("shape|sizes", slot[1]):
@@ -137,6 +149,7 @@ def use_stated_length(failed: FailedTry) -> Iterator[Call]:
                 usual = shapes.usual_shape(length, failed.framework.channels_last)
                 yield from (failed.call.set(slot, shape) for shape in (*known, usual))
         changed = {slot: resized(failed.call[slot], length) for slot in sequences}
+        yield failed.call.set_all({s: v for s, v in changed.items() if s[1].endswith("shape")})
         yield from (failed.call.set(slot, changed[slot]) for slot in sequences[:3])
         yield failed.call.set_all(changed)
 
@@ -150,16 +163,27 @@ def enlarge(failed: FailedTry) -> Iterator[Call]:
     """Answers "Output size is too small", "Kernel size can't be greater than input size"."""
     if not failed.says(_TOO_SMALL):
         return
-    for factor in (4, 8):
-        yield failed.call.change_tensors(partial(_sides_times, factor=factor))
-    yield failed.call.change_tensors(
+    is_large = any(max(tensor.shape, default=0) > shapes.SIDE for _, tensor in failed.tensors(1))
+    factors = (2, 4, 8) if is_large else (4, 8)
+    larger = [failed.call.change_tensors(partial(_sides_times, factor=n)) for n in factors]
+    batched = failed.call.change_tensors(
         lambda t: t.but(shape=(2, *t.shape[1:])) if t.shape[:1] == (1,) else t
     )
+    yield from (batched, *larger) if failed.says("per channel") else (*larger, batched)
 
 
 def _sides_times(tensor: Tensor, factor: int) -> Tensor:
     side = max(shapes.SIDE, *(tensor.shape[2:] or tensor.shape), 0)
     return tensor.but(shape=tuple(n * factor if n == side else n for n in tensor.shape))
+
+
+def make_settings_single(failed: FailedTry) -> Iterator[Call]:
+    """Answers "a Tensor with 6 elements cannot be converted to Scalar" for all but the input."""
+    if failed.says(r"converted to (python )?scalar"):
+        settings = [slot for slot in failed.call.slots() if tensors_of(failed.call[slot])][1:]
+        yield from [failed.call.change_tensors(lambda t: t.but(shape=(1,)), settings)][
+            : len(settings)
+        ]
 
 
 def make_square(failed: FailedTry) -> Iterator[Call]:

@@ -14,7 +14,8 @@ from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess.objects import is_handle
 
 _IS_MISSING = (
-    r"^(filenotfound|notadirectory)error|no such file|(not|n't) (exist|found|an? (\w+ )?(file|dir))"
+    r"^(filenotfound|notadirectory|eof)error|no such file"
+    r"|(not|n't) (exist|found|an? (\w+ )?(file|dir))"
     r"|(cannot|could not) (open|find)|(unable|failed) to (open|find)|no files|valid checkpoint"
 )
 _IS_PATH = re.compile(r"path|file|fname|dir|folder|^f$|root|source|checkpoint")
@@ -66,7 +67,8 @@ def _written_by_library(failed: FailedTry) -> Iterator[tuple[str, str]]:
     subject, objects = failed.guesser.subject, failed.guesser.objects
     reader = re.fullmatch(r"(\w*?)(?:load|read|restore|import|from)(\w*)", subject, re.IGNORECASE)
     words = [f"{reader[1]}{verb}{reader[2]}" for verb in _WRITERS] if reader else []
-    for code in filter(None, map(objects.make, objects.neighbours_called(words)[:2])):
+    for made in filter(None, map(objects.make, objects.neighbours_called(words)[:2])):
+        code = re.sub(r"tempfile\.\w*TemporaryFile\(\)|io\.BytesIO\(\)", "'example.out'", made)
         constants = (n.value for n in ast.walk(syntax.parse(code)) if isinstance(n, ast.Constant))
         names = [c for c in constants if isinstance(c, str) and re.search(r"\.\w+$|_dir$", c)]
         for name in names[:1]:
