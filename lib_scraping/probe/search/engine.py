@@ -171,7 +171,8 @@ class Engine:
 
     def _ideas(self, failed: FailedTry) -> Iterator[tuple[Call, bool]]:
         yield failed.call, True  # an example's own arguments, as plain tensors
-        repairs = interleave(itertools.islice(rule(failed), _TRIES_PER_RULE) for rule in RULES)
+        changes = ((c for c in rule(failed) if not _is_same(c, failed.call)) for rule in RULES)
+        repairs = interleave(itertools.islice(each, _TRIES_PER_RULE) for each in changes)
         repaired = ((call, True) for call in repairs)
         yield from itertools.islice(repaired, 12)
         yield from interleave([repaired, ((d, False) for d in mutations(failed, self._rng))])
@@ -216,6 +217,11 @@ def _progress(parent: FailedTry | None, position: Position, message: str, is_rep
     if position > parent.position or (was_wrong_type and not is_wrong_type):
         return _FURTHER
     return _REPAIRED if is_repair and position == parent.position else _STUMBLED_ON
+
+
+def _is_same(call: Call, other: Call) -> bool:
+    """To Python, 1 equals 1.0."""
+    return call == other and all(repr(call[slot]) == repr(other[slot]) for slot in call.slots())
 
 
 def _ranks_in(call: Call) -> frozenset[int]:

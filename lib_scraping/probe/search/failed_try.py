@@ -192,13 +192,17 @@ class FailedTry:
         for word in sorted(words):
             table = local_names.get(word, fields.get(word, frame.tb_frame.f_globals.get(word)))
             if isinstance(table, (dict, list, tuple, set, frozenset)) and len(table) < 1000:
-                self.choices += sorted(item for item in table if type(item) is str)[:4]
+                self.choices += sorted(filter(_is_word, table))[:4]
         for slot in self.parameters:
             live = self.given.get(slot)
             is_shared = live is None or isinstance(live, (int, str))  # Python keeps one of each
             is_read = not is_shared and any(live is value for value in read)
             if is_read or (slot[1] in words and (slot[1] in local_names or "self" in words)):
                 self._blame[slot] += weight + is_read
+
+
+def _is_word(item: object) -> bool:
+    return type(item) is str and len(item) < 40
 
 
 def _member_names(thing: object) -> list[str]:

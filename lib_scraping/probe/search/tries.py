@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
@@ -23,6 +24,8 @@ _MAX_ELEMENTS = 400_000
 _MORE_SEEDS = range(10, 40)
 """A transform that picks one of a dozen operations can pass ten seeds though one of them fails."""
 _RUNS_IF_UNSURE = 10
+_SLOW = 0.5
+"""CPU seconds. A solver that takes this long to give up is left to the seeds of the proof."""
 _LIGHT, HEAVY = 20_000, 1_000_000
 """Models by their number of weights."""
 
@@ -54,7 +57,7 @@ class Tries:
         self._tried: set[tuple[str, bool]] = set()
         self._variables: set[str] = set()
         self._refused: set[tuple[str, str]] = set()
-        """The parameters of native functions, each with a type that it has said it does not take."""
+        """Parameters, each with a type for which a native function has refused it."""
         self._has_built = False
         self._heavy = ""
         """The code of a large model. Its inputs are varied, and never its construction."""
@@ -107,11 +110,15 @@ class Tries:
         """Run a call, under more seeds if it may have passed by luck."""
         for runs, seed in enumerate((*[None] * at_least, *SEEDS, *_MORE_SEEDS), 1):
             mark(self._as_run(code))
+            started = time.process_time()
             outcome = self._runner.run(call, code, seed)
+            is_slow = runs > 1 and time.process_time() - started > _SLOW  # the first may compile
             self._context.watch.check()
             is_unsure = ("randint" in code or self._doubtful) and runs < _RUNS_IF_UNSURE
             by_chance = outcome.is_random or is_unsure or runs < at_least
-            if outcome.error or not outcome.finite or not by_chance or outcome.weights > _LIGHT:
+            if outcome.error or not outcome.finite or not by_chance:
+                break
+            if is_slow or outcome.weights > _LIGHT:
                 break
         return outcome
 
@@ -149,6 +156,6 @@ def _defies(call: Call) -> bool:
 
 def _cost(input_size: int, weights: int, is_built: bool) -> float:
     """In tries of an ordinary function. Sizes stand for time, which would differ between runs."""
-    running = min(weights * (3000 + input_size) / 2e9, 25)
+    running = min(weights * (3000 + input_size) / 2e9, max(25, input_size / 800))
     building = 0 if is_built else min(weights / 100_000, 100)
     return 1 + input_size / 20_000 + running + building

@@ -29,10 +29,8 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"dim1|axis2|destination|end_dim|stop_dim\w*|(dst|new|to)_(dim|axis)", [1, (1,)]),
     (r"dim2|axis1", [0, 1]),
     (r"perm(utation)?", [(1, 0), (0, 1, 2), (0,), [(0, 1), (1, 0)]]),
-    (
-        r"(embed\w*|hidden|input|output|model|feature|block|layer)_dims",
-        [WIDTH, (WIDTH, WIDTH), (0,)],
-    ),
+    (r"(embed\w*|hidden|input|output|model|feature)_dims", [WIDTH, (WIDTH, WIDTH), (0,)]),
+    (r"(block|layer|stage)_dims", [(WIDTH,) * 4, WIDTH]),
     (r"\w*(dims|axes|dimensions)", [(0,), (1, 0), (0, 1), 0, (), (1,)]),
     (r"(\w+_)?(embed\w*|hidden|init\w*|in|out|input|output|model|feature|head|key)_?dim", [WIDTH]),
     (r"dim0|(\w+_)?(dim|axis|dimension)|source", [0, 1, -1, (0,), WIDTH]),

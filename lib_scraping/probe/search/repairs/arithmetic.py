@@ -25,6 +25,17 @@ def fit_count(failed: FailedTry) -> Iterator[Call]:
         yield from _with_one_axis(failed, Fraction(wanted, got).__mul__)
 
 
+def fit_product(failed: FailedTry) -> Iterator[Call]:
+    """Answers "Expected X.numel() == rows * columns", where the factors are arguments."""
+    given = {slot[1]: failed.call[slot] for slot in failed.suspects}
+    for product in re.findall(r"\w+(?: \* \w+)+", failed.message)[:1]:
+        factors = [given.get(name, name) for name in product.split(" * ")]
+        for _, tensor in failed.tensors(1) if all(type(each) is int for each in factors) else ():
+            yield from _with_one_axis(
+                failed, Fraction(math.prod(factors), tensor.size or 1).__mul__
+            )
+
+
 def fit_grid(failed: FailedTry) -> Iterator[Call]:
     """Answers "gives a 4x4 grid, but is built for 28x28": scale both sides of the image."""
     sides = [int(side) for side in _CROSSED.findall(failed.message)]

@@ -14,6 +14,9 @@ _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
 _BARE_LIST = re.compile(
     r"(?:one of|either|from|are|be|supported|following(?: \w+){1,2})\W+((?:\w+(?:,? or |, ))+\w+)"
 )
+_WANTED_CLASS = re.compile(
+    r"(?:instance of|isinstance\([\w.]+,|must be an?|[Ee]xpected(?: an?)?) \W*([\w.]+)(?![\w.(])"
+)
 
 
 def _callbacks(failed: FailedTry) -> list[Slot]:
@@ -73,14 +76,6 @@ def pass_a_module(failed: FailedTry) -> Iterator[Call]:
                 yield from (failed.call.set(slot, each) for each in (module, [module]))
 
 
-def pass_a_dict(failed: FailedTry) -> Iterator[Call]:
-    """Answers `data["boxes"]` failing on a tensor, whatever the framework says about that."""
-    keys = list(dict.fromkeys(re.findall(r"\w\[[\"'](\w+)[\"']\]", failed.check)))[:4]
-    if keys and failed.says(r"indices|index|subscript|item assignment|'str'"):
-        for slot in [s for s in failed.accused if type(failed.call[s]) is not dict][:2]:
-            yield failed.call.set(slot, {key: failed.guess_for(key) for key in keys})
-
-
 def say_nothing(failed: FailedTry) -> Iterator[Call]:
     """Answers "Unsupported compression_type: 1", "could not parse": no text is the default one."""
     if failed.says(r"unsupported|unrecognized|unknown|invalid|parse|specification"):
@@ -90,20 +85,6 @@ def say_nothing(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, [""] * value.size if value.shape else "")
             elif isinstance(value, str):
                 yield failed.call.set(slot, "")
-
-
-def add_key(failed: FailedTry) -> Iterator[Call]:
-    """Answers "KeyError: 'image'": put that key in a dict argument, or in a dict inside one."""
-    missing = re.match(r"(?:KeyError: '|\w+: Missing key )(\w+)(?:'$| in)", failed.message)
-    names = [missing[1]] if missing else quoted_words(failed.message)[:2]
-    for slot, name in itertools.product(failed.suspects, names):
-        if type(known := failed.call[slot]) is not dict:
-            continue
-        for value in (failed.guess_for(name), {}) if name not in known else ():
-            yield failed.call.set(slot, {**known, name: value})
-        for key, inner in known.items():
-            if type(inner) is dict and name not in inner:
-                yield failed.call.set(slot, {**known, key: {**inner, name: failed.guess_for(name)}})
 
 
 def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
@@ -128,18 +109,6 @@ def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
         if type(items) in (list, tuple) and items and f"'{items[0]}'" in failed.message:
             fresh = [word for word in words if word != items[0]]
             yield from (failed.call.set(slot, type(items)([word])) for word in fresh[:3])
-
-
-def choose_in_dict(failed: FailedTry) -> Iterator[Call]:
-    """Answers `if config["mode"] == "fast"` or `if self.mode == "fast"` with that word for a key."""
-    compared = re.findall(r"(\w+)([\"']\])? *[=!]= *[\"'](\w+)", failed.check)[:2]
-    for slot, (name, is_key, word) in itertools.product(failed.suspects, compared):
-        if type(known := failed.call[slot]) is dict:
-            # `name` may be one of `layer_names`.
-            keys = [key for key in known if str(key).endswith((name, f"{name}s"))]
-            for key in [name] if is_key else keys:
-                is_list = type(known.get(key)) is list
-                yield failed.call.set(slot, known | {key: [word] if is_list else word})
 
 
 def use_stated_value(failed: FailedTry) -> Iterator[Call]:
@@ -181,10 +150,7 @@ def use_stated_type(failed: FailedTry) -> Iterator[Call]:
     for slot in _of_stated_type(failed)[:2]:
         for value in _conversions(failed.call[slot], words):
             yield failed.call.set(slot, value)
-        for word in re.findall(
-            r"(?:instance of|isinstance\([\w.]+,|must be an?|[Ee]xpected(?: an?)?) \W*([\w.]+)(?![\w.(])",
-            f"{failed.message} {failed.check}",
-        )[:2]:
+        for word in _WANTED_CLASS.findall(f"{failed.message} {failed.check}")[:2]:
             for value in itertools.islice(
                 failed.guesser.objects.named(word.strip(".").rpartition(".")[2]), 2
             ):

@@ -150,6 +150,8 @@ def use_stated_length(failed: FailedTry) -> Iterator[Call]:
                 yield from (failed.call.set(slot, shape) for shape in (*known, usual))
         changed = {slot: resized(failed.call[slot], length) for slot in sequences}
         yield failed.call.set_all({s: v for s, v in changed.items() if s[1].endswith("shape")})
+        if len({len(failed.call[slot]) for slot in sequences}) == 1:  # one for each axis
+            yield failed.call.set_all(changed)
         yield from (failed.call.set(slot, changed[slot]) for slot in sequences[:3])
         yield failed.call.set_all(changed)
 
@@ -175,6 +177,13 @@ def enlarge(failed: FailedTry) -> Iterator[Call]:
 def _sides_times(tensor: Tensor, factor: int) -> Tensor:
     side = max(shapes.SIDE, *(tensor.shape[2:] or tensor.shape), 0)
     return tensor.but(shape=tuple(n * factor if n == side else n for n in tensor.shape))
+
+
+def drop_channels(failed: FailedTry) -> Iterator[Call]:
+    """Answers "the mask must have one fewer dimension than the image"."""
+    if failed.says(r"one (fewer|less) dim|one dim\w* (fewer|less)"):
+        for slot, tensor in sorted(failed.tensors(2), key=lambda pair: pair[0], reverse=True):
+            yield failed.retensor(slot, shape=tensor.shape[:1] + tensor.shape[2:])
 
 
 def make_settings_single(failed: FailedTry) -> Iterator[Call]:

@@ -19,6 +19,7 @@ from lib_scraping.probe.search.repairs import (
     arguments,
     assertions,
     contents,
+    dicts,
     kinds,
     objects,
     sizes,
@@ -176,7 +177,7 @@ CASES = [
         {"aggregators": ["example", "example"]},
         "f(['MaxAggregation'])",
     ),
-    (kinds.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
+    (dicts.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
     (
         kinds.use_listed_choice,
         "InvalidArgumentError: Value for attr 'padding' of \"x\" is not in the list of allowed "
