@@ -56,6 +56,8 @@ class Checker:
         cases = [Case(job.source, bool(job.raises)) for job in jobs]
         if not (jobs[0].call.framework or jobs[0].call.outputs or jobs[0].is_sample or jobs[1:]):
             return Checked(Comparison("not comparable", "no tensors"))
+        if jobs[0].call.inside:
+            return Checked(Comparison("not comparable", "inside a block"))
         # A tracer can leave its stand-ins in a library's caches. Where fresh processes are cheap,
         # every task has one.
         if self.backend.is_warm:

@@ -105,6 +105,15 @@ def test_what_cannot_be_compared_raises_no_alarm(checked):
     assert (found["greeting"], found["broken"]) == ("no tensors", "fails eagerly")
 
 
+def test_a_call_inside_a_block_is_not_given_to_a_backend(make_library):
+    library = make_library("arrays", "numpy", SOURCE, [f"double({X})"])
+    write_package(library.folder, {"mine.py": COMPILERS})
+    file = library.results / "catalog.json"
+    file.write_text(file.read_text().replace('"inside": null', '"inside": "tf.function"'))
+    checks = library.checks("--under", "mine:off")
+    assert outcomes(checks, "mine:off") == {"double": "inside a block"}
+
+
 def test_each_kind_of_failure_has_a_script_that_shows_it_and_passes_once_it_is_mended(library):
     expected = {
         "off": ("differs", "values", "AssertionError"),

@@ -161,6 +161,11 @@ def observe(module):
 def fuse(module):
     assert not module.training, "Fusion only for eval!"
 
+class Matcher(torch.nn.Module):
+    def forward(self, x):
+        assert not self.training, "too few matches to train on"
+        return x.sin()
+
 class Sphere(torch.nn.Module):
     forward = NotImplemented
     def project(self, x): return x / x.norm()
@@ -184,6 +189,10 @@ def test_a_module_that_has_switched_off_its_forward_pass_is_used_by_a_method(sly
 def test_a_module_is_prepared_as_an_error_asks(sly):
     assert "setattr(module, 'qconfig', " in code_of(sly["sly.observe"])
     assert code_of(sly["sly.fuse"]) == "fuse(torch.nn.Identity().eval())"
+
+
+def test_a_module_that_cannot_train_on_its_input_is_evaluated(sly):
+    assert code_of(sly["sly.Matcher"]) == "Matcher().eval()(torch.randn(2, 3))"
 
 
 def test_a_layer_is_built_from_widths_and_from_the_librarys_own_kinds(sly):

@@ -67,6 +67,23 @@ FILES = {
             '''
             return images.reshape(-1) * 2
 
+        def pack_rows(x: np.ndarray): return ("pack" + "ed", x)
+
+        def weigh(x: np.ndarray, packed_weights: np.ndarray):
+            assert type(packed_weights[0]) is str
+            return x * packed_weights[1]
+
+        def detect(x: np.ndarray, preset: str | None = "outdoor"):
+            return x * 2 if preset is None else fetch()
+
+        class Blend:
+            def __init__(self, config):
+                self.style = config["style"]
+                if self.style == "soft":
+                    self.share = 0.5
+                else:
+                    raise NotImplementedError
+
         def link(first, second):
             assert type(first) is Till and isinstance(second, (Stopwatch,))
 
@@ -154,6 +171,9 @@ def test_the_call_is_found_and_runs_after_its_setup(shop, name, code):
     [
         ("squash_backward", "squash_backward(squash("),
         ("area", "area({'boxes': "),
+        ("weigh", ", pack_rows(np.random."),
+        ("detect", ", preset=None)"),
+        ("Blend", "Blend({'style': 'soft'})"),
         ("Ledger.add", "Ledger().add("),  # an attribute that only claims to be a dict
         ("brighten", "brighten(np.random."),  # its examples download their data
     ],

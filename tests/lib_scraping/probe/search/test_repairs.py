@@ -17,6 +17,7 @@ from lib_scraping.probe.search.mutations import mutations
 from lib_scraping.probe.search.repairs import (
     RULES,
     arguments,
+    arithmetic,
     assertions,
     contents,
     dicts,
@@ -43,6 +44,90 @@ def clue_for(message, given, error=None):
 
 
 CASES = [
+    (
+        arithmetic.fit_count,
+        "RuntimeError: shape '[1, 8, 8, 2]' is invalid for input of size 192",
+        {"theta": Tensor((1, 3, 3))},
+        "f(torch.rand(1, 2, 3))",
+    ),
+    (
+        arithmetic.fit_count,
+        "RuntimeError: Provided sizes [2, 5, 5] don't multiply up to the size of dim 1 (3)",
+        {"x": X},
+        "f(torch.rand(2, 50))",
+    ),
+    (
+        arithmetic.fit_product,
+        "RuntimeError: Expected X.numel() == N * C * HxW to be true, but got false.",
+        {"input": X, "N": 3, "C": 2, "HxW": 2},
+        "f(torch.rand(2, 6), 3, 2, 2)",
+    ),
+    (
+        arithmetic.fit_grid,
+        "ValueError: The input gives a 4x4 token grid, but the stages are built for the 28x28 grid",
+        {"x": IMAGE},
+        "f(torch.rand(1, 3, 56, 56))",
+    ),
+    (
+        arithmetic.round_up,
+        "ValueError: Input image shape must be divisible by 16 (got torch.Size([1, 3, 8, 8])).",
+        {"x": IMAGE},
+        "f(torch.rand(1, 3, 16, 16))",
+    ),
+    (
+        arithmetic.close_gap,
+        "RuntimeError: expected input[1, 66, 8, 8] to have 65 channels, but got 66 channels instead",
+        {"x": Tensor((1, 65, 8, 8))},
+        "f(torch.rand(1, 64, 8, 8))",
+    ),
+    (
+        arithmetic.swap_shapes,
+        "RuntimeError: Expected size for first two dimensions to be: [1, 3] but got: [3, 8].",
+        {"theta": Tensor((3, 8, 8))},
+        "f(torch.rand(1, 3, 3))",
+    ),
+    (
+        sizes.drop_channels,
+        "BaseError: Every segmentation mask must have one fewer dimension than the image",
+        {"image": IMAGE, "mask": IMAGE},
+        "f(torch.rand(1, 3, 8, 8), torch.rand(1, 8, 8))",
+    ),
+    (
+        sizes.make_settings_single,
+        "RuntimeError: a Tensor with 6 elements cannot be converted to Scalar",
+        {"x": X, "scale": X, "enabled": X},
+        "f(torch.rand(2, 3), torch.rand(1), torch.rand(1))",
+    ),
+    (
+        sizes.use_stated_length,
+        "IndexError: index 3 is out of bounds for axis 0 with size 2",
+        {"lhs_shape": (8, 8), "rhs_shape": (8, 8), "strides": (1, 1)},
+        "f((8, 8, 8, 8), (8, 8, 8, 8), (1, 1))",
+    ),
+    (
+        contents.use_stated_dtype,
+        "RuntimeError: expected scalar type Char but found Float",
+        {"x": X},
+        "f(torch.randint(0, 2, (2, 3), dtype=torch.int8))",
+    ),
+    (
+        kinds.use_stated_type,
+        "TypeError: 'int' object is not iterable",
+        {"x": X, "axis_name": "x", "perm": (1, 0)},
+        "f(torch.rand(2, 3), 'x', [(1, 0), (0, 1)])",
+    ),
+    (
+        kinds.fit_callback,
+        "TypeError: solve returned a value of type <class 'function'>, which is not a valid type",
+        {"solve": Code("lambda x, y: x")},
+        "f(lambda x, y: y)",
+    ),
+    (
+        dicts.add_key,
+        "KeyError: 'd_model'",
+        {"config": {"coarse": {}}},
+        "f({'coarse': {'d_model': 3}})",
+    ),
     (
         surroundings.stay_in_folder,
         "PermissionDeniedError: /tmp/ckpt_temp; Permission denied [Op:SaveV2]",
@@ -291,7 +376,23 @@ CASES = [
 )
 def test_a_rule_answers_its_error_within_a_few_tries(rule, message, given, mended):
     assert rule in RULES
-    assert mended in [call.code(TORCH) for call in rule(clue_for(message, given))][:4]
+    proposed = dict.fromkeys(call.code(TORCH) for call in rule(clue_for(message, given)))
+    assert mended in list(proposed)[:4]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (sizes.use_stated_rank, "RuntimeError: expected scalar type Long but found Float"),
+        (
+            sizes.use_stated_shape,
+            "RuntimeError: Given groups=1, weight of size [64, 1, 7, 7], expected input[2, 3, 8, 8]"
+            " to have 1 channels, but got 3 channels instead",
+        ),
+    ],
+)
+def test_a_rule_spends_no_try_on_words_that_only_look_like_its_own(rule, message):
+    assert not list(rule(clue_for(message, {"x": IMAGE})))
 
 
 def test_a_receiver_that_has_no_other_guess_stays():
