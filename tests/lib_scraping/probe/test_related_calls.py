@@ -84,6 +84,15 @@ FILES = {
                 else:
                     raise NotImplementedError
 
+        class Scale:
+            factor = None
+            def calibrate(self, factor: float):
+                self.factor = factor
+                return self
+            def __call__(self, x: np.ndarray):
+                if self.factor is None: raise ValueError("Please, call calibrate.")
+                return x * self.factor
+
         def link(first, second):
             assert type(first) is Till and isinstance(second, (Stopwatch,))
 
@@ -171,6 +180,7 @@ def test_the_call_is_found_and_runs_after_its_setup(shop, name, code):
     [
         ("squash_backward", "squash_backward(squash("),
         ("area", "area({'boxes': "),
+        ("Scale", "Scale().calibrate(2.0)(np.random."),
         ("weigh", ", pack_rows(np.random."),
         ("detect", ", preset=None)"),
         ("Blend", "Blend({'style': 'soft'})"),

@@ -92,7 +92,7 @@ def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
     tests = [line for line in failed.check.splitlines() if re.match(r"\s*((el)?if|assert)\b", line)]
     compared = re.findall(r"(?:==|!=| in) *([(\[{]?[\"'].*)", "\n".join(tests))
     words = quoted_words(" ".join(compared)) + failed.choices + quoted_words(failed.message)
-    if listed := _BARE_LIST.search(failed.message):
+    if (listed := _BARE_LIST.search(failed.message)) and not re.search(r", (got|but)$", listed[1]):
         words += re.split(r",? or |, ", listed[1])
     taken = {slot[1] for slot in failed.parameters}
     words = [word for word in words if word not in taken]

@@ -1,6 +1,7 @@
 """Rules that pass another library object, or the same one twice."""
 
 import ast
+import inspect
 import itertools
 import re
 from collections import Counter
@@ -9,10 +10,12 @@ from functools import partial
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.model import RECEIVER, Call, Slot, Step
+from lib_scraping.calls.names import attribute_of, found_at
 from lib_scraping.calls.signature import Signature
 from lib_scraping.calls.values import Code, Tensor, Value
 from lib_scraping.probe.run import reasons
 from lib_scraping.probe.search.failed_try import FailedTry
+from lib_scraping.probe.signatures.read import signatures_of, without_receiver
 
 _OF_A_DISTRIBUTION = ("log_prob", "sample", "rsample", "event_shape", "batch_shape")
 _TESTS_A_TYPE = re.compile(r"isinstance\(|\btype\w*\(")
@@ -83,6 +86,20 @@ def run_for_evaluation(failed: FailedTry) -> Iterator[Call]:
     is_its_call = failed.stage == 1 and steps[0].callee and steps[1].callee == ""
     if method and is_its_call and failed.says(r"(?<![a-z])train(ing)?(?![a-z])"):
         yield Call((steps[0], Step(method, Signature(()), {}), *steps[1:]))
+
+
+def prepare_object(failed: FailedTry) -> Iterator[Call]:
+    """Answers "Please call fit first" from an object's call, if that method gives the object."""
+    steps = failed.call.steps
+    if failed.stage != 1 or not steps[0].callee or steps[1].callee != "":
+        return
+    for name in re.findall(r"(?i)\b(?:call|run|invoke) \W*(?:self\.)?([a-z]\w+)", failed.message)[
+        :1
+    ]:
+        if inspect.isfunction(method := attribute_of(found_at(steps[0].callee), name)):
+            signatures = map(without_receiver, signatures_of(method))
+            step = next(failed.guesser.first_steps(f".{name}", signatures))
+            yield Call((steps[0], step, *steps[1:]))
 
 
 def name_a_member(failed: FailedTry) -> Iterator[Call]:

@@ -84,6 +84,9 @@ def use_stated_rank(failed: FailedTry) -> Iterator[Call]:
         r"(dimension|axis|tuple index).{0,20}out of (range|bounds)|too many indices|enough values"
     ):
         ranks += [len(tensor.shape) + step for _, tensor in tensors[:1] for step in (2, 1)]
+    if short := re.search(r"axis (\d) is out of bounds for array of dimension \1", failed.lower):
+        for slot, tensor in (pair for pair in tensors if len(pair[1].shape) == int(short[1])):
+            yield failed.retensor(slot, shape=(*tensor.shape, shapes.WIDTH))
     for rank in (rank for rank in ranks if rank <= shapes.MAX_RANK):
         for slot in failed.suspects:
             if isinstance(plain := failed.call[slot], tuple) and plain and not rank:
@@ -255,6 +258,18 @@ def substitute(value: Value, old: int, new: int) -> Value:
         return new if type(leaf) is int and leaf == old else leaf
 
     return map_leaves(value, swap)
+
+
+def match_named_axis(failed: FailedTry) -> Iterator[Call]:
+    """Answers "Expected bias.size(0) == N" with the sizes that the other tensors have."""
+    tensors = failed.tensors()
+    known = dict.fromkeys(size for _, tensor in tensors for size in tensor.shape)
+    for name, axis in re.findall(r"(\w+)\.size\((-?\d)\)", failed.message)[:2]:
+        for slot in (slot for slot, _ in tensors if slot[1] == name):
+            for size in list(known)[:3]:
+                yield failed.call.change_tensors(
+                    partial(_with_size, axis=int(axis), size=size), [slot]
+                )
 
 
 def match_each_other(failed: FailedTry) -> Iterator[Call]:

@@ -76,7 +76,7 @@ CASES = [
     ),
     (
         arithmetic.close_gap,
-        "RuntimeError: expected input[1, 66, 8, 8] to have 65 channels, but got 66 channels instead",
+        "RuntimeError: expected input[1, 66, 8, 8] to have 65 channels, but got 66 channels",
         {"x": Tensor((1, 65, 8, 8))},
         "f(torch.rand(1, 64, 8, 8))",
     ),
@@ -85,6 +85,12 @@ CASES = [
         "RuntimeError: Expected size for first two dimensions to be: [1, 3] but got: [3, 8].",
         {"theta": Tensor((3, 8, 8))},
         "f(torch.rand(1, 3, 3))",
+    ),
+    (
+        sizes.match_named_axis,
+        "RuntimeError: Expected bias.size(0) == N to be true, but got false.",
+        {"weight": X, "bias": Tensor((3,))},
+        "f(torch.rand(2, 3), torch.rand(2))",
     ),
     (
         sizes.drop_channels,
