@@ -150,11 +150,7 @@ class Engine:
         self._messages.add((position, gist))
         self._families[family] += 1
         failed = FailedTry(outcome, message, self._guesser)
-        reason = reasons.reason_for(outcome.error) if outcome.error else ""
-        if reason == audit.NETWORK and outcome.unevaluated:  # an example downloads its data
-            reason = reasons.NO_ARGUMENTS
-        if reason == reasons.ABSTRACT and _TESTS_A_WORD.search(failed.check):
-            reason = reasons.NO_ARGUMENTS  # it is not implemented for the word that it was given
+        reason = _reason_for(outcome.error, failed) if outcome.error else ""
         if outcome.error:
             self._note(Failure(outcome.code, message, reason, failed), outcome.stage, distance)
         if parent.failed and family[1] == _without_particulars(parent.failed.message[:300]):
@@ -176,6 +172,14 @@ class Engine:
         repaired = ((call, True) for call in repairs)
         yield from itertools.islice(repaired, 12)
         yield from interleave([repaired, ((d, False) for d in mutations(failed, self._rng))])
+
+
+def _reason_for(error: BaseException, failed: FailedTry) -> str:
+    """What the error says, unless other arguments may avoid it after all."""
+    reason = reasons.reason_for(error)
+    example_downloads = reason == audit.NETWORK and failed.unevaluated
+    word_is_unknown = reason == reasons.ABSTRACT and _TESTS_A_WORD.search(failed.check)
+    return reasons.NO_ARGUMENTS if example_downloads or word_is_unknown else reason
 
 
 def _ways_around(failed: FailedTry) -> Iterator[tuple[Call, bool]]:

@@ -128,9 +128,8 @@ class Finder:
         self._add_earlier_steps(engine)
         engine.add_starts(starts.with_open_construction(target, guesser), _OPEN_CONSTRUCTION)
         found = self._solve(engine)
-        found = (
-            found if isinstance(found, Found) else self._in_a_block(found, engine.first_complaint)
-        )
+        if isinstance(found, Failure):
+            found = self._in_a_block(found, engine.first_complaint)
         return found if isinstance(found, Found) else self._as_its_callers_do(found)
 
     def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:

@@ -12,7 +12,8 @@ from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess import shapes
 from lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
 from lib_scraping.probe.search.guess.values import interleave
-from lib_scraping.probe.search.repairs.sizes import resized, substitute
+from lib_scraping.probe.search.repairs.lengths import resized
+from lib_scraping.probe.search.repairs.sizes import substitute
 
 _COMBINATIONS = 200
 

@@ -86,10 +86,8 @@ class Tries:
         if isinstance(outcome.error, RefusedError):
             is_avoidable = outcome.unevaluated and outcome.error.reason == audit.NETWORK
             self._mishaps += 1 if is_avoidable else _SLOW_MISHAPS.get(outcome.error.reason, 1)
-        # A large model must be built once in any case.
-        self.budget -= _cost(
-            size, outcome.weights, is_built=opening == self._heavy or not self._has_built
-        )
+        is_rebuilt = self._has_built and opening != self._heavy  # once cannot be avoided
+        self.budget -= _cost(size, outcome.weights, is_rebuilt)
         self._has_built |= outcome.weights > HEAVY
         if outcome.results:
             self._heavy = opening if outcome.weights > HEAVY else ""
@@ -154,8 +152,8 @@ def _defies(call: Call) -> bool:
     )
 
 
-def _cost(input_size: int, weights: int, is_built: bool) -> float:
+def _cost(input_size: int, weights: int, is_rebuilt: bool) -> float:
     """In tries of an ordinary function. Sizes stand for time, which would differ between runs."""
     running = min(weights * (3000 + input_size) / 2e9, max(25, input_size / 800))
-    building = 0 if is_built else min(weights / 100_000, 100)
+    building = min(weights / 100_000, 100) if is_rebuilt else 0
     return 1 + input_size / 20_000 + running + building

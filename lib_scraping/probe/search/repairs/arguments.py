@@ -23,9 +23,8 @@ def go_offline(failed: FailedTry) -> Iterator[Call]:
 
 
 def _is_flag(parameter: Parameter) -> bool:
-    return (
-        bool(re.search("pretrain|download", parameter.name)) and type(parameter.default) is not str
-    )
+    names_weights = type(parameter.default) is str
+    return not names_weights and bool(re.search("pretrain|download", parameter.name))
 
 
 def _without_presets(failed: FailedTry) -> dict[Slot, Value]:

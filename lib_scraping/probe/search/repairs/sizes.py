@@ -1,4 +1,4 @@
-"""Rules that change shapes, lengths and sizes."""
+"""Rules that change the ranks and sizes of tensors."""
 
 import itertools
 import re
@@ -10,10 +10,6 @@ from lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves, te
 from lib_scraping.probe.search.failed_try import FailedTry
 from lib_scraping.probe.search.guess import shapes
 
-_ABOUT_LENGTH = (
-    r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimens|rank"
-    r"|shape \(\d,\)|index \d is out"
-)
 _TOO_SMALL = r"too small|can't be greater|(less|smaller|larger) than|negative dim|more than 1"
 _ONE_SIZE = re.compile(
     r"(?:shape\[|size\()(-?\d)[\])] *(?:[!=]=|<=?|>=?|(?:not )?in) *[(\[{]?(\d+)"
@@ -135,35 +131,6 @@ def _with_size(tensor: Tensor, axis: int, size: int) -> Tensor:
     return tensor.but(shape=_with_sizes(tensor.shape, [(axis, size)]))
 
 
-def use_stated_length(failed: FailedTry) -> Iterator[Call]:
-    """Answers "strides must have length 4", "not enough values to unpack"."""
-    if not failed.says(_ABOUT_LENGTH):
-        return
-    ranks = [len(tensor.shape) for _, tensor in failed.tensors(1)]
-    reached = [int(index) + 1 for index in re.findall(r"index (\d) is out", failed.message)]
-    sequences = [slot for slot in failed.suspects if isinstance(failed.call[slot], (list, tuple))]
-    if sequences and failed.says("index out of range"):
-        reached.append(max(len(failed.call[slot]) for slot in sequences))
-    lengths = [n for n in dict.fromkeys([*reached, *failed.numbers, *ranks]) if n <= 8][:3]
-    for length in lengths:
-        for slot in failed.accused[:2]:
-            if re.search("shape|sizes", slot[1]):
-                known = [t.shape for _, t in failed.tensors() if len(t.shape) == length]
-                usual = shapes.usual_shape(length, failed.framework.channels_last)
-                yield from (failed.call.set(slot, shape) for shape in (*known, usual))
-        changed = {slot: resized(failed.call[slot], length) for slot in sequences}
-        yield failed.call.set_all({s: v for s, v in changed.items() if s[1].endswith("shape")})
-        if len({len(failed.call[slot]) for slot in sequences}) == 1:  # one for each axis
-            yield failed.call.set_all(changed)
-        yield from (failed.call.set(slot, changed[slot]) for slot in sequences[:3])
-        yield failed.call.set_all(changed)
-
-
-def resized(sequence: Value, length: int) -> Value:
-    items = list(sequence) or [1]
-    return type(sequence)((items + items[-1:] * length)[:length])
-
-
 def enlarge(failed: FailedTry) -> Iterator[Call]:
     """Answers "Output size is too small", "Kernel size can't be greater than input size"."""
     if not failed.says(_TOO_SMALL):
@@ -193,9 +160,7 @@ def make_settings_single(failed: FailedTry) -> Iterator[Call]:
     """Answers "a Tensor with 6 elements cannot be converted to Scalar" for all but the input."""
     if failed.says(r"converted to (python )?scalar"):
         settings = [slot for slot in failed.call.slots() if tensors_of(failed.call[slot])][1:]
-        yield from [failed.call.change_tensors(lambda t: t.but(shape=(1,)), settings)][
-            : len(settings)
-        ]
+        yield failed.call.change_tensors(lambda t: t.but(shape=(1,)), settings)
 
 
 def make_square(failed: FailedTry) -> Iterator[Call]:
@@ -267,9 +232,8 @@ def match_named_axis(failed: FailedTry) -> Iterator[Call]:
     for name, axis in re.findall(r"(\w+)\.size\((-?\d)\)", failed.message)[:2]:
         for slot in (slot for slot, _ in tensors if slot[1] == name):
             for size in list(known)[:3]:
-                yield failed.call.change_tensors(
-                    partial(_with_size, axis=int(axis), size=size), [slot]
-                )
+                resize = partial(_with_size, axis=int(axis), size=size)
+                yield failed.call.change_tensors(resize, [slot])
 
 
 def match_each_other(failed: FailedTry) -> Iterator[Call]:

@@ -22,6 +22,7 @@ from lib_scraping.probe.search.repairs import (
     contents,
     dicts,
     kinds,
+    lengths,
     objects,
     sizes,
     surroundings,
@@ -105,7 +106,7 @@ CASES = [
         "f(torch.rand(2, 3), torch.rand(1), torch.rand(1))",
     ),
     (
-        sizes.use_stated_length,
+        lengths.use_stated_length,
         "IndexError: index 3 is out of bounds for axis 0 with size 2",
         {"lhs_shape": (8, 8), "rhs_shape": (8, 8), "strides": (1, 1)},
         "f((8, 8, 8, 8), (8, 8, 8, 8), (1, 1))",
@@ -320,7 +321,7 @@ CASES = [
         "f(torch.rand(1, 3, 8, 2))",
     ),
     (
-        sizes.use_stated_length,
+        lengths.use_stated_length,
         "InvalidArgumentError: Length for attr 'strides' of 2 must be at least minimum 5",
         {"strides": (1, 1)},
         "f((1, 1, 1, 1, 1))",
