@@ -61,7 +61,7 @@ class Completion:
         shown = starts.continuations(outcome.call, usual, self.examples, guesser)
         light, bulky = starts.by_bulk(list(shown), guesser.framework)
         engine.add_starts(light, EXAMPLES)
-        engine.add_starts(with_own_state(outcome.call, usual, guesser), -1)
+        engine.add_starts(with_own_state(outcome, usual, guesser), -1)
         engine.add_starts(map(outcome.call.then, following.steps), spacing=2)
         engine.add_starts(bulky, BULKY_EXAMPLES)
         if required:

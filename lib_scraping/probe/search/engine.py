@@ -12,7 +12,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.values import tensors_of
@@ -106,7 +106,7 @@ class Engine:
         while self._leads and self._has_budget() and self._idle < self._patience():
             lead = heapq.heappop(self._leads)
             for call, is_repair in lead.ideas:
-                if outcome := self._attempt(self._guesser.in_graph(call)):
+                if outcome := self._attempt(_as_a_chain(self._guesser.in_graph(call))):
                     lead.priority += 1
                     heapq.heappush(self._leads, lead)
                     if not outcome.error and outcome.finite and not _is_empty(outcome):
@@ -221,6 +221,15 @@ def _progress(parent: FailedTry | None, position: Position, message: str, is_rep
     if position > parent.position or (was_wrong_type and not is_wrong_type):
         return _FURTHER
     return _REPAIRED if is_repair and position == parent.position else _STUMBLED_ON
+
+
+def _as_a_chain(call: Call) -> Call:
+    """A repair may replace the one argument that used a variable. A `.dil` holds only chains."""
+    first, *later = call.steps
+    if not first.name or any(step.on or step.name or step.callee is None for step in later):
+        return call
+    is_used = re.search(rf"\b{first.name}\b", repr([step.arguments for step in later]))
+    return call if is_used else call.with_step(0, replace(first, name=""))
 
 
 def _is_same(call: Call, other: Call) -> bool:

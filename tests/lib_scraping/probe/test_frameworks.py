@@ -29,7 +29,7 @@ NAMES = {
         "tensorflow.train.list_variables",
     ],
     "kornia": ["kornia.filters.canny", "kornia.geometry.quaternion.average_quaternions"],
-    "optax": ["optax.adam", "optax.lookahead"],
+    "optax": ["optax.adam", "optax.lookahead", "optax.sgd"],
     "flax": ["flax.linen.Dense", "flax.nnx.Linear"],
     "einops": ["einops.rearrange"],
 }
@@ -95,6 +95,7 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
         ("flax.linen.Dense", ").init_with_output(jax.random.key(0), "),
         ("flax.nnx.Linear", "rngs=Rngs(0))("),
         ("optax.adam", ").update("),
+        ("optax.sgd", ", sgd(learning_rate=0.003).init("),  # which would run on any state
         ("kornia.geometry.quaternion.average_quaternions", "(Quaternion"),
     ],
 )

@@ -93,6 +93,10 @@ FILES = {
                 if self.factor is None: raise ValueError("Please, call calibrate.")
                 return x * self.factor
 
+        class Echo:
+            def init_state(self): raise RuntimeError("not yet")
+            def __call__(self, x: np.ndarray, state): return x + state
+
         def link(first, second):
             assert type(first) is Till and isinstance(second, (Stopwatch,))
 
@@ -152,6 +156,7 @@ def shop(everycall, tmp_path_factory):
             "Stopwatch.longest",
             "[(obj := Stopwatch()), obj.__enter__(), obj.__exit__(None, None, None)][0].longest()",
         ),
+        ("Echo", f"Echo()({X}, {X})"),
         ("link", "link(Till(), Stopwatch())"),
         (
             "pad_to",

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 
 from lib_scraping.calls import syntax
 from lib_scraping.calls.model import RECEIVER, Call, Step
-from lib_scraping.calls.names import found_at, last_part, resolve
+from lib_scraping.calls.names import attribute_of, found_at, last_part, resolve
 from lib_scraping.calls.parse import bind, parse_call
 from lib_scraping.calls.signature import Parameter
 from lib_scraping.calls.values import Code, Value
 from lib_scraping.frameworks.plain import Plain
+from lib_scraping.probe.run.runner import Outcome
 from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.search.related.order import CALL, STATE, earlier_methods, makes
 from lib_scraping.probe.search.starts import Target
@@ -146,12 +147,13 @@ def _feedings(history: History, needed: list[Parameter]) -> Iterator[tuple[str, 
             yield result, dict(zip(names, parts, strict=True))
 
 
-def with_own_state(made: Call, step: Step, guesser: Guesser) -> Iterator[Call]:
+def with_own_state(outcome: Outcome, step: Step, guesser: Guesser) -> Iterator[Call]:
     """A layer that keeps its state outside itself is called with `State(layer)`."""
+    made, can_start = outcome.call, callable(attribute_of(outcome.results[-1], "init_state"))
     for parameter in step.signature.parameters if len(made.steps) == 1 else ():
         if STATE.fullmatch(parameter.name) and parameter.name in step.arguments:
             is_class = parameter.type.kind == "instance"
             cls = guesser.objects.path_of(parameter.type.detail) if is_class else None
             named = made.with_step(0, replace(made.steps[0], name=OBJECT)).then(step)
-            for code in [f"{cls}({OBJECT})"] * bool(cls) + [f"{OBJECT}.init_state()"]:
+            for code in [f"{cls}({OBJECT})"] * bool(cls) + [f"{OBJECT}.init_state()"] * can_start:
                 yield named.set((1, parameter.name), Code(code))
