@@ -55,7 +55,8 @@ class FailedTry:
         # Frameworks append every argument to the message, which would accuse them all.
         self.message = re.split(_APPENDIX, message)[0][:900]
         self.lower = self.message.lower()
-        self.stage, self.given = outcome.stage, outcome.given
+        # A block, or a lazy result, fails once every step has run.
+        self.stage, self.given = min(outcome.stage, len(outcome.call.steps) - 1), outcome.given
         self.unevaluated = outcome.unevaluated
         self.position = position_of(outcome)
         self.compared: list[int] = []

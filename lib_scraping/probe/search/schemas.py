@@ -24,9 +24,14 @@ def conformed(call: Call) -> Call | None:
 
 def _retyped(tensor: Tensor, type_: Type) -> Tensor:
     allowed = next((each.dtypes for each in (type_, *type_.items) if each.dtypes), ())
-    if _OPAQUE & {*allowed}:
+    if _is_opaque(allowed):
         return tensor
     return tensor.but(dtype=allowed[0] if allowed and tensor.dtype not in allowed else tensor.dtype)
+
+
+def _is_opaque(dtypes: tuple[str, ...]) -> bool:
+    """An operator such as `Transpose` takes these among all the others."""
+    return bool(dtypes) and {*dtypes} <= _OPAQUE
 
 
 def _fits(value: Value, type_: Type) -> bool:
@@ -47,7 +52,7 @@ def _fits(value: Value, type_: Type) -> bool:
 def _converts(value: Value, dtypes: tuple[str, ...]) -> bool:
     """Whether an operator makes a tensor of one of these dtypes from it. None means any."""
     if isinstance(value, Tensor):
-        return value.wrap.endswith("handle") if _OPAQUE & {*dtypes} else value.wrap == "{}"
+        return value.wrap.endswith("handle") if _is_opaque(dtypes) else value.wrap == "{}"
     if isinstance(value, (list, tuple)):
         return all(_converts(item, dtypes) and not isinstance(item, Tensor) for item in value)
     kinds = {str: "string", bytes: "string", bool: "bool", int: "int|float", float: "float"}

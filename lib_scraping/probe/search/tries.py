@@ -69,12 +69,14 @@ class Tries:
         """None for a call that is not worth running. One that works must do so `runs` times."""
         if not (call := conformed(proposed)):
             return None
-        code, opening = call.code(self._framework), call.code(self._framework, 1)
         size = sum(t.size for slot in call.slots() for t in tensors_of(call[slot]))
+        if size > _MAX_ELEMENTS:  # before it is spelled, as a tensor of strings is item by item
+            return None
+        code, opening = call.code(self._framework), call.code(self._framework, 1)
         rebuilds = self._heavy and len(call.steps) > 1 and opening != self._heavy
         is_callable = self._target.can_receive(call, self._framework) and not _defies(call)
         key = code, call.steps[0].callee is None  # the two forms lead to different repairs
-        if key in self._tried or size > _MAX_ELEMENTS or rebuilds or not is_callable:
+        if key in self._tried or rebuilds or not is_callable:
             return None
         if self._lacks_a_variable(code) or self._refused & _types_in(call):
             return None

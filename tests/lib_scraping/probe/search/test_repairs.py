@@ -33,13 +33,13 @@ X, IMAGE = Tensor((2, 3)), Tensor((1, 3, 8, 8))
 LEFT_OUT = object()
 
 
-def clue_for(message, given, error=None):
+def clue_for(message, given, error=None, stage=0):
     parameters = (Parameter(name, required=v is not LEFT_OUT) for name, v in given.items())
     passed = {name: value for name, value in given.items() if value is not LEFT_OUT}
     call = Call((Step("f", Signature(tuple(parameters)), passed),))
     index = Index(["random.Random"], {}, {}, {}, {"gauss": ["random.Random"]})
     guesser = Guesser(TORCH, ObjectMaker(index, lambda name: f"{name}()"), "f")
-    outcome = Outcome(call, "", error or ValueError())
+    outcome = Outcome(call, "", error or ValueError(), stage=stage)
     outcome.given = {(0, name): v for name, v in passed.items() if not isinstance(v, Code)}
     return FailedTry(outcome, message, guesser)
 
@@ -480,7 +480,8 @@ def test_no_message_breaks_a_rule_or_a_mutation(seed):
     ]
     for _ in range(25):
         given = dict(zip(("x", "shape", "dim"), rng.sample(values, 3), strict=True))
-        failed = clue_for(" ".join(rng.choices(words, k=25)), given)
+        stage = rng.randrange(2)  # a block fails after the last step
+        failed = clue_for(" ".join(rng.choices(words, k=25)), given, stage=stage)
         calls = [call for rule in RULES for call in rule(failed)]
         for call in calls + list(mutations(failed, rng))[:60]:
             compile(call.code(TORCH), "", "eval")

@@ -28,6 +28,7 @@ def test_a_tensor_gets_a_dtype_that_is_allowed():
         (INDICES, (1, 2), 0.5),
         (INDICES, Code("make()"), Tensor((2,), wrap="sparse({})")),
         (HANDLE, Tensor((2,), wrap="Variable({}).handle"), Tensor((2,))),
+        (Type("tensor", dtypes=("float32", "variant")), Tensor((2,)), "a"),
         (STRIDES, (1, 1), (1,)),
         (STRIDES, [1, 2], [1, "a"]),
         (Type("dtype"), Code("tf.int32"), Tensor(())),
