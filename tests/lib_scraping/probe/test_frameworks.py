@@ -117,7 +117,8 @@ def test_shapes_are_recorded(entries):
 
 
 def test_a_setter_is_catalogued_only_with_a_value_that_changes_nothing(entries):
-    assert code_of(entries["torch.set_default_dtype"]) == "set_default_dtype(torch.float32)"
+    code = code_of(entries["torch.set_default_dtype"])
+    assert code == "set_default_dtype(torch.get_default_dtype())"
 
 
 def test_an_operator_without_a_cpu_kernel_says_so(entries):
