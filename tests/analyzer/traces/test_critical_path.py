@@ -104,9 +104,7 @@ def test_a_real_run_has_every_kind_of_edge_and_folds_without_losing_work(gloo_lo
         work = [sum(node["work_ms"] for node in graph["nodes"]) for graph in (whole, folded)]
         assert work[0] == pytest.approx(work[1])
         assert sum(parts(step)) == pytest.approx(step.duration_us)
-    # On a busy machine, the two measures can part in a single step.
-    agreeing = [parts(step)[1] == pytest.approx(step.exposed_us, rel=0.02) for step in steps]
-    assert agreeing.count(False) < agreeing.count(True)
+        assert parts(step)[1] == pytest.approx(step.exposed_us, rel=0.02)
     assert kinds == {
         *("seq", "bcast_to_first_forward", "backward_to_allreduce"),
         *("allreduce_to_next_backward", "allreduce_to_optimizer", "to_optimizer"),
