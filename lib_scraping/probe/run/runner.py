@@ -169,7 +169,7 @@ class Runner:
             return self._around(outcome.way_out, result)
 
         try:
-            result = self._around(block.code.replace("{}", "{}()"), body)
+            result = self._around(block.around("{}()"), body)
         except Exception as error:
             raise (failures or [error])[0] from None
         return result if outcome.way_out == "{}" else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import traceback
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
@@ -16,7 +16,7 @@ from lib_scraping.calls import execute
 from lib_scraping.calls.model import RECEIVER, Call, Slot
 from lib_scraping.calls.names import attribute_of, is_dict
 from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Tensor, Value, tensors_of
+from lib_scraping.calls.values import Code, Tensor, Value, tensors_of
 from lib_scraping.probe.run import runner
 from lib_scraping.probe.search.abstraction import changeable
 from lib_scraping.probe.search.guess.values import Guesser
@@ -126,6 +126,12 @@ class FailedTry:
     def retensor(self, slot: Slot | None, **changes: Any) -> Call:
         """The call with these changes to the tensors of one argument, or of all."""
         return self.call.change_tensors(lambda t: t.but(**changes), slot and [slot])
+
+    def rewritten(self, edit: Callable[[str], str]) -> Iterator[Call]:
+        """The call with an edit to the code of each argument, if that changes any."""
+        codes = {slot: self.framework.spell(self.call[slot]) for slot in self.suspects}
+        if changed := {s: Code(new) for s, old in codes.items() if (new := edit(old)) != old}:
+            yield self.call.set_all(changed)
 
     def guesses(self, slot: Slot) -> Iterator[Value]:
         return self._guesser_at(slot[0]).values(self.parameters[slot])

@@ -41,14 +41,9 @@ def _without_presets(failed: FailedTry) -> dict[Slot, Value]:
 
 def stay_on_cpu(failed: FailedTry) -> Iterator[Call]:
     """Answers "Torch not compiled with CUDA enabled", from an example that was written on a GPU."""
-    values = ((slot, failed.call[slot]) for slot in failed.suspects)
-    codes = {slot: failed.framework.spell(value) for slot, value in values}
-    moved = {
-        s: re.sub(r"'(cuda|gpu)(:\d)?'", "'cpu'", c).replace(".cuda()", "")
-        for s, c in codes.items()
-    }
-    if changed := {slot: Code(code) for slot, code in moved.items() if code != codes[slot]}:
-        yield failed.call.set_all(changed)
+    yield from failed.rewritten(
+        lambda code: re.sub(r"'(cuda|gpu)(:\d)?'", "'cpu'", code).replace(".cuda()", "")
+    )
 
 
 def replace_broken(failed: FailedTry) -> Iterator[Call]:

@@ -82,24 +82,30 @@ def switch_to_evaluation(failed: FailedTry) -> Iterator[Call]:
 
 def run_for_evaluation(failed: FailedTry) -> Iterator[Call]:
     """Answers a complaint about training from a module that is itself the target."""
-    method, steps = failed.framework.module_evaluation, failed.call.steps
-    is_its_call = failed.stage == 1 and steps[0].callee and steps[1].callee == ""
-    if method and is_its_call and failed.says(r"(?<![a-z])train(ing)?(?![a-z])"):
-        yield Call((steps[0], Step(method, Signature(()), {}), *steps[1:]))
+    method = failed.framework.module_evaluation
+    if method and _called_object(failed) and failed.says(r"(?<![a-z])train(ing)?(?![a-z])"):
+        yield _before_the_call(failed.call, Step(method, Signature(()), {}))
 
 
 def prepare_object(failed: FailedTry) -> Iterator[Call]:
     """Answers "Please call fit first" from an object's call, if that method gives the object."""
-    steps = failed.call.steps
-    if failed.stage != 1 or not steps[0].callee or steps[1].callee != "":
+    asked = re.search(r"(?i)\b(?:call|run|invoke) \W*(?:self\.)?([a-z]\w+)", failed.message)
+    if not asked or not (maker := _called_object(failed)):
         return
-    for name in re.findall(r"(?i)\b(?:call|run|invoke) \W*(?:self\.)?([a-z]\w+)", failed.message)[
-        :1
-    ]:
-        if inspect.isfunction(method := attribute_of(found_at(steps[0].callee), name)):
-            signatures = map(without_receiver, signatures_of(method))
-            step = next(failed.guesser.first_steps(f".{name}", signatures))
-            yield Call((steps[0], step, *steps[1:]))
+    if inspect.isfunction(method := attribute_of(found_at(maker), asked[1])):
+        signatures = map(without_receiver, signatures_of(method))
+        step = next(failed.guesser.first_steps(f".{asked[1]}", signatures))
+        yield _before_the_call(failed.call, step)
+
+
+def _called_object(failed: FailedTry) -> str | None:
+    """`C`, if it is the second call of `C(...)(...)` that has failed."""
+    steps = failed.call.steps
+    return steps[0].callee if failed.stage == 1 and steps[1].callee == "" else None
+
+
+def _before_the_call(call: Call, step: Step) -> Call:
+    return Call((call.steps[0], step, *call.steps[1:]))
 
 
 def name_a_member(failed: FailedTry) -> Iterator[Call]:

@@ -27,10 +27,8 @@ _WRITERS = ("save", "write", "dump", "export")
 
 def stay_in_folder(failed: FailedTry) -> Iterator[Call]:
     """Answers an example's `/tmp/x` or `/path/to/file.csv` with a name in the working folder."""
-    codes = {slot: failed.framework.spell(failed.call[slot]) for slot in failed.suspects}
-    moved = {slot: _ABSOLUTE.sub(r"'\1'", code) for slot, code in codes.items()}
-    if changed := {slot: Code(code) for slot, code in moved.items() if code != codes[slot]}:
-        yield from [failed.call.set_all(changed)] * failed.says(rf"{_IS_MISSING}|denied|refused")
+    if failed.says(rf"{_IS_MISSING}|denied|refused"):
+        yield from failed.rewritten(lambda code: _ABSOLUTE.sub(r"'\1'", code))
 
 
 def make_file(failed: FailedTry) -> Iterator[Call]:
