@@ -21,6 +21,22 @@ def parts(step):
     return [path[f"{part}_us"] for part in ("computation", "communication", "waiting")]
 
 
+def exposed_during(step, steps):
+    """How long the collectives of any of a worker's steps were exposed within this one."""
+    spans = [
+        (other.start_us - step.start_us + start, other.start_us - step.start_us + end)
+        for other in steps
+        for collective in other.collectives
+        for start, end in collective.exposed
+    ]
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        start, end = max(start, reached), min(end, step.duration_us)
+        if end > start:
+            total, reached = total + end - start, end
+    return total
+
+
 def assert_is_sound(graph):
     """No cycle, and one heavy line that passes through every critical node and no other."""
     links = [(edge["source"], edge["target"]) for edge in graph["edges"]]
@@ -63,6 +79,16 @@ def test_a_blocking_collective_between_two_phases_is_on_the_path(trace, step):
     assert parts(step()) == pytest.approx([205, 500, 295], abs=0.01)
 
 
+def test_a_collective_that_outlasts_its_step_is_on_the_path_of_the_next(trace, tmp_path):
+    trace.range("ProfilerStep#1", 0, 1000).add("aten::mm", 0, 700).add("c10d::allreduce_", 700, 5)
+    trace.range("gloo:all_reduce", 800, 500, tid=9)
+    trace.range("ProfilerStep#2", 1000, 1000).add("aten::mm", 1250, 750)
+    steps = analyze(trace.save(tmp_path / "t.json")).steps
+    assert [step.exposed_us for step in steps] == pytest.approx([450, 0], abs=0.01)
+    assert [parts(step)[1] for step in steps] == pytest.approx([200, 250], abs=0.01)
+    assert [exposed_during(step, steps) for step in steps] == pytest.approx([200, 250], abs=0.01)
+
+
 def test_a_device_that_waits_for_a_batch_says_so(trace, step):
     trace.range("ProfilerStep#1", 0, 1000).range("enumerate(DataLoader)#Iter.__next__", 0, 600)
     trace.add("aten::mm", 600, 400).kernel("gemm", 601, 610, 390)
@@ -92,9 +118,9 @@ def test_the_parts_are_those_of_a_count_microsecond_by_microsecond(trace, step, 
 
 
 def test_a_real_run_has_every_kind_of_edge_and_folds_without_losing_work(gloo_log):
-    steps = [s for file in (gloo_log / "small_buckets").iterdir() for s in analyze(file).steps]
+    workers = [analyze(file).steps for file in (gloo_log / "small_buckets").iterdir()]
     kinds = set()
-    for step in steps:
+    for step, steps in ((step, steps) for steps in workers for step in steps):
         whole, folded = dag.graph(Lanes(step)), dag.graph(Lanes(step), PHASES)
         kinds.update(edge["kind"] for edge in whole["edges"])
         assert_is_sound(whole)
@@ -104,7 +130,9 @@ def test_a_real_run_has_every_kind_of_edge_and_folds_without_losing_work(gloo_lo
         work = [sum(node["work_ms"] for node in graph["nodes"]) for graph in (whole, folded)]
         assert work[0] == pytest.approx(work[1])
         assert sum(parts(step)) == pytest.approx(step.duration_us)
-        assert parts(step)[1] == pytest.approx(step.exposed_us, rel=0.02)
+        assert parts(step)[1] == pytest.approx(exposed_during(step, steps), abs=1)
+        own = sum(each.critical_us for each in step.collectives)
+        assert step.exposed_us == pytest.approx(own, abs=1)
     assert kinds == {
         *("seq", "bcast_to_first_forward", "backward_to_allreduce"),
         *("allreduce_to_next_backward", "allreduce_to_optimizer", "to_optimizer"),
