@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from lib_scraping.calls import syntax
-from lib_scraping.calls.names import root_of
+from lib_scraping.calls.names import last_part, root_of
 from lib_scraping.calls.statements import is_plain_chain
 from lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
 from lib_scraping.errors import InputError
@@ -41,22 +41,21 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
     """The content of `LIBRARY.dil` and of `LIBRARY_non_tensor.dil`."""
     layers: dict[str | None, dict[str, dict[str, object]]] = {None: {kind: {} for kind in _KINDS}}
     for name, entry in sorted(catalog.entries.items()):
-        chains = (call for call in entry.calls if _fits(name, call))
+        chains = (call for call in entry.calls if _fits(call))
         for call in chains if entry.kind in _KINDS else ():
             layer = layers.setdefault(call.framework, {kind: {} for kind in _KINDS})
-            layer[entry.kind][name] = {"code": _self_contained(call), "imports": list(call.imports)}
+            code = _self_contained(call, last_part(name))
+            layer[entry.kind][name] = {"code": code, "imports": list(call.imports)}
     non_tensor = layers.pop(None)
     return pickle.dumps(layers, protocol=4), pickle.dumps(non_tensor, protocol=4)
 
 
-def _fits(name: str, call: VerifiedCall) -> bool:
+def _fits(call: VerifiedCall) -> bool:
     """A `.dil` promises a chain from a star-imported name, whose arguments stand each alone."""
-    owner = name.rpartition(".")[0]
-    is_in_full = owner and call.code.startswith(f"{owner}.") and owner not in call.imports
-    return is_plain_chain(call.code) and not is_in_full and not call.inside
+    return is_plain_chain(call.code) and not call.unexported and not call.inside
 
 
-def _self_contained(call: VerifiedCall) -> str:
+def _self_contained(call: VerifiedCall, target: str) -> str:
     """The code, with `__import__` in place of each name that only the call's `setup` binds."""
     paths = {}
     for line in filter(None, map(_BINDING.fullmatch, call.setup)):
@@ -64,6 +63,7 @@ def _self_contained(call: VerifiedCall) -> str:
             paths[line["name"]] = line["path"]
         elif (name := line["alias"] or root_of(line["module"])) not in _AT_HAND:
             paths[name] = line["module"] if line["alias"] else name
+    paths.pop(target, None)
     if not paths:
         return call.code
     tree = syntax.parse(call.code)

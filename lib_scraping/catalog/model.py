@@ -45,6 +45,8 @@ class VerifiedCall(Struct, frozen=True):
     """Whether it makes an object that is there to be called, and no way to call that was found."""
     inside: str | None = None
     """The function that it is run by, such as `tf.function`, if it does not work on its own."""
+    unexported: bool = False
+    """Whether no star import binds its target, as when every `__all__` leaves that out."""
 
     @property
     def id(self) -> str:

@@ -50,6 +50,7 @@ class Proof:
     outputs: list[TensorType]
     constructed_only: bool
     inside: str | None = None
+    unexported: bool = False
 
 
 class Failure(NamedTuple):

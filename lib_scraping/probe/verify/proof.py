@@ -19,7 +19,7 @@ from lib_scraping.probe.run.runner import Outcome, Runner, describe_error
 from lib_scraping.probe.run.scope import reader_scope
 from lib_scraping.probe.run.state import Watch
 from lib_scraping.probe.verify import forms
-from lib_scraping.probe.verify.publish import explicit_imports, is_named_in_full
+from lib_scraping.probe.verify.publish import explicit_imports, is_exported, is_named_in_full
 
 SEEDS = (1, 2, 3)
 _SHAPES_KEPT = 12
@@ -53,7 +53,8 @@ def verify(
                 return Failure(reason_for(outcome.error), outcome.message)
             forms.check_results(name, kind, outcome)
         watch.check_library()
-        return replace(facts_of(kind, setup, outcome), inside=inside or None)
+        unexported = kind != "method" and not is_exported(name, imports)
+        return replace(facts_of(kind, setup, outcome), inside=inside or None, unexported=unexported)
     except Exception as error:
         return Failure(reason_for(error), describe_error(error))
 

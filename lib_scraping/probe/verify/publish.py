@@ -75,13 +75,13 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
 
     if words := hidden(imports):
         raise ValueError(f"the star imports of a reader would hide {words[0]}")
-    if kind != "method" and not in_full and not _is_bound(name, imports):
+    if kind != "method" and not in_full and not is_exported(name, imports):
         options = ([*(m for m in imports if m != other), other] for other in _exporters(name))
-        imports = next((o for o in options if _is_bound(name, o) and not hidden(o)), imports)
+        imports = next((o for o in options if is_exported(name, o) and not hidden(o)), imports)
     return ast.unparse(tree), imports
 
 
-def _is_bound(name: str, imports: list[str]) -> bool:
+def is_exported(name: str, imports: list[str]) -> bool:
     """It is not if `__all__` leaves it out, or if a later module has another of that name."""
     return star_imports(name, imports).get(last_part(name)) is resolve(name)
 
@@ -182,8 +182,8 @@ class _Respell(ast.NodeTransformer):
 def explicit_imports(name: str, kind: str, tree: ast.expr, imports: list[str]) -> list[str]:
     """Import statements that bind the code's names as a reader's star imports do.
 
-    A name that the star imports alone would leave unbound, or bind to something else, is bound by
-    `import` or by an assignment. The `.dil` writer goes by that.
+    Apart from the target, a name that the star imports alone would leave unbound, or bind to
+    something else, is bound by `import` or by an assignment. The `.dil` writer goes by that.
     """
     scope, starred = reader_scope(name, kind, imports), star_imports(name, imports)
     lines = []
@@ -191,7 +191,7 @@ def explicit_imports(name: str, kind: str, tree: ast.expr, imports: list[str]) -
         if used not in scope:
             continue
         if kind != "method" and used == last_part(name):
-            lines += _import_of(name.rpartition(".")[0], used, _is_bound(name, imports))
+            lines += _import_of(name.rpartition(".")[0], used)
         elif used in ALIASES and starred.get(used, scope[used]) is not scope[used]:
             lines += [f"import {ALIASES[used]}", f"{used} = {ALIASES[used]}"]
         elif used in ALIASES:
@@ -205,9 +205,8 @@ def explicit_imports(name: str, kind: str, tree: ast.expr, imports: list[str]) -
     return sorted(set(lines), key=lambda line: (not line.startswith("import"), "=" in line, line))
 
 
-def _import_of(module: str, attribute: str, is_starred: bool) -> list[str]:
+def _import_of(module: str, attribute: str) -> list[str]:
     # `tensorflow.lite` as an attribute is one module, and as an import another.
     if hasattr(sys.modules.get(module), attribute):
-        assigned = [f"import {module}", f"{attribute} = {module}.{attribute}"]
-        return [f"from {module} import {attribute}"] if is_starred else assigned
+        return [f"from {module} import {attribute}"]
     return [f"import {root_of(module)}", f"{attribute} = {module}.{attribute}"]

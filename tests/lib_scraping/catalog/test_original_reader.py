@@ -38,11 +38,11 @@ def test_every_entry_runs_and_calls_its_own_target(everycall, tmp_path):
         "kit.first.twin first True",
         "kit.left_out left_out True",
         "kit.listed listed True",
-        "kit.nowhere nowhere False",
         "kit.second.key key True",
         "kit.second.twin second True",
         "kit.takes takes True",
     ]
     (call,) = entries["kit.left_out"]["calls"]
     assert call["setup"] == ["from kit import left_out"]
-    assert entries["kit.nowhere"]["calls"][0]["code"] == "nowhere()"
+    (call,) = entries["kit.nowhere"]["calls"]
+    assert (call["code"], call["unexported"]) == ("nowhere()", True)
