@@ -204,9 +204,10 @@ class Framework(Spelling):
         return ModuleCall(attribute_of(module, self.forward_methods[0]))
 
     def in_place_of_forward(self, cls: type) -> list[str]:
-        """The public methods of a module that has set its forward pass to None or the like."""
+        """The public methods of a module whose forward pass is None, or that refuses any call."""
         base = self.module_base(cls)
-        if callable(getattr(cls, self.forward_methods[0], len)):
+        reads = attribute_of(attribute_of(cls.__call__, "__code__"), "co_names")
+        if callable(getattr(cls, self.forward_methods[0], len)) and reads != ("RuntimeError",):
             return []
         own = (name for name in dir(cls) if not name.startswith("_") and not hasattr(base, name))
         return [name for name in own if inspect.isfunction(getattr(cls, name, None))]

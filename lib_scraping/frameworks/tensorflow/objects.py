@@ -16,6 +16,16 @@ _WRITER = (
     "[handle := tf.raw_ops.SummaryWriter(shared_name='logs'), tf.raw_ops.CreateSummaryFileWriter("
     "writer=handle, logdir='logs', max_queue=1, flush_millis=1, filename_suffix='')][0]"
 )
+_TABLE = "tf.raw_ops.AnonymousMutableHashTable(key_dtype=tf.int32, value_dtype=tf.float32)"
+_ARRAY = (
+    "[handle := tf.raw_ops.TensorArrayV3(size=1, dtype=tf.float32)[0], tf.raw_ops."
+    "TensorArrayWriteV3(handle=handle, index=0, value=tf.random.normal((2, 3)), flow_in=0.0)][0]"
+)
+_QUEUE = (
+    "[queue := tf.queue.FIFOQueue(8, [tf.float32, tf.float32], [(3,), (3,)]), "
+    "queue.enqueue_many([tf.random.normal((4, 3)), tf.random.normal((4, 3))]), queue.queue_ref][-1]"
+)
+"""The operator that makes a queue gives every caller the same one, which any of them may close."""
 _TRACED = "tf.function(lambda x: x * 2).get_concrete_function(tf.TensorSpec((2, 3)))"
 _VARIABLE = "tf.Variable(tf.random.uniform((2, 3)))"
 _PIXELS = "tf.cast(tf.random.uniform((8, 8, 3), 0, 255), tf.uint8)"
@@ -38,12 +48,17 @@ VALUES: Mapping[str, Sequence[Value]] = {
         ),
         Code("tf.raw_ops.OptionalFromValue(components=[tf.constant(1, tf.int64)])"),
         Code("tf.raw_ops.DenseToCSRSparseMatrix(dense_input=tf.eye(1), indices=[[0, 0]])"),
+        Code("tf.data.experimental.to_variant(tf.data.Dataset.range(1))"),
+        Code("tf.data.experimental.to_variant(tf.data.Dataset.from_tensors('a'))"),
     ],
     # These describe the elements of the dataset above.
     r"^op output_types$": [[Code("tf.int64")]],
     r"^op output_shapes$": [[()]],
     r"^iterator resource$": [Code(_ITERATOR)],
     r"^writer resource$": [Code(_WRITER)],
+    r"^queue resource$": [Code(_QUEUE)],
+    r"^table resource$": [Code(_TABLE)],
+    r"^tensorarray resource$": [Code(_ARRAY)],
     r"^contents$": [Code(f"tf.io.encode_{form}({_PIXELS})") for form in ("jpeg", "png")],
     r"^op function$": [Code("tf.function(lambda: 1.0).get_concrete_function()"), Code(_TRACED)],
     r"concrete_?function$": [Code(_TRACED)],

@@ -14,6 +14,7 @@ from lib_scraping.frameworks.torch.spelling import TorchSpelling
 
 _LINEAR = "torch.nn.Linear(3, 3)"
 _FX, _TRACED = f"torch.fx.symbolic_trace({_LINEAR})", "torch.jit.trace(torch.sin, torch.rand(3))"
+_DATASET = "torch.utils.data.TensorDataset(torch.randn(4, 3))"
 _CONSTANT = "g.op('Constant', value_t={})"
 _ONNX_CONTEXT = "torch.onnx._internal.torchscript_exporter.jit_utils"
 """The symbolic functions are public, and the class of their first argument has no public name."""
@@ -63,6 +64,8 @@ class Torch(TorchSpelling, Framework):
         r"norm_layer$": [Code("torch.nn.BatchNorm2d"), Code("torch.nn.LayerNorm")],
         r"optimizer$": [Code(f"torch.optim.SGD({_LINEAR}.parameters())")],
         r"^(params|parameters)$": [Code(f"{_LINEAR}.parameters()")],
+        r"(^|_)dataset$": [Code(_DATASET)],
+        r"(^|_)datasets$": [[Code(_DATASET), Code(_DATASET)]],
         r"state_dict$": [Code(f"{_LINEAR}.state_dict()")],
         r"^gm$|graph_?module$": [Code(_FX)],
         r"(^|_|\.)(dist|distribution)$": [Code("torch.distributions.Normal(0.0, 1.0)")],
@@ -77,6 +80,7 @@ class Torch(TorchSpelling, Framework):
         r"^torch\.fx\.(graph\.)?graph$": [Code(f"{_FX}.graph")],
         r"^torch\.fx\.(node\.)?node$": [Code(f"list({_FX}.graph.nodes)[{n}]") for n in (-2, 0)],
         r"exported_?program$": [Code(f"torch.export.export({_LINEAR}, (torch.rand(3),))")],
+        r"^c10\.type type$": [Code("torch.TensorType.get()")],
         r"\.opoverload$": [Code("torch.ops.aten.sin.default")],
         # It knows its rank and size. A backend for collectives would need a socket.
         r"process_?group$": [

@@ -21,6 +21,8 @@ _BOOKKEEPING = re.compile(
 _PRIVATE = re.compile(r"\.(_|python\b|src\b)")
 _SMALL_DICT = 16
 _SETTER = re.compile(r"(?:set|enable|disable|use)_(\w+)")
+_SEEDED = re.compile(r"(rng|random)_state$")
+"""What every call that draws a number changes, and what is set anew before each run."""
 _GETTERS = ("{}", "get_{}", "is_{}_enabled", "is_{}", "{}_enabled")
 _CONFIGURES = re.compile(
     r"(^|_)(set|enable|disable|use|(un|de)?register|reset|clear|config(ure)?|init(ialize)?|push|pop"
@@ -41,7 +43,7 @@ def may_configure(name: str) -> bool:
 def _getters_of(name: str) -> list[str]:
     """`get_x`, `is_x_enabled` and the like beside `set_x`, which tell of state kept anywhere."""
     owner, _, word = name.rpartition(".")
-    setter = _SETTER.fullmatch(word)
+    setter = None if _SEEDED.search(word) else _SETTER.fullmatch(word)
     words = [form.format(setter[1]) for form in _GETTERS] if setter else []
     return [f"{owner}.{each}" for each in words if attribute_of(resolve(owner), each) is not None]
 

@@ -178,9 +178,10 @@ class FailedTry:
                 blame[slot] += 2
             for tensor in tensors_of(self.call[slot])[:1]:
                 blame[slot] += f"({','.join(map(str, tensor.shape))})" in compact
-        if position := re.search(r"(?:position |argument #)(\d)", text):
+        if position := re.search(r"(?:position |argument #)(\d)|input #?(\d) ?\((?:0|zero)-", text):
             written = [name for name, _, _ in self.call.steps[self.stage].written()]
-            blame.update((self.stage, name) for name in written[int(position[1]) - 1 :][:1])
+            at = int(position[2]) if position[2] else int(position[1]) - 1
+            blame.update((self.stage, name) for name in written[at:][:1])
         return blame
 
     def _blame_in_frame(self, frame: TracebackType, check: str, weight: int) -> None:

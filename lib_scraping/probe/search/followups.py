@@ -21,6 +21,8 @@ from lib_scraping.probe.signatures.read import doc_of, signatures_of
 
 # Methods by which an object customarily gives the tensor that it stands for.
 _READERS = ("sample", "to_dense", "todense", "matrix", "to_tensor", "result", "stack", "concat")
+_FILLERS = ("append", "setdefault")
+"""What shows a container at work."""
 _LARGE_MODEL = 5_000_000
 
 
@@ -61,7 +63,7 @@ def _module_steps(module: Any, guesser: Guesser) -> Iterator[Step]:
     assert framework is not None
     guesser = replace(guesser, builds_layer=False)
     if methods := framework.in_place_of_forward(type(module)):
-        for name in sorted(methods, key=len)[:8]:
+        for name in sorted(methods, key=lambda name: (name not in _FILLERS, len(name)))[:8]:
             yield next(guesser.first_steps(f".{name}", signatures_of(getattr(module, name))))
         return
     forward, method, leading = framework.module_call(module)

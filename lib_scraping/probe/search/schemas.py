@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import re
+
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.signature import Type
 from lib_scraping.calls.values import Code, Tensor, Value, map_tensors
@@ -22,6 +25,11 @@ def conformed(call: Call) -> Call | None:
     return call
 
 
+def accepts(type_: Type, value: Value) -> bool:
+    """Whether `conformed` lets a value through."""
+    return _fits(map_tensors(value, lambda tensor: _retyped(tensor, type_)), type_)
+
+
 def _retyped(tensor: Tensor, type_: Type) -> Tensor:
     allowed = next((each.dtypes for each in (type_, *type_.items) if each.dtypes), ())
     if _is_opaque(allowed):
@@ -36,10 +44,10 @@ def _is_opaque(dtypes: tuple[str, ...]) -> bool:
 
 def _fits(value: Value, type_: Type) -> bool:
     kind = type_.kind
-    if isinstance(value, Code):
-        return not value.text.startswith("lambda") and kind not in _LITERALS
     if kind == "union":
         return _fits(value, type_.items[0])
+    if isinstance(value, Code):
+        return _code_fits(value.text, kind)
     if kind == "tensor":
         is_reference = type_.name.endswith(" ref")  # which only another operator makes
         return isinstance(value, Tensor) if is_reference else _converts(value, type_.dtypes)
@@ -47,6 +55,15 @@ def _fits(value: Value, type_: Type) -> bool:
         is_long_enough = isinstance(value, (list, tuple)) and len(value) >= type_.shortest
         return is_long_enough and all(_fits(item, type_.items[0]) for item in value)
     return kind == "any" or type(value) in _LITERALS.get(kind, ())
+
+
+def _code_fits(code: str, kind: str) -> bool:
+    """What a sibling has lent is code, even if it is only a word or a number."""
+    if re.fullmatch(r"'[^'\\]*'|-?\d+(\.\d+)?|True|False", code) and kind in _LITERALS:
+        return type(ast.literal_eval(code)) in _LITERALS[kind]
+    if re.fullmatch(r"[a-z]+\.[a-z]+\d*", code):  # such as `tf.int32`
+        return kind in ("dtype", "any")
+    return not code.startswith("lambda") and kind not in _LITERALS
 
 
 def _converts(value: Value, dtypes: tuple[str, ...]) -> bool:

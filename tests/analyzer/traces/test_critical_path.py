@@ -120,7 +120,7 @@ def test_the_parts_are_those_of_a_count_microsecond_by_microsecond(trace, step, 
 def test_a_real_run_has_every_kind_of_edge_and_folds_without_losing_work(gloo_log):
     workers = [analyze(file).steps for file in (gloo_log / "small_buckets").iterdir()]
     kinds = set()
-    for step, steps in ((step, steps) for steps in workers for step in steps):
+    for step, steps in ((each, worker) for worker in workers for each in worker):
         whole, folded = dag.graph(Lanes(step)), dag.graph(Lanes(step), PHASES)
         kinds.update(edge["kind"] for edge in whole["edges"])
         assert_is_sound(whole)

@@ -32,6 +32,13 @@ FILES = {
             def init(self, x): return {"at": x.copy()}
             def step(self, state): return state["at"] * 2
 
+        def interpolate(at, grid, heights):
+            if {at.ndim, grid.ndim, heights.ndim} != {1}: raise ValueError("expected 1-D arrays")
+            rises = (np.diff(grid) >= 0).all() and grid[0] <= at.min() <= at.max() <= grid[-1]
+            return np.interp(at, grid, np.exp(heights)) if rises else at * np.nan
+
+        def integral(a: float, b: float): return np.array([b - a, b * b - a * a])
+
         class Shift:
             def __call__(self, x): return x + 1
 
@@ -107,6 +114,8 @@ X = "np.random.randn(2, 3)"
         ("rotate", [", 0.5)"]),
         ("crop", [", 6, 6)"]),
         ("steps", ["steps(0.5, 2.5)"]),
+        ("integral", ["integral(0.5, 2.5)"]),
+        ("interpolate", ["interpolate(np.arange(3"]),
         ("Tracker.correct", ["obj.predict()", ".correct(np.random."]),
         ("look_up", ["look_up(np.random.rand(2, 3))"]),
         ("masked", [f"masked({X}, ", " > 0"]),

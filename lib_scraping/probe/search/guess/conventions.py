@@ -45,6 +45,9 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"\w*padding|pads?|pad_width", [1, (1, 1), "SAME", 0, (0, 0), (1, 1, 1, 1)]),
     (r"\w*(channels?|chans?|features?|planes|filters|units|classes)|c_?(in|out)", [WIDTH, 1, 4]),
     (r"(hidden|input|embed\w*|vocab)_size|d_model|(\w+_)?ch", [WIDTH, _SQUARE, 4]),
+    # Signals
+    (r"(sample|sampling)_rate", [16000, 16000.0]),
+    (r"n_?fft|(fft|frame|win)_length", [SIDE, 4]),
     # Amounts that are named like shapes
     (r"(world|group)_size|num_replicas", [1]),
     (r"(\w+_)?(buffer|cache|chunk|queue|sample|population)_size|\w*capacity", [SIDE, 2]),
@@ -76,6 +79,8 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     # Text
     (r"equation|subscripts", ["ij->ji", "ij,kj->ik"]),
     (r"(euler_)?convention", ["xyz"]),
+    (r"(\w+_)?(delim(iter)?|sep(arator)?)", [","]),
+    (r"compression(_type)?", [""]),
     (r"regexp?", ["[a-z]+"]),
     (r"reduction|reduce", ["mean", "sum"]),
     (r"\w*mode", [0]),
@@ -113,7 +118,7 @@ _INDICES = [Tensor((2,), INTEGER), Tensor(_PAIR, INTEGER)]
 _TENSORS: tuple[tuple[str, Sequence[Tensor]], ...] = (
     (r"(\w+_)?(img|image|frame)s?(_?\d|_src|_dst)?", [Tensor(_IMAGE)]),
     (r"count|step", [Tensor((), INTEGER, "ones")]),
-    (r"\w*lengths?|\w*_lens?|counts", [Tensor((2,), INTEGER, "twos")]),
+    (r"(?!fft|frame|win)\w*lengths?|\w*_lens?|counts", [Tensor((2,), INTEGER, "twos")]),
     (r"\w*(index|indices|ids|idxs?|pivots)|offsets", _INDICES),
     (r"(\w+_)?(mask|cond|condition|where)", [Tensor(_PAIR, "bool"), Tensor(_PAIR)]),
     (r"(\w+_)?(labels?|targets?)", [Tensor(_PAIR), *_INDICES]),

@@ -46,7 +46,9 @@ def tensors_for(
 def plain_instead(parameter: Parameter, values: Sequence[Value]) -> list[Value]:
     """The values, best first, if people write this tensor as a number or a tuple; else none."""
     words = f"{parameter.type.name} {_described(parameter)[:120]}".lower()
-    is_setting = re.search(r"^(min|max|lr|eps)|(min|max)$", parameter.name)
+    is_setting = re.search(
+        r"^(min|max|lr|eps|use_|compression)|(min|max|rate|delim)$", parameter.name
+    )
     if not is_setting and not re.search(r"\b[01]-?d\b|scalar|\bint", words):
         return []
     scalar = bool(re.search(r"\b0-?d\b|scalar", parameter.doc.lower()))

@@ -13,6 +13,7 @@ from lib_scraping.calls.names import last_part
 from lib_scraping.calls.signature import Parameter, Signature, Type, union
 from lib_scraping.calls.values import Code, Numbers, Shape, Tensor, Value
 from lib_scraping.frameworks.base import Framework, GraphBuilder
+from lib_scraping.probe.search import schemas
 from lib_scraping.probe.search.guess import conventions, groups, libraries, shapes
 from lib_scraping.probe.search.guess.conventions import IDENTITY, OWN_NAME
 from lib_scraping.probe.search.guess.objects import ObjectMaker
@@ -73,17 +74,25 @@ class Guesser:
         """The best guess for each overload, and for each likely length of `*args`."""
         typed = map(groups.with_attention_inputs, signatures)
         for signature in itertools.chain.from_iterable(map(_without_variadic, typed)):
-            arguments, borrowed = {}, {**groups.sparse_parts(signature), **self.borrowed}
+            arguments = {}
+            borrowed = {**groups.agreeing_arguments(signature, self.subject), **self.borrowed}
             is_construction = last_part(callee)[:1].isupper()
             for position, parameter in enumerate(signature.parameters):
                 keys = [parameter.name, *[f"#{position}"] * (parameter.required > is_construction)]
                 if lent := [borrowed[key] for key in keys if key in borrowed]:
                     arguments[parameter.name] = lent[0]
                 elif parameter.required:
-                    arguments[parameter.name] = next(self.values(parameter), None)
+                    arguments[parameter.name] = self._first_value(parameter, signature)
                 else:
                     arguments.update(libraries.better_than_default(parameter))
             yield Step(callee, signature, arguments)
+
+    def _first_value(self, parameter: Parameter, signature: Signature) -> Value:
+        """A first guess that its schema refuses would leave a search nothing to begin with."""
+        values = self.values(parameter)
+        if signature.is_enforced:
+            values = (value for value in values if schemas.accepts(parameter.type, value))
+        return next(values, None)
 
     def values(self, parameter: Parameter) -> Iterator[Value]:
         """Empty only for a receiver. Library objects are searched for when their turn comes."""
@@ -122,7 +131,12 @@ class Guesser:
         yield from self.special(*(t.name.lower() for t in (declared, *declared.members)))
         by_name = list(self.special(name, parameter.doc[:40].lower() + " "))
         is_open = not declared.is_known or declared.admits("any", "instance", "class", "callable")
-        if is_open or (declared.admits("tensor") and "key" in parameter.doc[:40].lower()):
+        lists_objects = any(item.admits("instance") for item in declared.items)
+        if (
+            is_open
+            or lists_objects
+            or (declared.admits("tensor") and "key" in parameter.doc[:40].lower())
+        ):
             yield from by_name
         if not declared.is_known and re.search(r"dtypes?$|^(out|new|element)_type$", name):
             likely = Type("dtype")
@@ -149,7 +163,7 @@ class Guesser:
             if conventions.tensor_values(name) and not declared.is_known:
                 yield from self._tensors(parameter, likely)
             yield from conventional
-            if len(name) > 3 and not likely.is_known:
+            if len(name) > 3 and name != "value" and not likely.is_known:
                 yield from self.objects.named(name)
                 yield from self.objects.of_family(name) if self.builds_layer else ()
             yield from self._one_of_each(parameter)
@@ -170,6 +184,7 @@ class Guesser:
     def _of_type(self, type_: Type, parameter: Parameter) -> Iterator[Value]:
         kind = type_.kind
         if kind == "union":
+            yield from self.special(f"{type_.name.lower()} type")
             ranked = sorted(type_.members, key=lambda m: (m.kind == "none", m.kind != "tensor"))
             yield from interleave(self._of_type(member, parameter) for member in ranked)
         elif kind in _PLAIN:

@@ -34,7 +34,10 @@ _BINARY = re.compile(r"^(\w+_)?(mask|seg)(s|_\w+)?\b|binari[sz]ed|one-?hot|binar
 _WHOLE = re.compile(r"ind(ex|ices)|idx|\bids\b|integer|\bint(32|64)|label|class|shape|size|ax[ie]s")
 _SPATIAL = re.compile(r"spatial dim|\b[BN][CN]?H\[?W|\b[BN], ?[CN], ?H, ?W|(pixel|voxel)s?\b")
 _IS_DATA = re.compile(r"^\w+ [^.]{0,40}(array|tensor|matri(x|ces)|vectors?)\b")
-_ENDS = (("min", "max"), ("lower", "upper"), ("low", "high"), ("start", "stop"), ("start", "end"))
+_ENDS = (
+    *(("min", "max"), ("lower", "upper"), ("low", "high"), ("start", "stop"), ("start", "end")),
+    ("^a$", "b"),
+)
 _PLACE = re.compile(r"dim|ax[ie]s|ind|idx|seed|start|begin|offset|min|low|pad|diag|^[ijk]$|#")
 
 
@@ -105,6 +108,13 @@ def vary_constants(subject: Subject) -> Values:
     return subject.retensor(lambda _, t: t.but(fill="random") if _is_blank(t) else t)
 
 
+def spread_out(subject: Subject) -> Values:
+    """An interpolation gives NaN outside its grid, so ones may be the first values that work."""
+    return subject.retensor(
+        lambda _, t: t.but(fill="range" if len(t.shape) == 1 else "random") if _is_blank(t) else t
+    )
+
+
 def _is_blank(tensor: Tensor) -> bool:
     is_picture = tensor.dtype == "bool" and len(tensor.shape) > 1
     return (_is_float(tensor) or is_picture) and tensor.fill in ("zeros", "ones")
@@ -117,7 +127,7 @@ def open_ranges(subject: Subject) -> Values:
         high: numbers[low] + 2
         for low in numbers
         for start, end in _ENDS
-        if (high := (low[0], low[1].replace(start, end))) != low and high in numbers
+        if (high := (low[0], re.sub(start, end, low[1]))) != low and high in numbers
         if numbers[high] <= numbers[low]
     }
 
@@ -244,6 +254,7 @@ IMPROVEMENTS: tuple[Change, ...] = (
 
 REMEDIES: tuple[Change, ...] = (
     vary_constants,
+    spread_out,
     move_numbers,
     switch_on,
     leave_identity,

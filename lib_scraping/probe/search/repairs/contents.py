@@ -11,6 +11,8 @@ from lib_scraping.probe.search.guess import shapes
 
 NOT_FINITE = "the result is not finite"
 
+_NEGATIVE = r"(be|not a) (negative|non.?positive)"
+_SAME = r"(have|be) the same(?! (shape|size|num|rank|dim|len|d?type|device|batch))|not equal to tol"
 _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
     (NOT_FINITE, ("above one", "identity", "ones", "twos")),
     (
@@ -26,7 +28,8 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
         ("zeros", "ones"),
     ),
     (r"zero|positive|greater than|at least|>=? ?[01]|empty", ("ones", "twos", "above one")),
-    (r"x <=? 0|be (negative|non.?positive)", (Numbers((-1, -2)),)),
+    (rf"x <=? 0|{_NEGATIVE}", (Numbers((-1, -2)),)),
+    (_SAME, ("identity",)),
     (r"did not hold|assert|invalid param", ("ones", "above one", "zeros")),
     (r"sum to|simplex|normali[sz]ed|constraint|support", ("ones", "above one", "identity")),
 )
@@ -97,7 +100,7 @@ def move_into_range(failed: FailedTry) -> Iterator[Call]:
     wanted += [1.0, 2.0] * failed.says("positive|greater|at least") + [0.0, -1.0] * failed.says(
         "out of (range|bounds)"
     )
-    wanted += [-1.0] * failed.says("be negative")
+    wanted += [-1.0] * failed.says(_NEGATIVE)
     wanted += [*middles[:1], *stated, *(number + 1 for number in stated[:2])]
     numeric = [slot for slot in failed.accused if _holds_numbers(failed.call[slot])]
     for number in list(dict.fromkeys(wanted))[:6]:

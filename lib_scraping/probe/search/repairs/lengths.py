@@ -30,12 +30,15 @@ def use_stated_length(failed: FailedTry) -> Iterator[Call]:
                 known = [t.shape for _, t in failed.tensors() if len(t.shape) == length]
                 usual = shapes.usual_shape(length, failed.framework.channels_last)
                 yield from (failed.call.set(slot, shape) for shape in (*known, usual))
+        for slot in failed.accused[:2] if failed.says(r"must specify \d dim") else ():
+            if type(number := failed.call[slot]) is int:
+                yield failed.call.set(slot, (1, *[number] * (length - 2), 1))
         changed = {slot: resized(failed.call[slot], length) for slot in sequences}
         yield failed.call.set_all({s: v for s, v in changed.items() if s[1].endswith("shape")})
-        if len({len(failed.call[slot]) for slot in sequences}) == 1:  # one for each axis
-            yield failed.call.set_all(changed)
-        yield from (failed.call.set(slot, changed[slot]) for slot in sequences[:3])
-        yield failed.call.set_all(changed)
+        singly = [failed.call.set(slot, changed[slot]) for slot in sequences[:3]]
+        go_by_axis = len({len(failed.call[slot]) for slot in sequences}) == 1
+        singly.insert(0 if go_by_axis else len(singly), failed.call.set_all(changed))
+        yield from singly
 
 
 def resized(sequence: Value, length: int) -> Value:

@@ -74,6 +74,7 @@ def use_stated_rank(failed: FailedTry) -> Iterator[Call]:
     """Answers "Expected 4D input", "must be rank 2", "Dimension out of range"."""
     tensors, last = failed.tensors(), failed.framework.channels_last
     ranks = shapes.ranks_in(failed.message)[:3]
+    ranks += [0] * failed.says(r"(must|should) have shape (\[\]|\(\))")
     if unequal := re.search(r"(?:ndim|rank).{0,30}got (\d) and (\d)", failed.message):
         ranks.append(int(max(unequal.groups())))
     if failed.says(

@@ -21,6 +21,8 @@ _IS_MISSING = (
 _IS_PATH = re.compile(r"path|file|fname|dir|folder|^f$|root|source|checkpoint")
 _ABSOLUTE = re.compile(r"'(?:file://)?(?:/[\w.-]+)*/([\w.*{}-]+)/?'")
 _CONTENTS = {".json": '{"a": 1}', ".yaml": "a: 1\n", ".yml": "a: 1\n", ".csv": "a,b\n1,2\n3,4\n"}
+_SAFETENSORS = b'{"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}}'
+_BINARY = {".safetensors": len(_SAFETENSORS).to_bytes(8, "little") + _SAFETENSORS + b"\1\2"}
 _FILLED_BY = {"Dequeue": "Enqueue", "Pop": "Push", "Read": "Write", "Find": "Insert", "Take": "Put"}
 _WRITERS = ("save", "write", "dump", "export")
 
@@ -44,6 +46,9 @@ def make_file(failed: FailedTry) -> Iterator[Call]:
             (f"pathlib.Path({file!r}).write_text({text!r})", repr(file)),
             (f"os.makedirs({folder!r}, exist_ok=True)", repr(folder)),
         ]
+        for ending in (ending for ending in _BINARY if ending[1:] in subject.lower() + suffix):
+            path = repr(subject + ending)
+            own = [(f"pathlib.Path({path}).write_bytes({_BINARY[ending]!r})", path)]
         if re.search("image|img", subject.lower()):
             image = f"{subject}.png"
             own.insert(0, (f"PIL.Image.new('RGB', (8, 8), 'teal').save({image!r})", repr(image)))
@@ -94,12 +99,16 @@ def give_group(failed: FailedTry) -> Iterator[Call]:
 
 def give_handle(failed: FailedTry) -> Iterator[Call]:
     """Answers "Trying to access a handle's resource using the wrong type" with one of its own."""
-    if not failed.says(r"resource using the wrong type|resource.{0,80}not exist|mutable tensor"):
+    if not failed.says(
+        r"resource using the wrong type|resource.{0,80}not exist|mutable tensor|input container"
+    ):
         return
     subject, objects = failed.guesser.subject, failed.guesser.objects
     slots = [slot for slot in failed.suspects if is_handle(failed.parameters[slot])]
     for slot in slots:
-        yield from (failed.call.set(slot, v) for v in failed.guesser.special(f"{slot[1]} resource"))
+        words = (slot[1], *_words_for(slot[1], subject), "".join(_words_for("", subject)))
+        ready = failed.guesser.special(*dict.fromkeys(f"{w.lower()} resource" for w in words))
+        yield from (failed.call.set(slot, handle) for handle in ready)
     makers = [objects.handles(_words_for(slot[1], subject)) for slot in slots]
     fillers = [subject.replace(*pair) for pair in _FILLED_BY.items() if pair[0] in subject]
     for code in filter(None, map(objects.make, objects.neighbours_called(fillers)[:1])):
@@ -112,7 +121,7 @@ def give_handle(failed: FailedTry) -> Iterator[Call]:
 
 def _words_for(parameter: str, subject: str) -> list[str]:
     """`Queue` for `queue_handle`, and for the `handle` of `QueueSize`."""
-    own = [word.title() for word in parameter.split("_") if word not in ("handle", "resource")]
+    own = [word.title() for word in parameter.split("_") if word not in ("handle", "resource", "")]
     return own or re.findall(r"[A-Z][a-z]+", subject)[:2] or [subject]
 
 

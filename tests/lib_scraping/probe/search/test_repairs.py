@@ -46,6 +46,30 @@ def clue_for(message, given, error=None, stage=0):
 
 CASES = [
     (
+        lengths.use_stated_length,
+        "InvalidArgumentError: Sliding window ksize field must specify 4 dimensions",
+        {"input": IMAGE, "ksize": 2},
+        "f(torch.rand(1, 3, 8, 8), (1, 2, 2, 1))",
+    ),
+    (
+        sizes.use_stated_rank,
+        "InvalidArgumentError: input 1 (0-based) must have shape [], not [2,3] [Op:RngSkip]",
+        {"resource": X, "alg": X},
+        "f(torch.rand(2, 3), torch.tensor(0.5))",
+    ),
+    (
+        contents.refill,
+        "StereoException: Expected 'left' and 'right' to have the same fx, fy and cy",
+        {"left": Tensor((3, 3)), "right": Tensor((3, 3))},
+        "f(torch.eye(3), torch.eye(3))",
+    ),
+    (
+        contents.move_into_range,
+        "InvalidArgumentError: lr_power is not a non-positive scalar",
+        {"lr_power": 0.5},
+        "f(-1.0)",
+    ),
+    (
         arithmetic.fit_count,
         "RuntimeError: shape '[1, 8, 8, 2]' is invalid for input of size 192",
         {"theta": Tensor((1, 3, 3))},

@@ -5,7 +5,7 @@ import pytest
 from lib_scraping.calls.model import Call, Step
 from lib_scraping.calls.signature import Parameter, Signature, Type
 from lib_scraping.calls.values import Code, Tensor
-from lib_scraping.probe.search.schemas import conformed
+from lib_scraping.probe.search.schemas import accepts, conformed
 
 INDICES = Type("tensor", dtypes=("int32", "int64"))
 HANDLE = Type("tensor", dtypes=("resource",))
@@ -32,10 +32,13 @@ def test_a_tensor_gets_a_dtype_that_is_allowed():
         (STRIDES, (1, 1), (1,)),
         (STRIDES, [1, 2], [1, "a"]),
         (Type("dtype"), Code("tf.int32"), Tensor(())),
+        (INDICES, Code("make()"), Code("tf.int32")),
+        (Type("choice", detail=["SAME"]), Code("'SAME'"), Code("2")),
         (Type("callable"), Code("traced()"), Code("lambda x: x")),
     ],
 )
 def test_only_what_the_schema_would_refuse_is_left_untried(type_, fitting, refused):
     assert conformed(call_with(type_, fitting))[0, "x"] == fitting
     assert conformed(call_with(type_, refused)) is None
+    assert accepts(type_, fitting) and not accepts(type_, refused)
     assert conformed(call_with(type_, refused, is_enforced=False))[0, "x"] == refused
