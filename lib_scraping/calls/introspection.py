@@ -29,3 +29,17 @@ else:
         own = vars(target) if isinstance(target, type) else None
         found = own.get("__annotations__") if own else attribute_of(target, "__annotations__")
         return found if isinstance(found, dict) else {}
+
+
+def is_class_level(cls: type, attribute: str) -> bool:
+    """Whether a method is a class method or a static one, also after `cls.f = jit(cls.f)`."""
+    raw = inspect.getattr_static(cls, attribute, None)
+    if isinstance(raw, (classmethod, staticmethod)):
+        return True
+    inner = attribute_of(raw, "__wrapped__")
+    if inspect.ismethod(inner):
+        return isinstance(inner.__self__, type)
+    if inspect.isfunction(raw) or not inspect.isfunction(inner):
+        return False
+    code = inner.__code__
+    return bool(code.co_argcount) and code.co_varnames[0] != "self"

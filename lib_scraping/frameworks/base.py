@@ -212,6 +212,10 @@ class Framework(Spelling):
         own = (name for name in dir(cls) if not name.startswith("_") and not hasattr(base, name))
         return [name for name in own if inspect.isfunction(getattr(cls, name, None))]
 
+    def applied_by(self, cls: type) -> tuple[str, Any] | None:
+        """For a class that is used without an instance: its class method, and what that runs."""
+        return None
+
     def weight_count(self, module: Any) -> int:
         """How many numbers a module holds, which stands for what it costs to build and run."""
         return 0

@@ -132,6 +132,11 @@ class Torch(TorchSpelling, Framework):
         except (RuntimeError, ValueError, TypeError):  # sparse, quantized, meta: nothing is lazy
             return True
 
+    def applied_by(self, cls: Any) -> tuple[str, Any] | None:
+        base = self.module.autograd.Function
+        is_function = issubclass(cls, base) and cls.forward is not base.forward
+        return ("apply", cls.forward) if is_function else None
+
     def weight_count(self, module: Any) -> int:
         is_lazy = self.module.nn.parameter.is_lazy
         return sum(weight.numel() for weight in module.parameters() if not is_lazy(weight))

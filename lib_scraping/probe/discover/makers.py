@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lib_scraping.calls.introspection import annotations_of
+from lib_scraping.calls.introspection import annotations_of, is_class_level
 from lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
 from lib_scraping.probe.signatures.annotations import from_annotation, namespace_of
 
@@ -65,5 +65,4 @@ def _members(name: str, cls: type) -> Iterator[tuple[str, object]]:
 def _needs_one_already(name: str, made: type, classes: Mapping[str, type]) -> bool:
     owner, _, attribute = name.rpartition(".")
     cls = classes.get(owner)
-    is_own = cls is not None and made in cls.__mro__
-    return is_own and not isinstance(vars(cls)[attribute], (classmethod, staticmethod))
+    return cls is not None and made in cls.__mro__ and not is_class_level(cls, attribute)

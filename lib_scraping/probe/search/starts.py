@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 from lib_scraping.calls import syntax
+from lib_scraping.calls.introspection import is_class_level
 from lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
 from lib_scraping.calls.names import (
     attribute_of,
@@ -35,7 +36,7 @@ from lib_scraping.probe.search.guess.values import Guesser
 from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
 from lib_scraping.probe.verify import forms
 
-_STATIC = (classmethod, staticmethod, types.ClassMethodDescriptorType, types.BuiltinFunctionType)
+_STATIC_BUILTINS = (types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG = 20_000, 300
 _FACTORIES = re.compile(
     r"identity|default|random|zeros|empty|create|build|get|(from|create)_\w+|make\w*"
@@ -69,9 +70,9 @@ class Target:
 
     @property
     def needs_instance(self) -> bool:
-        raw = inspect.getattr_static(resolve(self.owner), last_part(self.name), None)
-        is_static = isinstance(raw, _STATIC)
-        return self.kind == "method" and not is_static
+        owner, word = resolve(self.owner), last_part(self.name)
+        is_builtin = isinstance(inspect.getattr_static(owner, word, None), _STATIC_BUILTINS)
+        return self.kind == "method" and not is_builtin and not is_class_level(owner, word)
 
     def can_receive(self, call: Call, framework: Framework) -> bool:
         """Rules change any argument, and only some values can stand before a method."""
@@ -191,8 +192,20 @@ def from_signature(target: Target, guesser: Guesser) -> Iterator[Call]:
     if target.kind == "class" and issubclass(target.thing, enum.Enum):
         yield from _enum_lookups(target)
         return
-    if not forms.is_abstract(target.thing):
+    if target.kind == "class" and (applied := guesser.framework.applied_by(target.thing)):
+        method, forward = applied
+        signatures = [_without_context(signature) for signature in signatures_of(forward)]
+        steps = guesser.first_steps(f"{target.name}.{method}", signatures)
+        yield from (Call((step,)) for step in steps)
+    elif not forms.is_abstract(target.thing):
         yield from (Call((step,)) for step in guesser.first_steps(target.name, target.signatures))
+
+
+def _without_context(signature: Signature) -> Signature:
+    """The framework passes `ctx` itself, and everything else by position."""
+    own = (each for each in signature.parameters if each.name not in ("ctx", "context", "self"))
+    placed = (replace(each, kind="positional") if each.kind == "either" else each for each in own)
+    return replace(signature, parameters=tuple(placed), names_are_real=False)
 
 
 def with_open_construction(target: Target, guesser: Guesser) -> Iterator[Call]:
@@ -209,9 +222,10 @@ def from_factories(target: Target, guesser: Guesser) -> Iterator[Call]:
     """`C.identity()`, `C.from_config(...)`."""
     names = dir(target.thing) if target.kind == "class" else ()
     for name in names:
-        if _FACTORIES.fullmatch(name) and forms.is_factory(target.thing, name):
-            signatures = signatures_of(attribute_of(target.thing, name))
-            yield Call((next(guesser.first_steps(f"{target.name}.{name}", signatures)),))
+        is_factory = _FACTORIES.fullmatch(name) and forms.is_factory(target.thing, name)
+        if is_factory and not forms.is_abstract(factory := attribute_of(target.thing, name)):
+            steps = guesser.first_steps(f"{target.name}.{name}", signatures_of(factory))
+            yield Call((next(steps),))
 
 
 def _builds(code: str, cls: str) -> bool:

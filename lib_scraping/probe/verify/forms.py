@@ -9,6 +9,7 @@ from typing import Any
 
 from lib_scraping import frameworks
 from lib_scraping.calls import syntax
+from lib_scraping.calls.introspection import is_class_level
 from lib_scraping.calls.model import Call
 from lib_scraping.calls.names import attribute_of, last_part, resolve
 from lib_scraping.calls.statements import opening
@@ -91,7 +92,7 @@ def enclosure(name: str, tree: ast.expr, look_up: Callable[[str], Any]) -> str |
 def is_factory(cls: Any, attribute: str) -> bool:
     if not isinstance(cls, type) or attribute.startswith("_") or hasattr(type, attribute):
         return False
-    return isinstance(inspect.getattr_static(cls, attribute, None), (classmethod, staticmethod))
+    return is_class_level(cls, attribute)
 
 
 def check_results(name: str, kind: str, outcome: Outcome) -> None:

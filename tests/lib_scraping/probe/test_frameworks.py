@@ -189,6 +189,10 @@ class Matcher(torch.nn.Module):
         assert not self.training, "too few matches to train on"
         return x.sin()
 
+class Reverse(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x): return x.flip(0)
+
 class Sphere(torch.nn.Module):
     forward = NotImplemented
     def project(self, x): return x / x.norm()

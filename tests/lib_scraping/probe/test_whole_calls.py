@@ -14,7 +14,7 @@ FILES = {
     "life/__init__.py": "",
     "life/checks.py": "def require(condition): assert condition\n",
     "life/api.py": '''
-        import datetime
+        import abc, datetime, functools
         import numpy as np
         from life.checks import require
 
@@ -38,6 +38,26 @@ FILES = {
             return np.interp(at, grid, np.exp(heights)) if rises else at * np.nan
 
         def integral(a: float, b: float): return np.array([b - a, b * b - a * a])
+
+        def angle_of(rotation):
+            if rotation.shape != (3, 3) or not np.allclose(rotation @ rotation.T, np.eye(3)):
+                raise ValueError("Expected a rotation matrix of shape (3, 3)")
+            return np.arccos((np.trace(rotation) - 1) / 2)
+
+        class Group(abc.ABC):
+            @classmethod
+            @abc.abstractmethod
+            def identity(cls): "Left to subclasses."
+
+        class Phase:
+            def __init__(self, angle): self.angle = angle
+            @classmethod
+            def from_degrees(cls, degrees: float): return cls(degrees / 57.3)
+            @staticmethod
+            def wrap(angle: float): return angle % 6.28
+
+        for name in ("from_degrees", "wrap"):
+            setattr(Phase, name, functools.lru_cache(getattr(Phase, name)))
 
         class Shift:
             def __call__(self, x): return x + 1
@@ -114,6 +134,9 @@ X = "np.random.randn(2, 3)"
         ("rotate", [", 0.5)"]),
         ("crop", [", 6, 6)"]),
         ("steps", ["steps(0.5, 2.5)"]),
+        ("angle_of", ["[0.36, 0.48, -0.8]"]),
+        ("Phase.from_degrees", ["Phase.from_degrees(30.0)"]),
+        ("Phase.wrap", ["Phase.wrap(30.0)"]),
         ("integral", ["integral(0.5, 2.5)"]),
         ("interpolate", ["interpolate(np.arange(3"]),
         ("Tracker.correct", ["obj.predict()", ".correct(np.random."]),
@@ -126,6 +149,10 @@ X = "np.random.randn(2, 3)"
 def test_the_call_shows_what_its_callable_does(life, name, parts):
     code = code_of(entry_of(life, name))
     assert [part for part in parts if part not in code] == [], code
+
+
+def test_a_factory_that_is_left_to_subclasses_is_no_call_of_its_class(life):
+    assert entry_of(life, "Group")["reason"] == "abstract"
 
 
 def test_a_sequence_is_shown_as_statements_that_run(life, everycall):

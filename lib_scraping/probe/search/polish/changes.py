@@ -38,6 +38,8 @@ _ENDS = (
     *(("min", "max"), ("lower", "upper"), ("low", "high"), ("start", "stop"), ("start", "end")),
     ("^a$", "b"),
 )
+_ROTATION = re.compile(r"rotation|rot_?mat|orthogonal|orthonormal|^r\d?\b")
+_TURN = Numbers((0.36, 0.48, -0.8, -0.8, 0.6, 0.0, 0.48, 0.64, 0.6))
 _PLACE = re.compile(r"dim|ax[ie]s|ind|idx|seed|start|begin|offset|min|low|pad|diag|^[ijk]$|#")
 
 
@@ -228,6 +230,16 @@ def leave_identity(subject: Subject) -> Values:
     )
 
 
+def turn_rotations(subject: Subject) -> Values:
+    """The identity is the first matrix that passes for a rotation, and it rotates by zero."""
+
+    def turned(each: Input, tensor: Tensor) -> Tensor:
+        is_blank = tensor.fill == "identity" and tensor.shape[-2:] == (3, 3) and _is_float(tensor)
+        return tensor.but(fill=_TURN) if is_blank and _ROTATION.search(each.words) else tensor
+
+    return subject.retensor(turned)
+
+
 def tell_apart(subject: Subject) -> Values:
     """The distance between a thing and itself."""
     tensors = [
@@ -248,6 +260,7 @@ IMPROVEMENTS: tuple[Change, ...] = (
     double_batch,
     make_masks,
     vary_constants,
+    turn_rotations,
     use_both_signs,
 )
 """For any call that the search has found. A mask is made once its shape is settled."""

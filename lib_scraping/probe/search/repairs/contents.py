@@ -16,7 +16,8 @@ _SAME = r"(have|be) the same(?! (shape|size|num|rank|dim|len|d?type|device|batch
 _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
     (NOT_FINITE, ("above one", "identity", "ones", "twos")),
     (
-        r"definite|singular|invertible|symmetric|hermitian|cholesky|orthogonal|converge",
+        r"definite|singular|invertible|symmetric|hermitian|cholesky|orthogonal|converge"
+        r"|orthonormal|unitary|rotation matri|not almost equal",
         ("identity",),
     ),
     (

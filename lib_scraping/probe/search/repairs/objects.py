@@ -45,11 +45,14 @@ def _instances(failed: FailedTry, classes: list[type]) -> list[Value]:
 
 def supply_attribute(failed: FailedTry) -> Iterator[Call]:
     """Answers "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
-    owner = re.search(r"'([\w.]+)' object has no attribute '(\w+)'", failed.message)
+    owner = re.search(r"'?([\w.]+)(?:' object)? has no attribute '?(\w+)", failed.message)
     if not owner:
         return
     kind = owner[1].rpartition(".")[2]
-    for slot in [slot for slot in failed.suspects if failed.given_types.get(slot) == kind][:2]:
+    lacking = [slot for slot in failed.suspects if failed.given_types.get(slot) == kind]
+    if kind.endswith("Tracer"):  # as a compiled function sees any of its tensors
+        lacking = [slot for slot, _ in failed.tensors()]
+    for slot in lacking[:2]:
         if failed.call.steps[0].callee is None:  # a method's `other` is one of its own kind
             yield failed.call.set(slot, failed.call[0, RECEIVER])
         for value in itertools.islice(failed.guesser.objects.having(owner[2]), 2):
