@@ -24,6 +24,8 @@ class Type:
     """All that a tensor may have, the likeliest first, where a schema lists them."""
     shortest: int = 0
     """How many items a schema asks of a list."""
+    result: Type | None = None
+    """What a callable is to return."""
 
     @property
     def members(self) -> tuple[Type, ...]:
@@ -64,6 +66,6 @@ class Signature:
 
     @property
     def is_opaque(self) -> bool:
-        """`(*args, **kwargs)` says nothing."""
-        kinds = [parameter.kind for parameter in self.parameters]
-        return kinds == ["variadic"] and self.takes_any_keyword
+        """`(*args, **kwargs)` says nothing, unlike `(*layers: Layer, **kwargs)`."""
+        kinds = [(parameter.kind, parameter.type.is_known) for parameter in self.parameters]
+        return kinds == [("variadic", False)] and self.takes_any_keyword

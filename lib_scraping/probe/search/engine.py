@@ -72,7 +72,7 @@ class Engine:
         self._guesser, self._rng = guesser, rng
         self._leads: list[_Lead] = []
         self._order = itertools.count()
-        self._messages: set[tuple[Position, str]] = set()
+        self._messages: set[tuple[Position, str, bool]] = set()
         self._families: Counter[tuple[Position, str]] = Counter()
         self._ranks: set[object] = set()
         self._idle = 0
@@ -137,7 +137,9 @@ class Engine:
         seen = self._families[family]
         if (ranks := (family, _ranks_in(outcome.call))) not in self._ranks:
             seen = min(seen, 1)  # the repair that failed on a matrix may work on an image
-        if (position, gist) in self._messages or (not is_repair and seen > 1):
+        # An object that is built in a step of its own can be mended there, unlike a receiver.
+        complaint = (position, gist, outcome.call.steps[0].callee is None)
+        if complaint in self._messages or (not is_repair and seen > 1):
             return
         self._ranks.add(ranks)
         step = _progress(parent.failed, position, message, is_repair)
@@ -147,7 +149,7 @@ class Engine:
         if step < _SET_BACK and not seen and not (parent.failed and _is_wrong_type(message)):
             self._idle = 0
         self._got_in |= not _is_wrong_type(message)
-        self._messages.add((position, gist))
+        self._messages.add(complaint)
         self._families[family] += 1
         failed = FailedTry(outcome, message, self._guesser)
         reason = _reason_for(outcome.error, failed) if outcome.error else ""

@@ -213,6 +213,10 @@ def test_a_module_that_has_switched_off_its_forward_pass_is_used_by_a_method(sly
     assert code_of(sly["sly.Sphere"]) == "Sphere().project(torch.randn(2, 3))"
 
 
+def test_an_autograd_function_is_applied(sly):
+    assert code_of(sly["sly.Reverse"]) == "Reverse.apply(torch.randn(2, 3))"
+
+
 def test_a_module_is_prepared_as_an_error_asks(sly):
     assert "setattr(module, 'qconfig', " in code_of(sly["sly.observe"])
     assert code_of(sly["sly.fuse"]) == "fuse(torch.nn.Identity().eval())"

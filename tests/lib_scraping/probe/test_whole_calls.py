@@ -15,6 +15,7 @@ FILES = {
     "life/checks.py": "def require(condition): assert condition\n",
     "life/api.py": '''
         import abc, datetime, functools
+        from collections.abc import Callable
         import numpy as np
         from life.checks import require
 
@@ -58,6 +59,17 @@ FILES = {
 
         for name in ("from_degrees", "wrap"):
             setattr(Phase, name, functools.lru_cache(getattr(Phase, name)))
+
+        class Stage:
+            def __init__(self, strict: bool = False): self.strict = strict
+            def audit(self, x):
+                assert self.strict
+                return x * 2
+
+        class Chain(Stage):
+            def __init__(self, *stages: Stage, **kwargs): self.first = stages[0].strict
+
+        def build(make: Callable[[int], Stage]): return make(1).strict
 
         class Shift:
             def __call__(self, x): return x + 1
@@ -137,6 +149,9 @@ X = "np.random.randn(2, 3)"
         ("angle_of", ["[0.36, 0.48, -0.8]"]),
         ("Phase.from_degrees", ["Phase.from_degrees(30.0)"]),
         ("Phase.wrap", ["Phase.wrap(30.0)"]),
+        ("Stage.audit", ["Stage(strict=True).audit("]),
+        ("Chain", ["Chain(Stage(), Stage())"]),
+        ("build", ["build(lambda x: Stage())"]),
         ("integral", ["integral(0.5, 2.5)"]),
         ("interpolate", ["interpolate(np.arange(3"]),
         ("Tracker.correct", ["obj.predict()", ".correct(np.random."]),

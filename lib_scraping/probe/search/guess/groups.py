@@ -10,11 +10,11 @@ from lib_scraping.calls.values import Numbers, Tensor, Value
 from lib_scraping.probe.search.guess.shapes import WIDTH
 
 _GATES = {"lstm": 4, "gru": 3}
-_ATTENTION = ({"q", "k", "v"}, {"query", "key", "value"})
+_ATTENTION = ({"q", "k", "v"}, {"query", "key", "value"}, {"q", "k"})
 
 
 def with_attention_inputs(signature: Signature) -> Signature:
-    """Alone, `q` is a quantile and `k` a count. Together with `v`, they are tensors."""
+    """Alone, `q` is a quantile and `k` a count. Together, they are tensors."""
     names = {parameter.name for parameter in signature.parameters if not parameter.type.is_known}
     inputs = next((each for each in _ATTENTION if each <= names), set())
     typed = (

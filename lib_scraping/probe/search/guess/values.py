@@ -204,7 +204,9 @@ class Guesser:
             yield from (Code(self.framework.dtype(name)) for name in names)
         elif kind == "callable":
             yield from self.special(type_.name)
-            yield function_of(len(type_.items)) if type_.detail else IDENTITY
+            function = function_of(len(type_.items)) if type_.detail else IDENTITY
+            yield from self._making(function, type_.result or Type(), parameter)
+            yield function
         elif kind == "instance":
             yield from self.special(type_.name.lower())
             method = self.subject if parameter.name == RECEIVER else ""
@@ -213,6 +215,12 @@ class Guesser:
             yield from self.objects.classes(_element(type_, 0).detail or object)
         elif type_.name != "...":
             yield from self._tensors(parameter, type_)
+
+    def _making(self, function: Code, result: Type, parameter: Parameter) -> Iterator[Value]:
+        """The function with another body, if it is to return an object."""
+        objects = self._of_type(result, parameter) if result.kind == "instance" else ()
+        for made in itertools.islice(objects, 1):
+            yield Code(f"{function.text.partition(':')[0]}: {self.framework.spell(made)}")
 
     def _sequences(self, type_: Type, parameter: Parameter) -> Iterator[Value]:
         # Numbers go in tuples wherever that is allowed, since compilers must hash them.
