@@ -71,6 +71,15 @@ FILES = {
 
         def build(make: Callable[[int], Stage]): return make(1).strict
 
+        def pair_loss(points, labels):
+            """
+            Args:
+                points: an array of shape (B, 3).
+                labels: an array of shape (B,).
+            """
+            alike = labels[:, None] == labels
+            return np.array([(abs(points[:, None] - points).sum(-1) * alike).sum()])
+
         class Shift:
             def __call__(self, x): return x + 1
 
@@ -152,6 +161,7 @@ X = "np.random.randn(2, 3)"
         ("Stage.audit", ["Stage(strict=True).audit("]),
         ("Chain", ["Chain(Stage(), Stage())"]),
         ("build", ["build(lambda x: Stage())"]),
+        ("pair_loss", ["(6, 3)", "[0"]),
         ("integral", ["integral(0.5, 2.5)"]),
         ("interpolate", ["interpolate(np.arange(3"]),
         ("Tracker.correct", ["obj.predict()", ".correct(np.random."]),

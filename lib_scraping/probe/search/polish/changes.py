@@ -170,6 +170,19 @@ def double_batch(subject: Subject) -> Values:
     return {slot: map_tensors(value, doubled) for slot, value in subject.fed.items()}
 
 
+def add_samples(subject: Subject) -> Values:
+    """A loss over pairs of samples is zero until two of them share a label and two do not."""
+
+    def grown(each: Input, tensor: Tensor) -> Tensor:
+        if tensor.shape[:1] != (1,) or isinstance(tensor.fill, Written):
+            return tensor
+        is_label = len(tensor.shape) == 1 and "label" in each.parameter.name
+        fill = Numbers((0, 1)) if is_label else tensor.fill
+        return tensor.but(shape=(6, *tensor.shape[1:]), fill=fill)
+
+    return {slot: value for slot, value in subject.retensor(grown).items() if slot in subject.fed}
+
+
 def make_masks(subject: Subject) -> Values:
     """Stripes, since a random mask is now and then all false. No two masks are alike."""
     periods = iter(range(3, 1000))
@@ -272,6 +285,7 @@ REMEDIES: tuple[Change, ...] = (
     switch_on,
     leave_identity,
     tell_apart,
+    add_samples,
     partial(resize, by=-2),
     partial(resize, by=2),
 )
