@@ -41,7 +41,7 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
     """The content of `LIBRARY.dil` and of `LIBRARY_non_tensor.dil`."""
     layers: dict[str | None, dict[str, dict[str, object]]] = {None: {kind: {} for kind in _KINDS}}
     for name, entry in sorted(catalog.entries.items()):
-        chains = (call for call in entry.calls if _fits(call))
+        chains = (call for call in entry.calls if _fits(name, call))
         for call in chains if entry.kind in _KINDS else ():
             layer = layers.setdefault(call.framework, {kind: {} for kind in _KINDS})
             code = _self_contained(call, last_part(name))
@@ -50,9 +50,12 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
     return pickle.dumps(layers, protocol=4), pickle.dumps(non_tensor, protocol=4)
 
 
-def _fits(call: VerifiedCall) -> bool:
+def _fits(name: str, call: VerifiedCall) -> bool:
     """A `.dil` promises a chain from a star-imported name, whose arguments stand each alone."""
-    return is_plain_chain(call.code) and not call.unexported and not call.inside
+    owner = name.rpartition(".")[0]
+    # A stored call may be named in full and lack `unexported`.
+    is_in_full = owner and call.code.startswith(f"{owner}.") and owner not in call.imports
+    return is_plain_chain(call.code) and not (is_in_full or call.unexported or call.inside)
 
 
 def _self_contained(call: VerifiedCall, target: str) -> str:

@@ -2,7 +2,10 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
+from lib_scraping.catalog import dil_file
+from lib_scraping.catalog.model import Entry, VerifiedCall
 from tests.packages import Project
 
 READER = """
@@ -46,3 +49,16 @@ def test_every_entry_runs_and_calls_its_own_target(everycall, tmp_path):
     assert call["setup"] == ["from kit import left_out"]
     (call,) = entries["kit.nowhere"]["calls"]
     assert (call["code"], call["unexported"]) == ("nowhere()", True)
+
+
+def test_a_stored_call_that_is_named_in_full_stays_out_without_being_marked():
+    calls = {
+        "kit.sloppy.double": VerifiedCall(None, "kit.sloppy.double(3)", ("kit",)),
+        "kit.listed": VerifiedCall(None, "listed()", ("kit",)),
+    }
+    entries = {
+        name: Entry(name=name, kind="function", status="verified", calls=(call,))
+        for name, call in calls.items()
+    }
+    _, stored = dil_file.encode(SimpleNamespace(entries=entries))
+    assert [entry.name for entry in dil_file.decode(stored, "kit")] == ["kit.listed"]
