@@ -18,7 +18,7 @@ def conformed(call: Call) -> Call | None:
     """The call with a dtype that is allowed for each tensor, or None if it is refused anyway."""
     for slot, parameter in call.parameters().items():
         if slot in call and call.steps[slot[0]].signature.is_enforced:
-            value = map_tensors(call[slot], lambda t, type_=parameter.type: _retyped(t, type_))
+            value = _with_allowed_dtypes(call[slot], parameter.type)
             if not _fits(value, parameter.type):
                 return None
             call = call.set(slot, value)
@@ -27,7 +27,11 @@ def conformed(call: Call) -> Call | None:
 
 def accepts(type_: Type, value: Value) -> bool:
     """Whether `conformed` lets a value through."""
-    return _fits(map_tensors(value, lambda tensor: _retyped(tensor, type_)), type_)
+    return _fits(_with_allowed_dtypes(value, type_), type_)
+
+
+def _with_allowed_dtypes(value: Value, type_: Type) -> Value:
+    return map_tensors(value, lambda tensor: _retyped(tensor, type_))
 
 
 def _retyped(tensor: Tensor, type_: Type) -> Tensor:
