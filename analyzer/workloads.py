@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.catalog import select
-from lib_scraping.errors import InputError
-from lib_scraping.files import user_path
-from lib_scraping.probe.run.subjects import EntryCall, ModelFile
+from everycall.lib_scraping.catalog import select
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import user_path
+from everycall.lib_scraping.probe.run.subjects import EntryCall, ModelFile
 
 MEMORY_BYTES = 16 << 30
 """A user's model is far larger than any call of a catalog, and a compiler holds several copies."""

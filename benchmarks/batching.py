@@ -12,17 +12,17 @@ import os
 import tempfile
 from pathlib import Path
 
-from analyzer.checks.check import preparation
-from analyzer.checks.check.backends import choose_backends
-from analyzer.checks.check.plan import plan
-from analyzer.checks.check.settings import CheckSettings
-from analyzer.checks.model import FAILURES
-from analyzer.checks.probe.checking import tasks
-from analyzer.checks.probe.checking.messages import Case
 from benchmarks.measure import family
-from lib_scraping.observer import Observer
-from lib_scraping.workers import Worker
-from lib_scraping.workers.session import Session
+from everycall.analyzer.checks.check import preparation
+from everycall.analyzer.checks.check.backends import choose_backends
+from everycall.analyzer.checks.check.plan import plan
+from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.model import FAILURES
+from everycall.analyzer.checks.probe.checking import tasks
+from everycall.analyzer.checks.probe.checking.messages import Case
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.workers.session import Session
 
 
 def busy_seconds() -> float:

@@ -11,9 +11,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from analyzer.callgraph import pyan
-from analyzer.callgraph.locate import locate
-from analyzer.callgraph.settings import Settings
+from everycall.analyzer.callgraph import pyan
+from everycall.analyzer.callgraph.locate import locate
+from everycall.analyzer.callgraph.settings import Settings
 
 PARSE = """
 import ast, contextlib, sys

@@ -21,8 +21,8 @@ from typing import NamedTuple
 # Each is given a trace and a scratch folder.
 TOOLS = {
     "everycall": (
-        "from analyzer.traces import loading\n"
-        "from analyzer.traces.view import lanes, summary, terminal\n"
+        "from everycall.analyzer.traces import loading\n"
+        "from everycall.analyzer.traces.view import lanes, summary, terminal\n"
         "from everycall.cli import everycall",
         "everycall.main(['trace', 'summary', trace, '--json'], standalone_mode=False)",
     ),

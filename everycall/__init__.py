@@ -6,14 +6,12 @@ print(catalog.entries["optax.adam"].calls[0].snippet)
 """
 
 import importlib
-import runpy
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from everycall._api import Call, Observer, load, scrape, vary
-    from lib_scraping.catalog import Catalog, Entry, Sample, TensorInfo
-    from lib_scraping.errors import EverycallError, InputError, StoppedError
+    from everycall.lib_scraping.catalog import Catalog, Entry, Sample, TensorInfo
+    from everycall.lib_scraping.errors import EverycallError, InputError, StoppedError
 
 __all__ = [
     "Call",
@@ -30,25 +28,11 @@ __all__ = [
     "vary",
 ]
 
-
-def _mount() -> str:
-    """Load our other two packages from below this one, unless their own names lead to them."""
-    here = Path(__file__).resolve().parent
-    root = here if (here / "lib_scraping").is_dir() else here.parent  # a wheel, or a checkout
-    mounting = runpy.run_path(str(root / "lib_scraping" / "mounting.py"))
-    if all(map(mounting["is_ours"], mounting["PACKAGES"])):
-        return ""
-    mounting["mount"](__name__)
-    return f"{__name__}."
-
-
-_PARENT = _mount()
-
-# Names are imported on first use, because every run of the command imports this module.
+# Names are imported on first use, because every command and every probe imports this module.
 _HOMES = {
     "everycall._api": ("Call", "Observer", "load", "scrape", "vary"),
-    f"{_PARENT}lib_scraping.catalog": ("Catalog", "Entry", "Sample", "TensorInfo"),
-    f"{_PARENT}lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
+    "everycall.lib_scraping.catalog": ("Catalog", "Entry", "Sample", "TensorInfo"),
+    "everycall.lib_scraping.errors": ("EverycallError", "InputError", "StoppedError"),
 }
 
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from lib_scraping import catalog, scraper
-from lib_scraping.catalog import samples
-from lib_scraping.observer import Observer as _Observer
-from lib_scraping.vary import run as _vary
+from everycall.lib_scraping import catalog, scraper
+from everycall.lib_scraping.catalog import samples
+from everycall.lib_scraping.observer import Observer as _Observer
+from everycall.lib_scraping.vary import run as _vary
 
 Call = catalog.VerifiedCall
 

@@ -1,5 +1,5 @@
 """TensorBoard's entry point. It lies here so that `everycall` is imported before `analyzer`."""
 
-from analyzer.traces.plugin import TracesLoader
+from everycall.analyzer.traces.plugin import TracesLoader
 
 __all__ = ["TracesLoader"]

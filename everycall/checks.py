@@ -16,21 +16,21 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from analyzer.checks.check import run as _check
-from analyzer.checks.check.baseline import Verdict
-from analyzer.checks.check.settings import CheckSettings
-from analyzer.checks.commit import run as _commit
-from analyzer.checks.diff import run as _diff
-from analyzer.checks.export import run as _export
-from analyzer.checks.export.run import Export
-from analyzer.checks.model import Change, Check, Diff, Failure, Finding
-from analyzer.checks.ops.ranking import Ranking, rank
-from analyzer.checks.ops.record import record_operators
-from analyzer.checks.validate import run as _validate
-from analyzer.checks.validate.model import Validation
-from analyzer.report.site import write_report
-from lib_scraping.observer import Observer
-from lib_scraping.workers.session import Settings
+from everycall.analyzer.checks.check import run as _check
+from everycall.analyzer.checks.check.baseline import Verdict
+from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.commit import run as _commit
+from everycall.analyzer.checks.diff import run as _diff
+from everycall.analyzer.checks.export import run as _export
+from everycall.analyzer.checks.export.run import Export
+from everycall.analyzer.checks.model import Change, Check, Diff, Failure, Finding
+from everycall.analyzer.checks.ops.ranking import Ranking, rank
+from everycall.analyzer.checks.ops.record import record_operators
+from everycall.analyzer.checks.validate import run as _validate
+from everycall.analyzer.checks.validate.model import Validation
+from everycall.analyzer.report.site import write_report
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers.session import Settings
 
 __all__ = [
     "Change",

@@ -9,9 +9,9 @@
 Bad input raises `everycall.InputError`.
 """
 
-from analyzer.callgraph.build import build
-from analyzer.callgraph.model import CallGraph, Edge, Node
-from analyzer.callgraph.queries import find, reached, shortest_path
-from analyzer.callgraph.settings import Settings
+from everycall.analyzer.callgraph.build import build
+from everycall.analyzer.callgraph.model import CallGraph, Edge, Node
+from everycall.analyzer.callgraph.queries import find, reached, shortest_path
+from everycall.analyzer.callgraph.settings import Settings
 
 __all__ = ["CallGraph", "Edge", "Node", "Settings", "build", "find", "reached", "shortest_path"]

@@ -10,12 +10,12 @@ with Recorder("dumps", run="baseline", model="mlp") as recorder:
 import os
 from pathlib import Path
 
-from analyzer.passes.compare import runs
-from analyzer.passes.compare.runs import Comparison
-from analyzer.passes.dumps import Folder
-from analyzer.passes.model import Graph, Node
-from analyzer.passes.snapshots.changes import diff
-from analyzer.passes.snapshots.recorder import Recorder
+from everycall.analyzer.passes.compare import runs
+from everycall.analyzer.passes.compare.runs import Comparison
+from everycall.analyzer.passes.dumps import Folder
+from everycall.analyzer.passes.model import Graph, Node
+from everycall.analyzer.passes.snapshots.changes import diff
+from everycall.analyzer.passes.snapshots.recorder import Recorder
 
 __all__ = ["Comparison", "Graph", "Node", "Recorder", "compare", "diff", "run"]
 
@@ -32,8 +32,8 @@ def run(dump_dir: str | os.PathLike[str], *, run_frontend: bool = True, port: in
 
     Without `run_frontend`, only the JSON routes are served. Port 0 is any free one.
     """
-    from analyzer.passes.view.page import routes
-    from analyzer.web.server import serve
+    from everycall.analyzer.passes.view.page import routes
+    from everycall.analyzer.web.server import serve
 
     folder = Folder(Path(dump_dir))
     folder.read()

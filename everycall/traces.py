@@ -15,12 +15,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from analyzer.traces import loading
-from analyzer.traces import record as recording
-from analyzer.traces.record import Recording
-from analyzer.traces.view import lanes, summary
-from lib_scraping.errors import InputError
-from lib_scraping.workers import worker_count
+from everycall.analyzer.traces import loading
+from everycall.analyzer.traces import record as recording
+from everycall.analyzer.traces.record import Recording
+from everycall.analyzer.traces.view import lanes, summary
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workers import worker_count
 
 __all__ = ["InputError", "Recording", "operations", "record", "summarize"]
 

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import msgspec
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 Document = TypeVar("Document")
 

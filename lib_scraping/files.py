@@ -11,7 +11,7 @@ from pathlib import Path
 
 import chardet
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 MAX_TEXT_BYTES = 16 << 20
 

@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from lib_scraping import calls, frameworks, probe
+from everycall.lib_scraping import calls, frameworks, probe
 
 
 def digest(*parts: object) -> str:

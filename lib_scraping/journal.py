@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_bytes
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_bytes
 
 Line = TypeVar("Line")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 
 @contextlib.contextmanager

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lib_scraping.catalog import Entry
-    from lib_scraping.llm.usage import Usage
+    from everycall.lib_scraping.catalog import Entry
+    from everycall.lib_scraping.llm.usage import Usage
 
 
 class Observer:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.environments.cache import cache_folder
 from tests import prerequisites
 
 ROOT = Path(__file__).parent.parent

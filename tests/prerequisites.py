@@ -9,10 +9,10 @@ from pathlib import Path
 from filelock import FileLock
 from uv import find_uv_bin
 
-from lib_scraping.environments import cache, extras
-from lib_scraping.environments.libraries import logical_lines
-from lib_scraping.errors import InputError
-from lib_scraping.frameworks import BY_NAME
+from everycall.lib_scraping.environments import cache, extras
+from everycall.lib_scraping.environments.libraries import logical_lines
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.frameworks import BY_NAME
 from tests.lib_scraping.workflow import programs
 
 REQUIREMENTS = Path(__file__).parent.parent / "requirements"

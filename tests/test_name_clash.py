@@ -1,6 +1,5 @@
 """`analyzer` and `lib_scraping` are names that a user's own packages may have."""
 
-import ast
 import json
 import os
 import subprocess
@@ -8,7 +7,6 @@ import sys
 
 import pytest
 
-from lib_scraping.mounting import PACKAGES
 from tests.conftest import ROOT
 from tests.packages import write_package
 
@@ -60,12 +58,3 @@ def test_a_program_can_import_both_theirs_and_everycall(run, tmp_path):
         except everycall.InputError: import analyzer; print(analyzer.mine(7))
     """
     assert run("-c", program) == "7\n"
-
-
-def test_the_two_names_stand_only_where_mounting_can_rename_them():
-    """It renames them wherever they stand in compiled code, so only `from` may name them."""
-    for file in (f for package in ("everycall", *PACKAGES) for f in (ROOT / package).rglob("*.py")):
-        for node in ast.walk(ast.parse(file.read_text())):
-            words = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            words += [getattr(node, "id", ""), getattr(node, "attr", "")]
-            assert not {word.partition(".")[0] for word in words} & {*PACKAGES}, file

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from analyzer.callgraph import queries
-from analyzer.callgraph.engine.analysis import Progress, analyze
-from analyzer.callgraph.levels import with_levels
-from analyzer.callgraph.locate import Codebase, locate
-from analyzer.callgraph.model import CallGraph
-from analyzer.callgraph.settings import Settings
+from everycall.analyzer.callgraph import queries
+from everycall.analyzer.callgraph.engine.analysis import Progress, analyze
+from everycall.analyzer.callgraph.levels import with_levels
+from everycall.analyzer.callgraph.locate import Codebase, locate
+from everycall.analyzer.callgraph.model import CallGraph
+from everycall.analyzer.callgraph.settings import Settings
 
 
 def build(settings: Settings, progress: Progress = lambda *_: None) -> CallGraph:
@@ -38,7 +38,7 @@ def _run_engine(codebase: Codebase, settings: Settings, progress: Progress) -> C
 
     if settings.engine == "everycall":
         return own_engine(settings.max_depth)
-    from analyzer.callgraph import pyan
+    from everycall.analyzer.callgraph import pyan
 
     if settings.lib:
         return pyan.analyze(codebase.name, codebase.start)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from analyzer.callgraph.model import CallGraph, is_within
-from analyzer.callgraph.queries import distances
+from everycall.analyzer.callgraph.model import CallGraph, is_within
+from everycall.analyzer.callgraph.queries import distances
 
 
 def with_levels(graph: CallGraph, *, is_script: bool) -> CallGraph:

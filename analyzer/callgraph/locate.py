@@ -5,9 +5,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from analyzer.callgraph import probe
-from analyzer.callgraph.settings import Settings
-from analyzer.callgraph.sources import (
+from everycall.analyzer.callgraph import probe
+from everycall.analyzer.callgraph.settings import Settings
+from everycall.analyzer.callgraph.sources import (
     Patterns,
     Source,
     SourceError,
@@ -15,7 +15,7 @@ from analyzer.callgraph.sources import (
     parse,
     read_source,
 )
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 _TESTS = ("tests", "test_*.py", "*_test.py", "conftest.py")
 # TrainCheck's short names. Anything else is never looked for in torch unless it is missing, but
@@ -106,7 +106,7 @@ def _installed(name: str, settings: Settings) -> tuple[str, list[Path]]:
     package = name.partition(".")[0]
     if package in sys.stdlib_module_names:
         return name, _search_path(settings.python, None, settings)
-    from lib_scraping.environments import interpreter_for
+    from everycall.lib_scraping.environments import interpreter_for
 
     is_short = package in _TORCH_PARTS and not Sources(_search_path(None, package, settings)).find(
         package
@@ -123,8 +123,8 @@ def _installed(name: str, settings: Settings) -> tuple[str, list[Path]]:
 def _search_path(python: Path | None, package: str | None, settings: Settings) -> list[Path]:
     if python is None or python == Path(sys.executable):
         return list(map(Path, probe.search_path(package)))
-    from lib_scraping.environments import interpreter_for
-    from lib_scraping.workers import Probe, Worker
+    from everycall.lib_scraping.environments import interpreter_for
+    from everycall.lib_scraping.workers import Probe, Worker
 
     checked = interpreter_for("", out=settings.out, python=python)
     with Probe(checked) as running, Worker(running, _PROBE_SECONDS) as worker:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pygraphviz
 
-from analyzer.callgraph.model import CallGraph, Edge, Node, NodeKind, Problem
-from analyzer.callgraph.sources import Source, SourceError, parse
-from lib_scraping.errors import EverycallError, InputError
+from everycall.analyzer.callgraph.model import CallGraph, Edge, Node, NodeKind, Problem
+from everycall.analyzer.callgraph.sources import Source, SourceError, parse
+from everycall.lib_scraping.errors import EverycallError, InputError
 
 _KINDS: dict[str, NodeKind] = {
     "class": "class",

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from analyzer.callgraph.model import CallGraph, Edge, is_within
-from lib_scraping.errors import InputError
+from everycall.analyzer.callgraph.model import CallGraph, Edge, is_within
+from everycall.lib_scraping.errors import InputError
 
 _MOST_SUGGESTIONS = 5
 

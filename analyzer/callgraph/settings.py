@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, user_path
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text, user_path
 
 Format = Literal["json", "dot", "svg", "html"]
 

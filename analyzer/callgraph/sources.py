@@ -13,9 +13,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from analyzer.callgraph.model import is_within
-from lib_scraping.errors import InputError
-from lib_scraping.files import MAX_TEXT_BYTES, decode, read_bytes
+from everycall.analyzer.callgraph.model import is_within
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import MAX_TEXT_BYTES, decode, read_bytes
 
 _SUFFIXES = (".py", ".pyi")
 # The engine knows these by name, so their source would only hide what they mean.

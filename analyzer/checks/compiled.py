@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from lib_scraping.environments.cache import cache_folder
-from lib_scraping.fingerprints import digest
-from lib_scraping.frameworks import ADAPTERS
+from everycall.lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.frameworks import ADAPTERS
 
 
 def kept_for(library: str, python: Path) -> tuple[Path, dict[str, str]]:

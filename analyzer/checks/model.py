@@ -4,8 +4,8 @@ from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
-from analyzer.checks.probe.checking.messages import Side
-from analyzer.checks.probe.values import Agreement
+from everycall.analyzer.checks.probe.checking.messages import Side
+from everycall.analyzer.checks.probe.values import Agreement
 
 FORMAT = 1
 

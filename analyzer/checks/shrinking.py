@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from analyzer.checks.probe.simpler import simpler
-from lib_scraping.probe.run.subjects import EntryCall
-from lib_scraping.workers import CallError, DiedError, Worker
+from everycall.analyzer.checks.probe.simpler import simpler
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
 Shown = TypeVar("Shown")
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TypeVar
 
-from analyzer.checks.model import FORMAT, Document
-from lib_scraping import documents
-from lib_scraping.catalog.folder import MAX_FILE_BYTES
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, remove_drafts, replace_files
-from lib_scraping.workers.runner import Runner
-from lib_scraping.workers.runtime import Runtime
+from everycall.analyzer.checks.model import FORMAT, Document
+from everycall.lib_scraping import documents
+from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text, remove_drafts, replace_files
+from everycall.lib_scraping.workers.runner import Runner
+from everycall.lib_scraping.workers.runtime import Runtime
 
 Stored = TypeVar("Stored", bound=Document)
 

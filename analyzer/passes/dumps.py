@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.passes.model import About, Change, Graph, Model, Run, Vertex
-from analyzer.sorting import natural
-from lib_scraping.errors import InputError
-from lib_scraping.files import decode, read_bytes, replace_files
+from everycall.analyzer.passes.model import About, Change, Graph, Model, Run, Vertex
+from everycall.analyzer.sorting import natural
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import decode, read_bytes, replace_files
 
 MAX_DUMP_BYTES = 256 << 20
 # An empty folder's sub-folders are looked into on each poll, so only this much of them.

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.passes.compilers import COMPILERS
-from analyzer.passes.dumps import remove_model
-from analyzer.passes.model import Node, Snapshot
-from analyzer.passes.probe.timeline import Snapshots, record_passes
-from analyzer.passes.snapshots.changes import diff
-from analyzer.passes.snapshots.recorder import Recorder
-from analyzer.workloads import MEMORY_BYTES, Workload, find_workloads
-from lib_scraping.environments import interpreter_for
-from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError, Probe, Worker, in_workers
+from everycall.analyzer.passes.compilers import COMPILERS
+from everycall.analyzer.passes.dumps import remove_model
+from everycall.analyzer.passes.model import Node, Snapshot
+from everycall.analyzer.passes.probe.timeline import Snapshots, record_passes
+from everycall.analyzer.passes.snapshots.changes import diff
+from everycall.analyzer.passes.snapshots.recorder import Recorder
+from everycall.analyzer.workloads import MEMORY_BYTES, Workload, find_workloads
+from everycall.lib_scraping.environments import interpreter_for
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker, in_workers
 
 PASS_SECONDS = 600
 
-_PROBE = "analyzer.passes.probe"
+_PROBE = "everycall.analyzer.passes.probe"
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,15 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from analyzer.passes.compare.runs import Comparison, ModelComparison, Parting, PassComparison
+from everycall.analyzer.passes.compare.runs import (
+    Comparison,
+    ModelComparison,
+    Parting,
+    PassComparison,
+)
 
 if TYPE_CHECKING:
-    from analyzer.passes.record import Compilation, Settings
+    from everycall.analyzer.passes.record import Compilation, Settings
 
 
 def recording(outcomes: Sequence["Compilation"], settings: "Settings") -> Iterator[Text]:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from msgspec import to_builtins
 
-from analyzer.checks.findings.bug_report import SIDES
-from analyzer.checks.model import Diff, Finding, Findings, Operators
-from analyzer.checks.validate.model import Replay, Validation
-from analyzer.passes.dumps import Dumps
-from analyzer.report import staleness
-from analyzer.report.docstrings import readable
-from analyzer.report.results import Library, Results
-from analyzer.web.layout import lay_out, text_size
-from lib_scraping.catalog import Entry, VerifiedCall
+from everycall.analyzer.checks.findings.bug_report import SIDES
+from everycall.analyzer.checks.model import Diff, Finding, Findings, Operators
+from everycall.analyzer.checks.validate.model import Replay, Validation
+from everycall.analyzer.passes.dumps import Dumps
+from everycall.analyzer.report import staleness
+from everycall.analyzer.report.docstrings import readable
+from everycall.analyzer.report.results import Library, Results
+from everycall.analyzer.web.layout import lay_out, text_size
+from everycall.lib_scraping.catalog import Entry, VerifiedCall
 
 _LABEL = 34
 

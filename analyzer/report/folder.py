@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 _DRAFT = ".everycall-draft"
 _MARK = "static/report.js"

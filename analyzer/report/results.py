@@ -9,17 +9,25 @@ from typing import TypeVar
 
 import msgspec
 
-from analyzer.checks import stored
-from analyzer.checks.model import Check, Checks, Diff, Document, Findings, Operators, Usage
-from analyzer.checks.validate.model import PASSES, Reach, Replay, Validation
-from analyzer.passes.dumps import Dumps, Folder
-from analyzer.report import staleness
-from lib_scraping.catalog import Catalog, load, samples
-from lib_scraping.catalog.folder import MAX_FILE_BYTES, holds_catalog
-from lib_scraping.catalog.samples import Samples
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
-from lib_scraping.workflow.assemble import RUN, Run
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.model import (
+    Check,
+    Checks,
+    Diff,
+    Document,
+    Findings,
+    Operators,
+    Usage,
+)
+from everycall.analyzer.checks.validate.model import PASSES, Reach, Replay, Validation
+from everycall.analyzer.passes.dumps import Dumps, Folder
+from everycall.analyzer.report import staleness
+from everycall.lib_scraping.catalog import Catalog, load, samples
+from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES, holds_catalog
+from everycall.lib_scraping.catalog.samples import Samples
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
+from everycall.lib_scraping.workflow.assemble import RUN, Run
 
 Finding = TypeVar("Finding", Check, Usage, Replay)
 

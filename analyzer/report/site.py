@@ -7,14 +7,14 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from analyzer.passes.view.page import standalone
-from analyzer.report import content
-from analyzer.report.folder import replace_site
-from analyzer.report.results import Results, read
-from analyzer.web.pages import Page
-from lib_scraping.errors import InputError
-from lib_scraping.locks import owning
-from lib_scraping.observer import Observer
+from everycall.analyzer.passes.view.page import standalone
+from everycall.analyzer.report import content
+from everycall.analyzer.report.folder import replace_site
+from everycall.analyzer.report.results import Results, read
+from everycall.analyzer.web.pages import Page
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.locks import owning
+from everycall.lib_scraping.observer import Observer
 
 FOLDER = "report"
 

@@ -1,7 +1,7 @@
 """Why a stored result is no longer about the catalog beside it. None means that it still is."""
 
-from analyzer.checks.model import Check, Document, Failure
-from lib_scraping.catalog import Catalog
+from everycall.analyzer.checks.model import Check, Document, Failure
+from everycall.lib_scraping.catalog import Catalog
 
 
 def of_document(document: Document, catalog: Catalog) -> str | None:

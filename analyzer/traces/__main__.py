@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.traces import loading
+from everycall.analyzer.traces import loading
 
 # Ctrl-C and a parent that is gone both end it without a word.
 for signal_number in (signal.SIGINT, signal.SIGPIPE):

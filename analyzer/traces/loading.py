@@ -12,11 +12,11 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.traces.analyse.profile import analyze
-from analyzer.traces.model import Log, Profile, UnreadFile
-from analyzer.traces.read.discovery import TraceFile, decoded, find
-from analyzer.traces.read.stream import OnProgress
-from lib_scraping.errors import InputError
+from everycall.analyzer.traces.analyse.profile import analyze
+from everycall.analyzer.traces.model import Log, Profile, UnreadFile
+from everycall.analyzer.traces.read.discovery import TraceFile, decoded, find
+from everycall.analyzer.traces.read.stream import OnProgress
+from everycall.lib_scraping.errors import InputError
 
 ProfileOrError = Profile | str
 """A file's profile, or why it has none."""
@@ -130,7 +130,7 @@ def configure_logging() -> None:
     """Log to stderr at the level that the environment names, or else from warnings up."""
     name = os.environ.get(LOG_LEVEL_VARIABLE, "").strip().upper() or "WARNING"
     level = logging.getLevelNamesMapping().get(name)
-    logger = logging.getLogger("analyzer.traces")
+    logger = logging.getLogger("everycall.analyzer.traces")
     if not logger.handlers:
         handler = logging.StreamHandler()
         handler.setFormatter(logging.Formatter("%(levelname)s: %(message)s"))

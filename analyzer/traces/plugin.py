@@ -6,11 +6,11 @@ from wsgiref.types import WSGIApplication
 from tensorboard.plugins import base_plugin
 from werkzeug.wrappers import Response
 
-from analyzer.traces import loading
-from analyzer.traces.view import app
-from analyzer.traces.view.monitor import Monitor
-from analyzer.web import server
-from lib_scraping.files import user_path
+from everycall.analyzer.traces import loading
+from everycall.analyzer.traces.view import app
+from everycall.analyzer.traces.view.monitor import Monitor
+from everycall.analyzer.web import server
+from everycall.lib_scraping.files import user_path
 
 # TensorBoard loads a plugin's module into a frame of its own, which can then become the page.
 _ENTRY = 'export const render = () => location.replace(new URL("index.html", import.meta.url));\n'

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from analyzer.traces.probe.recording import profile
-from analyzer.workloads import MEMORY_BYTES, Workload, find_workloads
-from lib_scraping import frameworks
-from lib_scraping.environments import interpreter_for
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, replace_files
-from lib_scraping.workers import CallError, DiedError, Probe, Worker, in_workers
+from everycall.analyzer.traces.probe.recording import profile
+from everycall.analyzer.workloads import MEMORY_BYTES, Workload, find_workloads
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.environments import interpreter_for
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text, replace_files
+from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker, in_workers
 
 STEP_SECONDS = 300
 PROFILERS = frameworks.having("profiler")

@@ -13,8 +13,8 @@ from werkzeug.exceptions import Forbidden, HTTPException, MethodNotAllowed, NotF
 from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.wrappers import Request, Response
 
-from analyzer.web.pages import Page
-from lib_scraping.errors import InputError
+from everycall.analyzer.web.pages import Page
+from everycall.lib_scraping.errors import InputError
 
 Handler = Callable[[Request], object]
 Routes = Mapping[str, WSGIApplication]

@@ -18,7 +18,7 @@ from typing import NoReturn
 import click
 
 from everycall.cli import _streams
-from lib_scraping.errors import EverycallError, InputError, StoppedError, explained
+from everycall.lib_scraping.errors import EverycallError, InputError, StoppedError, explained
 
 
 class _Commands(click.Group):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 import click
 
 from everycall.cli._output import console, printable
-from lib_scraping.observer import Observer
+from everycall.lib_scraping.observer import Observer
 
 if TYPE_CHECKING:
     from rich.progress import Progress

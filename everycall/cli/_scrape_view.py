@@ -8,9 +8,9 @@ from typing import Any
 
 from everycall.cli._output import console, printable
 from everycall.cli._progress import Meter
-from lib_scraping.catalog import Catalog, Entry, shards
-from lib_scraping.llm.usage import Usage
-from lib_scraping.scraper.settle import awaits_fallback
+from everycall.lib_scraping.catalog import Catalog, Entry, shards
+from everycall.lib_scraping.llm.usage import Usage
+from everycall.lib_scraping.scraper.settle import awaits_fallback
 
 _REASONS_SHOWN = 8
 _MODULES_SHOWN = 5

@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any, TextIO
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 
 class _Sink(io.FileIO):

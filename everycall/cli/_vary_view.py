@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from analyzer.checks.findings.grouping import store_crashes
+from everycall.analyzer.checks.findings.grouping import store_crashes
 from everycall.cli._output import console, printable
 from everycall.cli._scrape_view import ProgressView
-from lib_scraping.llm.usage import Usage
-from lib_scraping.vary.run import VarySettings, vary
+from everycall.lib_scraping.llm.usage import Usage
+from everycall.lib_scraping.vary.run import VarySettings, vary
 
 _SHOWN = 5
 

@@ -10,11 +10,11 @@ import click
 from everycall.cli import _options, _replay
 from everycall.cli._output import print_json, printable
 from everycall.cli._progress import Meter
-from lib_scraping.frameworks import ADAPTERS
+from everycall.lib_scraping.frameworks import ADAPTERS
 
 if TYPE_CHECKING:
-    from analyzer.checks.check.baseline import Verdict
-    from analyzer.checks.model import Finding
+    from everycall.analyzer.checks.check.baseline import Verdict
+    from everycall.analyzer.checks.model import Finding
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _TOLERANCE = click.FloatRange(min=0, max=1e30)
@@ -57,10 +57,10 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
       everycall check torch.special --samples --under inductor,grad
       everycall check optax '*adam*' --under jit,vmap --junit checks.xml
     """
-    from analyzer.checks.check import formats
-    from analyzer.checks.check.run import check
-    from analyzer.checks.check.settings import CheckSettings
-    from lib_scraping.files import replace_files
+    from everycall.analyzer.checks.check import formats
+    from everycall.analyzer.checks.check.run import check
+    from everycall.analyzer.checks.check.settings import CheckSettings
+    from everycall.lib_scraping.files import replace_files
 
     on_stdout = [markdown, junit].count(_STDOUT) + as_json
     if on_stdout > 1:
@@ -81,7 +81,7 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
 
 
 def _print(verdict: "Verdict", folder: Path) -> None:
-    from analyzer.checks.check.formats import OUTCOMES, tally
+    from everycall.analyzer.checks.check.formats import OUTCOMES, tally
 
     rows = [[name, *(own[o] for o in OUTCOMES)] for name, own in tally(verdict).items()]
     lines = [_replay.title(verdict.library, verdict.version), ""]
@@ -105,7 +105,7 @@ def _print(verdict: "Verdict", folder: Path) -> None:
 
 
 def _described(finding: "Finding", folder: Path) -> list[str]:
-    from analyzer.checks.findings.bug_report import SIDES
+    from everycall.analyzer.checks.findings.bug_report import SIDES
 
     first, more = finding.failures[0], len(finding.names) - _NAMES_SHOWN
     lines = [f"{first.under}: {finding.outcome}: {finding.cause}", f"  {finding.code}"]

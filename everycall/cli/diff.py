@@ -14,7 +14,7 @@ from everycall.cli._output import print_json, printable
 from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
-    from analyzer.checks.model import Diff
+    from everycall.analyzer.checks.model import Diff
 
 _SUMMARY_WIDTH, _NAMES_SHOWN = 200, 3
 _HEADINGS = {
@@ -61,8 +61,8 @@ def command(as_json: bool, markdown: Path | None, **options: Any) -> int:
       everycall diff kornia==0.8.1 kornia==0.8.2 --used-by train.py
       everycall diff last-week/optax result/optax '*adam*'
     """
-    from analyzer.checks.commit.markdown import markdown as as_markdown
-    from lib_scraping.files import replace_files
+    from everycall.analyzer.checks.commit.markdown import markdown as as_markdown
+    from everycall.lib_scraping.files import replace_files
 
     with Meter() as observer:
         found = (_with_commit if options["base"] is not None else _releases)(observer, **options)
@@ -78,7 +78,7 @@ def command(as_json: bool, markdown: Path | None, **options: Any) -> int:
 def _releases(
     observer: Meter, base: None, baseline: Path | None, update_baseline: bool, **options: Any
 ) -> "Diff":
-    from analyzer.checks.diff.run import DiffSettings, diff
+    from everycall.analyzer.checks.diff.run import DiffSettings, diff
 
     if options["new"] is None:
         raise click.UsageError("Give OLD and NEW, or a library with --base GIT_REF.")
@@ -90,7 +90,7 @@ def _releases(
 def _with_commit(
     observer: Meter, old: str, new: str | None, used_by: tuple[str, ...], **options: Any
 ) -> "Diff":
-    from analyzer.checks.commit.run import CommitSettings, diff_with_commit
+    from everycall.analyzer.checks.commit.run import CommitSettings, diff_with_commit
 
     if used_by:
         raise click.UsageError("--used-by is for two releases, and not for --base.")
@@ -105,7 +105,7 @@ def _shortened(text: str) -> str:
 
 
 def _causes(found: "Diff") -> list[str]:
-    from analyzer.checks.commit.markdown import scope, verdict
+    from everycall.analyzer.checks.commit.markdown import scope, verdict
 
     lines = [f"{found.library}: {scope(found)}"]
     for change in found.changes:

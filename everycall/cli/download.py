@@ -6,7 +6,7 @@ import click
 
 from everycall.cli import _options
 from everycall.cli._output import print_json, printable
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 
 @click.command()
@@ -28,8 +28,8 @@ def command(run_id: str, repo: str | None, out: Path, as_json: bool) -> None:
     Example:
       everycall download --run-id 17000000123
     """
-    from lib_scraping.workflow import archive, store
-    from lib_scraping.workflow.github import connect
+    from everycall.lib_scraping.workflow import archive, store
+    from everycall.lib_scraping.workflow.github import connect
 
     wanted = store.parse_run_id(run_id)
     github = connect(repo, lambda message: click.echo(printable(message), err=True))

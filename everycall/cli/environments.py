@@ -4,7 +4,7 @@ import click
 
 from everycall.cli import _options
 from everycall.cli._output import print_json
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 
 @click.command()
@@ -17,7 +17,7 @@ def command(remove: str | None, as_json: bool) -> None:
     Example:
       everycall environments --remove kornia
     """
-    from lib_scraping.environments import cache
+    from everycall.lib_scraping.environments import cache
 
     if remove:
         doomed = [f for f in cache.cached() if remove in ("*", cache.library_of(f))]

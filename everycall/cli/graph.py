@@ -11,13 +11,13 @@ from click.core import ParameterSource
 from everycall.cli import _options
 from everycall.cli._output import console
 from everycall.cli._progress import stages
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from analyzer.callgraph.model import CallGraph
-    from analyzer.callgraph.settings import Settings
+    from everycall.analyzer.callgraph.model import CallGraph
+    from everycall.analyzer.callgraph.settings import Settings
 
 _DEFAULT_OUTPUT = Path("callgraph")
 _FILE = click.Path(path_type=Path)
@@ -114,8 +114,8 @@ def command(
       everycall graph --lib nn --callees Linear.__init__
       everycall graph --ext train.py --include-module torch.optim
     """
-    from analyzer.callgraph.build import build
-    from analyzer.callgraph.render.data import to_json
+    from everycall.analyzer.callgraph.build import build
+    from everycall.analyzer.callgraph.render.data import to_json
 
     if sum(map(bool, (callees, callers, path))) > 1:
         raise InputError("Give only one of --callees, --callers and --path.")
@@ -144,7 +144,7 @@ def command(
 def _settings(config: Path | None, flags: dict[str, object]) -> "Settings":
     from msgspec.structs import replace
 
-    from analyzer.callgraph.settings import Settings, read_settings
+    from everycall.analyzer.callgraph.settings import Settings, read_settings
 
     source = click.get_current_context().get_parameter_source
     given = {
@@ -158,8 +158,8 @@ def _settings(config: Path | None, flags: dict[str, object]) -> "Settings":
 def _tree(
     graph: "CallGraph", name: str, depth: int, *, upward: bool
 ) -> tuple["CallGraph", "RenderableType"]:
-    from analyzer.callgraph import queries
-    from analyzer.callgraph.render.terminal import call_tree
+    from everycall.analyzer.callgraph import queries
+    from everycall.analyzer.callgraph.render.terminal import call_tree
 
     name = queries.find(graph, name)
     return queries.reached(graph, name, depth, upward=upward), call_tree(
@@ -168,8 +168,8 @@ def _tree(
 
 
 def _path(graph: "CallGraph", source: str, target: str) -> tuple["CallGraph", "RenderableType"]:
-    from analyzer.callgraph import queries
-    from analyzer.callgraph.render.terminal import path_tree
+    from everycall.analyzer.callgraph import queries
+    from everycall.analyzer.callgraph.render.terminal import path_tree
 
     edges = queries.shortest_path(graph, source, target) or []
     answer = path_tree(edges) if edges else f"No call leads from {source} to {target}."
@@ -177,7 +177,7 @@ def _path(graph: "CallGraph", source: str, target: str) -> tuple["CallGraph", "R
 
 
 def _write(graph: "CallGraph", settings: "Settings", folder: Path, *, quietly: bool) -> None:
-    from analyzer.callgraph.render.files import write_files
+    from everycall.analyzer.callgraph.render.files import write_files
 
     files = write_files(graph, settings, folder)
     pages = [f" Open {file}." for file in files if file.suffix == ".html"]
@@ -185,7 +185,7 @@ def _write(graph: "CallGraph", settings: "Settings", folder: Path, *, quietly: b
 
 
 def _print(graph: "CallGraph", answer: "RenderableType | None", unresolved: bool) -> None:
-    from analyzer.callgraph.render.terminal import summary, unresolved_lines
+    from everycall.analyzer.callgraph.render.terminal import summary, unresolved_lines
 
     if answer:
         terminal = console()

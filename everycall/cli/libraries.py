@@ -21,7 +21,7 @@ def command(file: Path | None, as_json: bool) -> None:
     """
     from rich.table import Table
 
-    from lib_scraping.environments import read_libraries
+    from everycall.lib_scraping.environments import read_libraries
 
     libraries = read_libraries(file)
     if as_json:

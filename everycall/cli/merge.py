@@ -27,10 +27,10 @@ def command(folders: tuple[Path, ...], out: Path, as_json: bool) -> None:
     Example:
       everycall merge part1 part2 part3 --out result
     """
-    from analyzer.checks.findings import shards
+    from everycall.analyzer.checks.findings import shards
     from everycall.cli._output import print_json
     from everycall.cli._scrape_view import print_summary, summarise
-    from lib_scraping.catalog.merge import merge
+    from everycall.lib_scraping.catalog.merge import merge
 
     summaries = [summarise(catalog, out / catalog.library) for catalog in merge(folders, out)]
     for summary in summaries:

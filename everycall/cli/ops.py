@@ -10,7 +10,7 @@ from everycall.cli._output import print_json, printable
 from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
-    from analyzer.checks.ops.ranking import Ranking
+    from everycall.analyzer.checks.ops.ranking import Ranking
 
 
 @click.command()
@@ -39,10 +39,10 @@ def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> 
       everycall ops kornia
       everycall ops kornia 'kornia.filters.*' --supported my_backend.txt
     """
-    from analyzer.checks.ops.ranking import rank
-    from analyzer.checks.ops.record import record_operators
-    from analyzer.checks.ops.supported import read_supported
-    from lib_scraping.workers.session import Settings
+    from everycall.analyzer.checks.ops.ranking import rank
+    from everycall.analyzer.checks.ops.record import record_operators
+    from everycall.analyzer.checks.ops.supported import read_supported
+    from everycall.lib_scraping.workers.session import Settings
 
     names = read_supported(supported) if supported else []
     with Meter() as observer:

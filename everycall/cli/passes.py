@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from analyzer.passes.compilers import COMPILERS
+from everycall.analyzer.passes.compilers import COMPILERS
 from everycall.cli import _options
 from everycall.cli._output import console, print_json
 from everycall.cli._progress import tracked
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 if TYPE_CHECKING:
-    from analyzer.passes.dumps import Dumps, Folder
+    from everycall.analyzer.passes.dumps import Dumps, Folder
 
 _dump_dir = click.argument("dump_dir", type=_options.FOLDER)
 
@@ -81,9 +81,9 @@ def record(
     """
     import msgspec
 
-    from analyzer.passes import record as recording
-    from analyzer.passes import terminal
-    from lib_scraping.workers import worker_count
+    from everycall.analyzer.passes import record as recording
+    from everycall.analyzer.passes import terminal
+    from everycall.lib_scraping.workers import worker_count
 
     settings = recording.Settings(
         compiler, run or compiler, dump_dir or out / "passes", dynamic, freezing, disable
@@ -125,9 +125,9 @@ def compare(dump_dir: Path, run_a: str, run_b: str, attributes: bool, as_json: b
     """
     import msgspec
 
-    from analyzer.passes import terminal
-    from analyzer.passes.compare import runs
-    from analyzer.passes.dumps import Folder
+    from everycall.analyzer.passes import terminal
+    from everycall.analyzer.passes.compare import runs
+    from everycall.analyzer.passes.dumps import Folder
 
     dumps = _read(Folder(dump_dir), allow_empty=False)
     comparison = runs.compare(dumps, run_a, run_b, attributes=attributes)
@@ -155,10 +155,10 @@ def view(dump_dir: Path, port: int, html: Path | None) -> None:
       everycall passes view result/passes
       everycall passes view result/passes --html passes.html
     """
-    from analyzer.passes.dumps import Folder
-    from analyzer.passes.view import page
-    from analyzer.web.server import serve
-    from lib_scraping.files import replace_files
+    from everycall.analyzer.passes.dumps import Folder
+    from everycall.analyzer.passes.view import page
+    from everycall.analyzer.web.server import serve
+    from everycall.lib_scraping.files import replace_files
 
     folder = Folder(dump_dir)
     dumps = _read(folder, allow_empty=html is None)
@@ -184,6 +184,6 @@ def _read(folder: "Folder", *, allow_empty: bool) -> "Dumps":
 
 
 def _warn(message: str) -> None:
-    from analyzer.passes.terminal import printable
+    from everycall.analyzer.passes.terminal import printable
 
     console(stderr=True).print(printable(f"Warning: {message}"), soft_wrap=True)

@@ -21,7 +21,7 @@ def command(out: Path) -> None:
     Example:
       everycall report --out result
     """
-    from analyzer.report.site import write_report
+    from everycall.analyzer.report.site import write_report
 
     with Meter() as observer:
         page = write_report(out, observer)

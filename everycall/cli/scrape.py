@@ -53,8 +53,8 @@ def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
     """
     from everycall.cli import _scrape_view, _vary_view
     from everycall.cli._output import print_json
-    from lib_scraping.scraper import Settings, scrape
-    from lib_scraping.vary.run import after_scrape
+    from everycall.lib_scraping.scraper import Settings, scrape
+    from everycall.lib_scraping.vary.run import after_scrape
 
     settings = Settings(**options)
     began = time.monotonic()

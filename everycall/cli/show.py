@@ -10,7 +10,7 @@ from everycall.cli import _options
 from everycall.cli._output import print_json, printable
 
 if TYPE_CHECKING:
-    from lib_scraping.catalog import Catalog, Entry, Sample
+    from everycall.lib_scraping.catalog import Catalog, Entry, Sample
 
 
 @click.command()
@@ -28,7 +28,7 @@ def command(pattern: str, samples: bool, out: Path, as_json: bool) -> None:
     """
     import msgspec
 
-    from lib_scraping.catalog import select
+    from everycall.lib_scraping.catalog import select
 
     found = select(out, [pattern])
     if samples:
@@ -51,7 +51,7 @@ def command(pattern: str, samples: bool, out: Path, as_json: bool) -> None:
 def _with_samples(
     found: list[tuple["Catalog", "Entry"]], out: Path
 ) -> list[tuple["Catalog", "Entry"]]:
-    from lib_scraping.catalog.samples import added_to
+    from everycall.lib_scraping.catalog.samples import added_to
 
     catalogs = {catalog.library: catalog for catalog, _ in found}
     for name, catalog in catalogs.items():

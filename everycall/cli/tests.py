@@ -9,7 +9,7 @@ from everycall.cli._output import print_json, printable
 from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
-    from analyzer.checks.export.run import Export
+    from everycall.analyzer.checks.export.run import Export
 
 _LEFT_OUT_SHOWN, _WIDTH = 5, 200
 
@@ -39,7 +39,7 @@ def command(as_json: bool, **options: Any) -> int:
     Example:
       everycall tests kornia.filters -o tests/generated
     """
-    from analyzer.checks.export.run import ExportSettings, export
+    from everycall.analyzer.checks.export.run import ExportSettings, export
 
     with Meter() as observer:
         done = export(ExportSettings(**options), observer)

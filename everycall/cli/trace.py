@@ -8,8 +8,8 @@ import click
 from everycall.cli import _options
 from everycall.cli._output import print_json, printable
 from everycall.cli._progress import stages, tracked
-from lib_scraping import frameworks
-from lib_scraping.errors import InputError
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.errors import InputError
 
 _path = click.argument("path", type=click.Path(path_type=Path))
 
@@ -48,11 +48,11 @@ def summary(path: Path, operations: Path | None, processes: int, as_json: bool) 
     """
     import json
 
-    from analyzer.traces import loading
-    from analyzer.traces.read.discovery import find
-    from analyzer.traces.view import lanes, terminal
-    from analyzer.traces.view.summary import summarize
-    from lib_scraping.files import replace_files
+    from everycall.analyzer.traces import loading
+    from everycall.analyzer.traces.read.discovery import find
+    from everycall.analyzer.traces.view import lanes, terminal
+    from everycall.analyzer.traces.view.summary import summarize
+    from everycall.lib_scraping.files import replace_files
 
     if operations and operations.resolve() in (file.path.resolve() for file in find(path)):
         raise InputError(f"--operations would overwrite the trace {operations}. Name another file.")
@@ -80,11 +80,11 @@ def view(path: Path, port: int) -> None:
     Example:
       everycall trace view log --port 6007
     """
-    from analyzer.traces import loading
-    from analyzer.traces.read.discovery import find
-    from analyzer.traces.view import app
-    from analyzer.traces.view.monitor import Monitor
-    from analyzer.web.server import serve
+    from everycall.analyzer.traces import loading
+    from everycall.analyzer.traces.read.discovery import find
+    from everycall.analyzer.traces.view import app
+    from everycall.analyzer.traces.view.monitor import Monitor
+    from everycall.analyzer.web.server import serve
 
     loading.configure_logging()
     if not find(path):
@@ -141,7 +141,7 @@ def record(
       everycall trace record 'kornia.filters.*blur*'
       everycall trace record model.py:build --python venv/bin/python
     """
-    from analyzer.traces.record import plan, run
+    from everycall.analyzer.traces.record import plan, run
 
     found = plan(targets, out, framework)
     pending = run(found, logdir, out=out, python=python, steps=steps, processes=_count(processes))
@@ -166,6 +166,6 @@ def _count(processes: int) -> int:
     """Importing the workers takes longer than reading a small trace, so only `-n 0` does."""
     if processes:
         return processes
-    from lib_scraping.workers import worker_count
+    from everycall.lib_scraping.workers import worker_count
 
     return worker_count(processes)

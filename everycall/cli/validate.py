@@ -10,7 +10,7 @@ from everycall.cli._output import print_json, printable
 from everycall.cli._progress import Meter
 
 if TYPE_CHECKING:
-    from analyzer.checks.validate.model import Validation
+    from everycall.analyzer.checks.validate.model import Validation
 
 _LISTED = 10
 _SEEN = {
@@ -36,7 +36,7 @@ def command(as_json: bool, **options: Any) -> int:
       everycall validate kornia -n 4
       everycall validate kornia 'kornia.filters.*' --passes
     """
-    from analyzer.checks.validate.run import ValidateSettings, validate
+    from everycall.analyzer.checks.validate.run import ValidateSettings, validate
 
     with Meter() as observer:
         found = validate(ValidateSettings(**options), observer)

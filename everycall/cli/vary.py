@@ -34,7 +34,7 @@ def command(debug: bool, as_json: bool, **options: Any) -> None:
     """
     from everycall.cli import _vary_view
     from everycall.cli._output import print_json
-    from lib_scraping.vary.run import VarySettings
+    from everycall.lib_scraping.vary.run import VarySettings
 
     summary = _vary_view.run(VarySettings(**options), debug)
     if as_json:

@@ -8,23 +8,23 @@ import click
 
 from everycall.cli import _options
 from everycall.cli._output import printable
-from lib_scraping.errors import InputError, StoppedError
+from everycall.lib_scraping.errors import InputError, StoppedError
 
 if TYPE_CHECKING:
-    from lib_scraping.workflow.assemble import Run
-    from lib_scraping.workflow.workspace import JobResult, Workspace
+    from everycall.lib_scraping.workflow.assemble import Run
+    from everycall.lib_scraping.workflow.workspace import JobResult, Workspace
 
 _FAILED = 1
 
 
 def _workspace(_: click.Context, __: click.Parameter, root: Path) -> "Workspace":
-    from lib_scraping.workflow.workspace import Workspace
+    from everycall.lib_scraping.workflow.workspace import Workspace
 
     return Workspace.at(root)
 
 
 def _checked_name(_: click.Context, __: click.Parameter, name: str) -> str:
-    from lib_scraping.environments.libraries import check_name
+    from everycall.lib_scraping.environments.libraries import check_name
 
     check_name(name)
     return name
@@ -89,8 +89,8 @@ def run(library: str, out: Path, file: Path | None, **options: Any) -> None:
       everycall workflow run -n 4
     """
     from everycall.cli._scrape_view import ProgressView
-    from lib_scraping.environments.libraries import SHIPPED, check_name
-    from lib_scraping.workflow import local, plan
+    from everycall.lib_scraping.environments.libraries import SHIPPED, check_name
+    from everycall.lib_scraping.workflow import local, plan
 
     if options["python"] and library != "all":
         check_name(library)
@@ -116,11 +116,11 @@ def plan(library: str, run_id: str, file: Path | None, work: "Workspace") -> Non
     Example:
       everycall workflow plan --library kornia
     """
-    from lib_scraping.environments.libraries import SHIPPED
-    from lib_scraping.workflow import runner, store
-    from lib_scraping.workflow.github import connect
-    from lib_scraping.workflow.plan import choose_libraries, count_shards
-    from lib_scraping.workflow.workspace import Plan
+    from everycall.lib_scraping.environments.libraries import SHIPPED
+    from everycall.lib_scraping.workflow import runner, store
+    from everycall.lib_scraping.workflow.github import connect
+    from everycall.lib_scraping.workflow.plan import choose_libraries, count_shards
+    from everycall.lib_scraping.workflow.workspace import Plan
 
     libraries, wanted = choose_libraries(library, file), store.parse_run_id(run_id)
     github = connect(None, _say)
@@ -146,7 +146,7 @@ def freeze(library: str, work: "Workspace") -> None:
     Example:
       everycall workflow freeze kornia
     """
-    from lib_scraping.workflow import jobs
+    from everycall.lib_scraping.workflow import jobs
 
     _end_job(jobs.freeze(work, library, _say))
 
@@ -162,7 +162,7 @@ def install(library: str, shard: int, work: "Workspace") -> None:
     Example:
       everycall workflow install kornia 1
     """
-    from lib_scraping.workflow import jobs
+    from everycall.lib_scraping.workflow import jobs
 
     _end_job(jobs.install(work, library, shard, _say))
 
@@ -183,7 +183,7 @@ def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
       everycall workflow scrape kornia 1 -n 4
     """
     from everycall.cli._scrape_view import ProgressView
-    from lib_scraping.workflow import jobs, runner
+    from everycall.lib_scraping.workflow import jobs, runner
 
     with ProgressView(debug=False) as view:
         outcome = jobs.scrape(work, library, shard, view, **options)
@@ -214,7 +214,7 @@ def validate(
     Example:
       everycall workflow validate kornia -n 4
     """
-    from lib_scraping.workflow.assemble import prepare_validation
+    from everycall.lib_scraping.workflow.assemble import prepare_validation
 
     out = prepare_validation(work, library)
     if out is None:
@@ -231,7 +231,7 @@ def validate(
 
 def _warn_of(what: str, arguments: list[str], may_be_refused: bool = False) -> None:
     from everycall.cli import main
-    from lib_scraping.workflow import runner
+    from everycall.lib_scraping.workflow import runner
 
     outcomes = {_FAILED: "has findings", StoppedError.exit_code: "is unfinished"}
     outcomes |= {InputError.exit_code: "could not be run"} if may_be_refused else {}
@@ -253,8 +253,8 @@ def merge(work: "Workspace") -> None:
     Example:
       everycall workflow merge
     """
-    from lib_scraping.workflow import runner
-    from lib_scraping.workflow.assemble import assemble
+    from everycall.lib_scraping.workflow import runner
+    from everycall.lib_scraping.workflow.assemble import assemble
 
     result = assemble(work, work.read_plan())
     runner.set_outputs(merged=True)
@@ -274,8 +274,8 @@ def keep(run_id: int, attempt: int, work: "Workspace") -> None:
     Example:
       everycall workflow keep --run-id 17000000123
     """
-    from lib_scraping.workflow import store
-    from lib_scraping.workflow.github import connect
+    from everycall.lib_scraping.workflow import store
+    from everycall.lib_scraping.workflow.github import connect
 
     store.keep(connect(None, _say), work.results, run_id, attempt)
 
@@ -292,7 +292,7 @@ def _end_job(outcome: "JobResult") -> None:
 
 
 def _conclude(run: "Run") -> None:
-    from lib_scraping.workflow import runner, summary
+    from everycall.lib_scraping.workflow import runner, summary
 
     runner.add_summary(summary.markdown(run))
     for library in run.libraries:

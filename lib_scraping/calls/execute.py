@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from types import CodeType
 from typing import Any, NamedTuple
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.values import Speller
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.values import Speller
 
 FILE = "<call>"
 """What tracebacks name as the file of a call's own code."""

@@ -8,7 +8,7 @@ import inspect
 import sys
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of
+from everycall.lib_scraping.calls.names import attribute_of
 
 if sys.version_info >= (3, 14):
     from annotationlib import Format, get_annotations

@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Speller, Tensor, Value, map_tensors
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Speller, Tensor, Value, map_tensors
 
 Slot = tuple[int, str]
 """A step's position, and the name of one of its parameters."""

@@ -6,10 +6,10 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Code
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Code
 
 
 def parse_call(code: str, kind: str = "function") -> Call:

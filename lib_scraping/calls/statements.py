@@ -7,7 +7,7 @@ import copy
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from lib_scraping.calls import syntax
+from everycall.lib_scraping.calls import syntax
 
 _RUNS_LATER_OR_NEVER = (
     *(ast.Lambda, ast.IfExp, ast.BoolOp),

@@ -9,12 +9,12 @@ from typing import Any
 
 import msgspec
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import last_part, root_of
-from lib_scraping.calls.statements import is_plain_chain
-from lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
-from lib_scraping.errors import InputError
-from lib_scraping.probe.messages import Kind
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import last_part, root_of
+from everycall.lib_scraping.calls.statements import is_plain_chain
+from everycall.lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.probe.messages import Kind
 
 MAX_CALLS = 1_000_000
 

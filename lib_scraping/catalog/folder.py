@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lib_scraping.catalog import dil_file, json_file
-from lib_scraping.catalog.model import Catalog, Entry
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_bytes, remove_drafts, replace_files
+from everycall.lib_scraping.catalog import dil_file, json_file
+from everycall.lib_scraping.catalog.model import Catalog, Entry
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_bytes, remove_drafts, replace_files
 
 CATALOG = "catalog.json"
 REQUIREMENTS = "requirements.txt"

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.calls.names import is_within
-from lib_scraping.catalog import Catalog, Entry, Sample, VerifiedCall, load
-from lib_scraping.catalog.folder import holds_catalog
-from lib_scraping.catalog.select import full_name, matching, no_match_message
-from lib_scraping.errors import InputError
-from lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.calls.names import is_within
+from everycall.lib_scraping.catalog import Catalog, Entry, Sample, VerifiedCall, load
+from everycall.lib_scraping.catalog.folder import holds_catalog
+from everycall.lib_scraping.catalog.select import full_name, matching, no_match_message
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.probe.run.subjects import EntryCall
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from lib_scraping.catalog.model import FORMAT, Entry
-from lib_scraping.journal import Journal
+from everycall.lib_scraping.catalog.model import FORMAT, Entry
+from everycall.lib_scraping.journal import Journal
 
 JOURNAL = "journal.jsonl"
 

@@ -3,10 +3,10 @@
 import msgspec
 from msgspec.structs import replace
 
-from lib_scraping import documents
-from lib_scraping.catalog.model import FORMAT, Catalog
-from lib_scraping.errors import InputError
-from lib_scraping.files import decode as decode_text
+from everycall.lib_scraping import documents
+from everycall.lib_scraping.catalog.model import FORMAT, Catalog
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import decode as decode_text
 
 
 def encode(catalog: Catalog) -> bytes:

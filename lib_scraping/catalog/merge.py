@@ -8,16 +8,16 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from lib_scraping import locks
-from lib_scraping.catalog import samples, unverified
-from lib_scraping.catalog.folder import CATALOG, MAX_FILE_BYTES, REQUIREMENTS, load, save
-from lib_scraping.catalog.journal import JOURNAL
-from lib_scraping.catalog.model import Catalog, Shard
-from lib_scraping.catalog.shards import set_aside, store
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_bytes, read_text, remove_drafts, replace_files
-from lib_scraping.fingerprints import source_part
-from lib_scraping.llm.memory import ANSWERS
+from everycall.lib_scraping import locks
+from everycall.lib_scraping.catalog import samples, unverified
+from everycall.lib_scraping.catalog.folder import CATALOG, MAX_FILE_BYTES, REQUIREMENTS, load, save
+from everycall.lib_scraping.catalog.journal import JOURNAL
+from everycall.lib_scraping.catalog.model import Catalog, Shard
+from everycall.lib_scraping.catalog.shards import set_aside, store
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_bytes, read_text, remove_drafts, replace_files
+from everycall.lib_scraping.fingerprints import source_part
+from everycall.lib_scraping.llm.memory import ANSWERS
 
 Value = TypeVar("Value")
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lib_scraping.calls.identity import call_id
-from lib_scraping.calls.statements import unfold
-from lib_scraping.probe.messages import Kind
+from everycall.lib_scraping.calls.identity import call_id
+from everycall.lib_scraping.calls.statements import unfold
+from everycall.lib_scraping.probe.messages import Kind
 
 if TYPE_CHECKING:
-    from lib_scraping.catalog.objects import Objects
+    from everycall.lib_scraping.catalog.objects import Objects
 
 FORMAT = 1
 
@@ -73,7 +73,7 @@ class VerifiedCall(Struct, frozen=True):
         This imports the library, seeds the global generators and runs the call's code, with no
         sandbox. Tensors and modules are moved to `device`, such as `"cuda"`.
         """
-        from lib_scraping.catalog import objects
+        from everycall.lib_scraping.catalog import objects
 
         return objects.make(self.preamble, self.code, device, seed)
 

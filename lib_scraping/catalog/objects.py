@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from lib_scraping import frameworks
-from lib_scraping.calls.execute import Execution, Scope
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.calls.trees import mapped
-from lib_scraping.errors import InputError
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.execute import Execution, Scope
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.trees import mapped
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 
 class Objects(NamedTuple):

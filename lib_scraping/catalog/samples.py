@@ -9,13 +9,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lib_scraping import documents
-from lib_scraping.calls.names import root_of
-from lib_scraping.catalog.folder import MAX_FILE_BYTES
-from lib_scraping.catalog.model import FORMAT, Catalog, Sample, Shard
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, replace_files
-from lib_scraping.probe.vary.files import Lines, Unreached
+from everycall.lib_scraping import documents
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
+from everycall.lib_scraping.catalog.model import FORMAT, Catalog, Sample, Shard
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text, replace_files
+from everycall.lib_scraping.probe.vary.files import Lines, Unreached
 
 SAMPLES, NOTES = "samples.jsonl", "vary.json"
 

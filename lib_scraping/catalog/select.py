@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import last_part, root_of
-from lib_scraping.catalog.folder import load_all
-from lib_scraping.catalog.model import Catalog, Entry
-from lib_scraping.errors import InputError
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import last_part, root_of
+from everycall.lib_scraping.catalog.folder import load_all
+from everycall.lib_scraping.catalog.model import Catalog, Entry
+from everycall.lib_scraping.errors import InputError
 
 _SHORT_NAMES = {short: full for f in frameworks.ADAPTERS for short, full in f.aliases.items()}
 

@@ -6,11 +6,11 @@ import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lib_scraping.catalog.folder import CATALOG, REQUIREMENTS, load, save
-from lib_scraping.catalog.model import Catalog, Shard
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
-from lib_scraping.fingerprints import digest
+from everycall.lib_scraping.catalog.folder import CATALOG, REQUIREMENTS, load, save
+from everycall.lib_scraping.catalog.model import Catalog, Shard
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
+from everycall.lib_scraping.fingerprints import digest
 
 FOLDER = "shards"
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from lib_scraping.calls.names import is_within
-from lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
+from everycall.lib_scraping.calls.names import is_within
+from everycall.lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
 
 NOT_IMPORTED = "its module failed to import"
 

@@ -1,8 +1,8 @@
 """The library list, and the interpreter in which each library runs."""
 
-from lib_scraping.environments.choose import environment_for, interpreter_for
-from lib_scraping.environments.freeze import Environment
-from lib_scraping.environments.libraries import Library, find_library, read_libraries
+from everycall.lib_scraping.environments.choose import environment_for, interpreter_for
+from everycall.lib_scraping.environments.freeze import Environment
+from everycall.lib_scraping.environments.libraries import Library, find_library, read_libraries
 
 __all__ = [
     "Environment",

@@ -14,12 +14,12 @@ from typing import IO
 import platformdirs
 from filelock import FileLock
 
-from lib_scraping.environments import pip_settings
-from lib_scraping.environments.freeze import is_torch_index
-from lib_scraping.environments.libraries import SHIPPED
-from lib_scraping.environments.requirements import Line, parse_line
-from lib_scraping.environments.uv import run_uv
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.environments import pip_settings
+from everycall.lib_scraping.environments.freeze import is_torch_index
+from everycall.lib_scraping.environments.libraries import SHIPPED
+from everycall.lib_scraping.environments.requirements import Line, parse_line
+from everycall.lib_scraping.environments.uv import run_uv
+from everycall.lib_scraping.errors import InputError
 
 CONSTRAINTS = SHIPPED.with_name("constraints.txt")
 

@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
 
 _USUAL_PLACES = (".", "src", "python", "lib")
 _NOT_THE_LIBRARY = re.compile(

@@ -7,13 +7,18 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from lib_scraping.calls.names import root_of
-from lib_scraping.environments import cache
-from lib_scraping.environments.freeze import Environment, Frozen, freeze, parse_frozen, read_frozen
-from lib_scraping.environments.libraries import Library, find_library
-from lib_scraping.environments.requirements import parse_line
-from lib_scraping.errors import InputError
-from lib_scraping.mounting import is_ours
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.environments import cache
+from everycall.lib_scraping.environments.freeze import (
+    Environment,
+    Frozen,
+    freeze,
+    parse_frozen,
+    read_frozen,
+)
+from everycall.lib_scraping.environments.libraries import Library, find_library
+from everycall.lib_scraping.environments.requirements import parse_line
+from everycall.lib_scraping.errors import InputError
 
 Say = Callable[[str], None]
 
@@ -93,7 +98,11 @@ def _cached_or_current(library: Library) -> Path | None:
 def _current(library: Library) -> Path | None:
     spec = importlib.util.find_spec(root_of(library.name))
     # A mere folder of that name, such as a catalog's, is found too, and has no origin.
-    return Path(sys.executable) if spec and spec.origin and not is_ours(spec.name) else None
+    if not spec or not spec.origin:
+        return None
+    # An editable install also shows our top-level folders, whose names a user's package may have.
+    is_ours = Path(spec.origin).resolve().parents[1] == Path(__file__).resolve().parents[2]
+    return None if is_ours else Path(sys.executable)
 
 
 def _new(library: Library, say: Say) -> Path:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from lib_scraping.environments import pip_settings
-from lib_scraping.environments.cache import cache_folder
-from lib_scraping.environments.choose import Say
-from lib_scraping.environments.requirements import parse_line
-from lib_scraping.environments.uv import run_uv
-from lib_scraping.fingerprints import digest
+from everycall.lib_scraping.environments import pip_settings
+from everycall.lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.environments.choose import Say
+from everycall.lib_scraping.environments.requirements import parse_line
+from everycall.lib_scraping.environments.uv import run_uv
+from everycall.lib_scraping.fingerprints import digest
 
 
 def beside(python: Path, packages: Sequence[str], say: Say) -> list[Path]:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.environments.libraries import Library, logical_lines
-from lib_scraping.environments.requirements import Line, parse_line
-from lib_scraping.environments.uv import run_uv
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from everycall.lib_scraping.environments.libraries import Library, logical_lines
+from everycall.lib_scraping.environments.requirements import Line, parse_line
+from everycall.lib_scraping.environments.uv import run_uv
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
 
 TORCH_INDEX = "https://download.pytorch.org/whl"
 

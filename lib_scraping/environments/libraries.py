@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import is_within, root_of
-from lib_scraping.environments.requirements import parse_line
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import is_within, root_of
+from everycall.lib_scraping.environments.requirements import parse_line
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
 
 SHIPPED = Path(__file__).parent.parent / "requirements" / "libraries_requirements.txt"
 

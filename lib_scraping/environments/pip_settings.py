@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
 
 # Variables, not flags, so that a password in an index URL stays off the command line.
 _VARIABLES = {

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 _SOURCE_OPTIONS = (
     "-f --find-links -i --index-url --extra-index-url --no-index --no-binary --only-binary --pre "

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 # Installing runs other people's build scripts.
 _SECRETS = ("EVERYCALL_LLM_KEY", "GITHUB_TOKEN", "GH_TOKEN")

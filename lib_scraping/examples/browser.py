@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lib_scraping.examples.origin import Document, Origin, UnreadableError
+from everycall.lib_scraping.examples.origin import Document, Origin, UnreadableError
 
 if TYPE_CHECKING:
     from playwright.sync_api import BrowserContext, Playwright, Route

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from lib_scraping.errors import InputError
-from lib_scraping.examples.formats import READERS, cells_in
-from lib_scraping.examples.script import Script
-from lib_scraping.files import read_text
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.examples.formats import READERS, cells_in
+from everycall.lib_scraping.examples.script import Script
+from everycall.lib_scraping.files import read_text
 
 MAX_FILES, MAX_BYTES = 100_000, 2 << 30
 MAX_EXAMPLE_BYTES, MAX_DATA_BYTES = 64 << 20, 2 << 20

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from markdown_it import MarkdownIt
 
-from lib_scraping.examples.markup import read_page
+from everycall.lib_scraping.examples.markup import read_page
 
 _LANGUAGE = re.compile(r"$|i?py|doctest|\{", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"\s*\.\. +([\w:-]+) *:: *(.*)")

@@ -7,7 +7,7 @@ from urllib.parse import urljoin, urlsplit
 import requests
 from protego import Protego
 
-from lib_scraping.files import decode
+from everycall.lib_scraping.files import decode
 
 AGENT = "everycall"
 MAX_PAGE_BYTES = 16 << 20

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from lib_scraping.calls.names import root_of
-from lib_scraping.environments import Library
-from lib_scraping.errors import InputError
-from lib_scraping.examples.repositories import Repository, without_password
-from lib_scraping.examples.script import Script
-from lib_scraping.files import user_path
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.environments import Library
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.examples.repositories import Repository, without_password
+from everycall.lib_scraping.examples.script import Script
+from everycall.lib_scraping.files import user_path
 
 Place = Path | Repository | str
 """A string is the URL of a site."""
@@ -49,8 +49,8 @@ def gather(
 ) -> list[Script]:
     """Every script in these places. Their files are copied into `scratch`."""
     # These bring a Markdown parser and a web client, which most scrapes never need.
-    from lib_scraping.examples.folders import read_folder
-    from lib_scraping.examples.sites import read_site
+    from everycall.lib_scraping.examples.folders import read_folder
+    from everycall.lib_scraping.examples.sites import read_site
 
     scripts = []
     for number, place in enumerate(places):

@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 _FORGE = re.compile(
     r"(?P<url>https://(?:www\.)?(?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)"

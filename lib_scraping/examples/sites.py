@@ -9,13 +9,13 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 
-from lib_scraping.errors import InputError
-from lib_scraping.examples.browser import Browser
-from lib_scraping.examples.formats import READERS, as_cells, cells_in
-from lib_scraping.examples.markup import Page, read_page
-from lib_scraping.examples.origin import Document, Origin, UnreadableError
-from lib_scraping.examples.repositories import without_password
-from lib_scraping.examples.script import Script
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.examples.browser import Browser
+from everycall.lib_scraping.examples.formats import READERS, as_cells, cells_in
+from everycall.lib_scraping.examples.markup import Page, read_page
+from everycall.lib_scraping.examples.origin import Document, Origin, UnreadableError
+from everycall.lib_scraping.examples.repositories import without_password
+from everycall.lib_scraping.examples.script import Script
 
 # Sphinx repeats each page under `_sources`, and shows the library's own code under `_modules`.
 _NOT_A_PAGE = re.compile(

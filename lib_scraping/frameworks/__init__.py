@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-from lib_scraping.frameworks.base import Framework, Part
+from everycall.lib_scraping.frameworks.base import Framework, Part
 
 # NumPy is last because all the others use it too.
 _PACKAGES = ("torch", "tensorflow", "jax", "mlx", "numpy")

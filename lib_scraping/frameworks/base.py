@@ -11,11 +11,11 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
-from lib_scraping.calls.names import already_loaded, attribute_of, text_of
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Shape, Value
-from lib_scraping.frameworks.blocks import Block
-from lib_scraping.frameworks.spelling import Spelling
+from everycall.lib_scraping.calls.names import already_loaded, attribute_of, text_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Shape, Value
+from everycall.lib_scraping.frameworks.blocks import Block
+from everycall.lib_scraping.frameworks.spelling import Spelling
 
 Part = Literal["backends", "operators", "profiler"]
 """A module of a framework's package that imports the framework, so that only a probe loads it.

@@ -1,8 +1,8 @@
 """Stands in for a framework in an environment that has none: tensors are nested lists."""
 
-from lib_scraping.calls.values import Tensor
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.frameworks.spelling import nested
+from everycall.lib_scraping.calls.values import Tensor
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.frameworks.spelling import nested
 
 
 class Plain(Framework):

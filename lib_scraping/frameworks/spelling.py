@@ -6,8 +6,17 @@ import cmath
 import itertools
 from collections.abc import Iterator
 
-from lib_scraping.calls.syntax import atom
-from lib_scraping.calls.values import Code, Layout, Numbers, Record, Shape, Tensor, Value, Written
+from everycall.lib_scraping.calls.syntax import atom
+from everycall.lib_scraping.calls.values import (
+    Code,
+    Layout,
+    Numbers,
+    Record,
+    Shape,
+    Tensor,
+    Value,
+    Written,
+)
 
 _WRITTEN_OUT = 12
 """A tensor of more elements that repeats a few is written as `[...] * n`."""

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn, TypedDict
 
-from lib_scraping.llm.endpoint import Endpoint
-from lib_scraping.llm.exchange import Completion, Trouble, exchange
-from lib_scraping.llm.memory import Memory
-from lib_scraping.llm.usage import Usage
+from everycall.lib_scraping.llm.endpoint import Endpoint
+from everycall.lib_scraping.llm.exchange import Completion, Trouble, exchange
+from everycall.lib_scraping.llm.memory import Memory
+from everycall.lib_scraping.llm.usage import Usage
 
 _ATTEMPTS, _FAILURES_IN_A_ROW = 5, 8
 _FIRST_DELAY, _LONGEST_DELAY, _LONGEST_WAIT = 0.5, 16, 300

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit, urlunsplit
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 KEY_VARIABLE = "EVERYCALL_LLM_KEY"
 

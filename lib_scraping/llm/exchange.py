@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from lib_scraping.llm.endpoint import KEY_VARIABLE, Endpoint
+from everycall.lib_scraping.llm.endpoint import KEY_VARIABLE, Endpoint
 
 if TYPE_CHECKING:
     import requests

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from lib_scraping.journal import Journal
+from everycall.lib_scraping.journal import Journal
 
 ANSWERS = "llm-answers.jsonl"
 

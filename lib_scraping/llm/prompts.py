@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lib_scraping.probe.messages import Description
+from everycall.lib_scraping.probe.messages import Description
 
 RULES = """\
 You write one small, runnable example call for a Python API.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.llm.client import Client
-from lib_scraping.llm.endpoint import Endpoint
-from lib_scraping.llm.memory import Memory
-from lib_scraping.observer import Observer
+from everycall.lib_scraping.llm.client import Client
+from everycall.lib_scraping.llm.endpoint import Endpoint
+from everycall.lib_scraping.llm.memory import Memory
+from everycall.lib_scraping.observer import Observer
 
 
 @dataclass(frozen=True, kw_only=True)

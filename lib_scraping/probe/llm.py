@@ -8,19 +8,19 @@ import textwrap
 import traceback
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls import execute
-from lib_scraping.calls.names import attribute_of, last_part, resolve
-from lib_scraping.probe import sandbox
-from lib_scraping.probe.discover.index import Index
-from lib_scraping.probe.examples import reduce
-from lib_scraping.probe.messages import Description, PublicCallable, Rehearsal, kind_of
-from lib_scraping.probe.run.runner import FullNames, describe_error
-from lib_scraping.probe.run.state import Watch
-from lib_scraping.probe.run.subjects import seed_everything
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.signatures.read import doc_of, signatures_of
-from lib_scraping.probe.verify import forms
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import execute
+from everycall.lib_scraping.calls.names import attribute_of, last_part, resolve
+from everycall.lib_scraping.probe import sandbox
+from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.examples import reduce
+from everycall.lib_scraping.probe.messages import Description, PublicCallable, Rehearsal, kind_of
+from everycall.lib_scraping.probe.run.runner import FullNames, describe_error
+from everycall.lib_scraping.probe.run.state import Watch
+from everycall.lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of
+from everycall.lib_scraping.probe.verify import forms
 
 _SIBLINGS, _NEIGHBOURS_READ, _FRAMES = 4, 200, 6
 

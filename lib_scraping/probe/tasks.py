@@ -9,13 +9,13 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import resolve
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe import sandbox
-from lib_scraping.probe.discover.index import Index
-from lib_scraping.probe.host.channel import last_mark, mark
-from lib_scraping.probe.messages import (
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import resolve
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe import sandbox
+from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.host.channel import last_mark, mark
+from everycall.lib_scraping.probe.messages import (
     Candidate,
     Failure,
     Found,
@@ -24,16 +24,16 @@ from lib_scraping.probe.messages import (
     Reply,
     Snippet,
 )
-from lib_scraping.probe.run import reasons
-from lib_scraping.probe.run.runner import describe_error
-from lib_scraping.probe.run.scope import star_import
-from lib_scraping.probe.run.state import StateChangedError, Watch, may_configure
-from lib_scraping.probe.run.subjects import seed_everything
-from lib_scraping.probe.search import finder
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.search.warm_up import warm_up
-from lib_scraping.probe.verify import proof, publish
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.probe.run.runner import describe_error
+from everycall.lib_scraping.probe.run.scope import star_import
+from everycall.lib_scraping.probe.run.state import StateChangedError, Watch, may_configure
+from everycall.lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.probe.search import finder
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.probe.search.warm_up import warm_up
+from everycall.lib_scraping.probe.verify import proof, publish
 
 _MAX_GROWTH = 500 << 20
 _FEW_MODULES = 10

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.catalog import Catalog, Entry, load, shards, unverified
-from lib_scraping.catalog.folder import holds_catalog
-from lib_scraping.errors import InputError
-from lib_scraping.probe.messages import PublicCallable
+from everycall.lib_scraping.catalog import Catalog, Entry, load, shards, unverified
+from everycall.lib_scraping.catalog.folder import holds_catalog
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.probe.messages import PublicCallable
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import is_within
-from lib_scraping.calls.statements import fold, opening
-from lib_scraping.catalog.select import full_name
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import is_within
+from everycall.lib_scraping.calls.statements import fold, opening
+from everycall.lib_scraping.catalog.select import full_name
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)+"
 _FORM = "a hint ends in a call under its full name, such as optax.sgd(0.1)."

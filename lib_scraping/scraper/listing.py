@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
-from lib_scraping.errors import InputError
-from lib_scraping.probe.discover.listing import Listing, discover
-from lib_scraping.workers import DiedError
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.worker import around_fatal_steps
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.probe.discover.listing import Listing, discover
+from everycall.lib_scraping.workers import DiedError
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.worker import around_fatal_steps
 
 # Importing a module can mean importing a whole framework.
 _IMPORT_LIMIT_IN_TRIES = 3

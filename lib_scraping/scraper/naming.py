@@ -7,14 +7,20 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from lib_scraping.calls.names import root_of
-from lib_scraping.environments import Library, cache, checkouts, environment_for, find_library
-from lib_scraping.environments.choose import Say
-from lib_scraping.environments.libraries import check_name
-from lib_scraping.environments.requirements import parse_line
-from lib_scraping.environments.uv import run_uv
-from lib_scraping.errors import InputError
-from lib_scraping.files import user_path
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.environments import (
+    Library,
+    cache,
+    checkouts,
+    environment_for,
+    find_library,
+)
+from everycall.lib_scraping.environments.choose import Say
+from everycall.lib_scraping.environments.libraries import check_name
+from everycall.lib_scraping.environments.requirements import parse_line
+from everycall.lib_scraping.environments.uv import run_uv
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import user_path
 
 _DISTRIBUTION = re.compile(r"[A-Za-z][A-Za-z0-9]*([_.-][A-Za-z0-9]+)*")
 

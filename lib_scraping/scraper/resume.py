@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from lib_scraping import frameworks
-from lib_scraping.catalog.journal import Record, journal_in
-from lib_scraping.fingerprints import digest
-from lib_scraping.probe.messages import PublicCallable
-from lib_scraping.scraper.earlier import Earlier
-from lib_scraping.scraper.settle import Strategy
-from lib_scraping.scraper.workers import SearchCache, WorkerPair
-from lib_scraping.workers import Probe, worker_count
-from lib_scraping.workers.parallel import Pool
-from lib_scraping.workers.runner import Runner
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.catalog.journal import Record, journal_in
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.probe.messages import PublicCallable
+from everycall.lib_scraping.scraper.earlier import Earlier
+from everycall.lib_scraping.scraper.settle import Strategy
+from everycall.lib_scraping.scraper.workers import SearchCache, WorkerPair
+from everycall.lib_scraping.workers import Probe, worker_count
+from everycall.lib_scraping.workers.parallel import Pool
+from everycall.lib_scraping.workers.runner import Runner
 
 
 def settle_all(

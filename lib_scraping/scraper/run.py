@@ -8,36 +8,36 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from lib_scraping import fingerprints, frameworks
-from lib_scraping.calls.names import root_of
-from lib_scraping.catalog import Catalog, Entry, shards, unverified
-from lib_scraping.environments import Environment, Library, environment_for
-from lib_scraping.errors import InputError
-from lib_scraping.examples.places import Place, gather, locate
-from lib_scraping.llm import endpoint
-from lib_scraping.llm.settings import LlmSettings
-from lib_scraping.observer import Observer
-from lib_scraping.probe import llm as llm_tasks
-from lib_scraping.probe import tasks
-from lib_scraping.probe.discover import identity
-from lib_scraping.probe.discover.index import Index
-from lib_scraping.probe.discover.listing import Listing
-from lib_scraping.probe.messages import Failure, PublicCallable
-from lib_scraping.probe.verify import publish
-from lib_scraping.scraper import naming
-from lib_scraping.scraper.earlier import Earlier, read_earlier
-from lib_scraping.scraper.inputs import read_hints, read_names
-from lib_scraping.scraper.listing import list_library
-from lib_scraping.scraper.resume import settle_all
-from lib_scraping.scraper.settle import NOT_FOUND, Strategy
-from lib_scraping.scraper.sources.base import PreviousCalls, Search, Source
-from lib_scraping.scraper.sources.examples import Examples
-from lib_scraping.scraper.sources.hints import Hints
-from lib_scraping.scraper.sources.llm import Llm
-from lib_scraping.workers import Probe, Worker
-from lib_scraping.workers.runner import Runner, RunSettings
-from lib_scraping.workers.runtime import Runtime, import_library
-from lib_scraping.workers.variables import importing_from
+from everycall.lib_scraping import fingerprints, frameworks
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.catalog import Catalog, Entry, shards, unverified
+from everycall.lib_scraping.environments import Environment, Library, environment_for
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.examples.places import Place, gather, locate
+from everycall.lib_scraping.llm import endpoint
+from everycall.lib_scraping.llm.settings import LlmSettings
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.probe import llm as llm_tasks
+from everycall.lib_scraping.probe import tasks
+from everycall.lib_scraping.probe.discover import identity
+from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.discover.listing import Listing
+from everycall.lib_scraping.probe.messages import Failure, PublicCallable
+from everycall.lib_scraping.probe.verify import publish
+from everycall.lib_scraping.scraper import naming
+from everycall.lib_scraping.scraper.earlier import Earlier, read_earlier
+from everycall.lib_scraping.scraper.inputs import read_hints, read_names
+from everycall.lib_scraping.scraper.listing import list_library
+from everycall.lib_scraping.scraper.resume import settle_all
+from everycall.lib_scraping.scraper.settle import NOT_FOUND, Strategy
+from everycall.lib_scraping.scraper.sources.base import PreviousCalls, Search, Source
+from everycall.lib_scraping.scraper.sources.examples import Examples
+from everycall.lib_scraping.scraper.sources.hints import Hints
+from everycall.lib_scraping.scraper.sources.llm import Llm
+from everycall.lib_scraping.workers import Probe, Worker
+from everycall.lib_scraping.workers.runner import Runner, RunSettings
+from everycall.lib_scraping.workers.runtime import Runtime, import_library
+from everycall.lib_scraping.workers.variables import importing_from
 
 SEARCH_VARIABLES = {k: v for f in frameworks.ADAPTERS for k, v in f.search_variables.items()}
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from lib_scraping.catalog import Entry, VerifiedCall
-from lib_scraping.catalog.unverified import NOT_IMPORTED
-from lib_scraping.fingerprints import digest
-from lib_scraping.probe.messages import Failure, PublicCallable
-from lib_scraping.probe.run import reasons
-from lib_scraping.scraper.sources.base import Request, Source
-from lib_scraping.scraper.workers import WorkerPair
-from lib_scraping.workers.parallel import Pool
+from everycall.lib_scraping.catalog import Entry, VerifiedCall
+from everycall.lib_scraping.catalog.unverified import NOT_IMPORTED
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.probe.messages import Failure, PublicCallable
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.scraper.sources.base import Request, Source
+from everycall.lib_scraping.scraper.workers import WorkerPair
+from everycall.lib_scraping.workers.parallel import Pool
 
 NOT_FOUND = "not found"
 

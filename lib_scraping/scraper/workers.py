@@ -8,10 +8,17 @@ from functools import partial
 
 import msgspec
 
-from lib_scraping.catalog import VerifiedCall
-from lib_scraping.probe import tasks
-from lib_scraping.probe.messages import Candidate, Failure, Found, PublicCallable, Reply, Snippet
-from lib_scraping.workers import DiedError, Probe, Worker
+from everycall.lib_scraping.catalog import VerifiedCall
+from everycall.lib_scraping.probe import tasks
+from everycall.lib_scraping.probe.messages import (
+    Candidate,
+    Failure,
+    Found,
+    PublicCallable,
+    Reply,
+    Snippet,
+)
+from everycall.lib_scraping.workers import DiedError, Probe, Worker
 
 # A probe stops by itself after a few fatal tries. This bounds those of its helper searches too.
 _MAX_RESTARTS = 40

@@ -6,13 +6,13 @@ from functools import partial
 
 import msgspec
 
-from lib_scraping.catalog.model import Entry, Sample, VerifiedCall
-from lib_scraping.catalog.samples import Varied, reached
-from lib_scraping.probe.messages import PublicCallable, Snippet
-from lib_scraping.probe.vary import tasks
-from lib_scraping.probe.vary.tasks import Proposal, Start
-from lib_scraping.workers import CallError, DiedError, Probe, Worker
-from lib_scraping.workers.worker import around_fatal_steps
+from everycall.lib_scraping.catalog.model import Entry, Sample, VerifiedCall
+from everycall.lib_scraping.catalog.samples import Varied, reached
+from everycall.lib_scraping.probe.messages import PublicCallable, Snippet
+from everycall.lib_scraping.probe.vary import tasks
+from everycall.lib_scraping.probe.vary.tasks import Proposal, Start
+from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
+from everycall.lib_scraping.workers.worker import around_fatal_steps
 
 
 @dataclass(frozen=True)

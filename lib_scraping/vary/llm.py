@@ -1,13 +1,13 @@
 """Shows a language model the lines that no sample reaches, and asks it for a call that does."""
 
-from lib_scraping.calls.names import last_part
-from lib_scraping.catalog.samples import Varied, reached
-from lib_scraping.llm import answers, prompts
-from lib_scraping.llm.client import Client, Message, UnansweredError
-from lib_scraping.observer import Observer
-from lib_scraping.probe.messages import Snippet
-from lib_scraping.probe.vary import files
-from lib_scraping.vary.entry import Sampler, joined
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.catalog.samples import Varied, reached
+from everycall.lib_scraping.llm import answers, prompts
+from everycall.lib_scraping.llm.client import Client, Message, UnansweredError
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.probe.messages import Snippet
+from everycall.lib_scraping.probe.vary import files
+from everycall.lib_scraping.vary.entry import Sampler, joined
 
 _ROUNDS = 4
 

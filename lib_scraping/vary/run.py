@@ -8,26 +8,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lib_scraping import fingerprints, frameworks, scraper
-from lib_scraping.catalog import samples
-from lib_scraping.catalog.jobs import Job
-from lib_scraping.catalog.model import Entry
-from lib_scraping.catalog.samples import Samples, Varied
-from lib_scraping.environments import find_library
-from lib_scraping.examples.places import locate
-from lib_scraping.llm import endpoint
-from lib_scraping.llm.settings import LlmSettings
-from lib_scraping.llm.usage import Usage
-from lib_scraping.observer import Observer
-from lib_scraping.probe.messages import PublicCallable, Snippet
-from lib_scraping.probe.vary import files
-from lib_scraping.scraper.inputs import Hint, read_hints
-from lib_scraping.scraper.listing import list_library
-from lib_scraping.scraper.run import SEARCH_VARIABLES, open_examples, prepare_search
-from lib_scraping.vary.entry import Sampler, joined
-from lib_scraping.vary.llm import reach_further
-from lib_scraping.workers import Worker
-from lib_scraping.workers.session import Session, Settings
+from everycall.lib_scraping import fingerprints, frameworks, scraper
+from everycall.lib_scraping.catalog import samples
+from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.catalog.model import Entry
+from everycall.lib_scraping.catalog.samples import Samples, Varied
+from everycall.lib_scraping.environments import find_library
+from everycall.lib_scraping.examples.places import locate
+from everycall.lib_scraping.llm import endpoint
+from everycall.lib_scraping.llm.settings import LlmSettings
+from everycall.lib_scraping.llm.usage import Usage
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.probe.messages import PublicCallable, Snippet
+from everycall.lib_scraping.probe.vary import files
+from everycall.lib_scraping.scraper.inputs import Hint, read_hints
+from everycall.lib_scraping.scraper.listing import list_library
+from everycall.lib_scraping.scraper.run import SEARCH_VARIABLES, open_examples, prepare_search
+from everycall.lib_scraping.vary.entry import Sampler, joined
+from everycall.lib_scraping.vary.llm import reach_further
+from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.workers.session import Session, Settings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,9 @@ the function's return annotation. Calling `channel.mark(step)` there restarts th
 `runner` makes such work resumable, and `session` runs it over a catalog.
 """
 
-from lib_scraping.workers.parallel import in_workers, worker_count
-from lib_scraping.workers.probe import Probe
-from lib_scraping.workers.process import CallError, DiedError
-from lib_scraping.workers.worker import Worker
+from everycall.lib_scraping.workers.parallel import in_workers, worker_count
+from everycall.lib_scraping.workers.probe import Probe
+from everycall.lib_scraping.workers.process import CallError, DiedError
+from everycall.lib_scraping.workers.worker import Worker
 
 __all__ = ["CallError", "DiedError", "Probe", "Worker", "in_workers", "worker_count"]

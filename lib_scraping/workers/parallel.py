@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Generic, Protocol, TypeVar
 
-from lib_scraping.workers.probe import Probe
-from lib_scraping.workers.process import Result
-from lib_scraping.workers.worker import Worker
+from everycall.lib_scraping.workers.probe import Probe
+from everycall.lib_scraping.workers.process import Result
+from everycall.lib_scraping.workers.worker import Worker
 
 
 class _Closable(Protocol):

@@ -12,10 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, Self
 
-from lib_scraping.errors import InputError
-from lib_scraping.probe.host import boot, forkserver
-from lib_scraping.workers.process import CallError, DiedError, Process, Result
-from lib_scraping.workers.variables import probe_variables
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.probe.host import boot, forkserver
+from everycall.lib_scraping.workers.process import CallError, DiedError, Process, Result
+from everycall.lib_scraping.workers.variables import probe_variables
 
 MEMORY_BYTES = 3 << 30
 IMPORT_SECONDS = 300

@@ -15,8 +15,8 @@ from typing import Any, TypeVar, get_type_hints
 
 import msgspec
 
-from lib_scraping.errors import EverycallError
-from lib_scraping.probe.host.channel import MARK_BYTES, Channel, read_mark
+from everycall.lib_scraping.errors import EverycallError
+from everycall.lib_scraping.probe.host.channel import MARK_BYTES, Channel, read_mark
 
 Result = TypeVar("Result")
 

@@ -9,19 +9,19 @@ from typing import Any, Protocol, TypeVar
 
 import msgspec
 
-from lib_scraping import locks
-from lib_scraping.catalog.journal import JOURNAL
-from lib_scraping.environments import environment_for, find_library
-from lib_scraping.errors import StoppedError
-from lib_scraping.files import remove_drafts, replace_files
-from lib_scraping.fingerprints import digest, rules
-from lib_scraping.journal import Journal, Line
-from lib_scraping.observer import Observer
-from lib_scraping.workers.parallel import Pool, in_parallel, worker_count
-from lib_scraping.workers.probe import Probe
-from lib_scraping.workers.process import Result
-from lib_scraping.workers.runtime import Runtime, import_library
-from lib_scraping.workers.worker import Worker
+from everycall.lib_scraping import locks
+from everycall.lib_scraping.catalog.journal import JOURNAL
+from everycall.lib_scraping.environments import environment_for, find_library
+from everycall.lib_scraping.errors import StoppedError
+from everycall.lib_scraping.files import remove_drafts, replace_files
+from everycall.lib_scraping.fingerprints import digest, rules
+from everycall.lib_scraping.journal import Journal, Line
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers.parallel import Pool, in_parallel, worker_count
+from everycall.lib_scraping.workers.probe import Probe
+from everycall.lib_scraping.workers.process import Result
+from everycall.lib_scraping.workers.runtime import Runtime, import_library
+from everycall.lib_scraping.workers.worker import Worker
 
 # A compiler holds several copies of a model's weights.
 _MEMORY_BYTES = 8 << 30

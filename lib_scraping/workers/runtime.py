@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.calls.names import root_of
-from lib_scraping.environments import Environment
-from lib_scraping.fingerprints import environment_digest
-from lib_scraping.probe.discover import identity
-from lib_scraping.workers.probe import Probe
-from lib_scraping.workers.variables import DECIDING
-from lib_scraping.workers.worker import Worker
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.environments import Environment
+from everycall.lib_scraping.fingerprints import environment_digest
+from everycall.lib_scraping.probe.discover import identity
+from everycall.lib_scraping.workers.probe import Probe
+from everycall.lib_scraping.workers.variables import DECIDING
+from everycall.lib_scraping.workers.worker import Worker
 
 
 @dataclass(frozen=True)

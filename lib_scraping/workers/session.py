@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from lib_scraping.catalog import samples, shards
-from lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
-from lib_scraping.environments import checkouts, interpreter_for
-from lib_scraping.errors import InputError
-from lib_scraping.files import user_path
-from lib_scraping.observer import Observer
-from lib_scraping.workers.runner import Runner, RunSettings
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.variables import importing_from
+from everycall.lib_scraping.catalog import samples, shards
+from everycall.lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
+from everycall.lib_scraping.environments import checkouts, interpreter_for
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import user_path
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers.runner import Runner, RunSettings
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.variables import importing_from
 
 
 @dataclass(frozen=True, kw_only=True)

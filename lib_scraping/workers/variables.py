@@ -5,7 +5,7 @@ import site
 from collections.abc import Mapping
 from pathlib import Path
 
-from lib_scraping import frameworks
+from everycall.lib_scraping import frameworks
 
 DECIDING = ("OPENBLAS_CORETYPE", "KERAS_BACKEND", "CC", "CXX")
 """Those that are passed on and can change a result."""

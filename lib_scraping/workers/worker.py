@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Self
 
-from lib_scraping.workers.probe import IMPORT_SECONDS, P, Probe
-from lib_scraping.workers.process import DiedError, Process, Result
+from everycall.lib_scraping.workers.probe import IMPORT_SECONDS, P, Probe
+from everycall.lib_scraping.workers.process import DiedError, Process, Result
 
 _CALLS_PER_PROCESS = 500
 """Frameworks keep what they compile, so a process's memory grows until it is replaced."""

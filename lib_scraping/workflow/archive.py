@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 MAX_FILES = 500_000
 MAX_UNPACKED_BYTES = 8 << 30

@@ -6,13 +6,13 @@ from typing import Literal
 
 import msgspec
 
-from lib_scraping.catalog import Catalog
-from lib_scraping.catalog.folder import CATALOG, REQUIREMENTS
-from lib_scraping.catalog.journal import JOURNAL, journal_in
-from lib_scraping.catalog.merge import merge, merge_answers
-from lib_scraping.errors import InputError
-from lib_scraping.files import replace_files
-from lib_scraping.workflow.workspace import JobResult, Plan, State, Workspace, catalog_in
+from everycall.lib_scraping.catalog import Catalog
+from everycall.lib_scraping.catalog.folder import CATALOG, REQUIREMENTS
+from everycall.lib_scraping.catalog.journal import JOURNAL, journal_in
+from everycall.lib_scraping.catalog.merge import merge, merge_answers
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import replace_files
+from everycall.lib_scraping.workflow.workspace import JobResult, Plan, State, Workspace, catalog_in
 
 RUN = "run.json"
 

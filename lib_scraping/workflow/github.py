@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import msgspec
 import requests
 
-from lib_scraping.errors import InputError, StoppedError
+from everycall.lib_scraping.errors import InputError, StoppedError
 
 Reply = TypeVar("Reply")
 

@@ -8,17 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from lib_scraping import scraper
-from lib_scraping.catalog import shards
-from lib_scraping.catalog.folder import REQUIREMENTS
-from lib_scraping.catalog.journal import JOURNAL
-from lib_scraping.environments import Environment, environment_for, find_library
-from lib_scraping.environments.choose import Say
-from lib_scraping.errors import InputError, StoppedError, explained
-from lib_scraping.files import replace_files
-from lib_scraping.observer import Observer
-from lib_scraping.vary.run import after_scrape, vary
-from lib_scraping.workflow.workspace import JobResult, Workspace
+from everycall.lib_scraping import scraper
+from everycall.lib_scraping.catalog import shards
+from everycall.lib_scraping.catalog.folder import REQUIREMENTS
+from everycall.lib_scraping.catalog.journal import JOURNAL
+from everycall.lib_scraping.environments import Environment, environment_for, find_library
+from everycall.lib_scraping.environments.choose import Say
+from everycall.lib_scraping.errors import InputError, StoppedError, explained
+from everycall.lib_scraping.files import replace_files
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.vary.run import after_scrape, vary
+from everycall.lib_scraping.workflow.workspace import JobResult, Workspace
 
 _CUT_SHORT = JobResult("stopped", "The job ended early. The next run continues it.")
 

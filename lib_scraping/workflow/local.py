@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lib_scraping import locks
-from lib_scraping.observer import Observer
-from lib_scraping.workflow import jobs
-from lib_scraping.workflow.assemble import Run, assemble
-from lib_scraping.workflow.workspace import Plan, Workspace
+from everycall.lib_scraping import locks
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workflow import jobs
+from everycall.lib_scraping.workflow.assemble import Run, assemble
+from everycall.lib_scraping.workflow.workspace import Plan, Workspace
 
 
 def run(

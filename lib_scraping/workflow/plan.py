@@ -5,13 +5,13 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import is_within
-from lib_scraping.catalog.journal import journal_in
-from lib_scraping.environments import read_libraries
-from lib_scraping.environments.libraries import check_name
-from lib_scraping.errors import InputError
-from lib_scraping.workflow.workspace import catalog_in
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import is_within
+from everycall.lib_scraping.catalog.journal import journal_in
+from everycall.lib_scraping.environments import read_libraries
+from everycall.lib_scraping.environments.libraries import check_name
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workflow.workspace import catalog_in
 
 SECONDS_A_SHARD = 30 * 60
 """Of workers' time. Every shard pays some minutes for its environment and for discovery."""

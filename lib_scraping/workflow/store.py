@@ -12,9 +12,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from lib_scraping.errors import InputError
-from lib_scraping.workflow import archive
-from lib_scraping.workflow.github import GitHub, RefusedError
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workflow import archive
+from everycall.lib_scraping.workflow.github import GitHub, RefusedError
 
 ARTIFACT = "scrape-artifacts"
 RELEASE = "scrape-results"

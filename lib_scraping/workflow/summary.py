@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Sequence
 
-from lib_scraping.workflow.assemble import RUN, LibraryResult, Run
+from everycall.lib_scraping.workflow.assemble import RUN, LibraryResult, Run
 
 # GitHub drops a summary of more than 1 MiB.
 _MAX_BYTES = 900_000

@@ -12,9 +12,9 @@ from typing import Literal, Self
 
 import msgspec
 
-from lib_scraping.catalog import Catalog, load
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, replace_files
+from everycall.lib_scraping.catalog import Catalog, load
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text, replace_files
 
 State = Literal["done", "stopped", "failed"]
 

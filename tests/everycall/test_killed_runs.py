@@ -12,7 +12,7 @@ import sys
 
 import pytest
 
-from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
+from everycall.lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests import killing
 from tests.packages import bare_environment, write_package
 

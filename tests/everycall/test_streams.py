@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from lib_scraping.errors import explained
+from everycall.lib_scraping.errors import explained
 from tests.conftest import ROOT
 
 STEP = {"ph": "X", "cat": "user_annotation", "name": "ProfilerStep#1"}

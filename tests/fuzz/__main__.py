@@ -12,7 +12,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["analyzer", "lib_scraping"]):
+with atheris.instrument_imports(include=["everycall"]):
     from tests.fuzz.readers import READERS
 
 CAPS = ["-timeout=5", "-rss_limit_mb=1024", "-max_len=4096", "-max_total_time=60"]

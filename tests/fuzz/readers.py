@@ -11,26 +11,26 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.callgraph.settings import read_settings
-from analyzer.checks.check.baseline import Baseline
-from analyzer.passes.compare.runs import compare
-from analyzer.passes.dumps import Folder
-from analyzer.passes.view.page import standalone
-from analyzer.traces import loading
-from analyzer.traces.analyse.profile import analyze
-from analyzer.traces.read.discovery import find
-from analyzer.traces.read.repair import repair
-from analyzer.traces.view import dag, lanes, summary, terminal
-from lib_scraping.catalog import Catalog, dil_file, journal, json_file
-from lib_scraping.environments.libraries import parse_libraries
-from lib_scraping.errors import InputError
-from lib_scraping.files import decode
-from lib_scraping.journal import parse
-from lib_scraping.llm.answers import code_in, gist
-from lib_scraping.probe.examples import reduce
-from lib_scraping.probe.search.guess import shapes
-from lib_scraping.probe.signatures import annotations, docstrings
-from lib_scraping.scraper.inputs import read_hints, read_names
+from everycall.analyzer.callgraph.settings import read_settings
+from everycall.analyzer.checks.check.baseline import Baseline
+from everycall.analyzer.passes.compare.runs import compare
+from everycall.analyzer.passes.dumps import Folder
+from everycall.analyzer.passes.view.page import standalone
+from everycall.analyzer.traces import loading
+from everycall.analyzer.traces.analyse.profile import analyze
+from everycall.analyzer.traces.read.discovery import find
+from everycall.analyzer.traces.read.repair import repair
+from everycall.analyzer.traces.view import dag, lanes, summary, terminal
+from everycall.lib_scraping.catalog import Catalog, dil_file, journal, json_file
+from everycall.lib_scraping.environments.libraries import parse_libraries
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import decode
+from everycall.lib_scraping.journal import parse
+from everycall.lib_scraping.llm.answers import code_in, gist
+from everycall.lib_scraping.probe.examples import reduce
+from everycall.lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.probe.signatures import annotations, docstrings
+from everycall.lib_scraping.scraper.inputs import read_hints, read_names
 
 READERS = {}
 """By name: the function, and the well-formed inputs that fuzzing starts from."""

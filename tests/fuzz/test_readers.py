@@ -2,10 +2,10 @@
 
 import pytest
 
-from analyzer.callgraph.settings import read_settings
-from lib_scraping.catalog import dil_file
-from lib_scraping.environments.libraries import parse_libraries
-from lib_scraping.errors import InputError
+from everycall.analyzer.callgraph.settings import read_settings
+from everycall.lib_scraping.catalog import dil_file
+from everycall.lib_scraping.environments.libraries import parse_libraries
+from everycall.lib_scraping.errors import InputError
 from tests.fuzz.readers import READERS
 
 

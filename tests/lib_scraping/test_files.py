@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lib_scraping.errors import InputError
-from lib_scraping.files import decode, replace_files
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import decode, replace_files
 
 TEXT = "# caf\u00e9 \u2013 \u201cquoted\u201d\nlib.f('\u00b5')\n"
 

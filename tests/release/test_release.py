@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import everycall as api
-from analyzer.report.results import read
+from everycall.analyzer.report.results import read
 from tests.release.surface import surface
 
 RELEASE = Path(__file__).with_name("0.1")

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from analyzer.callgraph.engine.collect import collect_graph
-from analyzer.callgraph.engine.evaluator import interpret
-from analyzer.callgraph.engine.natives import dispatch
-from analyzer.callgraph.engine.program import Program
-from analyzer.callgraph.engine.rules import functions, patches
-from analyzer.callgraph.model import CallGraph
-from analyzer.callgraph.sources import Source, Sources
+from everycall.analyzer.callgraph.engine.collect import collect_graph
+from everycall.analyzer.callgraph.engine.evaluator import interpret
+from everycall.analyzer.callgraph.engine.natives import dispatch
+from everycall.analyzer.callgraph.engine.program import Program
+from everycall.analyzer.callgraph.engine.rules import functions, patches
+from everycall.analyzer.callgraph.model import CallGraph
+from everycall.analyzer.callgraph.sources import Source, Sources
 
 #: Told the stage, the steps done and the steps in all.
 Progress = Callable[[str, int, int], None]

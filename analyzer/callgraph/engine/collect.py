@@ -3,11 +3,11 @@
 from collections import defaultdict
 from itertools import groupby
 
-from analyzer.callgraph.engine.cells import Value
-from analyzer.callgraph.engine.program import Activation, Program
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import Class, External, Function
-from analyzer.callgraph.model import CallGraph, Edge, EdgeKind, Node, Unresolved
+from everycall.analyzer.callgraph.engine.cells import Value
+from everycall.analyzer.callgraph.engine.program import Activation, Program
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.values import Class, External, Function
+from everycall.analyzer.callgraph.model import CallGraph, Edge, EdgeKind, Node, Unresolved
 
 
 def collect_graph(name: str, program: Program) -> CallGraph:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from analyzer.callgraph.engine.cells import (
+from everycall.analyzer.callgraph.engine.cells import (
     ASSIGNED,
     DATA,
     NOTHING,
@@ -15,8 +15,8 @@ from analyzer.callgraph.engine.cells import (
     constant_names,
     objects,
 )
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import (
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.rules import (
     attributes,
     calls,
     classes,
@@ -27,8 +27,8 @@ from analyzer.callgraph.engine.rules import (
     names,
     protocols,
 )
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.values import (
     Alias,
     Arguments,
     Class,

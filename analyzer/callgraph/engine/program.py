@@ -7,11 +7,11 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
-from analyzer.callgraph.engine.cells import Cell, Value, Values, new_cells
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.syntax.outline import Outline
-from analyzer.callgraph.engine.syntax.statements import Unit, lower_module
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import Cell, Value, Values, new_cells
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.syntax.outline import Outline
+from everycall.analyzer.callgraph.engine.syntax.statements import Unit, lower_module
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     External,
@@ -23,8 +23,8 @@ from analyzer.callgraph.engine.values import (
     Scope,
     V,
 )
-from analyzer.callgraph.model import EdgeKind, Problem
-from analyzer.callgraph.sources import (
+from everycall.analyzer.callgraph.model import EdgeKind, Problem
+from everycall.analyzer.callgraph.sources import (
     Source,
     SourceError,
     Sources,

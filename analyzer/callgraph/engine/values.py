@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
-from analyzer.callgraph.engine.cells import NOTHING, Cell, Cells, Value, Values, new_cells
-from analyzer.callgraph.engine.syntax.ir import Code, TypeHint
-from analyzer.callgraph.engine.syntax.outline import Outline
-from analyzer.callgraph.engine.syntax.statements import Unit
-from analyzer.callgraph.sources import Extent, Source
+from everycall.analyzer.callgraph.engine.cells import NOTHING, Cell, Cells, Value, Values, new_cells
+from everycall.analyzer.callgraph.engine.syntax.ir import Code, TypeHint
+from everycall.analyzer.callgraph.engine.syntax.outline import Outline
+from everycall.analyzer.callgraph.engine.syntax.statements import Unit
+from everycall.analyzer.callgraph.sources import Extent, Source
 
 V = TypeVar("V", bound=Value)
 DescriptorKind = Literal["static", "class", "getter", "setter", "deleter"]

@@ -5,8 +5,8 @@ from itertools import starmap
 
 import msgspec
 
-from analyzer.callgraph.model import CallGraph, Edge, Node, Problem, Unresolved, is_hidden
-from analyzer.callgraph.sources import matches
+from everycall.analyzer.callgraph.model import CallGraph, Edge, Node, Problem, Unresolved, is_hidden
+from everycall.analyzer.callgraph.sources import matches
 
 FORMAT = 1
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from html import escape
 
-from analyzer.callgraph.model import CallGraph, EdgeKind, Node
-from analyzer.web.layout import Layout, lay_out, text_size
+from everycall.analyzer.callgraph.model import CallGraph, EdgeKind, Node
+from everycall.analyzer.web.layout import Layout, lay_out, text_size
 
 #: A picture of more functions than this cannot be read, so it shows their modules instead.
 MOST_DRAWN = 250

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from analyzer.callgraph.model import CallGraph
-from analyzer.callgraph.queries import by_module
-from analyzer.callgraph.render.data import attribute_log, level_log, to_json
-from analyzer.callgraph.render.drawing import to_dot, to_svg
-from analyzer.callgraph.render.page import to_html
-from analyzer.callgraph.settings import Format, Settings
-from lib_scraping.files import replace_files
+from everycall.analyzer.callgraph.model import CallGraph
+from everycall.analyzer.callgraph.queries import by_module
+from everycall.analyzer.callgraph.render.data import attribute_log, level_log, to_json
+from everycall.analyzer.callgraph.render.drawing import to_dot, to_svg
+from everycall.analyzer.callgraph.render.page import to_html
+from everycall.analyzer.callgraph.settings import Format, Settings
+from everycall.lib_scraping.files import replace_files
 
 _RENDERERS: dict[Format, Callable[[CallGraph], str | bytes]] = {
     "json": to_json,

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from analyzer.callgraph.model import CallGraph
-from analyzer.callgraph.render.drawing import overview
-from analyzer.web.pages import Page
+from everycall.analyzer.callgraph.model import CallGraph
+from everycall.analyzer.callgraph.render.drawing import overview
+from everycall.analyzer.web.pages import Page
 
 _FILES = tuple(Path(__file__).with_name(name) for name in ("callgraph.css", "callgraph.js"))
 

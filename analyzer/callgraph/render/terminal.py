@@ -5,8 +5,8 @@ from collections import Counter
 from rich.text import Text
 from rich.tree import Tree
 
-from analyzer.callgraph import queries
-from analyzer.callgraph.model import CallGraph, Edge
+from everycall.analyzer.callgraph import queries
+from everycall.analyzer.callgraph.model import CallGraph, Edge
 
 #: `self.forward()` has hundreds of overrides, which would bury the rest of a tree.
 _MOST_OVERRIDES = 8

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.calls.names import root_of
-from lib_scraping.errors import InputError
-from lib_scraping.files import user_path
-from lib_scraping.frameworks import ADAPTERS
-from lib_scraping.frameworks.base import Abilities
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import user_path
+from everycall.lib_scraping.frameworks import ADAPTERS
+from everycall.lib_scraping.frameworks.base import Abilities
 
 BUILT_IN = {adapter.name: adapter.backends for adapter in ADAPTERS if adapter.backends}
 """By framework. The first of each is the default."""

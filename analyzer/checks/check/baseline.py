@@ -10,13 +10,13 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.checks.check.backends import BUILT_IN, EAGER
-from analyzer.checks.model import FAILURES, FORMAT, Check, Checks, Failure, Finding
-from analyzer.checks.probe.values import Agreement
-from lib_scraping.calls.names import is_within
-from lib_scraping.catalog.select import full_name
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, replace_files
+from everycall.analyzer.checks.check.backends import BUILT_IN, EAGER
+from everycall.analyzer.checks.model import FAILURES, FORMAT, Check, Checks, Failure, Finding
+from everycall.analyzer.checks.probe.values import Agreement
+from everycall.lib_scraping.calls.names import is_within
+from everycall.lib_scraping.catalog.select import full_name
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text, replace_files
 
 _HEADING = "# Known failures of `everycall check`: name, backend, outcome."
 _SAMPLE = "sample:"

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 
-from analyzer.checks.check.checker import Failed
-from lib_scraping.calls.names import last_part
+from everycall.analyzer.checks.check.checker import Failed
+from everycall.lib_scraping.calls.names import last_part
 
 _WRONG = {
     "values": "wrong values",

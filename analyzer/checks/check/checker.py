@@ -5,16 +5,21 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from analyzer.checks.check.plan import Task
-from analyzer.checks.check.preparation import Prepared
-from analyzer.checks.model import FAILURES
-from analyzer.checks.probe.checking import tasks
-from analyzer.checks.probe.checking.messages import UNDER_BACKEND, Case, Comparison, Evidence
-from analyzer.checks.probe.values import Agreement
-from analyzer.checks.shrinking import shrink
-from lib_scraping.catalog.jobs import Job
-from lib_scraping.probe.run.subjects import EntryCall
-from lib_scraping.workers import CallError, DiedError, Worker
+from everycall.analyzer.checks.check.plan import Task
+from everycall.analyzer.checks.check.preparation import Prepared
+from everycall.analyzer.checks.model import FAILURES
+from everycall.analyzer.checks.probe.checking import tasks
+from everycall.analyzer.checks.probe.checking.messages import (
+    UNDER_BACKEND,
+    Case,
+    Comparison,
+    Evidence,
+)
+from everycall.analyzer.checks.probe.values import Agreement
+from everycall.analyzer.checks.shrinking import shrink
+from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
 FAILS_EAGERLY = "fails eagerly"
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import get_args
 from xml.etree import ElementTree
 
-from analyzer.checks.check.baseline import Verdict
-from analyzer.checks.model import Check, Failure
-from analyzer.checks.probe.values import Agreement
+from everycall.analyzer.checks.check.baseline import Verdict
+from everycall.analyzer.checks.model import Check, Failure
+from everycall.analyzer.checks.probe.values import Agreement
 
 OUTCOMES: tuple[Agreement, ...] = get_args(Agreement)
 

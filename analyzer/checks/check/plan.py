@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analyzer.checks.check.preparation import Prepared
-from lib_scraping.catalog import Sample
-from lib_scraping.catalog.jobs import Job
+from everycall.analyzer.checks.check.preparation import Prepared
+from everycall.lib_scraping.catalog import Sample
+from everycall.lib_scraping.catalog.jobs import Job
 
 # Most reported bugs need special values. These samples also share compilations most often.
 _PROMISING = (

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from analyzer.checks import compiled
-from analyzer.checks.check.backends import EAGER, Backend
-from analyzer.checks.check.settings import CheckSettings
-from analyzer.checks.probe.checking import compilers, tasks
-from analyzer.checks.probe.checking.messages import Way
-from lib_scraping.environments import extras
-from lib_scraping.errors import InputError
-from lib_scraping.fingerprints import digest
-from lib_scraping.frameworks import BY_NAME
-from lib_scraping.workers import CallError, DiedError, Worker
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.session import Session
+from everycall.analyzer.checks import compiled
+from everycall.analyzer.checks.check.backends import EAGER, Backend
+from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.probe.checking import compilers, tasks
+from everycall.analyzer.checks.probe.checking.messages import Way
+from everycall.lib_scraping.environments import extras
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.frameworks import BY_NAME
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.session import Session
 
 _DEVICE_FILES = ("nvidia*", "dri", "kfd", "dxg", "accel*")
 

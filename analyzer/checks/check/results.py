@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from analyzer.checks import stored
-from analyzer.checks.check.backends import EAGER
-from analyzer.checks.check.blame import Blame
-from analyzer.checks.check.checker import Checked, Failed
-from analyzer.checks.check.plan import Task
-from analyzer.checks.findings import grouping, reproducers
-from analyzer.checks.model import Check, Checks, Failure, Findings
-from analyzer.checks.probe.values import Agreement
-from lib_scraping.catalog import samples
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.session import Session
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.check.backends import EAGER
+from everycall.analyzer.checks.check.blame import Blame
+from everycall.analyzer.checks.check.checker import Checked, Failed
+from everycall.analyzer.checks.check.plan import Task
+from everycall.analyzer.checks.findings import grouping, reproducers
+from everycall.analyzer.checks.model import Check, Checks, Failure, Findings
+from everycall.analyzer.checks.probe.values import Agreement
+from everycall.lib_scraping.catalog import samples
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.session import Session
 
 
 @dataclass

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from analyzer.checks.check import preparation, results
-from analyzer.checks.check.backends import choose_backends
-from analyzer.checks.check.baseline import Baseline, Verdict, text_at
-from analyzer.checks.check.checker import Checked, Checker, Failed
-from analyzer.checks.check.plan import Task, plan
-from analyzer.checks.check.settings import CheckSettings
-from analyzer.checks.findings import grouping
-from analyzer.checks.model import Check, Checks
-from lib_scraping.catalog import samples
-from lib_scraping.errors import InputError, StoppedError
-from lib_scraping.observer import Observer
-from lib_scraping.workers import Worker
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.session import Session
+from everycall.analyzer.checks.check import preparation, results
+from everycall.analyzer.checks.check.backends import choose_backends
+from everycall.analyzer.checks.check.baseline import Baseline, Verdict, text_at
+from everycall.analyzer.checks.check.checker import Checked, Checker, Failed
+from everycall.analyzer.checks.check.plan import Task, plan
+from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.findings import grouping
+from everycall.analyzer.checks.model import Check, Checks
+from everycall.lib_scraping.catalog import samples
+from everycall.lib_scraping.errors import InputError, StoppedError
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.session import Session
 
 Done = list[tuple[Task, Checked]]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping.workers.session import Settings
+from everycall.lib_scraping.workers.session import Settings
 
 
 @dataclass(frozen=True, kw_only=True)

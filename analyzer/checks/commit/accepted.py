@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from analyzer.checks.check.baseline import fields_of, text_at
-from analyzer.checks.model import Change
-from lib_scraping.errors import InputError
-from lib_scraping.files import replace_files
+from everycall.analyzer.checks.check.baseline import fields_of, text_at
+from everycall.analyzer.checks.model import Change
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import replace_files
 
 _HEADING = "# Intended changes for `everycall diff --base`: the function, and a digest of its edit."
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from analyzer.checks.commit.edits import Edits
-from lib_scraping import scraper
-from lib_scraping.catalog import Catalog, Entry, load, samples, save
-from lib_scraping.catalog.folder import holds_catalog
-from lib_scraping.catalog.jobs import Job, choose, jobs_of
-from lib_scraping.catalog.samples import Samples
-from lib_scraping.vary.run import VarySettings, vary
-from lib_scraping.workers.runner import Runner
-from lib_scraping.workers.runtime import Runtime
+from everycall.analyzer.checks.commit.edits import Edits
+from everycall.lib_scraping import scraper
+from everycall.lib_scraping.catalog import Catalog, Entry, load, samples, save
+from everycall.lib_scraping.catalog.folder import holds_catalog
+from everycall.lib_scraping.catalog.jobs import Job, choose, jobs_of
+from everycall.lib_scraping.catalog.samples import Samples
+from everycall.lib_scraping.vary.run import VarySettings, vary
+from everycall.lib_scraping.workers.runner import Runner
+from everycall.lib_scraping.workers.runtime import Runtime
 
 _MOST_VARIED = 20
 """A helper may serve hundreds of entries. Those that run the least other code are varied anew."""

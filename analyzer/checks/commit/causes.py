@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from analyzer.checks.commit.edits import Edit
-from analyzer.checks.diff.behaviour import Replay
-from analyzer.checks.model import Change, by_severity
-from lib_scraping.calls.names import last_part
-from lib_scraping.catalog.jobs import Job
+from everycall.analyzer.checks.commit.edits import Edit
+from everycall.analyzer.checks.diff.behaviour import Replay
+from everycall.analyzer.checks.model import Change, by_severity
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.catalog.jobs import Job
 
 
 def of_behaviour(

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lib_scraping.calls.names import last_part
-from lib_scraping.errors import InputError
-from lib_scraping.fingerprints import digest
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.fingerprints import digest
 
 _PROSE = (".md", ".rst", ".pyi", ".typed")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 
 @dataclass(frozen=True)

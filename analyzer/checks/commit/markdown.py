@@ -1,8 +1,8 @@
 """A diff as Markdown, for a job's summary or a pull request."""
 
-from analyzer.checks.check.formats import code, names, table
-from analyzer.checks.findings.bug_report import fenced
-from analyzer.checks.model import Change, Diff
+from everycall.analyzer.checks.check.formats import code, names, table
+from everycall.analyzer.checks.findings.bug_report import fenced
+from everycall.analyzer.checks.model import Change, Diff
 
 _CHANGES_SHOWN = 50
 

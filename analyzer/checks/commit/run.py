@@ -7,28 +7,28 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from analyzer.checks import stored
-from analyzer.checks.commit import calls, causes, edits, sides
-from analyzer.checks.commit.accepted import Accepted
-from analyzer.checks.commit.edits import Edits
-from analyzer.checks.commit.git import Repository
-from analyzer.checks.commit.sides import Side
-from analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, not_compared
-from analyzer.checks.diff.run import home_of, open_side
-from analyzer.checks.diff.surface import Surface
-from analyzer.checks.model import Change, Diff
-from lib_scraping.catalog.jobs import choose
-from lib_scraping.catalog.samples import reached
-from lib_scraping.environments import checkouts, find_library, interpreter_for
-from lib_scraping.environments.cache import cache_folder
-from lib_scraping.errors import InputError
-from lib_scraping.files import user_path
-from lib_scraping.fingerprints import digest
-from lib_scraping.observer import Observer
-from lib_scraping.workers import Worker
-from lib_scraping.workers.runner import Runner
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.session import Settings
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.commit import calls, causes, edits, sides
+from everycall.analyzer.checks.commit.accepted import Accepted
+from everycall.analyzer.checks.commit.edits import Edits
+from everycall.analyzer.checks.commit.git import Repository
+from everycall.analyzer.checks.commit.sides import Side
+from everycall.analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, not_compared
+from everycall.analyzer.checks.diff.run import home_of, open_side
+from everycall.analyzer.checks.diff.surface import Surface
+from everycall.analyzer.checks.model import Change, Diff
+from everycall.lib_scraping.catalog.jobs import choose
+from everycall.lib_scraping.catalog.samples import reached
+from everycall.lib_scraping.environments import checkouts, find_library, interpreter_for
+from everycall.lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import user_path
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.workers.runner import Runner
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.session import Settings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from analyzer.checks.commit.git import Repository
-from lib_scraping.calls.names import root_of
-from lib_scraping.environments import cache, checkouts, find_library
-from lib_scraping.environments.choose import Say
-from lib_scraping.errors import InputError
-from lib_scraping.fingerprints import digest
+from everycall.analyzer.checks.commit.git import Repository
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.environments import cache, checkouts, find_library
+from everycall.lib_scraping.environments.choose import Say
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.fingerprints import digest
 
 _BASES_KEPT = 3
 _BUILT = (".so", ".pyd", ".dylib")

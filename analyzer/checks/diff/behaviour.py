@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from analyzer.checks.model import Change, ChangeKind
-from analyzer.checks.probe import values
-from analyzer.checks.probe.diff import Seen, observe
-from analyzer.checks.shrinking import shrink
-from lib_scraping.catalog.jobs import Job
-from lib_scraping.probe.run.subjects import EntryCall
-from lib_scraping.probe.vary.files import Lines
-from lib_scraping.workers import CallError, DiedError, Worker
+from everycall.analyzer.checks.model import Change, ChangeKind
+from everycall.analyzer.checks.probe import values
+from everycall.analyzer.checks.probe.diff import Seen, observe
+from everycall.analyzer.checks.shrinking import shrink
+from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.probe.vary.files import Lines
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
 _SEEDS_TO_CONFIRM = (2, 3, 4)
 _FLOAT64 = (1e-9, 1e-11)

@@ -6,14 +6,14 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from lib_scraping.catalog import Catalog, load
-from lib_scraping.catalog.folder import REQUIREMENTS, holds_catalog
-from lib_scraping.environments import cache, environment_for, find_library, read_libraries
-from lib_scraping.environments.choose import Say
-from lib_scraping.environments.libraries import logical_lines
-from lib_scraping.environments.requirements import parse_line
-from lib_scraping.errors import InputError
-from lib_scraping.files import user_path
+from everycall.lib_scraping.catalog import Catalog, load
+from everycall.lib_scraping.catalog.folder import REQUIREMENTS, holds_catalog
+from everycall.lib_scraping.environments import cache, environment_for, find_library, read_libraries
+from everycall.lib_scraping.environments.choose import Say
+from everycall.lib_scraping.environments.libraries import logical_lines
+from everycall.lib_scraping.environments.requirements import parse_line
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import user_path
 
 
 @dataclass(frozen=True)

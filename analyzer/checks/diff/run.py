@@ -4,28 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from analyzer.checks import compiled, stored
-from analyzer.checks.diff.behaviour import Replay, Replayer, by_entry, not_compared
-from analyzer.checks.diff.releases import Release, Scraped, find_release
-from analyzer.checks.diff.surface import Surface
-from analyzer.checks.diff.used_by import check_user, used_by
-from analyzer.checks.model import Diff, by_severity
-from analyzer.checks.probe.diff import home
-from lib_scraping import scraper
-from lib_scraping.catalog import Catalog, Entry, load, samples
-from lib_scraping.catalog.folder import holds_catalog
-from lib_scraping.catalog.jobs import Job, choose, jobs_of
-from lib_scraping.environments import find_library, interpreter_for
-from lib_scraping.errors import InputError
-from lib_scraping.files import replace_files
-from lib_scraping.observer import Observer
-from lib_scraping.scraper.run import SEARCH_VARIABLES
-from lib_scraping.vary.run import after_scrape, vary
-from lib_scraping.workers import Worker
-from lib_scraping.workers.runner import Runner
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.session import Settings
-from lib_scraping.workers.variables import importing_from
+from everycall.analyzer.checks import compiled, stored
+from everycall.analyzer.checks.diff.behaviour import Replay, Replayer, by_entry, not_compared
+from everycall.analyzer.checks.diff.releases import Release, Scraped, find_release
+from everycall.analyzer.checks.diff.surface import Surface
+from everycall.analyzer.checks.diff.used_by import check_user, used_by
+from everycall.analyzer.checks.model import Diff, by_severity
+from everycall.analyzer.checks.probe.diff import home
+from everycall.lib_scraping import scraper
+from everycall.lib_scraping.catalog import Catalog, Entry, load, samples
+from everycall.lib_scraping.catalog.folder import holds_catalog
+from everycall.lib_scraping.catalog.jobs import Job, choose, jobs_of
+from everycall.lib_scraping.environments import find_library, interpreter_for
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import replace_files
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.scraper.run import SEARCH_VARIABLES
+from everycall.lib_scraping.vary.run import after_scrape, vary
+from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.workers.runner import Runner
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.session import Settings
+from everycall.lib_scraping.workers.variables import importing_from
 
 
 @dataclass(frozen=True, kw_only=True)

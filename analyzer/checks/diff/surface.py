@@ -3,14 +3,14 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 
-from analyzer.checks.model import Change
-from analyzer.checks.probe.diff import Api, Parameter, surface
-from lib_scraping.catalog import Catalog, Entry
-from lib_scraping.errors import InputError
-from lib_scraping.scraper.listing import list_library
-from lib_scraping.workers import DiedError, Probe
-from lib_scraping.workers.runtime import Runtime
-from lib_scraping.workers.worker import around_fatal_steps
+from everycall.analyzer.checks.model import Change
+from everycall.analyzer.checks.probe.diff import Api, Parameter, surface
+from everycall.lib_scraping.catalog import Catalog, Entry
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.scraper.listing import list_library
+from everycall.lib_scraping.workers import DiedError, Probe
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.worker import around_fatal_steps
 
 
 class Surface:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from analyzer.callgraph import queries
-from analyzer.callgraph.build import build
-from analyzer.callgraph.locate import locate
-from analyzer.callgraph.settings import Settings
-from analyzer.checks.probe.diff import Api
-from lib_scraping.calls.names import root_of
-from lib_scraping.catalog import Entry
+from everycall.analyzer.callgraph import queries
+from everycall.analyzer.callgraph.build import build
+from everycall.analyzer.callgraph.locate import locate
+from everycall.analyzer.callgraph.settings import Settings
+from everycall.analyzer.checks.probe.diff import Api
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.catalog import Entry
 
 
 def check_user(user: str) -> None:

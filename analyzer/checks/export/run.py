@@ -8,19 +8,19 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.checks.export import source
-from analyzer.checks.export.source import HELPER, MARK, Case
-from analyzer.checks.probe import export as probe
-from analyzer.checks.probe import recorded
-from analyzer.checks.probe.export import Record
-from lib_scraping.catalog import samples
-from lib_scraping.catalog.folder import MAX_FILE_BYTES
-from lib_scraping.catalog.jobs import jobs_of
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text, replace_files
-from lib_scraping.observer import Observer
-from lib_scraping.workers import CallError, DiedError, Worker
-from lib_scraping.workers.session import Session, Settings
+from everycall.analyzer.checks.export import source
+from everycall.analyzer.checks.export.source import HELPER, MARK, Case
+from everycall.analyzer.checks.probe import export as probe
+from everycall.analyzer.checks.probe import recorded
+from everycall.analyzer.checks.probe.export import Record
+from everycall.lib_scraping.catalog import samples
+from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
+from everycall.lib_scraping.catalog.jobs import jobs_of
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text, replace_files
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
+from everycall.lib_scraping.workers.session import Session, Settings
 
 Records = dict[str, Record]
 """By a case's key."""

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from analyzer.sorting import natural
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import root_of
-from lib_scraping.catalog import Sample
-from lib_scraping.catalog.jobs import Job
-from lib_scraping.frameworks import BY_NAME
+from everycall.analyzer.sorting import natural
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.catalog import Sample
+from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.frameworks import BY_NAME
 
 MARK = "Written by `everycall tests`"
 HELPER = "recorded.py"

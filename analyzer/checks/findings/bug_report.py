@@ -2,8 +2,8 @@
 
 import re
 
-from analyzer.checks.check.formats import code, table
-from analyzer.checks.model import Finding, Findings
+from everycall.analyzer.checks.check.formats import code, table
+from everycall.analyzer.checks.model import Finding, Findings
 
 SIDES = {
     "backend": "The backend is probably wrong.",

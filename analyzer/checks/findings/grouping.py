@@ -6,16 +6,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from analyzer.checks import stored
-from analyzer.checks.check.backends import EAGER
-from analyzer.checks.findings import bug_report, reproducers
-from analyzer.checks.model import Check, Checks, Failure, Finding, Findings
-from lib_scraping import locks
-from lib_scraping.calls.names import last_part
-from lib_scraping.catalog import Sample, samples
-from lib_scraping.catalog.folder import MAX_FILE_BYTES
-from lib_scraping.files import read_text, replace_files
-from lib_scraping.fingerprints import digest
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.check.backends import EAGER
+from everycall.analyzer.checks.findings import bug_report, reproducers
+from everycall.analyzer.checks.model import Check, Checks, Failure, Finding, Findings
+from everycall.lib_scraping import locks
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.catalog import Sample, samples
+from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
+from everycall.lib_scraping.files import read_text, replace_files
+from everycall.lib_scraping.fingerprints import digest
 
 
 def group(failures: Iterable[Failure]) -> list[Finding]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from analyzer.checks.model import Check
-from lib_scraping.files import replace_files
-from lib_scraping.fingerprints import digest
+from everycall.analyzer.checks.model import Check
+from everycall.lib_scraping.files import replace_files
+from everycall.lib_scraping.fingerprints import digest
 
 FOLDER = "reproducers"
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from analyzer.checks import stored
-from analyzer.checks.findings import grouping, reproducers
-from analyzer.checks.model import Checks, Findings
-from lib_scraping import locks
-from lib_scraping.catalog.folder import MAX_FILE_BYTES
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_bytes, replace_files
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.findings import grouping, reproducers
+from everycall.analyzer.checks.model import Checks, Findings
+from everycall.lib_scraping import locks
+from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_bytes, replace_files
 
 
 def merge(given: Sequence[Path], library: str, out: Path) -> Findings | None:

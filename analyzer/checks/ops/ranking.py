@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from analyzer.checks.model import FORMAT, Operators
-from lib_scraping.frameworks import ADAPTERS
+from everycall.analyzer.checks.model import FORMAT, Operators
+from everycall.lib_scraping.frameworks import ADAPTERS
 
 _PREFIXES = [re.escape(prefix) for adapter in ADAPTERS for prefix in adapter.operator_prefixes]
 _QUALIFIERS = re.compile(f"^({'|'.join(_PREFIXES)})|_p$")

@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from analyzer.checks import stored
-from analyzer.checks.model import Operators, Usage
-from analyzer.checks.ops.ranking import unknown
-from analyzer.checks.probe.ops import measure, operator_names
-from lib_scraping import frameworks
-from lib_scraping.catalog.jobs import Job
-from lib_scraping.observer import Observer
-from lib_scraping.workers import CallError, DiedError, Worker
-from lib_scraping.workers.session import Session, Settings
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.model import Operators, Usage
+from everycall.analyzer.checks.ops.ranking import unknown
+from everycall.analyzer.checks.probe.ops import measure, operator_names
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
+from everycall.lib_scraping.workers.session import Session, Settings
 
 _NAMES_SHOWN = 10
 

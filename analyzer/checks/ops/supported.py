@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from analyzer.checks.ops.tables import (
+from everycall.analyzer.checks.ops.tables import (
     HEADING,
     QUALIFIED,
     SUPPORT_COLUMN,
@@ -26,8 +26,8 @@ from analyzer.checks.ops.tables import (
     named,
     under,
 )
-from lib_scraping.errors import InputError
-from lib_scraping.files import read_text
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import read_text
 
 MAX_VALUES = 1_000_000
 

@@ -5,7 +5,7 @@ import ctypes
 import random
 from collections.abc import Iterator
 
-from lib_scraping import frameworks
+from everycall.lib_scraping import frameworks
 
 _M_PERTURB = -6
 

@@ -12,15 +12,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from analyzer.checks.probe import chance, values
-from analyzer.checks.probe.causes import explain
-from lib_scraping import frameworks
-from lib_scraping.calls.introspection import inspect_signature
-from lib_scraping.calls.names import definition_of, resolve, root_of
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run import subjects
-from lib_scraping.probe.run.subjects import EntryCall
-from lib_scraping.probe.vary.tracing import Tracer
+from everycall.analyzer.checks.probe import chance, values
+from everycall.analyzer.checks.probe.causes import explain
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.introspection import inspect_signature
+from everycall.lib_scraping.calls.names import definition_of, resolve, root_of
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run import subjects
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.probe.vary.tracing import Tracer
 
 MAX_LEAVES, MAX_ELEMENTS = 200, 20_000
 _ITEMS_OF_A_GENERATOR = 3

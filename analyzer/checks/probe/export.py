@@ -6,13 +6,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from analyzer.checks.probe import chance, recorded
-from analyzer.checks.probe.causes import explain
-from lib_scraping.calls.execute import Execution, Scope
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.subjects import seed_everything
+from everycall.analyzer.checks.probe import chance, recorded
+from everycall.analyzer.checks.probe.causes import explain
+from everycall.lib_scraping.calls.execute import Execution, Scope
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 Record = dict[str, Any]
 """What `recorded.describe` gives. Or `error`, with `is_expected` if it is the one to raise."""

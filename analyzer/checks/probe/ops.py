@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from lib_scraping import frameworks
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run import subjects
-from lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run import subjects
+from everycall.lib_scraping.probe.run.subjects import EntryCall
 
 
 def measure(source: EntryCall, framework: str | None) -> dict[str, int]:

@@ -10,16 +10,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from analyzer.checks.probe.traits import NUMBERS
-from lib_scraping import frameworks
-from lib_scraping.calls.execute import Scope
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.calls.values import Layout, Numbers, Tensor
-from lib_scraping.frameworks.spelling import number_type
-from lib_scraping.probe.run.scope import reader_scope
-from lib_scraping.probe.run.subjects import EntryCall, seed_everything
-from lib_scraping.probe.vary.reading import Reader
-from lib_scraping.probe.vary.variant import Variant
+from everycall.analyzer.checks.probe.traits import NUMBERS
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.execute import Scope
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.values import Layout, Numbers, Tensor
+from everycall.lib_scraping.frameworks.spelling import number_type
+from everycall.lib_scraping.probe.run.scope import reader_scope
+from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
+from everycall.lib_scraping.probe.vary.reading import Reader
+from everycall.lib_scraping.probe.vary.variant import Variant
 
 _MOST_ELEMENTS, _VECTOR = 4000, 16
 _LAYOUTS: dict[str, Layout] = {

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FrameType
 
-from lib_scraping.calls.names import root_of
+from everycall.lib_scraping.calls.names import root_of
 
 Calls = dict[tuple[str, str], None]
 """(caller, callee) in the order of first use. The caller is "" for a call from outside."""

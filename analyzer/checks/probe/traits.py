@@ -4,7 +4,7 @@ import cmath
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from analyzer.checks.probe.values import Leaf
+from everycall.analyzer.checks.probe.values import Leaf
 
 NUMBERS: dict[str, Callable[[complex], bool]] = {
     "NaN": cmath.isnan,

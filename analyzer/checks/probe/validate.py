@@ -8,16 +8,16 @@ from collections.abc import Container, Iterator, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from analyzer.checks.probe.tracing import name_of, tracing
-from lib_scraping.calls import syntax
-from lib_scraping.calls.execute import Execution, Scope
-from lib_scraping.calls.introspection import inspect_signature
-from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.scope import reader_scope
-from lib_scraping.probe.run.subjects import seed_everything
+from everycall.analyzer.checks.probe.tracing import name_of, tracing
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.execute import Execution, Scope
+from everycall.lib_scraping.calls.introspection import inspect_signature
+from everycall.lib_scraping.calls.names import attribute_of, last_part, resolve, root_of
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.scope import reader_scope
+from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 _TEXT_LIMIT = 600
 _WRAPPERS_LIMIT = 20

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from lib_scraping import frameworks
+from everycall.lib_scraping import frameworks
 
 Agreement = Literal["matches", "differs", "unsupported", "crashed", "not comparable"]
 Tolerance = tuple[float, float]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from analyzer.checks.validate.model import Reach, Replay, Seen
-from analyzer.checks.validate.replaying import Observation
-from analyzer.checks.validate.static import StaticGraph
+from everycall.analyzer.checks.validate.model import Reach, Replay, Seen
+from everycall.analyzer.checks.validate.replaying import Observation
+from everycall.analyzer.checks.validate.static import StaticGraph
 
 _Edges = dict[tuple[str, str], Seen]
 

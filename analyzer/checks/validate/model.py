@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from analyzer.checks.model import Document
+from everycall.analyzer.checks.model import Document
 
 Seen = Literal["both", "static", "run time", "not compared"]
 """Who saw an edge. It is not compared if its caller is outside the static graph."""

@@ -7,18 +7,18 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from analyzer.checks.probe import validate as probe
-from analyzer.checks.probe.ops import measure
-from analyzer.checks.validate.model import Hotspot, Replay, Timing
-from analyzer.passes import record
-from analyzer.traces.analyse.operator_tree import hottest
-from analyzer.traces.analyse.profile import analyze
-from analyzer.traces.probe.recording import profile
-from analyzer.workloads import Workload
-from lib_scraping import frameworks
-from lib_scraping.catalog.jobs import Job
-from lib_scraping.errors import InputError
-from lib_scraping.workers import CallError, DiedError, Worker
+from everycall.analyzer.checks.probe import validate as probe
+from everycall.analyzer.checks.probe.ops import measure
+from everycall.analyzer.checks.validate.model import Hotspot, Replay, Timing
+from everycall.analyzer.passes import record
+from everycall.analyzer.traces.analyse.operator_tree import hottest
+from everycall.analyzer.traces.analyse.profile import analyze
+from everycall.analyzer.traces.probe.recording import profile
+from everycall.analyzer.workloads import Workload
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
 _HOTSPOTS = 8
 _PROFILED_SECONDS = 2

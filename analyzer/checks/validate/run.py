@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from analyzer.checks import stored
-from analyzer.checks.probe.validate import locate
-from analyzer.checks.validate.comparison import compare, reach
-from analyzer.checks.validate.model import PASSES, Validation
-from analyzer.checks.validate.replaying import Observation, observe
-from analyzer.checks.validate.static import static_graph
-from analyzer.passes import record
-from lib_scraping.frameworks import BY_NAME
-from lib_scraping.observer import Observer
-from lib_scraping.workers.session import Session, Settings
-from lib_scraping.workers.worker import around_fatal_steps
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.probe.validate import locate
+from everycall.analyzer.checks.validate.comparison import compare, reach
+from everycall.analyzer.checks.validate.model import PASSES, Validation
+from everycall.analyzer.checks.validate.replaying import Observation, observe
+from everycall.analyzer.checks.validate.static import static_graph
+from everycall.analyzer.passes import record
+from everycall.lib_scraping.frameworks import BY_NAME
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workers.session import Session, Settings
+from everycall.lib_scraping.workers.worker import around_fatal_steps
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from analyzer.callgraph.engine.analysis import analyze
-from analyzer.callgraph.locate import Codebase, locate
-from analyzer.callgraph.model import CallGraph
-from analyzer.callgraph.settings import Settings
-from analyzer.callgraph.sources import Extent, Source, Sources
-from lib_scraping.calls.names import is_within, root_of
-from lib_scraping.errors import InputError
+from everycall.analyzer.callgraph.engine.analysis import analyze
+from everycall.analyzer.callgraph.locate import Codebase, locate
+from everycall.analyzer.callgraph.model import CallGraph
+from everycall.analyzer.callgraph.settings import Settings
+from everycall.analyzer.callgraph.sources import Extent, Source, Sources
+from everycall.lib_scraping.calls.names import is_within, root_of
+from everycall.lib_scraping.errors import InputError
 
 MAX_SOURCE_BYTES = 8 << 20
 """The analysis takes a few seconds for each MiB, and more as a program grows."""

@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from analyzer.passes.ordering import components, topological
-from lib_scraping.errors import InputError
+from everycall.analyzer.passes.ordering import components, topological
+from everycall.lib_scraping.errors import InputError
 
 # Graphs from compilers need a guess or none. Only ones built to defeat refinement come near this.
 MAX_GUESSES = 20_000

@@ -10,8 +10,8 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 
 import msgspec
 
-from analyzer.passes.model import Change, Graph
-from analyzer.passes.ordering import topological
+from everycall.analyzer.passes.model import Change, Graph
+from everycall.analyzer.passes.ordering import topological
 
 _Pair = tuple[str, str]
 _Links = Mapping[str, list[str]]

@@ -7,10 +7,10 @@ from typing import Literal
 
 import msgspec
 
-from analyzer.passes.compare.isomorphism import Classifier, Edge
-from analyzer.passes.dumps import Dumps
-from analyzer.passes.model import Change, Model
-from analyzer.passes.ordering import in_step
+from everycall.analyzer.passes.compare.isomorphism import Classifier, Edge
+from everycall.analyzer.passes.dumps import Dumps
+from everycall.analyzer.passes.model import Change, Model
+from everycall.analyzer.passes.ordering import in_step
 
 # A name in more sub-graphs than this (`x`, `output`) does not tell them apart.
 _COMMON_NAME = 16

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from analyzer.passes.probe.timeline import Node
+from everycall.analyzer.passes.probe.timeline import Node
 
 DECOMPOSED_FROM = "everycall_decomposed_from"
 """A key of a node's `meta`: the number of a decomposition, and the operator that it replaced."""

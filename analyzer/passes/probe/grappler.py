@@ -11,8 +11,8 @@ from google.protobuf import text_format
 from tensorflow.python.framework import convert_to_constants, op_def_registry
 from tensorflow.python.grappler import tf_optimizer
 
-from analyzer.passes.probe.timeline import Node, Timeline
-from lib_scraping.probe.run.subjects import Subject
+from everycall.analyzer.passes.probe.timeline import Node, Timeline
+from everycall.lib_scraping.probe.run.subjects import Subject
 
 # The meta optimizer's default order. It makes two rounds, and rewrites for memory in the first.
 _ROUND = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analyzer.passes.probe.timeline import Node
+from everycall.analyzer.passes.probe.timeline import Node
 
 _COMPUTATION = re.compile(r"(ENTRY )?%(\S+) .*\{$")
 _INSTRUCTION = re.compile(r"\s+(ROOT )?%(\S+) = (\(.*?\)|\S+) ([a-z][\w-]*)(\(.*)")

@@ -15,9 +15,14 @@ from torch._inductor.fx_passes import pre_grad
 from torch.fx.experimental import proxy_tensor
 from torch.fx.passes.graph_transform_observer import GraphTransformObserver
 
-from analyzer.passes.probe.fx import DECOMPOSED_FROM, Snapshots, decomposition_steps, name_of
-from analyzer.passes.probe.timeline import Timeline
-from lib_scraping.probe.run.subjects import Subject
+from everycall.analyzer.passes.probe.fx import (
+    DECOMPOSED_FROM,
+    Snapshots,
+    decomposition_steps,
+    name_of,
+)
+from everycall.analyzer.passes.probe.timeline import Timeline
+from everycall.lib_scraping.probe.run.subjects import Subject
 
 _Wrapper = Callable[..., Any]
 

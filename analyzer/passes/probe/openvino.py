@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from analyzer.passes.probe import openvino_ir
-from analyzer.passes.probe.timeline import Timeline
-from lib_scraping import frameworks
-from lib_scraping.probe.run.subjects import Subject
+from everycall.analyzer.passes.probe import openvino_ir
+from everycall.analyzer.passes.probe.timeline import Timeline
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.probe.run.subjects import Subject
 
 # Importing openvino sends usage statistics, unless the package that sends them is absent.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -89,7 +89,7 @@ def _from_torch(subject: Subject, dynamic: bool) -> tuple[Any, dict[str, Any]]:
 
 
 def _from_tensorflow(subject: Subject, dynamic: bool) -> tuple[Any, dict[str, Any]]:
-    from analyzer.passes.probe.grappler import trace
+    from everycall.analyzer.passes.probe.grappler import trace
 
     return trace(subject, dynamic), {}
 

@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from xml.etree import ElementTree
 
-from analyzer.passes.probe.timeline import Node
+from everycall.analyzer.passes.probe.timeline import Node
 
 
 def model_name(xml: bytes) -> str:

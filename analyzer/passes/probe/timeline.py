@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from lib_scraping.mounting import name_here
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run import subjects
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run import subjects
 
 
 class Node(NamedTuple):
@@ -80,5 +79,5 @@ def record_passes(
     subject = subjects.load(source)
     timeline = Timeline(disable)
     mark("compiling")
-    importlib.import_module(name_here(module)).compile_subject(subject, timeline, **options)
+    importlib.import_module(module).compile_subject(subject, timeline, **options)
     return timeline.snapshots()

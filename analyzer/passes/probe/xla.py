@@ -8,9 +8,9 @@ from typing import Any
 
 import jax
 
-from analyzer.passes.probe import hlo
-from analyzer.passes.probe.timeline import Timeline
-from lib_scraping.probe.run.subjects import Subject
+from everycall.analyzer.passes.probe import hlo
+from everycall.analyzer.passes.probe.timeline import Timeline
+from everycall.lib_scraping.probe.run.subjects import Subject
 
 _DUMP_NAME = re.compile(r"\.(\d+)\.[^.]*\.after_(.+)\.before_.*\.txt$")
 

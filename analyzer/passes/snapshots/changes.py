@@ -1,8 +1,8 @@
 """Turns the snapshots before and after a pass into the sub-graphs that it changed."""
 
-from analyzer.passes.model import Graph, Role, Snapshot, Vertex
-from analyzer.passes.snapshots.correspondence import kept_nodes
-from lib_scraping.errors import InputError
+from everycall.analyzer.passes.model import Graph, Role, Snapshot, Vertex
+from everycall.analyzer.passes.snapshots.correspondence import kept_nodes
+from everycall.lib_scraping.errors import InputError
 
 
 def diff(before: Snapshot, after: Snapshot) -> dict[str, Graph]:

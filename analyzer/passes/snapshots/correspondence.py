@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 
-from analyzer.passes.model import Node, Snapshot
-from analyzer.passes.ordering import topological
+from everycall.analyzer.passes.model import Node, Snapshot
+from everycall.analyzer.passes.ordering import topological
 
 # A neighbour, and the position of the operand that joins the two.
 _Links = Mapping[str, list[tuple[int, str]]]

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Self
 
-from analyzer.passes.dumps import write_model
-from analyzer.passes.model import About, Change, Model, Snapshot
-from analyzer.passes.snapshots.changes import diff, whole
+from everycall.analyzer.passes.dumps import write_model
+from everycall.analyzer.passes.model import About, Change, Model, Snapshot
+from everycall.analyzer.passes.snapshots.changes import diff, whole
 
 
 class Recorder:

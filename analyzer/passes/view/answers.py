@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from werkzeug.exceptions import NotFound
 
-from analyzer.passes.compare.nodes import differences
-from analyzer.passes.compare.runs import Comparison, compare
-from analyzer.passes.dumps import Dumps
-from analyzer.passes.model import Change, Graph, Model, Vertex
-from analyzer.passes.view.drawing import Row, align, draw, parts
-from lib_scraping.errors import InputError
+from everycall.analyzer.passes.compare.nodes import differences
+from everycall.analyzer.passes.compare.runs import Comparison, compare
+from everycall.analyzer.passes.dumps import Dumps
+from everycall.analyzer.passes.model import Change, Graph, Model, Vertex
+from everycall.analyzer.passes.view.drawing import Row, align, draw, parts
+from everycall.lib_scraping.errors import InputError
 
 Query = Mapping[str, str]
 

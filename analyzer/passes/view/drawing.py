@@ -6,10 +6,10 @@ from typing import Literal
 
 import msgspec
 
-from analyzer.passes.compare.runs import ModelComparison
-from analyzer.passes.model import Graph, Model, Role, Vertex
-from analyzer.passes.ordering import components, in_step
-from analyzer.web.layout import Layout, Size, lay_out, text_size
+from everycall.analyzer.passes.compare.runs import ModelComparison
+from everycall.analyzer.passes.model import Graph, Model, Role, Vertex
+from everycall.analyzer.passes.ordering import components, in_step
+from everycall.analyzer.web.layout import Layout, Size, lay_out, text_size
 
 PART_NODES = 1000
 PART_EDGES = 4000

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from werkzeug.wrappers import Request
 
-from analyzer.passes.dumps import Dumps, Folder
-from analyzer.passes.view.answers import ANSWERS, Query, pipelines
-from analyzer.passes.view.drawing import parts
-from analyzer.web import server
-from analyzer.web.pages import Page
+from everycall.analyzer.passes.dumps import Dumps, Folder
+from everycall.analyzer.passes.view.answers import ANSWERS, Query, pipelines
+from everycall.analyzer.passes.view.drawing import parts
+from everycall.analyzer.web import server
+from everycall.analyzer.web.pages import Page
 
 _STATIC = Path(__file__).with_name("static")
 _FILES = "passes.css parts.js search.js drawing.js differences.js browse.js compare.js main.js"

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from statistics import median, mode
 
-from analyzer.traces.analyse.intervals import shares
-from analyzer.traces.model import Collective, Profile, Span, TraceStep
+from everycall.analyzer.traces.analyse.intervals import shares
+from everycall.analyzer.traces.model import Collective, Profile, Span, TraceStep
 
 _ALL_WAIT = re.compile(r"all_?(reduce|gather|to_?all)|reduce_?scatter|barrier")
 _SOME_WAIT = re.compile(r"broadcast|reduce|gather|scatter")

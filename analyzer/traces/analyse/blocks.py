@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 
 from msgspec import Struct
 
-from analyzer.traces.analyse.intervals import extent, shares, starting_in
-from analyzer.traces.analyse.phases import PhasedOp, first_sequence
-from analyzer.traces.model import ComputeBlock, Phase, Span
-from analyzer.traces.read.operators import BACKWARD_PREFIX, MODULE_PREFIX, Op, OpKind
+from everycall.analyzer.traces.analyse.intervals import extent, shares, starting_in
+from everycall.analyzer.traces.analyse.phases import PhasedOp, first_sequence
+from everycall.analyzer.traces.model import ComputeBlock, Phase, Span
+from everycall.analyzer.traces.read.operators import BACKWARD_PREFIX, MODULE_PREFIX, Op, OpKind
 
 MAX_BLOCKS = 500
 _OTHERS = " and others"

@@ -12,11 +12,11 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from analyzer.traces.analyse.critical_path import Activity
-from analyzer.traces.analyse.intervals import Coverage, extent, shares, starting_in
-from analyzer.traces.model import HOST_BACKENDS, Collective, ComputeBlock, Span
-from analyzer.traces.read.operators import Op, OpKind, by_start
-from analyzer.traces.read.threads import Thread, Trace
+from everycall.analyzer.traces.analyse.critical_path import Activity
+from everycall.analyzer.traces.analyse.intervals import Coverage, extent, shares, starting_in
+from everycall.analyzer.traces.model import HOST_BACKENDS, Collective, ComputeBlock, Span
+from everycall.analyzer.traces.read.operators import Op, OpKind, by_start
+from everycall.analyzer.traces.read.threads import Thread, Trace
 
 _KERNEL_OPERATION = re.compile(r"(?:Kernel|Func)_([A-Za-z]+)")
 

@@ -8,12 +8,12 @@ communication. The rest is waiting: for the host to launch a kernel, for a batch
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
-from analyzer.traces.analyse.intervals import Coverage, shares, starting_in
-from analyzer.traces.analyse.steps import Window
-from analyzer.traces.analyse.stretches import Division
-from analyzer.traces.model import HOST_BACKENDS, ComputeBlock, Span, Stretch
-from analyzer.traces.read.operators import Op, OpKind
-from analyzer.traces.read.threads import Trace
+from everycall.analyzer.traces.analyse.intervals import Coverage, shares, starting_in
+from everycall.analyzer.traces.analyse.steps import Window
+from everycall.analyzer.traces.analyse.stretches import Division
+from everycall.analyzer.traces.model import HOST_BACKENDS, ComputeBlock, Span, Stretch
+from everycall.analyzer.traces.read.operators import Op, OpKind
+from everycall.analyzer.traces.read.threads import Trace
 
 
 class Activity:

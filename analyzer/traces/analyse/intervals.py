@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from operator import sub
 
-from analyzer.traces.model import Span
-from analyzer.traces.read.operators import Op, by_start
+from everycall.analyzer.traces.model import Span
+from everycall.analyzer.traces.read.operators import Op, by_start
 
 
 def starting_in(ops: Sequence[Op], start: float, end: float) -> Sequence[Op]:

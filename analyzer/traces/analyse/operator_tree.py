@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from analyzer.traces.model import TreeNode
-from analyzer.traces.read.operators import ON_DEVICE, Op
+from everycall.analyzer.traces.model import TreeNode
+from everycall.analyzer.traces.read.operators import ON_DEVICE, Op
 
 
 def tree(name: str, roots: Sequence[Op]) -> TreeNode:

@@ -13,10 +13,10 @@ from itertools import groupby, takewhile, zip_longest
 
 from msgspec import Struct
 
-from analyzer.traces.analyse.intervals import starting_in
-from analyzer.traces.analyse.steps import OPTIMIZER_PREFIX, Window
-from analyzer.traces.model import Phase
-from analyzer.traces.read.operators import Op, OpKind, by_start
+from everycall.analyzer.traces.analyse.intervals import starting_in
+from everycall.analyzer.traces.analyse.steps import OPTIMIZER_PREFIX, Window
+from everycall.analyzer.traces.model import Phase
+from everycall.analyzer.traces.read.operators import Op, OpKind, by_start
 
 _ANCHORS: dict[str, Phase] = {
     OPTIMIZER_PREFIX: "optimizer",

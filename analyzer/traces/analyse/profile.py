@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from analyzer.traces.analyse import blocks, operator_tree, phases, steps
-from analyzer.traces.analyse.collectives import Communication
-from analyzer.traces.analyse.critical_path import Activity
-from analyzer.traces.analyse.stretches import divide
-from analyzer.traces.model import Profile, TraceStep
-from analyzer.traces.read import chrome, threads
-from analyzer.traces.read.operators import by_start
-from analyzer.traces.read.stream import OnProgress
-from lib_scraping.errors import InputError
+from everycall.analyzer.traces.analyse import blocks, operator_tree, phases, steps
+from everycall.analyzer.traces.analyse.collectives import Communication
+from everycall.analyzer.traces.analyse.critical_path import Activity
+from everycall.analyzer.traces.analyse.stretches import divide
+from everycall.analyzer.traces.model import Profile, TraceStep
+from everycall.analyzer.traces.read import chrome, threads
+from everycall.analyzer.traces.read.operators import by_start
+from everycall.analyzer.traces.read.stream import OnProgress
+from everycall.lib_scraping.errors import InputError
 
 _log = logging.getLogger(__name__)
 

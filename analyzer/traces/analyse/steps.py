@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from analyzer.traces.analyse.intervals import starting_in
-from analyzer.traces.read.operators import Op, OpKind, by_start
-from analyzer.traces.read.threads import Thread, Trace
+from everycall.analyzer.traces.analyse.intervals import starting_in
+from everycall.analyzer.traces.read.operators import Op, OpKind, by_start
+from everycall.analyzer.traces.read.threads import Thread, Trace
 
 OPTIMIZER_PREFIX = "Optimizer.step#"
 _RANGES = (OpKind.SCOPE, OpKind.FOREIGN)

@@ -12,9 +12,9 @@ from functools import cached_property
 from math import sqrt
 from statistics import fmean, median, mode
 
-from analyzer.traces.analyse import arrivals
-from analyzer.traces.analyse.arrivals import MatchedStep
-from analyzer.traces.model import Phase, Profile, TraceStep
+from everycall.analyzer.traces.analyse import arrivals
+from everycall.analyzer.traces.analyse.arrivals import MatchedStep
+from everycall.analyzer.traces.model import Phase, Profile, TraceStep
 
 Place = tuple[Phase, str]
 """A phase and, for the time outside all phases, where it lies: `("other", "before forward")`."""

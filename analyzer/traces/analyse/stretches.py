@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from analyzer.traces.analyse.phases import marked_ranges
-from analyzer.traces.analyse.steps import Window
-from analyzer.traces.model import ComputeBlock, Phase, Span
+from everycall.analyzer.traces.analyse.phases import marked_ranges
+from everycall.analyzer.traces.analyse.steps import Window
+from everycall.analyzer.traces.model import ComputeBlock, Phase, Span
 
 Division = list[tuple[Phase, Span]]
 

@@ -1,4 +1,4 @@
-"""Profiles one subject for `analyzer.traces.record`."""
+"""Profiles one subject for `everycall.analyzer.traces.record`."""
 
 import gzip
 import tempfile
@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lib_scraping import frameworks
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run import subjects
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run import subjects
 
 
 class Trace(NamedTuple):

@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct, field
 
-from analyzer.traces.read import stream
-from analyzer.traces.read.repair import repair
-from lib_scraping.errors import InputError
+from everycall.analyzer.traces.read import stream
+from everycall.analyzer.traces.read.repair import repair
+from everycall.lib_scraping.errors import InputError
 
 MAX_EVENT_BYTES = 16 << 20
 MAX_HEADER_BYTES = 64 << 20

@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from analyzer.sorting import natural
-from lib_scraping.errors import InputError
+from everycall.analyzer.sorting import natural
+from everycall.lib_scraping.errors import InputError
 
 # torch writes WORKER.TIME.pt.trace.json, and jax plugins/profile/TIME/HOST.trace.json.gz.
 _TRACE = re.compile(r"(?P<worker>.+?)(?:\.(?P<span>\d+))?(?:\.pt)?\.trace\.json(?:\.gz)?", re.I)

@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from analyzer.traces.read.chrome import EventArgs
+from everycall.analyzer.traces.read.chrome import EventArgs
 
 # Both spellings of a dtype, C++'s and ATen's, lower-cased and without `c10::` or spaces.
 _WIDTHS = {

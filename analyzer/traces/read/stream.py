@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from isal import isal_zlib
 
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 OnProgress = Callable[[float], None]
 """Is told the share that is done, from 0 to 1."""

@@ -10,9 +10,9 @@ from typing import cast
 
 import msgspec
 
-from analyzer.traces.read.chrome import Event, EventArgs
-from analyzer.traces.read.operators import ON_DEVICE, Op, OpKind, by_start, kind_of
-from analyzer.traces.read.sizes import message_bytes
+from everycall.analyzer.traces.read.chrome import Event, EventArgs
+from everycall.analyzer.traces.read.operators import ON_DEVICE, Op, OpKind, by_start, kind_of
+from everycall.analyzer.traces.read.sizes import message_bytes
 
 MAX_DEPTH = 100
 _MAX_TIME = 1e18

@@ -8,11 +8,11 @@ from wsgiref.types import WSGIApplication
 from werkzeug.exceptions import BadRequest, NotFound
 from werkzeug.wrappers import Request
 
-from analyzer.traces.model import Json, Phase, Profile, TraceStep
-from analyzer.traces.view import communication, dag, lanes, ranks, summary
-from analyzer.traces.view.monitor import Monitor
-from analyzer.web import server
-from analyzer.web.pages import Page
+from everycall.analyzer.traces.model import Json, Phase, Profile, TraceStep
+from everycall.analyzer.traces.view import communication, dag, lanes, ranks, summary
+from everycall.analyzer.traces.view.monitor import Monitor
+from everycall.analyzer.web import server
+from everycall.analyzer.web.pages import Page
 
 _T = TypeVar("_T")
 

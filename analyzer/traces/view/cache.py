@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from analyzer.traces.model import Profile
-from lib_scraping.environments.cache import cache_folder
-from lib_scraping.errors import InputError
-from lib_scraping.files import replace_files
+from everycall.analyzer.traces.model import Profile
+from everycall.lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.files import replace_files
 
 Stamp = tuple[int, int]
 """A file's size and the time of its last change."""

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
-from analyzer.traces.analyse.straggler import diagnose
-from analyzer.traces.model import Collective, Json, Profile, TraceStep
-from analyzer.traces.view.units import ms
+from everycall.analyzer.traces.analyse.straggler import diagnose
+from everycall.analyzer.traces.model import Collective, Json, Profile, TraceStep
+from everycall.analyzer.traces.view.units import ms
 
 Workers = Mapping[str, Profile]
 _Key = tuple[str, str, int | None]

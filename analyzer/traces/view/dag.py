@@ -7,9 +7,9 @@ from itertools import accumulate, groupby, pairwise
 
 from msgspec.structs import replace
 
-from analyzer.traces.model import Json, Phase, Span
-from analyzer.traces.view.lanes import Bar, Lanes
-from analyzer.traces.view.units import ms
+from everycall.analyzer.traces.model import Json, Phase, Span
+from everycall.analyzer.traces.view.lanes import Bar, Lanes
+from everycall.analyzer.traces.view.units import ms
 
 _Edges = dict[tuple[Bar, Bar], str]
 

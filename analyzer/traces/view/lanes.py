@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from analyzer.traces.model import Json, Log, Phase, Span, TraceStep
-from analyzer.traces.view.units import ms
+from everycall.analyzer.traces.model import Json, Log, Phase, Span, TraceStep
+from everycall.analyzer.traces.view.units import ms
 
 Clock = Literal["host", "device"]
 

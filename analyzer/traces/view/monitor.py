@@ -7,11 +7,11 @@ import threading
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from analyzer.traces import loading
-from analyzer.traces.model import Log
-from analyzer.traces.read.discovery import TraceFile, find
-from analyzer.traces.view import cache
-from lib_scraping.errors import InputError
+from everycall.analyzer.traces import loading
+from everycall.analyzer.traces.model import Log
+from everycall.analyzer.traces.read.discovery import TraceFile, find
+from everycall.analyzer.traces.view import cache
+from everycall.lib_scraping.errors import InputError
 
 RESCAN_SECONDS = 10
 # Each reader may hold a gigabyte, and the machine may be training.

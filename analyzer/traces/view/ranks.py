@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from analyzer.traces.analyse.arrivals import MatchedStep, by_step
-from analyzer.traces.analyse.straggler import Diagnosis, Straggler, diagnose
-from analyzer.traces.model import Json, Profile
-from analyzer.traces.view.units import ms, us
+from everycall.analyzer.traces.analyse.arrivals import MatchedStep, by_step
+from everycall.analyzer.traces.analyse.straggler import Diagnosis, Straggler, diagnose
+from everycall.analyzer.traces.model import Json, Profile
+from everycall.analyzer.traces.view.units import ms, us
 
 _PHASE_NAMES = {
     "data": "loading data",

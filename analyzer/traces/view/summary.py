@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from analyzer.traces.analyse import operator_tree
-from analyzer.traces.model import PHASES, Collective, Json, Log, Profile, TraceStep
-from analyzer.traces.view import ranks
-from analyzer.traces.view.units import us
+from everycall.analyzer.traces.analyse import operator_tree
+from everycall.analyzer.traces.model import PHASES, Collective, Json, Log, Profile, TraceStep
+from everycall.analyzer.traces.view import ranks
+from everycall.analyzer.traces.view.units import us
 
 HOTTEST = 10
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from analyzer.traces.model import PHASES, Json
+from everycall.analyzer.traces.model import PHASES, Json
 
 _NAME_WIDTH, _LINE = 70, 100
 _PARTS = ("computation", "communication", "waiting")

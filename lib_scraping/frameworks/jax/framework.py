@@ -3,11 +3,11 @@
 import sys
 from typing import Any
 
-from lib_scraping.calls.names import already_loaded
-from lib_scraping.calls.values import Code
-from lib_scraping.frameworks.base import Abilities, Framework, ModuleCall
-from lib_scraping.frameworks.blocks import Block
-from lib_scraping.frameworks.jax.spelling import JaxSpelling
+from everycall.lib_scraping.calls.names import already_loaded
+from everycall.lib_scraping.calls.values import Code
+from everycall.lib_scraping.frameworks.base import Abilities, Framework, ModuleCall
+from everycall.lib_scraping.frameworks.blocks import Block
+from everycall.lib_scraping.frameworks.jax.spelling import JaxSpelling
 
 _KEY = "jax.random.key(0)"
 _MESH = "jax.sharding.Mesh(jax.devices(), 'x')"

@@ -4,9 +4,9 @@ import ast
 import itertools
 import re
 
-from lib_scraping.calls.values import Shape
-from lib_scraping.frameworks.numpy.spelling import drawn_around_zero
-from lib_scraping.frameworks.spelling import Spelling, sizes
+from everycall.lib_scraping.calls.values import Shape
+from everycall.lib_scraping.frameworks.numpy.spelling import drawn_around_zero
+from everycall.lib_scraping.frameworks.spelling import Spelling, sizes
 
 _FROM_NUMPY = re.compile(
     r"jnp\.array\(np\.random\.(?:rand(?P<normal>n)?\((?P<sizes>\d+(?:, \d+)*)\)"

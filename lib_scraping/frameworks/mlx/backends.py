@@ -6,7 +6,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from lib_scraping.calls.trees import flat, mapped
+from everycall.lib_scraping.calls.trees import flat, mapped
 
 
 def elements(value: Any) -> Any:

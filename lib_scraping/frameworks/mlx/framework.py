@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.calls.signature import Signature
-from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import Abilities, Framework
-from lib_scraping.frameworks.mlx import signatures
-from lib_scraping.frameworks.mlx.spelling import MlxSpelling
+from everycall.lib_scraping.calls.signature import Signature
+from everycall.lib_scraping.calls.values import Code, Shape
+from everycall.lib_scraping.frameworks.base import Abilities, Framework
+from everycall.lib_scraping.frameworks.mlx import signatures
+from everycall.lib_scraping.frameworks.mlx.spelling import MlxSpelling
 
 _LINEAR = "mlx.nn.Linear(3, 3)"
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of, root_of, text_of
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.probe.signatures.annotations import from_annotation
+from everycall.lib_scraping.calls.names import attribute_of, root_of, text_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.probe.signatures.annotations import from_annotation
 
 _PLACEHOLDER = re.compile(r"\\=?(\d+)")
 """nanobind writes a default as `\\0`, its place in a tuple of the real objects."""

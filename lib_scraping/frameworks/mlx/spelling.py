@@ -1,8 +1,8 @@
 """How MLX code makes a tensor. It names `mlx.core` in full, since no `.dil` reader binds `mx`."""
 
-from lib_scraping.calls.syntax import atom
-from lib_scraping.calls.values import Shape, Tensor
-from lib_scraping.frameworks.spelling import Spelling, signed_range
+from everycall.lib_scraping.calls.syntax import atom
+from everycall.lib_scraping.calls.values import Shape, Tensor
+from everycall.lib_scraping.frameworks.spelling import Spelling, signed_range
 
 
 class MlxSpelling(Spelling):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lib_scraping.calls.trees import mapped
+from everycall.lib_scraping.calls.trees import mapped
 
 
 def elements(value: Any) -> Any:

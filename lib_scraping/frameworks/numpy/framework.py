@@ -1,8 +1,8 @@
 """NumPy."""
 
-from lib_scraping.calls.values import Code
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.frameworks.numpy.spelling import NumPySpelling
+from everycall.lib_scraping.calls.values import Code
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.frameworks.numpy.spelling import NumPySpelling
 
 
 class NumPy(NumPySpelling, Framework):

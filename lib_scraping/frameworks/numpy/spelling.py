@@ -1,8 +1,8 @@
 """How NumPy code makes a tensor."""
 
-from lib_scraping.calls.syntax import atom
-from lib_scraping.calls.values import Shape, Tensor
-from lib_scraping.frameworks.spelling import Spelling, signed_range, sizes
+from everycall.lib_scraping.calls.syntax import atom
+from everycall.lib_scraping.calls.values import Shape, Tensor
+from everycall.lib_scraping.frameworks.spelling import Spelling, signed_range, sizes
 
 
 class NumPySpelling(Spelling):

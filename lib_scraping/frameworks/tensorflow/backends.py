@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from lib_scraping.calls.trees import flat, mapped
+from everycall.lib_scraping.calls.trees import flat, mapped
 
 
 def elements(value: Any) -> Any:

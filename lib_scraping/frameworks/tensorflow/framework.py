@@ -3,13 +3,13 @@
 import sys
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of
-from lib_scraping.calls.signature import Signature
-from lib_scraping.calls.values import Shape
-from lib_scraping.frameworks.base import Abilities, Framework
-from lib_scraping.frameworks.blocks import Block
-from lib_scraping.frameworks.tensorflow import objects, op_definitions
-from lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
+from everycall.lib_scraping.calls.names import attribute_of
+from everycall.lib_scraping.calls.signature import Signature
+from everycall.lib_scraping.calls.values import Shape
+from everycall.lib_scraping.frameworks.base import Abilities, Framework
+from everycall.lib_scraping.frameworks.blocks import Block
+from everycall.lib_scraping.frameworks.tensorflow import objects, op_definitions
+from everycall.lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
 
 _NOT_EAGERLY = r"eager (execution|mode)|executing eagerly"
 

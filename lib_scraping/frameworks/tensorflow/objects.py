@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from lib_scraping.calls.values import Code, Value
-from lib_scraping.frameworks.base import BUILDS_A_LAYER
+from everycall.lib_scraping.calls.values import Code, Value
+from everycall.lib_scraping.frameworks.base import BUILDS_A_LAYER
 
 _MODEL = "tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(3)])"
 _DATASET = "tf.data.Dataset.range(4)"

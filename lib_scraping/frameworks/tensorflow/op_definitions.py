@@ -6,9 +6,9 @@ import re
 from functools import cache
 from typing import Any
 
-from lib_scraping.calls.introspection import inspect_signature
-from lib_scraping.calls.names import text_of
-from lib_scraping.calls.signature import Parameter, Signature, Type, union
+from everycall.lib_scraping.calls.introspection import inspect_signature
+from everycall.lib_scraping.calls.names import text_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature, Type, union
 
 _PREFERRED = ("float32", "int32", "int64", "float64", "complex64", "bool", "string", "quint8")
 _ATTRIBUTES = {

@@ -1,7 +1,7 @@
 """How TensorFlow code makes a tensor."""
 
-from lib_scraping.calls.values import Shape
-from lib_scraping.frameworks.spelling import Spelling, signed_range
+from everycall.lib_scraping.calls.values import Shape
+from everycall.lib_scraping.frameworks.spelling import Spelling, signed_range
 
 
 class TensorFlowSpelling(Spelling):

@@ -5,12 +5,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.calls.names import text_of
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Code, Shape
-from lib_scraping.frameworks.base import BUILDS_A_LAYER, Abilities, Framework, GraphBuilder
-from lib_scraping.frameworks.torch import schemas
-from lib_scraping.frameworks.torch.spelling import TorchSpelling
+from everycall.lib_scraping.calls.names import text_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Code, Shape
+from everycall.lib_scraping.frameworks.base import (
+    BUILDS_A_LAYER,
+    Abilities,
+    Framework,
+    GraphBuilder,
+)
+from everycall.lib_scraping.frameworks.torch import schemas
+from everycall.lib_scraping.frameworks.torch.spelling import TorchSpelling
 
 _LINEAR = "torch.nn.Linear(3, 3)"
 _FX, _TRACED = f"torch.fx.symbolic_trace({_LINEAR})", "torch.jit.trace(torch.sin, torch.rand(3))"

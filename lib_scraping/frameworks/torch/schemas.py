@@ -3,9 +3,9 @@
 import inspect
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of, root_of, text_of
-from lib_scraping.calls.signature import Parameter, Signature, Type
-from lib_scraping.probe.signatures.annotations import from_annotation
+from everycall.lib_scraping.calls.names import attribute_of, root_of, text_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
+from everycall.lib_scraping.probe.signatures.annotations import from_annotation
 
 
 def signatures(torch: Any, target: Any) -> list[Signature]:

@@ -18,8 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from lib_scraping import mounting
-from lib_scraping.calls.names import root_of
+from everycall.lib_scraping.calls.names import root_of
 
 _RECORDED = re.compile(r'^"?(?!\.\./)(.+?)"?,sha256=([\w-]+),(\d+)\r?$', re.MULTILINE)
 _ABOUT_THE_INSTALLATION = re.compile(r"\.dist-info/|^__editable__|\.(pth|pyc)$")
@@ -104,6 +103,8 @@ def _files_of(package: str, installed: dict[str, _Installed]) -> Iterator[tuple[
 
 def _places(package: str) -> list[Path]:
     """Neither the standard library, nor everycall, nor code that was generated on import."""
+    if package == "everycall":
+        return []
     try:
         spec = importlib.util.find_spec(package)
     except Exception:  # a module that has replaced itself, or an import hook that fails
@@ -115,12 +116,9 @@ def _places(package: str) -> list[Path]:
     else:
         known = getattr(sys.modules.get(package), "__dict__", {})
         places = [Path(p) for p in known.get("__path__") or [known.get("__file__")] if p]
-    ours = [mounting.ROOT / name for name in mounting.PACKAGES]
     others = [Path(os.__file__).parent, Path.home()]
     return [
-        place
-        for place in places
-        if place not in ours and (_is_in_site(str(place)) or {*others}.isdisjoint(place.parents))
+        place for place in places if _is_in_site(str(place)) or {*others}.isdisjoint(place.parents)
     ]
 
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import root_of, text_of
-from lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import root_of, text_of
+from everycall.lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from collections.abc import Container, Mapping, Sequence
 from functools import cache
 from types import ModuleType
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import is_within, text_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import is_within, text_of
 
 IMPORTED = "only imported by its module"
 FORWARD = "same as calling its class"

@@ -12,10 +12,10 @@ from functools import cached_property
 from types import CodeType
 from typing import Any
 
-from lib_scraping.calls.introspection import annotations_of
-from lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
-from lib_scraping.probe.discover.makers import makers_of
-from lib_scraping.probe.discover.users import users_of
+from everycall.lib_scraping.calls.introspection import annotations_of
+from everycall.lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
+from everycall.lib_scraping.probe.discover.makers import makers_of
+from everycall.lib_scraping.probe.discover.users import users_of
 
 _MAKERS_KEPT, _SUBCLASSES_KEPT = 12, 24
 _STORE = opcode.opmap["STORE_ATTR"]

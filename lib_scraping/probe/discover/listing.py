@@ -13,15 +13,22 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import attribute_of, is_within, last_part, resolve, root_of, text_of
-from lib_scraping.probe.discover import identity, incidental
-from lib_scraping.probe.discover.incidental import exports_of, source_of
-from lib_scraping.probe.discover.index import Index, build_index
-from lib_scraping.probe.discover.walk import Walk
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.messages import Kind, PublicCallable, kind_of
-from lib_scraping.probe.run.scope import star_import
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import (
+    attribute_of,
+    is_within,
+    last_part,
+    resolve,
+    root_of,
+    text_of,
+)
+from everycall.lib_scraping.probe.discover import identity, incidental
+from everycall.lib_scraping.probe.discover.incidental import exports_of, source_of
+from everycall.lib_scraping.probe.discover.index import Index, build_index
+from everycall.lib_scraping.probe.discover.walk import Walk
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.messages import Kind, PublicCallable, kind_of
+from everycall.lib_scraping.probe.run.scope import star_import
 
 
 class _Path(NamedTuple):

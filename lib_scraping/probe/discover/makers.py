@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lib_scraping.calls.introspection import annotations_of, is_class_level
-from lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
-from lib_scraping.probe.signatures.annotations import from_annotation, namespace_of
+from everycall.lib_scraping.calls.introspection import annotations_of, is_class_level
+from everycall.lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
+from everycall.lib_scraping.probe.signatures.annotations import from_annotation, namespace_of
 
 # `f(x) -> lib._C.Thing` from pybind11, "Returns: A `Thing`", and NumPy's "result : Thing".
 _DOCUMENTED = re.compile(

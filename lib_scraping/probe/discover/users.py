@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType
 from typing import Any
 
-from lib_scraping.calls.names import root_of, text_of
+from everycall.lib_scraping.calls.names import root_of, text_of
 
 _HELPER_DEPTH = 2
 

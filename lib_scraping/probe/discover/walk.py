@@ -13,8 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of, is_within, root_of
-from lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.calls.names import attribute_of, is_within, root_of
+from everycall.lib_scraping.probe.host.channel import mark
 
 MAX_DEPTH = 8
 

@@ -6,8 +6,8 @@ import ast
 import contextlib
 from collections.abc import Iterator
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.statements import fold
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.statements import fold
 
 _LOOKED_BACK, _CALLS = 40, 4
 

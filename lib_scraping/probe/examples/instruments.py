@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from types import CodeType, FrameType
 from typing import Any
 
-from lib_scraping.calls import syntax
-from lib_scraping.probe.examples.spelling import Knowledge
-from lib_scraping.probe.examples.watcher import Watcher
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.probe.examples.spelling import Knowledge
+from everycall.lib_scraping.probe.examples.watcher import Watcher
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 _HOOK = "__everycall__"
 _CALLS_A_STEP = 2000

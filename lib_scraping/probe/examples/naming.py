@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from types import CodeType, ModuleType
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of, text_of
+from everycall.lib_scraping.calls.names import attribute_of, text_of
 
 
 class Names:

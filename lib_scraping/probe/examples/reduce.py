@@ -11,11 +11,11 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import found_at, last_part, resolve, root_of
-from lib_scraping.calls.statements import imported_names, opening
-from lib_scraping.probe.run.scope import ALIASES
-from lib_scraping.probe.signatures.docstrings import MAX_DOC_LENGTH
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import found_at, last_part, resolve, root_of
+from everycall.lib_scraping.calls.statements import imported_names, opening
+from everycall.lib_scraping.probe.run.scope import ALIASES
+from everycall.lib_scraping.probe.signatures.docstrings import MAX_DOC_LENGTH
 
 _MAX_NODES = 400
 

@@ -11,15 +11,15 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import last_part, resolve, root_of
-from lib_scraping.probe import sandbox
-from lib_scraping.probe.examples.instruments import Instruments
-from lib_scraping.probe.examples.naming import Names
-from lib_scraping.probe.examples.reduce import statements_of
-from lib_scraping.probe.examples.spelling import Knowledge
-from lib_scraping.probe.examples.suites import run_tests, without_ceremony
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import last_part, resolve, root_of
+from everycall.lib_scraping.probe import sandbox
+from everycall.lib_scraping.probe.examples.instruments import Instruments
+from everycall.lib_scraping.probe.examples.naming import Names
+from everycall.lib_scraping.probe.examples.reduce import statements_of
+from everycall.lib_scraping.probe.examples.spelling import Knowledge
+from everycall.lib_scraping.probe.examples.suites import run_tests, without_ceremony
 
 _TEST = re.compile(r"^(def test_|class \w*Test|[ \t]+def test\w*\(self)", re.MULTILINE)
 

@@ -14,13 +14,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import attribute_of, root_of, text_of
-from lib_scraping.probe.examples import tensors
-from lib_scraping.probe.examples.naming import Names
-from lib_scraping.probe.examples.reduce import UNDEFINED
-from lib_scraping.probe.run.scope import ALIASES
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import attribute_of, root_of, text_of
+from everycall.lib_scraping.probe.examples import tensors
+from everycall.lib_scraping.probe.examples.naming import Names
+from everycall.lib_scraping.probe.examples.reduce import UNDEFINED
+from everycall.lib_scraping.probe.run.scope import ALIASES
 
 Style = Literal["shrunk", "shape", "origin", "value"]
 STYLES: tuple[Style, ...] = ("shrunk", "shape", "origin", "value")

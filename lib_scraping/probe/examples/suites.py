@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
-from lib_scraping.probe.examples.instruments import Instruments
+from everycall.lib_scraping.probe.examples.instruments import Instruments
 
 _CASES_A_TEST, _TESTS_A_FILE = 2, 200
 # These repeat another test's call, at a hundred times the cost.

@@ -6,8 +6,8 @@ import math
 import re
 from typing import Any
 
-from lib_scraping.calls.values import Fill, Shape, Tensor
-from lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.calls.values import Fill, Shape, Tensor
+from everycall.lib_scraping.frameworks.base import Framework
 
 _WRITTEN_OUT, _INSPECTED = 64, 4096
 _SMALL, _LONGEST_SIDE = 2000, 16

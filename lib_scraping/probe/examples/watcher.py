@@ -11,10 +11,16 @@ from dataclasses import replace
 from types import CodeType, FrameType, MethodType
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import text_of
-from lib_scraping.probe.examples.naming import code_of
-from lib_scraping.probe.examples.spelling import STYLES, Knowledge, Seen, Speller, receiver_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import text_of
+from everycall.lib_scraping.probe.examples.naming import code_of
+from everycall.lib_scraping.probe.examples.spelling import (
+    STYLES,
+    Knowledge,
+    Seen,
+    Speller,
+    receiver_of,
+)
 
 _KEPT_OF_A_KIND, _LOOKS_AT_A_KIND = 2, 8
 _ORIGINS_KEPT, _PARTS_KEPT = 1500, 8

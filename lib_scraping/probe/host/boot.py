@@ -4,40 +4,34 @@
     └─ fork server   sandboxed; imports the library once
        └─ workers    forked from it; answer the tool's calls
 
-Only the tool's own packages are mounted, so that the tool's dependencies stay out of sight.
-They go below a private name, as the library may have an `analyzer` of its own.
+`everycall` is imported by its path, so that the tool's dependencies stay out of sight.
 """
 
-import importlib
+import importlib.util
 import json
-import runpy
 import sys
 from pathlib import Path
-from types import ModuleType
-
-_PARENT = "_everycall"
 
 
 def main() -> None:
-    here = Path(__file__).resolve().parent
-    mounting = runpy.run_path(str(here.parents[1] / "mounting.py"))
-    folders = [mounting["ROOT"] / name for name in mounting["PACKAGES"]]
+    here = Path(__file__).parent
+    package = here.parents[2]
     # A checkout of the tool may be on the path, and must not hide the user's `analyzer`.
-    entries = (entry for entry in sys.path if Path(entry).resolve() != here)
-    sys.path[:] = sorted(entries, key=lambda entry: Path(entry).resolve() == mounting["ROOT"])
-    sys.modules[_PARENT] = ModuleType(_PARENT)
-    sys.modules[_PARENT].__path__ = []
-    mounting["mount"](_PARENT)
-    sandbox, forkserver, supervisor = (
-        importlib.import_module(f"{_PARENT}.lib_scraping.probe.{name}")
-        for name in ("sandbox", "host.forkserver", "host.supervisor")
-    )
+    entries = (entry for entry in sys.path if Path(entry).resolve() != here.resolve())
+    sys.path[:] = sorted(entries, key=lambda e: Path(e).resolve() == package.parent.resolve())
+    spec = importlib.util.spec_from_file_location("everycall", package / "__init__.py")
+    assert spec and spec.loader
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+    from everycall.lib_scraping.probe import sandbox
+    from everycall.lib_scraping.probe.host import forkserver, supervisor
 
     settings = json.loads(sys.argv.pop())
     scratch = Path(settings["scratch"])
     supervisor.guard(settings["lifeline"], settings["channel"], scratch)
     readable, writable = (list(map(Path, settings[key])) for key in ("readable", "writable"))
-    protections = sandbox.enter([scratch, *writable], [*folders, *readable])
+    ours = [package, package / "analyzer", package / "lib_scraping"]  # in a checkout, two are links
+    protections = sandbox.enter([scratch, *writable], [*ours, *readable])
     forkserver.serve(settings["channel"], settings["mark"], protections)
 
 

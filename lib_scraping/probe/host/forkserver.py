@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import gc
 import importlib
-import io
 import json
 import os
 import pickle
@@ -18,10 +17,9 @@ import warnings
 from pathlib import Path
 from typing import Any, NoReturn
 
-from lib_scraping import frameworks
-from lib_scraping.mounting import name_here, probe_module_here
-from lib_scraping.probe import sandbox
-from lib_scraping.probe.host.channel import Channel, mark, mark_in
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.probe import sandbox
+from everycall.lib_scraping.probe.host.channel import Channel, mark, mark_in
 
 _channel: Channel
 _protections: list[str]
@@ -45,15 +43,10 @@ def serve(channel: int, mark_file: int, protections: list[str]) -> NoReturn:
     os._exit(0)
 
 
-class _Request(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        return super().find_class(name_here(module), name)
-
-
 def _answer(request: bytes) -> bytes:
     mark("")
     try:
-        call = _Request(io.BytesIO(request)).load()
+        call = pickle.loads(request)
         return json.dumps({"result": call()}, default=_plain).encode()
     except BaseException as error:
         summary = "".join(traceback.format_exception_only(type(error), error)).strip()
@@ -74,7 +67,7 @@ def preload(module: str) -> bool:
     """Import a module, and say whether a fork of this process can still be trusted to work."""
     gc.disable()  # a framework's import spends a fifth of its time in fruitless collections
     try:
-        importlib.import_module(probe_module_here(module))
+        importlib.import_module(module)
     finally:
         gc.freeze()
         gc.enable()

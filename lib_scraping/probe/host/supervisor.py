@@ -8,7 +8,7 @@ import signal
 from collections.abc import Iterator
 from pathlib import Path
 
-from lib_scraping.probe.sandbox import kernel
+from everycall.lib_scraping.probe.sandbox import kernel
 
 
 def guard(lifeline: int, channel: int, scratch: Path) -> None:

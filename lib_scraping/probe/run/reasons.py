@@ -2,8 +2,8 @@
 
 import re
 
-from lib_scraping.probe.run.runner import RefusedError, describe_error
-from lib_scraping.probe.sandbox import audit
+from everycall.lib_scraping.probe.run.runner import RefusedError, describe_error
+from everycall.lib_scraping.probe.sandbox import audit
 
 ABSTRACT = "abstract"
 NO_ARGUMENTS = "no arguments found"

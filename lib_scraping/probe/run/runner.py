@@ -14,18 +14,18 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.execute import Execution, Invocation, Scope
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.names import is_dict, resolve, root_of
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.frameworks.blocks import Block
-from lib_scraping.probe import sandbox
-from lib_scraping.probe.run.lazy import forced
-from lib_scraping.probe.run.scope import ALIASES
-from lib_scraping.probe.run.subjects import seed_everything
-from lib_scraping.probe.sandbox import audit
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.execute import Execution, Invocation, Scope
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.names import is_dict, resolve, root_of
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.frameworks.blocks import Block
+from everycall.lib_scraping.probe import sandbox
+from everycall.lib_scraping.probe.run.lazy import forced
+from everycall.lib_scraping.probe.run.scope import ALIASES
+from everycall.lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.probe.sandbox import audit
 
 _MAX_DEPTH, _MAX_ITEMS = 4, 64
 _HEAVY_WEIGHTS = 100_000

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import last_part, resolve, root_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import last_part, resolve, root_of
 
 ALIASES = {short: full for f in frameworks.ADAPTERS for short, full in f.aliases.items()}
 

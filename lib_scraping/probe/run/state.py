@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
 
 # Flags with such names record that something has been set up, and alter no result.
 _BOOKKEEPING = re.compile(

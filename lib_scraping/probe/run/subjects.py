@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lib_scraping import frameworks
-from lib_scraping.calls.execute import Execution, Invocation, Scope
-from lib_scraping.calls.introspection import inspect_signature
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.run.scope import reader_scope
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.execute import Execution, Invocation, Scope
+from everycall.lib_scraping.calls.introspection import inspect_signature
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.run.scope import reader_scope
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from lib_scraping.probe.sandbox import audit, kernel, landlock, readable, seccomp
+from everycall.lib_scraping.probe.sandbox import audit, kernel, landlock, readable, seccomp
 
 MAX_FILE_BYTES = 2 << 30
 

@@ -6,7 +6,7 @@ import os
 import struct
 from typing import NamedTuple
 
-from lib_scraping.probe.sandbox import kernel
+from everycall.lib_scraping.probe.sandbox import kernel
 
 
 class _Architecture(NamedTuple):

@@ -6,10 +6,10 @@ import dataclasses
 import re
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import attribute_of
-from lib_scraping.calls.statements import unfold
-from lib_scraping.calls.values import Code, Record, Tensor, Value, map_leaves, tensors_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import attribute_of
+from everycall.lib_scraping.calls.statements import unfold
+from everycall.lib_scraping.calls.values import Code, Record, Tensor, Value, map_leaves, tensors_of
 
 
 def changeable(value: Value, live: Any) -> Value:

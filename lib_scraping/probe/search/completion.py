@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lib_scraping.calls.model import Call
-from lib_scraping.probe.run import reasons
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search import starts
-from lib_scraping.probe.search.engine import Engine, Failure
-from lib_scraping.probe.search.followups import FollowUp, follow_up
-from lib_scraping.probe.search.related.borrowing import Borrower
-from lib_scraping.probe.search.related.histories import with_own_state
-from lib_scraping.probe.search.tries import Tries
-from lib_scraping.probe.verify import forms
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.search import starts
+from everycall.lib_scraping.probe.search.engine import Engine, Failure
+from everycall.lib_scraping.probe.search.followups import FollowUp, follow_up
+from everycall.lib_scraping.probe.search.related.borrowing import Borrower
+from everycall.lib_scraping.probe.search.related.histories import with_own_state
+from everycall.lib_scraping.probe.search.tries import Tries
+from everycall.lib_scraping.probe.verify import forms
 
 EXAMPLES, BULKY_EXAMPLES, SIBLINGS = -4, 6, 8
 """How many tries later than the first guess these starts are made."""

@@ -6,11 +6,11 @@ import sys
 from dataclasses import dataclass, field
 from types import ModuleType
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
-from lib_scraping.probe.discover.index import Index
-from lib_scraping.probe.run.state import Watch
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import attribute_of, last_part, resolve, root_of, text_of
+from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.run.state import Watch
 
 
 @dataclass

@@ -14,16 +14,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.values import tensors_of
-from lib_scraping.probe.run import reasons
-from lib_scraping.probe.run.runner import Outcome, tensors_in
-from lib_scraping.probe.sandbox import audit
-from lib_scraping.probe.search.failed_try import FailedTry, Position, position_of
-from lib_scraping.probe.search.guess.values import Guesser, interleave
-from lib_scraping.probe.search.mutations import mutations, other_values
-from lib_scraping.probe.search.repairs import RULES, arguments, surroundings
-from lib_scraping.probe.search.repairs.contents import NOT_FINITE
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.values import tensors_of
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.probe.run.runner import Outcome, tensors_in
+from everycall.lib_scraping.probe.sandbox import audit
+from everycall.lib_scraping.probe.search.failed_try import FailedTry, Position, position_of
+from everycall.lib_scraping.probe.search.guess.values import Guesser, interleave
+from everycall.lib_scraping.probe.search.mutations import mutations, other_values
+from everycall.lib_scraping.probe.search.repairs import RULES, arguments, surroundings
+from everycall.lib_scraping.probe.search.repairs.contents import NOT_FINITE
 
 _TRIES_PER_RULE = 24
 _TRIES_FOR_FINITE = 25

@@ -11,16 +11,16 @@ from functools import cached_property
 from types import TracebackType
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls import execute
-from lib_scraping.calls.model import RECEIVER, Call, Slot
-from lib_scraping.calls.names import attribute_of, is_dict
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code, Tensor, Value, tensors_of
-from lib_scraping.probe.run import runner
-from lib_scraping.probe.search.abstraction import changeable
-from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.source_lines import classes_in, statement_at
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import execute
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Slot
+from everycall.lib_scraping.calls.names import attribute_of, is_dict
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import Code, Tensor, Value, tensors_of
+from everycall.lib_scraping.probe.run import runner
+from everycall.lib_scraping.probe.search.abstraction import changeable
+from everycall.lib_scraping.probe.search.guess.values import Guesser
+from everycall.lib_scraping.probe.search.source_lines import classes_in, statement_at
 
 _APPENDIX = r"\n+(?:Call a|A)rguments received|; NodeDef|\nInvoked with"
 _SPELLED = {"two": "2", "three": "3", "four": "4"}

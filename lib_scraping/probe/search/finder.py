@@ -10,30 +10,35 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
 
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.names import last_part, resolve
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.frameworks.blocks import Block
-from lib_scraping.probe.examples import reduce
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run import reasons
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.run.subjects import seed_everything
-from lib_scraping.probe.search import obstacle, starts
-from lib_scraping.probe.search.completion import BULKY_EXAMPLES, EXAMPLES, SIBLINGS, Completion
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.engine import Engine, Failure
-from lib_scraping.probe.search.guess.objects import ObjectMaker
-from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.polish.improve import improve, natively, without_steps
-from lib_scraping.probe.search.polish.inputs import shows_nothing
-from lib_scraping.probe.search.related import callers
-from lib_scraping.probe.search.related.borrowing import Borrower
-from lib_scraping.probe.search.related.order import is_reader
-from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.search.tries import Tries
-from lib_scraping.probe.verify import forms
-from lib_scraping.probe.verify.publish import import_problem, is_named_in_full, publish
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.names import last_part, resolve
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.frameworks.blocks import Block
+from everycall.lib_scraping.probe.examples import reduce
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.probe.search import obstacle, starts
+from everycall.lib_scraping.probe.search.completion import (
+    BULKY_EXAMPLES,
+    EXAMPLES,
+    SIBLINGS,
+    Completion,
+)
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.search.engine import Engine, Failure
+from everycall.lib_scraping.probe.search.guess.objects import ObjectMaker
+from everycall.lib_scraping.probe.search.guess.values import Guesser
+from everycall.lib_scraping.probe.search.polish.improve import improve, natively, without_steps
+from everycall.lib_scraping.probe.search.polish.inputs import shows_nothing
+from everycall.lib_scraping.probe.search.related import callers
+from everycall.lib_scraping.probe.search.related.borrowing import Borrower
+from everycall.lib_scraping.probe.search.related.order import is_reader
+from everycall.lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.probe.search.tries import Tries
+from everycall.lib_scraping.probe.verify import forms
+from everycall.lib_scraping.probe.verify.publish import import_problem, is_named_in_full, publish
 
 ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""

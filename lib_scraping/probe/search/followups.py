@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.model import Step
-from lib_scraping.calls.names import attribute_of, root_of, text_of
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Code
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search.guess import libraries
-from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.signatures import docstrings
-from lib_scraping.probe.signatures.read import doc_of, signatures_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.model import Step
+from everycall.lib_scraping.calls.names import attribute_of, root_of, text_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Code
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.search.guess import libraries
+from everycall.lib_scraping.probe.search.guess.values import Guesser
+from everycall.lib_scraping.probe.signatures import docstrings
+from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of
 
 # Methods by which an object customarily gives the tensor that it stands for.
 _READERS = ("sample", "to_dense", "todense", "matrix", "to_tensor", "result", "stack", "concat")

@@ -6,14 +6,14 @@ import itertools
 import random
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.values import Tensor, Value, tensors_of
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess import shapes
-from lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
-from lib_scraping.probe.search.guess.values import interleave
-from lib_scraping.probe.search.repairs.lengths import resized
-from lib_scraping.probe.search.repairs.sizes import substitute
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.values import Tensor, Value, tensors_of
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
+from everycall.lib_scraping.probe.search.guess.values import interleave
+from everycall.lib_scraping.probe.search.repairs.lengths import resized
+from everycall.lib_scraping.probe.search.repairs.sizes import substitute
 
 _COMBINATIONS = 200
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from lib_scraping.calls.model import RECEIVER, Call, Slot, Step, receiver_step
-from lib_scraping.calls.names import last_part
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code, tensors_of
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.run import reasons
-from lib_scraping.probe.search.engine import Failure
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Slot, Step, receiver_step
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import Code, tensors_of
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.probe.search.engine import Failure
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.starts import Target
 
 _GAP = "to_be_completed"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.signature import Type
-from lib_scraping.calls.values import Code, Tensor, Value, map_tensors
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.signature import Type
+from everycall.lib_scraping.calls.values import Code, Tensor, Value, map_tensors
 
 _LITERALS = {"int": (int,), "float": (int, float), "bool": (bool,), "str": (str,), "choice": (str,)}
 _OPAQUE = {"resource", "variant"}

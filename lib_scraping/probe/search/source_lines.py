@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import Any
 
-from lib_scraping.calls.names import attribute_of, text_of
+from everycall.lib_scraping.calls.names import attribute_of, text_of
 
 
 def statement_at(frame: TracebackType) -> str:

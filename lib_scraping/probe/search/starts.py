@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.introspection import is_class_level
-from lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
-from lib_scraping.calls.names import (
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.introspection import is_class_level
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
+from everycall.lib_scraping.calls.names import (
     attribute_of,
     definition_of,
     found_at,
@@ -24,17 +24,17 @@ from lib_scraping.calls.names import (
     resolve,
     root_of,
 )
-from lib_scraping.calls.parse import bind, parse_call
-from lib_scraping.calls.signature import Parameter, Signature, Type
-from lib_scraping.calls.values import Code, Tensor
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.examples import reduce
-from lib_scraping.probe.examples.effects import calls_after_effects
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.guess import libraries
-from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
-from lib_scraping.probe.verify import forms
+from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
+from everycall.lib_scraping.calls.values import Code, Tensor
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.examples import reduce
+from everycall.lib_scraping.probe.examples.effects import calls_after_effects
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.search.guess import libraries
+from everycall.lib_scraping.probe.search.guess.values import Guesser
+from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
+from everycall.lib_scraping.probe.verify import forms
 
 _STATIC_BUILTINS = (types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG = 20_000, 300

@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 import time
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.values import Code, tensors_of
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.frameworks.blocks import Block
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
-from lib_scraping.probe.sandbox import audit
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.schemas import conformed
-from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.verify import forms
-from lib_scraping.probe.verify.proof import SEEDS
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.values import Code, tensors_of
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.frameworks.blocks import Block
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
+from everycall.lib_scraping.probe.sandbox import audit
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.search.schemas import conformed
+from everycall.lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.probe.verify import forms
+from everycall.lib_scraping.probe.verify.proof import SEEDS
 
 _MAX_ELEMENTS = 400_000
 _MORE_SEEDS = range(10, 40)

@@ -5,10 +5,10 @@ That would cost a new worker more than a whole search does.
 
 import re
 
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.finder import Finder
-from lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.search.finder import Finder
+from everycall.lib_scraping.probe.search.starts import Target
 
 
 def warm_up(context: Context) -> None:

@@ -12,9 +12,9 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import attribute_of, last_part, root_of, text_of
-from lib_scraping.calls.signature import Kind, Type, union
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import attribute_of, last_part, root_of, text_of
+from everycall.lib_scraping.calls.signature import Kind, Type, union
 
 _MAX_DEPTH = 6
 

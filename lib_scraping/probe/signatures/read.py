@@ -8,12 +8,16 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.introspection import annotations_of, inspect_signature
-from lib_scraping.calls.names import attribute_of, text_of
-from lib_scraping.calls.signature import Parameter, Signature, Type
-from lib_scraping.probe.signatures import docstrings, stubs
-from lib_scraping.probe.signatures.annotations import from_annotation, from_prose, namespace_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.introspection import annotations_of, inspect_signature
+from everycall.lib_scraping.calls.names import attribute_of, text_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
+from everycall.lib_scraping.probe.signatures import docstrings, stubs
+from everycall.lib_scraping.probe.signatures.annotations import (
+    from_annotation,
+    from_prose,
+    namespace_of,
+)
 
 UNKNOWN = Signature((Parameter("args", "variadic"),), takes_any_keyword=True)
 

@@ -8,7 +8,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from lib_scraping.calls.names import already_loaded, attribute_of, text_of
+from everycall.lib_scraping.calls.names import already_loaded, attribute_of, text_of
 
 
 def definitions(target: object) -> list[ast.arguments]:

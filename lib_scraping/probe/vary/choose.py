@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from lib_scraping.probe.vary.explore import Explorer
-from lib_scraping.probe.vary.kinds import hides_results, kinds_of
-from lib_scraping.probe.vary.runs import Run
-from lib_scraping.probe.vary.variant import merged
+from everycall.lib_scraping.probe.vary.explore import Explorer
+from everycall.lib_scraping.probe.vary.kinds import hides_results, kinds_of
+from everycall.lib_scraping.probe.vary.runs import Run
+from everycall.lib_scraping.probe.vary.variant import merged
 
 _CHANGES_IN_ONE = 4
 """More would make a sample hard to read, and its failure hard to explain."""

@@ -12,17 +12,17 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from lib_scraping import frameworks
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess.values import Guesser, interleave
-from lib_scraping.probe.search.repairs import RULES
-from lib_scraping.probe.vary.changes import conditions, dtypes, shapes, values
-from lib_scraping.probe.vary.changes.options import INVALID_WORD, Options
-from lib_scraping.probe.vary.kinds import LONG, hides_results, kinds_of
-from lib_scraping.probe.vary.reading import Overloads
-from lib_scraping.probe.vary.runs import Run, Runs
-from lib_scraping.probe.vary.source import Source, words_in
-from lib_scraping.probe.vary.variant import Change, Variant
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess.values import Guesser, interleave
+from everycall.lib_scraping.probe.search.repairs import RULES
+from everycall.lib_scraping.probe.vary.changes import conditions, dtypes, shapes, values
+from everycall.lib_scraping.probe.vary.changes.options import INVALID_WORD, Options
+from everycall.lib_scraping.probe.vary.kinds import LONG, hides_results, kinds_of
+from everycall.lib_scraping.probe.vary.reading import Overloads
+from everycall.lib_scraping.probe.vary.runs import Run, Runs
+from everycall.lib_scraping.probe.vary.source import Source, words_in
+from everycall.lib_scraping.probe.vary.variant import Change, Variant
 
 _COMPILED_REFUSALS = 2
 """Compiled code shows no branches, and its messages are many."""

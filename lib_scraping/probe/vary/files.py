@@ -11,10 +11,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import attribute_of, found_at, root_of
-from lib_scraping.probe import tasks
-from lib_scraping.probe.vary.source import functions_in, lines_of
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import attribute_of, found_at, root_of
+from everycall.lib_scraping.probe import tasks
+from everycall.lib_scraping.probe.vary.source import functions_in, lines_of
 
 Lines = dict[str, list[int]]
 """By file, as a path that starts at the library's top folder."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Slot
-from lib_scraping.calls.values import Code, Numbers, Tensor, Value, tensors_of
-from lib_scraping.probe.vary.variant import Variant, is_inexact
+from everycall.lib_scraping.calls.model import Slot
+from everycall.lib_scraping.calls.values import Code, Numbers, Tensor, Value, tensors_of
+from everycall.lib_scraping.probe.vary.variant import Variant, is_inexact
 
 LONG = 37
 """Past two vectors of 16 floats, with a few left over, which kernels treat on their own."""

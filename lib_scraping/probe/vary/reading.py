@@ -7,15 +7,15 @@ import contextlib
 from dataclasses import replace
 from typing import Any, get_args
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.execute import Execution, Scope
-from lib_scraping.calls.model import RECEIVER, Call, Step
-from lib_scraping.calls.parse import bind, parse_call
-from lib_scraping.calls.signature import Signature
-from lib_scraping.calls.values import Code, Pattern, Tensor, Value, Written, tensors_of
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.execute import Execution, Scope
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Step
+from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.signature import Signature
+from everycall.lib_scraping.calls.values import Code, Pattern, Tensor, Value, Written, tensors_of
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
 
 _MAX_PARTS_TRIED = 6
 Overloads = dict[int, list[Signature]]

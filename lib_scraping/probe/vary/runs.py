@@ -11,16 +11,16 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.execute import Invocation
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.names import root_of
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.vary.tracing import Tracer
-from lib_scraping.probe.vary.variant import Variant
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.execute import Invocation
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.vary.tracing import Tracer
+from everycall.lib_scraping.probe.vary.variant import Variant
 
 SEED = 0
 """Every sample is first run under this seed, and sets it itself."""

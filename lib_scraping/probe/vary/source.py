@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from types import CodeType
 from typing import Any
 
-from lib_scraping.probe.search.guess.values import quoted_words
+from everycall.lib_scraping.probe.search.guess.values import quoted_words
 
 _NUMBER = r"-?\d+(?:\.\d*)?(?:e-?\d+)?"
 _COMPARES = r"(?:[=!<>]=|[<>]| in )"

@@ -10,31 +10,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.execute import Scope
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.names import last_part
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe import sandbox, tasks
-from lib_scraping.probe.examples.reduce import statements_of
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.messages import Proof, PublicCallable, Snippet
-from lib_scraping.probe.run.runner import Runner, describe_error
-from lib_scraping.probe.run.scope import reader_scope
-from lib_scraping.probe.run.state import StateChangedError, may_configure
-from lib_scraping.probe.run.subjects import seed_everything
-from lib_scraping.probe.search import finder, starts
-from lib_scraping.probe.vary.choose import choose
-from lib_scraping.probe.vary.explore import Explorer
-from lib_scraping.probe.vary.files import Lines, by_file, watched_by
-from lib_scraping.probe.vary.kinds import labels_of
-from lib_scraping.probe.vary.reading import Overloads, Reader
-from lib_scraping.probe.vary.runs import MOST_SECONDS, SEED, Run, Runs
-from lib_scraping.probe.vary.tracing import Tracer
-from lib_scraping.probe.vary.variant import Variant
-from lib_scraping.probe.verify import proof, publish
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.execute import Scope
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe import sandbox, tasks
+from everycall.lib_scraping.probe.examples.reduce import statements_of
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.messages import Proof, PublicCallable, Snippet
+from everycall.lib_scraping.probe.run.runner import Runner, describe_error
+from everycall.lib_scraping.probe.run.scope import reader_scope
+from everycall.lib_scraping.probe.run.state import StateChangedError, may_configure
+from everycall.lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.probe.search import finder, starts
+from everycall.lib_scraping.probe.vary.choose import choose
+from everycall.lib_scraping.probe.vary.explore import Explorer
+from everycall.lib_scraping.probe.vary.files import Lines, by_file, watched_by
+from everycall.lib_scraping.probe.vary.kinds import labels_of
+from everycall.lib_scraping.probe.vary.reading import Overloads, Reader
+from everycall.lib_scraping.probe.vary.runs import MOST_SECONDS, SEED, Run, Runs
+from everycall.lib_scraping.probe.vary.tracing import Tracer
+from everycall.lib_scraping.probe.vary.variant import Variant
+from everycall.lib_scraping.probe.verify import proof, publish
 
 MAX_LENGTH = 2000
 _SEEDS = (SEED, 1)

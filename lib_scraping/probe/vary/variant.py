@@ -7,10 +7,10 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
-from lib_scraping.calls.model import Call, Slot, Step
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Code, Tensor, Value, tensors_of
-from lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.calls.model import Call, Slot, Step
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Code, Tensor, Value, tensors_of
+from everycall.lib_scraping.frameworks.base import Framework
 
 _ABSENT = object()
 

@@ -7,14 +7,14 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.introspection import is_class_level
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.names import attribute_of, last_part, resolve
-from lib_scraping.calls.statements import opening
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.introspection import is_class_level
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.names import attribute_of, last_part, resolve
+from everycall.lib_scraping.calls.statements import opening
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.run.runner import Outcome
 
 MAX_CODE_LENGTH = 2000
 

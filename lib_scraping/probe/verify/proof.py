@@ -7,19 +7,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.execute import Scope
-from lib_scraping.calls.names import last_part, resolve, root_of
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.messages import Failure, Proof, TensorType
-from lib_scraping.probe.run.reasons import reason_for
-from lib_scraping.probe.run.runner import Outcome, Runner, describe_error
-from lib_scraping.probe.run.scope import reader_scope
-from lib_scraping.probe.run.state import Watch
-from lib_scraping.probe.verify import forms
-from lib_scraping.probe.verify.publish import explicit_imports, is_exported, is_named_in_full
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.execute import Scope
+from everycall.lib_scraping.calls.names import last_part, resolve, root_of
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.messages import Failure, Proof, TensorType
+from everycall.lib_scraping.probe.run.reasons import reason_for
+from everycall.lib_scraping.probe.run.runner import Outcome, Runner, describe_error
+from everycall.lib_scraping.probe.run.scope import reader_scope
+from everycall.lib_scraping.probe.run.state import Watch
+from everycall.lib_scraping.probe.verify import forms
+from everycall.lib_scraping.probe.verify.publish import (
+    explicit_imports,
+    is_exported,
+    is_named_in_full,
+)
 
 SEEDS = (1, 2, 3)
 _SHAPES_KEPT = 12

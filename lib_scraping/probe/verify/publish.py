@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import (
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import (
     attribute_of,
     found_at,
     is_within,
@@ -19,9 +19,9 @@ from lib_scraping.calls.names import (
     root_of,
     text_of,
 )
-from lib_scraping.calls.statements import opening, replace_names
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
+from everycall.lib_scraping.calls.statements import opening, replace_names
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
 
 _files_at_start: set[object] = {None}
 

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from lib_scraping.catalog import Entry
-from lib_scraping.probe.messages import Candidate, Failure, PublicCallable, Snippet
-from lib_scraping.scraper.workers import WorkerPair
-from lib_scraping.workers.parallel import Pool
+from everycall.lib_scraping.catalog import Entry
+from everycall.lib_scraping.probe.messages import Candidate, Failure, PublicCallable, Snippet
+from everycall.lib_scraping.scraper.workers import WorkerPair
+from everycall.lib_scraping.workers.parallel import Pool
 
 _SEARCHES = 4
 

@@ -6,15 +6,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from lib_scraping.calls.names import last_part
-from lib_scraping.examples.script import Script
-from lib_scraping.fingerprints import digest
-from lib_scraping.probe.examples import runs
-from lib_scraping.probe.examples.instruments import FATAL_STEPS
-from lib_scraping.probe.messages import Candidate, PublicCallable
-from lib_scraping.probe.run import reasons
-from lib_scraping.scraper.sources.base import Request, Source
-from lib_scraping.workers import CallError, DiedError, Probe, Worker
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.examples.script import Script
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.probe.examples import runs
+from everycall.lib_scraping.probe.examples.instruments import FATAL_STEPS
+from everycall.lib_scraping.probe.messages import Candidate, PublicCallable
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.scraper.sources.base import Request, Source
+from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
 
 _SCRIPTS_A_CALLABLE, _SIGHTINGS_A_SCRIPT = 5, 4
 _PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")

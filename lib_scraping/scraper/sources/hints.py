@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from lib_scraping.errors import InputError
-from lib_scraping.probe.messages import Candidate, Failure, PublicCallable
-from lib_scraping.scraper.inputs import Hint
-from lib_scraping.scraper.sources.base import Request, Source
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.probe.messages import Candidate, Failure, PublicCallable
+from everycall.lib_scraping.scraper.inputs import Hint
+from everycall.lib_scraping.scraper.sources.base import Request, Source
 
 
 class Hints(Source):

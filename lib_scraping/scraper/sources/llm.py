@@ -5,16 +5,22 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import last_part
-from lib_scraping.fingerprints import digest
-from lib_scraping.llm import answers, prompts
-from lib_scraping.llm.client import Client, Message, UnansweredError
-from lib_scraping.observer import Observer
-from lib_scraping.probe import llm
-from lib_scraping.probe.messages import Candidate, Description, Failure, PublicCallable, Rehearsal
-from lib_scraping.scraper.sources.base import Request, Source
-from lib_scraping.workers import CallError, DiedError, Probe, Worker
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.llm import answers, prompts
+from everycall.lib_scraping.llm.client import Client, Message, UnansweredError
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.probe import llm
+from everycall.lib_scraping.probe.messages import (
+    Candidate,
+    Description,
+    Failure,
+    PublicCallable,
+    Rehearsal,
+)
+from everycall.lib_scraping.scraper.sources.base import Request, Source
+from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
 
 _ROUNDS = 10
 _SIBLING_CALLS = 2

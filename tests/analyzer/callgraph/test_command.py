@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from everycall.cli.graph import command
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 
 
 @pytest.fixture

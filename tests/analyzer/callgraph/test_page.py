@@ -3,8 +3,8 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from analyzer.callgraph.model import Problem
-from analyzer.callgraph.render.page import to_html
+from everycall.analyzer.callgraph.model import Problem
+from everycall.analyzer.callgraph.render.page import to_html
 from everycall.graph import Settings, build
 
 MARKUP = "</script><img src=x onerror=alert(1)>"

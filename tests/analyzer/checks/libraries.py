@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 
-from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
+from everycall.lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.packages import write_package
 
 

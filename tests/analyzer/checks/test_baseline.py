@@ -3,12 +3,12 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 
-from analyzer.checks.check import formats
-from analyzer.checks.check.baseline import Baseline
-from analyzer.checks.findings import bug_report
-from analyzer.checks.findings.grouping import group
-from analyzer.checks.model import Check, Checks, Failure, Findings
-from lib_scraping.errors import InputError
+from everycall.analyzer.checks.check import formats
+from everycall.analyzer.checks.check.baseline import Baseline
+from everycall.analyzer.checks.findings import bug_report
+from everycall.analyzer.checks.findings.grouping import group
+from everycall.analyzer.checks.model import Check, Checks, Failure, Findings
+from everycall.lib_scraping.errors import InputError
 
 NAMES = {"lib.a", "lib.b", "lib.c", "lib.not_run"}
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from everycall.checks import check as run_check
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.errors import InputError
 from tests.analyzer.checks.libraries import outcomes
 from tests.packages import write_package
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from everycall import checks
-from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
+from everycall.lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.packages import write_package, write_wheel
 
 BOTH = """

@@ -10,7 +10,7 @@ from pathlib import Path
 import _pytest
 import pytest
 
-from analyzer.checks.probe import recorded
+from everycall.analyzer.checks.probe import recorded
 from tests.checkouts import edit
 from tests.packages import Project, write_package
 

@@ -6,14 +6,14 @@ Importing one costs seconds, so each has one test, and only torch's goes through
 import json
 
 import everycall as api
-from analyzer.checks.ops.ranking import unknown
-from analyzer.checks.probe.checking.messages import Case, Way
-from analyzer.checks.probe.checking.tasks import check, screen
-from analyzer.checks.probe.ops import measure, operator_names
-from lib_scraping.catalog import load
-from lib_scraping.catalog.jobs import jobs_of
-from lib_scraping.frameworks import BY_NAME
-from lib_scraping.workers import Probe, Worker
+from everycall.analyzer.checks.ops.ranking import unknown
+from everycall.analyzer.checks.probe.checking.messages import Case, Way
+from everycall.analyzer.checks.probe.checking.tasks import check, screen
+from everycall.analyzer.checks.probe.ops import measure, operator_names
+from everycall.lib_scraping.catalog import load
+from everycall.lib_scraping.catalog.jobs import jobs_of
+from everycall.lib_scraping.frameworks import BY_NAME
+from everycall.lib_scraping.workers import Probe, Worker
 from tests.analyzer.checks.libraries import outcomes
 from tests.packages import Project, write_package
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from analyzer.checks.model import Operators, Usage
-from analyzer.checks.ops.ranking import rank, unknown
+from everycall.analyzer.checks.model import Operators, Usage
+from everycall.analyzer.checks.ops.ranking import rank, unknown
 
 
 def library(**needs):

@@ -1,9 +1,9 @@
 import pytest
 
-from analyzer.checks import stored
-from analyzer.checks.model import Checks
-from lib_scraping.errors import InputError
-from lib_scraping.locks import owning
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.model import Checks
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.locks import owning
 
 
 @pytest.mark.parametrize(

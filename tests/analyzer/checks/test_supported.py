@@ -1,7 +1,7 @@
 import pytest
 
-from analyzer.checks.ops.supported import read_supported
-from lib_scraping.errors import InputError
+from everycall.analyzer.checks.ops.supported import read_supported
+from everycall.lib_scraping.errors import InputError
 
 
 @pytest.fixture

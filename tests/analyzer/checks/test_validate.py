@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from analyzer.checks.validate import static
-from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
+from everycall.analyzer.checks.validate import static
+from everycall.lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.analyzer.checks.libraries import Library
 from tests.packages import write_package
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from analyzer.passes.dumps import Folder
+from everycall.analyzer.passes.dumps import Folder
 from everycall.passes import Node, Recorder
 
 BEFORE = {"x": Node("graph"), "é": Node("aten.neg", ["x"], {"type": 1}, "[2]")}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from analyzer.passes.dumps import Folder
-from analyzer.passes.record import Settings, plan, record_in, start_probe
-from lib_scraping import catalog
-from lib_scraping.errors import InputError
-from lib_scraping.workers import Worker
+from everycall.analyzer.passes.dumps import Folder
+from everycall.analyzer.passes.record import Settings, plan, record_in, start_probe
+from everycall.lib_scraping import catalog
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workers import Worker
 
 ATTENTION = Path(__file__).parents[3] / "examples" / "attention.py"
 MODELS = """

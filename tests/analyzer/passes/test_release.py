@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import requests
 
-from analyzer.passes.dumps import Folder
-from analyzer.passes.view.page import routes
-from analyzer.web.server import Server
+from everycall.analyzer.passes.dumps import Folder
+from everycall.analyzer.passes.view.page import routes
+from everycall.analyzer.web.server import Server
 
 RELEASE = Path(__file__).with_name("release")
 ANSWERS = json.loads((RELEASE / "answers.json").read_text(encoding="utf-8"))

@@ -1,6 +1,6 @@
 import pytest
 
-from analyzer.report.docstrings import readable
+from everycall.analyzer.report.docstrings import readable
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,15 @@ import msgspec
 import pytest
 from playwright.sync_api import expect
 
-from analyzer.checks import stored
-from analyzer.checks.model import Change, Check, Checks, Diff, Operators, Usage
-from analyzer.checks.validate.model import Hotspot, Reach, Replay, Timing, Validation
-from analyzer.report.site import write_report
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.model import Change, Check, Checks, Diff, Operators, Usage
+from everycall.analyzer.checks.validate.model import Hotspot, Reach, Replay, Timing, Validation
+from everycall.analyzer.report.site import write_report
+from everycall.lib_scraping.catalog import Catalog, Entry, TensorInfo, VerifiedCall, save
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workflow.assemble import LibraryResult, Run
 from everycall.passes import Node, Recorder
-from lib_scraping.catalog import Catalog, Entry, TensorInfo, VerifiedCall, save
-from lib_scraping.errors import InputError
-from lib_scraping.observer import Observer
-from lib_scraping.workflow.assemble import LibraryResult, Run
 
 MARKUP = '</script><img src=x onerror="alert(1)">\u2028<b>bold</b>'
 BLUR = VerifiedCall(
@@ -288,7 +288,7 @@ def test_a_report_replaces_an_earlier_one_and_nothing_else(tmp_path):
 
 KILLED = """
 import os, pathlib, signal, sys
-from analyzer.report.site import Observer, write_report
+from everycall.analyzer.report.site import Observer, write_report
 observer = Observer()
 observer.advance = lambda name: os.kill(os.getpid(), signal.SIGKILL)
 write_report(pathlib.Path(sys.argv[1]), observer)

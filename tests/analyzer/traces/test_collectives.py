@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from analyzer.traces.analyse.profile import analyze
 from everycall import traces
+from everycall.analyzer.traces.analyse.profile import analyze
 
 
 def only_step(trace, folder):

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from analyzer.traces.read.discovery import find
 from everycall import traces
-from lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
+from everycall.analyzer.traces.read.discovery import find
+from everycall.lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 
 
 def test_files_are_grouped_into_runs_workers_and_spans(tmp_path):

@@ -4,11 +4,11 @@ from itertools import pairwise
 import networkx
 import pytest
 
-from analyzer.traces.analyse.profile import analyze
-from analyzer.traces.model import PHASES
-from analyzer.traces.view import dag
-from analyzer.traces.view.lanes import Lanes
-from analyzer.traces.view.summary import critical_path
+from everycall.analyzer.traces.analyse.profile import analyze
+from everycall.analyzer.traces.model import PHASES
+from everycall.analyzer.traces.view import dag
+from everycall.analyzer.traces.view.lanes import Lanes
+from everycall.analyzer.traces.view.summary import critical_path
 
 
 @pytest.fixture

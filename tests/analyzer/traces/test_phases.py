@@ -4,9 +4,9 @@ from itertools import groupby
 
 import pytest
 
-from analyzer.traces.analyse import blocks
-from analyzer.traces.analyse.profile import analyze
 from everycall import traces
+from everycall.analyzer.traces.analyse import blocks
+from everycall.analyzer.traces.analyse.profile import analyze
 
 TRAINING = ["forward", "loss", "backward", "optimizer"]
 

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from analyzer.traces import loading
-from analyzer.traces.view import communication
 from everycall import traces
+from everycall.analyzer.traces import loading
+from everycall.analyzer.traces.view import communication
 
 PHASES = {"data": 1000, "forward": 3000, "backward": 5000, "optimizer": 1000}
 

@@ -8,11 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from analyzer.traces.analyse import operator_tree
-from analyzer.traces.analyse.profile import analyze
-from analyzer.traces.read import chrome, stream, threads
-from analyzer.traces.read.repair import repair
-from lib_scraping.errors import InputError
+from everycall.analyzer.traces.analyse import operator_tree
+from everycall.analyzer.traces.analyse.profile import analyze
+from everycall.analyzer.traces.read import chrome, stream, threads
+from everycall.analyzer.traces.read.repair import repair
+from everycall.lib_scraping.errors import InputError
 
 QUICK = settings(
     max_examples=60,

@@ -4,10 +4,10 @@ import time
 import pytest
 import requests
 
-from analyzer.traces import loading
-from analyzer.traces.view import app
-from analyzer.traces.view.monitor import Monitor
-from analyzer.web.server import Server
+from everycall.analyzer.traces import loading
+from everycall.analyzer.traces.view import app
+from everycall.analyzer.traces.view.monitor import Monitor
+from everycall.analyzer.web.server import Server
 
 
 def wait_until(condition):
@@ -182,7 +182,7 @@ def test_files_that_come_change_and_go_are_noticed(new_trace, tmp_path):
 
 def test_a_second_viewer_takes_the_same_profile_from_the_cache(trace, tmp_path, caplog):
     trace.gpu_step(1).save(tmp_path / "w.pt.trace.json")
-    caplog.set_level(logging.INFO, "analyzer.traces")
+    caplog.set_level(logging.INFO, "everycall.analyzer.traces")
     for cached in (False, True):
         with Monitor(tmp_path) as monitor:
             wait_until(lambda: not monitor.snapshot().loading)

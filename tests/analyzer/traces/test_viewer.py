@@ -11,10 +11,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from analyzer.traces import loading
-from analyzer.traces.view import app
-from analyzer.traces.view.monitor import Monitor
-from analyzer.web.server import Server
+from everycall.analyzer.traces import loading
+from everycall.analyzer.traces.view import app
+from everycall.analyzer.traces.view.monitor import Monitor
+from everycall.analyzer.web.server import Server
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SERVERS = {

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from analyzer.web.layout import lay_out, text_size
+from everycall.analyzer.web.layout import lay_out, text_size
 
 
 def overlap(a, b):

@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from analyzer.web.layout import lay_out, text_size
-from analyzer.web.pages import Page
-from analyzer.web.server import Server, routes
+from everycall.analyzer.web.layout import lay_out, text_size
+from everycall.analyzer.web.pages import Page
+from everycall.analyzer.web.server import Server, routes
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 DATA = lay_out({name: text_size(name) for name in ("a", MARKUP)}, [("a", MARKUP)])

@@ -1,9 +1,9 @@
 import pytest
 import requests
 
-from analyzer.web.pages import Page
-from analyzer.web.server import Server, routes
-from lib_scraping.errors import InputError
+from everycall.analyzer.web.pages import Page
+from everycall.analyzer.web.server import Server, routes
+from everycall.lib_scraping.errors import InputError
 
 
 def greet(request):

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from analyzer.web.layout import lay_out, text_size
-from analyzer.web.pages import Page
-from analyzer.web.server import Server, routes
+from everycall.analyzer.web.layout import lay_out, text_size
+from everycall.analyzer.web.pages import Page
+from everycall.analyzer.web.server import Server, routes
 
 SCRIPT = """
 const { h } = ec;

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib_scraping.calls.execute import Execution, Scope
-from lib_scraping.calls.identity import call_id
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.calls.execute import Execution, Scope
+from everycall.lib_scraping.calls.identity import call_id
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.plain import Plain
 from tests.conftest import ROOT
 
 
@@ -77,9 +77,9 @@ def test_the_id_tells_namesakes_apart():
 
 SPELLED = """
 import json, math, numpy as np
-from lib_scraping import frameworks
-from lib_scraping.calls.values import Numbers, Tensor
-from lib_scraping.probe.run.runner import FullNames
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.values import Numbers, Tensor
+from everycall.lib_scraping.probe.run.runner import FullNames
 
 scope, wrong, count = FullNames(), [], 0
 for f in frameworks.ADAPTERS:

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from lib_scraping.calls.statements import fold, unfold
+from everycall.lib_scraping.calls.statements import fold, unfold
 
 
 def folded(program):

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import everycall
-from lib_scraping import catalog
-from lib_scraping.catalog import (
+from everycall.lib_scraping import catalog
+from everycall.lib_scraping.catalog import (
     Catalog,
     Entry,
     TensorInfo,
@@ -19,7 +19,7 @@ from lib_scraping.catalog import (
     journal,
     json_file,
 )
-from lib_scraping.journal import parse
+from everycall.lib_scraping.journal import parse
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 

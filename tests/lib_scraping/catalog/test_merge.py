@@ -5,11 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 import everycall as api
-from lib_scraping import catalog
-from lib_scraping.catalog.merge import merge
-from lib_scraping.catalog.model import Shard
-from lib_scraping.errors import InputError
-from lib_scraping.llm.memory import ANSWERS, Memory
+from everycall.lib_scraping import catalog
+from everycall.lib_scraping.catalog.merge import merge
+from everycall.lib_scraping.catalog.model import Shard
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.llm.memory import ANSWERS, Memory
 
 # `area` and `zoom` need objects whose own entries fall in other shards.
 SOURCE = """

@@ -4,8 +4,8 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-from lib_scraping.catalog import dil_file
-from lib_scraping.catalog.model import Entry, VerifiedCall
+from everycall.lib_scraping.catalog import dil_file
+from everycall.lib_scraping.catalog.model import Entry, VerifiedCall
 from tests.packages import Project
 
 READER = """

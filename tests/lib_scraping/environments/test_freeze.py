@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from lib_scraping.environments import Library, environment_for, freeze, interpreter_for
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.environments import Library, environment_for, freeze, interpreter_for
+from everycall.lib_scraping.errors import InputError
 from tests import prerequisites
 from tests.packages import write_package, write_wheel
 

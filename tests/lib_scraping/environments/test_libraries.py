@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib_scraping.environments import Library, find_library, read_libraries
-from lib_scraping.environments.libraries import parse_libraries
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.environments import Library, find_library, read_libraries
+from everycall.lib_scraping.environments.libraries import parse_libraries
+from everycall.lib_scraping.errors import InputError
 
 CLEAN = """\
 # My list - kept by hand

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib_scraping.environments import Library
-from lib_scraping.errors import InputError
-from lib_scraping.examples.folders import read_folder
-from lib_scraping.examples.formats import READERS, cells_in
-from lib_scraping.examples.places import locate
-from lib_scraping.examples.repositories import Repository
+from everycall.lib_scraping.environments import Library
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.examples.folders import read_folder
+from everycall.lib_scraping.examples.formats import READERS, cells_in
+from everycall.lib_scraping.examples.places import locate
+from everycall.lib_scraping.examples.repositories import Repository
 from tests.packages import write_package
 
 CODE = "for n in (1, 2):\n    f(n)"

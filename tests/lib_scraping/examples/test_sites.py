@@ -1,7 +1,7 @@
 import pytest
 
-from lib_scraping.errors import InputError
-from lib_scraping.examples.sites import read_site
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.examples.sites import read_site
 from tests.lib_scraping.examples.website import Website
 
 

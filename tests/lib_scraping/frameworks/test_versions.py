@@ -2,7 +2,7 @@
 
 import pytest
 
-from lib_scraping.frameworks import ADAPTERS
+from everycall.lib_scraping.frameworks import ADAPTERS
 from tests.conftest import ROOT
 from tests.packages import Project
 

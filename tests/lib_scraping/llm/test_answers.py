@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib_scraping.llm.answers import code_in, gist
-from lib_scraping.probe.examples.reduce import Reducer, statements_of
+from everycall.lib_scraping.llm.answers import code_in, gist
+from everycall.lib_scraping.probe.examples.reduce import Reducer, statements_of
 
 CALL = "textwrap.fill('a b', width=3)"
 

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lib_scraping.errors import InputError
-from lib_scraping.llm import client as client_module
-from lib_scraping.llm.client import Client, UnansweredError
-from lib_scraping.llm.endpoint import Endpoint, configured
-from lib_scraping.llm.memory import ANSWERS, Memory
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.llm import client as client_module
+from everycall.lib_scraping.llm.client import Client, UnansweredError
+from everycall.lib_scraping.llm.endpoint import Endpoint, configured
+from everycall.lib_scraping.llm.memory import ANSWERS, Memory
 from tests.lib_scraping.llm.scripted import Reply, ScriptedServer, completion, error, in_turn
 
 

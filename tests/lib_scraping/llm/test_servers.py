@@ -2,9 +2,9 @@
 
 import pytest
 
-from lib_scraping.llm.client import Client, UnansweredError
-from lib_scraping.llm.endpoint import Endpoint
-from lib_scraping.llm.memory import Memory
+from everycall.lib_scraping.llm.client import Client, UnansweredError
+from everycall.lib_scraping.llm.endpoint import Endpoint
+from everycall.lib_scraping.llm.memory import Memory
 from tests.lib_scraping.llm.scripted import Reply, ScriptedServer, completion, error, in_turn
 
 CONTEXT = "This model's maximum context length is 4096 tokens"

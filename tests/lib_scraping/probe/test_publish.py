@@ -2,8 +2,8 @@
 
 import pytest
 
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.verify.publish import publish
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.verify.publish import publish
 
 
 def test_full_names_become_short_ones_and_imports():

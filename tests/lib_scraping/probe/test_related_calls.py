@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lib_scraping.catalog import dil_file
+from everycall.lib_scraping.catalog import dil_file
 from tests.packages import Project, code_of
 
 FILES = {

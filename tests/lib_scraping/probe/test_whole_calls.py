@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from lib_scraping.errors import InputError
-from lib_scraping.scraper.inputs import read_hints
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.scraper.inputs import read_hints
 from tests.packages import Project, code_of
 
 FILES = {

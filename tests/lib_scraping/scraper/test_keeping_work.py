@@ -6,9 +6,9 @@ import pytest
 
 import everycall
 from everycall.cli._scrape_view import print_summary, summarise
-from lib_scraping import locks
-from lib_scraping.catalog.journal import journal_in
-from lib_scraping.catalog.merge import merge
+from everycall.lib_scraping import locks
+from everycall.lib_scraping.catalog.journal import journal_in
+from everycall.lib_scraping.catalog.merge import merge
 from tests.packages import bare_environment, write_package
 
 MAGIC = "def magic(word):\n    assert sum(map(ord, word)) == 1108\n"

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import everycall as api
-from lib_scraping.environments import checkouts
+from everycall.lib_scraping.environments import checkouts
 from tests.packages import write_package, write_wheel
 
 SOURCE = "def twice(x: int):\n    return 2 * x\n"

@@ -107,7 +107,8 @@ def test_a_full_disk_leaves_the_last_catalog_whole(slow, expected):
     folder = slow.out / "slow"
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
     script = (
-        "import resource, sys; from pathlib import Path; from lib_scraping import catalog;"
+        "import resource, sys; from pathlib import Path;"
+        "from everycall.lib_scraping import catalog;"
         "folder = Path(sys.argv[1]); old = catalog.load(folder);"
         f"resource.setrlimit({resource.RLIMIT_FSIZE}, (2000, 2000));"
         "catalog.save(old, 'changed', folder)"

@@ -6,10 +6,10 @@ import os
 
 import pytest
 
-from lib_scraping.environments import Environment
-from lib_scraping.fingerprints import source_part
-from lib_scraping.workers import Probe
-from lib_scraping.workers.runtime import import_library
+from everycall.lib_scraping.environments import Environment
+from everycall.lib_scraping.fingerprints import source_part
+from everycall.lib_scraping.workers import Probe
+from everycall.lib_scraping.workers.runtime import import_library
 from tests.packages import bare_environment, write_package
 
 LIB = {"lib/__init__.py": "import dep", "lib/kernels.so": "v1", "lib/table.json": "[1]"}

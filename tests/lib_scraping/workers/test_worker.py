@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from analyzer.checks.probe import diff
-from lib_scraping.probe.run.subjects import EntryCall
-from lib_scraping.workers import CallError, DiedError, Probe, Worker
-from lib_scraping.workers.worker import around_fatal_steps
+from everycall.analyzer.checks.probe import diff
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
+from everycall.lib_scraping.workers.worker import around_fatal_steps
 from tests.packages import write_package
 
 SOURCE = """

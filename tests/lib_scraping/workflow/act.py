@@ -8,7 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from lib_scraping import catalog
+from everycall.lib_scraping import catalog
 from tests.lib_scraping.workflow.github_server import REPOSITORY, TOKEN
 from tests.lib_scraping.workflow.programs import program
 

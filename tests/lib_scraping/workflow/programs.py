@@ -10,8 +10,8 @@ import tarfile
 import requests
 from filelock import FileLock
 
-from lib_scraping.environments.cache import cache_folder
-from lib_scraping.errors import InputError
+from everycall.lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.errors import InputError
 
 VERSIONS = {"act": "0.2.87", "actionlint": "1.7.12"}
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib_scraping.errors import InputError
-from lib_scraping.workflow import archive
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workflow import archive
 from tests.lib_scraping.workflow.github_server import zipped
 
 

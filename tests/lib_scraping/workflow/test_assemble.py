@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from lib_scraping import catalog
-from lib_scraping.catalog.journal import journal_in
-from lib_scraping.observer import Observer
-from lib_scraping.workflow import jobs
-from lib_scraping.workflow.assemble import assemble
-from lib_scraping.workflow.workspace import JobResult, Plan, Workspace
+from everycall.lib_scraping import catalog
+from everycall.lib_scraping.catalog.journal import journal_in
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.workflow import jobs
+from everycall.lib_scraping.workflow.assemble import assemble
+from everycall.lib_scraping.workflow.workspace import JobResult, Plan, Workspace
 from tests.lib_scraping.workflow.tiny_libraries import Index
 
 WORKS = "def {}():\n    return 1\n"

@@ -1,9 +1,9 @@
 import pytest
 
-from lib_scraping import catalog
-from lib_scraping.catalog.journal import Record, journal_in
-from lib_scraping.errors import InputError
-from lib_scraping.workflow import plan
+from everycall.lib_scraping import catalog
+from everycall.lib_scraping.catalog.journal import Record, journal_in
+from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.workflow import plan
 
 HOUR = 3600
 

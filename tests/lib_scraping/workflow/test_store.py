@@ -8,9 +8,9 @@ import zipfile
 
 import pytest
 
-from lib_scraping.errors import InputError, StoppedError
-from lib_scraping.workflow import store
-from lib_scraping.workflow.github import GitHub, connect
+from everycall.lib_scraping.errors import InputError, StoppedError
+from everycall.lib_scraping.workflow import store
+from everycall.lib_scraping.workflow.github import GitHub, connect
 from tests.lib_scraping.workflow.github_server import REPOSITORY, TOKEN, reply, zipped
 
 

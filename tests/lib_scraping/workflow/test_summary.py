@@ -2,9 +2,9 @@ import re
 
 from markdown_it import MarkdownIt
 
-from lib_scraping.workflow import runner
-from lib_scraping.workflow.assemble import LibraryResult, Run
-from lib_scraping.workflow.summary import markdown
+from everycall.lib_scraping.workflow import runner
+from everycall.lib_scraping.workflow.assemble import LibraryResult, Run
+from everycall.lib_scraping.workflow.summary import markdown
 
 
 def summary(*libraries):

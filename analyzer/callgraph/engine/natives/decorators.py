@@ -1,9 +1,9 @@
 """Models of what wraps a function: `property`, `partial`, `wraps` and their like."""
 
-from analyzer.callgraph.engine.cells import NOTHING, Values, objects
-from analyzer.callgraph.engine.natives.registry import Models, NativeCall
-from analyzer.callgraph.engine.rules import calls
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import NOTHING, Values, objects
+from everycall.analyzer.callgraph.engine.natives.registry import Models, NativeCall
+from everycall.analyzer.callgraph.engine.rules import calls
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Partial,
     callables,

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import NOTHING, Values
-from analyzer.callgraph.engine.natives import decorators, instances, iteration
-from analyzer.callgraph.engine.natives.registry import NativeCall
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import calls, classes, containers, protocols
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import NOTHING, Values
+from everycall.analyzer.callgraph.engine.natives import decorators, instances, iteration
+from everycall.analyzer.callgraph.engine.natives.registry import NativeCall
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.rules import calls, classes, containers, protocols
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Container,

@@ -4,9 +4,16 @@ import contextlib
 import importlib.util
 import itertools
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Value, Values, constant_names
-from analyzer.callgraph.engine.natives.registry import Models, NativeCall
-from analyzer.callgraph.engine.rules import (
+from everycall.analyzer.callgraph.engine.cells import (
+    DATA,
+    NOTHING,
+    Constant,
+    Value,
+    Values,
+    constant_names,
+)
+from everycall.analyzer.callgraph.engine.natives.registry import Models, NativeCall
+from everycall.analyzer.callgraph.engine.rules import (
     attributes,
     calls,
     classes,
@@ -15,7 +22,7 @@ from analyzer.callgraph.engine.rules import (
     patches,
     protocols,
 )
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Container,

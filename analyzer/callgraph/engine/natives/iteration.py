@@ -1,9 +1,9 @@
 """Models of the built-ins that take or make collections."""
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Values
-from analyzer.callgraph.engine.natives.registry import Models, NativeCall
-from analyzer.callgraph.engine.rules import calls, containers, protocols
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import DATA, NOTHING, Values
+from everycall.analyzer.callgraph.engine.natives.registry import Models, NativeCall
+from everycall.analyzer.callgraph.engine.rules import calls, containers, protocols
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Container,
     Instance,

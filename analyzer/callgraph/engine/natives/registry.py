@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from analyzer.callgraph.engine.cells import Values
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import Arguments
+from everycall.analyzer.callgraph.engine.cells import Values
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.values import Arguments
 
 
 class NativeCall(NamedTuple):

@@ -1,6 +1,6 @@
 """Reading and writing attributes, with the properties, descriptors and hooks that this runs."""
 
-from analyzer.callgraph.engine.cells import (
+from everycall.analyzer.callgraph.engine.cells import (
     ASSIGNED,
     DATA,
     NOTHING,
@@ -9,9 +9,9 @@ from analyzer.callgraph.engine.cells import (
     Values,
     objects,
 )
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import calls, classes, hints, names, patches
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.rules import calls, classes, hints, names, patches
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Container,

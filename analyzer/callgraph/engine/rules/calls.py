@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import (
+from everycall.analyzer.callgraph.engine.cells import (
     ASSIGNED,
     NOTHING,
     Cell,
@@ -11,9 +11,9 @@ from analyzer.callgraph.engine.cells import (
     new_cells,
     objects,
 )
-from analyzer.callgraph.engine.program import Activation, Use, WideUse
-from analyzer.callgraph.engine.rules import classes, functions, hints, patches
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.program import Activation, Use, WideUse
+from everycall.analyzer.callgraph.engine.rules import classes, functions, hints, patches
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Descriptor,
@@ -27,7 +27,7 @@ from analyzer.callgraph.engine.values import (
     TypeOf,
     callables,
 )
-from analyzer.callgraph.model import EdgeKind
+from everycall.analyzer.callgraph.model import EdgeKind
 
 #: How many objects of one class are told apart by the functions that they wrap.
 _MOST_WRAPPERS = 64

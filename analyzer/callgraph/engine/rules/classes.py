@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from analyzer.callgraph.engine.cells import ASSIGNED, NOTHING, Cell, Values
-from analyzer.callgraph.engine.program import Activation, Use, WideUse
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import ASSIGNED, NOTHING, Cell, Values
+from everycall.analyzer.callgraph.engine.program import Activation, Use, WideUse
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.values import (
     Class,
     Descriptor,
     External,

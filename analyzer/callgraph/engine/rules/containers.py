@@ -3,9 +3,9 @@
 import enum
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Values, objects
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.values import Arguments, Container, Method
+from everycall.analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Values, objects
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.values import Arguments, Container, Method
 
 
 class _Part(enum.IntEnum):

@@ -1,10 +1,10 @@
 """What `def`, `class`, a decorator and `import` make."""
 
-from analyzer.callgraph.engine.cells import DATA, Value, Values, new_cells
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import calls, classes, patches
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import DATA, Value, Values, new_cells
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.rules import calls, classes, patches
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Descriptor,
@@ -14,7 +14,7 @@ from analyzer.callgraph.engine.values import (
     Method,
     Partial,
 )
-from analyzer.callgraph.sources import Extent
+from everycall.analyzer.callgraph.sources import Extent
 
 _STAND_INS = (Function, Class, Descriptor, Partial, Method)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Values, constant_names, objects
-from analyzer.callgraph.engine.program import Activation, Program
-from analyzer.callgraph.engine.rules import classes, containers, hints
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import DATA, NOTHING, Values, constant_names, objects
+from everycall.analyzer.callgraph.engine.program import Activation, Program
+from everycall.analyzer.callgraph.engine.rules import classes, containers, hints
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.values import (
     Arguments,
     Class,
     Container,
@@ -16,8 +16,8 @@ from analyzer.callgraph.engine.values import (
     TypeOf,
     callables,
 )
-from analyzer.callgraph.model import EdgeKind
-from analyzer.callgraph.sources import Extent
+from everycall.analyzer.callgraph.model import EdgeKind
+from everycall.analyzer.callgraph.sources import Extent
 
 #: A decorator is analyzed anew for each use, and so are this many levels of its helpers.
 _DEEPEST_COPY = 3

@@ -1,10 +1,10 @@
 """The values that an annotation admits."""
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Value, Values
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import classes, containers, names
-from analyzer.callgraph.engine.syntax.ir import TypeHint
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import DATA, NOTHING, Value, Values
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.rules import classes, containers, names
+from everycall.analyzer.callgraph.engine.syntax.ir import TypeHint
+from everycall.analyzer.callgraph.engine.values import (
     Alias,
     Class,
     Container,

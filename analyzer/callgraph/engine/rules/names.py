@@ -2,9 +2,9 @@
 
 import builtins
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Value, Values
-from analyzer.callgraph.engine.program import Activation, Lookup
-from analyzer.callgraph.engine.values import Link, Module, Scope
+from everycall.analyzer.callgraph.engine.cells import DATA, NOTHING, Constant, Value, Values
+from everycall.analyzer.callgraph.engine.program import Activation, Lookup
+from everycall.analyzer.callgraph.engine.values import Link, Module, Scope
 
 _BUILTINS = frozenset(vars(builtins)) - {"__name__", "__doc__", "__package__"}
 

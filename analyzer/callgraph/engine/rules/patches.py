@@ -7,10 +7,10 @@ the wrapper is noted with the base class, and calls of `run` are then led throug
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analyzer.callgraph.engine.cells import NOTHING, Values
-from analyzer.callgraph.engine.program import Activation, Patch, Program, WideUse
-from analyzer.callgraph.engine.rules import classes, containers
-from analyzer.callgraph.engine.values import (
+from everycall.analyzer.callgraph.engine.cells import NOTHING, Values
+from everycall.analyzer.callgraph.engine.program import Activation, Patch, Program, WideUse
+from everycall.analyzer.callgraph.engine.rules import classes, containers
+from everycall.analyzer.callgraph.engine.values import (
     Class,
     Container,
     Function,

@@ -2,11 +2,17 @@
 
 from collections.abc import Hashable
 
-from analyzer.callgraph.engine.cells import NOTHING, Value, Values, constant_names, objects
-from analyzer.callgraph.engine.program import Activation
-from analyzer.callgraph.engine.rules import calls, classes, containers, names, patches
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.values import Class, Container, External, Instance, Module
+from everycall.analyzer.callgraph.engine.cells import (
+    NOTHING,
+    Value,
+    Values,
+    constant_names,
+    objects,
+)
+from everycall.analyzer.callgraph.engine.program import Activation
+from everycall.analyzer.callgraph.engine.rules import calls, classes, containers, names, patches
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.values import Class, Container, External, Instance, Module
 
 _JOINS = ("__add__", "__iadd__", "__or__", "__ior__", "__mul__")
 

@@ -3,7 +3,7 @@
 import ast
 import functools
 
-from analyzer.callgraph.engine.syntax.ir import TypeHint
+from everycall.analyzer.callgraph.engine.syntax.ir import TypeHint
 
 ANY = TypeHint("Any")
 _named = functools.cache(TypeHint)

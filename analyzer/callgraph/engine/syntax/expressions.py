@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from analyzer.callgraph.engine.cells import DATA, NOTHING, Constant
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.syntax.annotations import dotted, read_hint
+from everycall.analyzer.callgraph.engine.cells import DATA, NOTHING, Constant
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.syntax.annotations import dotted, read_hint
 
 PLAIN = ir.Literal(DATA)
 EMPTY = ir.Literal(NOTHING)

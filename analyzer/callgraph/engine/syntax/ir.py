@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from analyzer.callgraph.engine.cells import Values
-from analyzer.callgraph.model import NodeKind
+from everycall.analyzer.callgraph.engine.cells import Values
+from everycall.analyzer.callgraph.model import NodeKind
 
 
 class TypeHint(NamedTuple):

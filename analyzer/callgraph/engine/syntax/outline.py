@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.syntax.statements import Unit, lower_module
-from analyzer.callgraph.sources import SourceError, parse
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.syntax.statements import Unit, lower_module
+from everycall.analyzer.callgraph.sources import SourceError, parse
 
 # Strings and comments are matched only to be passed over. A match ends where a statement starts.
 _UP_TO_STATEMENT = re.compile(

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from analyzer.callgraph.engine.syntax import ir
-from analyzer.callgraph.engine.syntax.annotations import dotted, read_alias, read_hint
-from analyzer.callgraph.engine.syntax.expressions import EMPTY, IN_PLACE, Expressions
-from analyzer.callgraph.model import NodeKind
-from analyzer.callgraph.sources import named_parameters
+from everycall.analyzer.callgraph.engine.syntax import ir
+from everycall.analyzer.callgraph.engine.syntax.annotations import dotted, read_alias, read_hint
+from everycall.analyzer.callgraph.engine.syntax.expressions import EMPTY, IN_PLACE, Expressions
+from everycall.analyzer.callgraph.model import NodeKind
+from everycall.analyzer.callgraph.sources import named_parameters
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 # The only decorators that count in a module that is not read whole: following the others would

@@ -11,11 +11,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from analyzer.checks.probe.checking.judge import judge
-from analyzer.checks.probe.checking.messages import UNDER_BACKEND, Comparison, NotComparable
-from analyzer.checks.probe.checking.program import imported
-from analyzer.checks.probe.checking.trial import Trial
-from lib_scraping.probe.host.channel import mark
+from everycall.analyzer.checks.probe.checking.judge import judge
+from everycall.analyzer.checks.probe.checking.messages import (
+    UNDER_BACKEND,
+    Comparison,
+    NotComparable,
+)
+from everycall.analyzer.checks.probe.checking.program import imported
+from everycall.analyzer.checks.probe.checking.trial import Trial
+from everycall.lib_scraping.probe.host.channel import mark
 
 _MOST_GROUPS = 20
 # A new module for each batch, since Dynamo gives up on a function that it has compiled too often.

@@ -5,8 +5,8 @@ import importlib
 import re
 from typing import NamedTuple
 
-from lib_scraping.calls.introspection import inspect_signature
-from lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
+from everycall.lib_scraping.calls.introspection import inspect_signature
+from everycall.lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
 
 _SOURCE = """\
 def under_compiler(call, examples):

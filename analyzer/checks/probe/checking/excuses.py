@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from analyzer.checks.probe import values
-from analyzer.checks.probe.checking.messages import NotComparable, Side
-from analyzer.checks.probe.checking.trial import Ran, Trial
-from analyzer.checks.probe.values import Difference, Leaf, is_close
-from lib_scraping.calls.trees import mapped
+from everycall.analyzer.checks.probe import values
+from everycall.analyzer.checks.probe.checking.messages import NotComparable, Side
+from everycall.analyzer.checks.probe.checking.trial import Ran, Trial
+from everycall.analyzer.checks.probe.values import Difference, Leaf, is_close
+from everycall.lib_scraping.calls.trees import mapped
 
 # For each precision: the gap between 1 and the next number, the least normal one, the largest.
 _LIMITS = {

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from analyzer.checks.probe import chance, values
-from analyzer.checks.probe.checking.excuses import Arbiter
-from analyzer.checks.probe.checking.messages import Comparison, NotComparable, Side
-from analyzer.checks.probe.checking.trial import Ran, Trial, eagerly
-from analyzer.checks.probe.values import Difference
-from lib_scraping.probe.host.channel import mark
+from everycall.analyzer.checks.probe import chance, values
+from everycall.analyzer.checks.probe.checking.excuses import Arbiter
+from everycall.analyzer.checks.probe.checking.messages import Comparison, NotComparable, Side
+from everycall.analyzer.checks.probe.checking.trial import Ran, Trial, eagerly
+from everycall.analyzer.checks.probe.values import Difference
+from everycall.lib_scraping.probe.host.channel import mark
 
 # A coin that is tossed once a call shows the same side in all of these once in 256 times.
 _RERUNS_TO_DOUBT = 8

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from analyzer.checks.probe.values import Agreement
-from lib_scraping.frameworks.base import Abilities
-from lib_scraping.probe.run.subjects import EntryCall
+from everycall.analyzer.checks.probe.values import Agreement
+from everycall.lib_scraping.frameworks.base import Abilities
+from everycall.lib_scraping.probe.run.subjects import EntryCall
 
 UNDER_BACKEND = "under the backend"
 """The step that a death is blamed on the backend in."""

@@ -14,15 +14,15 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from analyzer.checks.probe.values import parts
-from lib_scraping import frameworks
-from lib_scraping.calls import syntax
-from lib_scraping.calls.execute import Execution, Scope
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.run.scope import reader_scope
-from lib_scraping.probe.run.subjects import EntryCall, seed_everything
-from lib_scraping.probe.verify.publish import explicit_imports
+from everycall.analyzer.checks.probe.values import parts
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.execute import Execution, Scope
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.run.scope import reader_scope
+from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
+from everycall.lib_scraping.probe.verify.publish import explicit_imports
 
 _file_numbers = itertools.count()
 _TEMPLATE = '''\

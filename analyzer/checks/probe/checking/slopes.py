@@ -11,10 +11,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from analyzer.checks.probe.checking.messages import UNDER_BACKEND, Comparison, NotComparable
-from analyzer.checks.probe.checking.trial import Trial
-from lib_scraping.calls.trees import flat, replaced
-from lib_scraping.probe.host.channel import mark
+from everycall.analyzer.checks.probe.checking.messages import (
+    UNDER_BACKEND,
+    Comparison,
+    NotComparable,
+)
+from everycall.analyzer.checks.probe.checking.trial import Trial
+from everycall.lib_scraping.calls.trees import flat, replaced
+from everycall.lib_scraping.probe.host.channel import mark
 
 _INPUTS, _ELEMENTS = 3, 12
 """How many tensors of a call are moved, and how many elements of each."""

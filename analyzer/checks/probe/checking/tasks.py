@@ -9,10 +9,10 @@ import platform
 import sys
 from collections.abc import Sequence
 
-from analyzer.checks.probe import values
-from analyzer.checks.probe.checking.batches import run_together
-from analyzer.checks.probe.checking.judge import judge
-from analyzer.checks.probe.checking.messages import (
+from everycall.analyzer.checks.probe import values
+from everycall.analyzer.checks.probe.checking.batches import run_together
+from everycall.analyzer.checks.probe.checking.judge import judge
+from everycall.analyzer.checks.probe.checking.messages import (
     UNDER_BACKEND,
     Case,
     Comparison,
@@ -20,15 +20,15 @@ from analyzer.checks.probe.checking.messages import (
     NotComparable,
     Way,
 )
-from analyzer.checks.probe.checking.slopes import check_slopes
-from analyzer.checks.probe.checking.trial import Ran, Trial
-from lib_scraping import frameworks
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.calls.values import Tensor
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.subjects import EntryCall
-from lib_scraping.probe.vary.variant import Variant
+from everycall.analyzer.checks.probe.checking.slopes import check_slopes
+from everycall.analyzer.checks.probe.checking.trial import Ran, Trial
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.values import Tensor
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.probe.vary.variant import Variant
 
 ACCEPTS = "does not raise"
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from analyzer.checks.probe import chance, values
-from analyzer.checks.probe.causes import explain, innermost
-from analyzer.checks.probe.checking.messages import (
+from everycall.analyzer.checks.probe import chance, values
+from everycall.analyzer.checks.probe.causes import explain, innermost
+from everycall.analyzer.checks.probe.checking.messages import (
     Case,
     Comparison,
     Evidence,
@@ -19,13 +19,13 @@ from analyzer.checks.probe.checking.messages import (
     Side,
     Way,
 )
-from analyzer.checks.probe.checking.program import Program, imported
-from analyzer.checks.probe.traits import traits_of
-from analyzer.checks.probe.values import Leaf
-from lib_scraping import frameworks
-from lib_scraping.calls.trees import flat
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.subjects import seed_everything
+from everycall.analyzer.checks.probe.checking.program import Program, imported
+from everycall.analyzer.checks.probe.traits import traits_of
+from everycall.analyzer.checks.probe.values import Leaf
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.trees import flat
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 
 class Ran(NamedTuple):

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from lib_scraping.calls.values import Code, Tensor, Value
-from lib_scraping.probe.search.guess import libraries
-from lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
+from everycall.lib_scraping.calls.values import Code, Tensor, Value
+from everycall.lib_scraping.probe.search.guess import libraries
+from everycall.lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
 
 IDENTITY = Code("lambda x: x")
 OWN_NAME = "<name>"

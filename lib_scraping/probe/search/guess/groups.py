@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from lib_scraping.calls.signature import Signature, Type
-from lib_scraping.calls.values import Numbers, Tensor, Value
-from lib_scraping.probe.search.guess.shapes import WIDTH
+from everycall.lib_scraping.calls.signature import Signature, Type
+from everycall.lib_scraping.calls.values import Numbers, Tensor, Value
+from everycall.lib_scraping.probe.search.guess.shapes import WIDTH
 
 _GATES = {"lstm": 4, "gru": 3}
 _ATTENTION = ({"q", "k", "v"}, {"query", "key", "value"}, {"q", "k"})

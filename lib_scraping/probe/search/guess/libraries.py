@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from lib_scraping.calls.model import Step
-from lib_scraping.calls.names import attribute_of
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Code, Tensor, Value
-from lib_scraping.frameworks.spelling import Spelling
+from everycall.lib_scraping.calls.model import Step
+from everycall.lib_scraping.calls.names import attribute_of
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Code, Tensor, Value
+from everycall.lib_scraping.frameworks.spelling import Spelling
 
 PARAMETERS: tuple[tuple[str, Sequence[Value]], ...] = (
     # jax.lax

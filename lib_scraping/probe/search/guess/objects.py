@@ -9,14 +9,20 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import attribute_of, definition_of, found_at, last_part, resolve
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code, Value
-from lib_scraping.probe.discover.index import Index, nearest
-from lib_scraping.probe.search.guess import vocabulary
-from lib_scraping.probe.signatures.read import signatures_of
-from lib_scraping.probe.verify import forms
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import (
+    attribute_of,
+    definition_of,
+    found_at,
+    last_part,
+    resolve,
+)
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import Code, Value
+from everycall.lib_scraping.probe.discover.index import Index, nearest
+from everycall.lib_scraping.probe.search.guess import vocabulary
+from everycall.lib_scraping.probe.signatures.read import signatures_of
+from everycall.lib_scraping.probe.verify import forms
 
 _MAKERS_TRIED = 6
 

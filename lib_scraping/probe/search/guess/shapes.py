@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.values import Shape
+from everycall.lib_scraping.calls.values import Shape
 
 Pattern = tuple[str, ...]
 """A shape as written: numbers, symbols, and `*` for any leading dimensions."""

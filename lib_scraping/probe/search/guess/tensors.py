@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from lib_scraping.calls.signature import Parameter, Type
-from lib_scraping.calls.values import Shape, Tensor, Value
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.search.guess import conventions, shapes
-from lib_scraping.probe.search.guess.conventions import INTEGER
+from everycall.lib_scraping.calls.signature import Parameter, Type
+from everycall.lib_scraping.calls.values import Shape, Tensor, Value
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.search.guess import conventions, shapes
+from everycall.lib_scraping.probe.search.guess.conventions import INTEGER
 
 _DTYPE_LIST = re.compile(r"Must (be one of the following|have the same) type[^.]*\.")
 _ALTERNATIVE = re.compile(r"\b(int|float|bool) or\b|or (int|float)", re.IGNORECASE)

@@ -8,17 +8,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from lib_scraping.calls.model import RECEIVER, Call, Step
-from lib_scraping.calls.names import last_part
-from lib_scraping.calls.signature import Parameter, Signature, Type, union
-from lib_scraping.calls.values import Code, Numbers, Shape, Tensor, Value
-from lib_scraping.frameworks.base import Framework, GraphBuilder
-from lib_scraping.probe.search import schemas
-from lib_scraping.probe.search.guess import conventions, groups, libraries, shapes
-from lib_scraping.probe.search.guess.conventions import IDENTITY, OWN_NAME
-from lib_scraping.probe.search.guess.objects import ObjectMaker
-from lib_scraping.probe.search.guess.tensors import plain_instead, tensors_for
-from lib_scraping.probe.signatures.annotations import from_annotation, from_prose
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Step
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.calls.signature import Parameter, Signature, Type, union
+from everycall.lib_scraping.calls.values import Code, Numbers, Shape, Tensor, Value
+from everycall.lib_scraping.frameworks.base import Framework, GraphBuilder
+from everycall.lib_scraping.probe.search import schemas
+from everycall.lib_scraping.probe.search.guess import conventions, groups, libraries, shapes
+from everycall.lib_scraping.probe.search.guess.conventions import IDENTITY, OWN_NAME
+from everycall.lib_scraping.probe.search.guess.objects import ObjectMaker
+from everycall.lib_scraping.probe.search.guess.tensors import plain_instead, tensors_for
+from everycall.lib_scraping.probe.signatures.annotations import from_annotation, from_prose
 
 _ANYTHING = union(
     [

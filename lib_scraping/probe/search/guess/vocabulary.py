@@ -7,10 +7,10 @@ import itertools
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.names import found_at, last_part
-from lib_scraping.probe.examples.reduce import statements_in
-from lib_scraping.probe.signatures.read import doc_of, signatures_of
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import found_at, last_part
+from everycall.lib_scraping.probe.examples.reduce import statements_in
+from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of
 
 _WORDS, _NEIGHBOURS_READ = 3, 40
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.syntax import atom
-from lib_scraping.calls.values import (
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.syntax import atom
+from everycall.lib_scraping.calls.values import (
     Numbers,
     Shape,
     Tensor,
@@ -19,9 +19,9 @@ from lib_scraping.calls.values import (
     map_tensors,
     tensors_of,
 )
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.search.guess import shapes
-from lib_scraping.probe.search.polish.inputs import Input, Inputs
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.probe.search.polish.inputs import Input, Inputs
 
 Values = dict[Slot, Value]
 

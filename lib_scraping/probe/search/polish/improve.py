@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from lib_scraping.calls.model import RECEIVER, Call
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.calls.statements import unfold
-from lib_scraping.calls.values import Code, Numbers, tensors_of
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search.polish.changes import (
+from everycall.lib_scraping.calls.model import RECEIVER, Call
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.statements import unfold
+from everycall.lib_scraping.calls.values import Code, Numbers, tensors_of
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.search.polish.changes import (
     GAP_SHAPES,
     IMPROVEMENTS,
     REMEDIES,
@@ -20,10 +20,10 @@ from lib_scraping.probe.search.polish.changes import (
     Subject,
     fill_gaps,
 )
-from lib_scraping.probe.search.polish.inputs import Input, inputs_of, shows_nothing
-from lib_scraping.probe.search.related.histories import OBJECT
-from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.search.tries import HEAVY, Tries
+from everycall.lib_scraping.probe.search.polish.inputs import Input, inputs_of, shows_nothing
+from everycall.lib_scraping.probe.search.related.histories import OBJECT
+from everycall.lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.probe.search.tries import HEAVY, Tries
 
 _NUMBERS_DRAWN, _MAX_RUNS = 60, 12
 """`log1p` passes on six signed numbers one time in three, and on sixty next to never."""

@@ -7,13 +7,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from lib_scraping import frameworks
-from lib_scraping.calls.model import Slot
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code, Fill, Numbers, Tensor, Value, Written
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search.abstraction import changeable
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.model import Slot
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import Code, Fill, Numbers, Tensor, Value, Written
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.search.abstraction import changeable
 
 _LISTED, _LOOKED_AT = 32, 50_000
 """A literal of more elements is not written anew, and a larger tensor is taken on trust."""

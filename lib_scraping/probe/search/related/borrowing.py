@@ -6,19 +6,19 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lib_scraping.calls.model import RECEIVER, Call
-from lib_scraping.calls.names import last_part, resolve
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.calls.values import Code
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.discover.index import Index
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search import starts
-from lib_scraping.probe.search.followups import follow_up
-from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.related import gradients, histories, relatives
-from lib_scraping.probe.search.related.histories import Derive
-from lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.calls.model import RECEIVER, Call
+from everycall.lib_scraping.calls.names import last_part, resolve
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.values import Code
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.search import starts
+from everycall.lib_scraping.probe.search.followups import follow_up
+from everycall.lib_scraping.probe.search.guess.values import Guesser
+from everycall.lib_scraping.probe.search.related import gradients, histories, relatives
+from everycall.lib_scraping.probe.search.related.histories import Derive
+from everycall.lib_scraping.probe.search.starts import Target
 
 
 @dataclass

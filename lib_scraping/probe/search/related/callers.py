@@ -9,18 +9,18 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from lib_scraping.calls.names import found_at, text_of
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.discover.index import Index, nearest
-from lib_scraping.probe.examples.naming import Names, code_of
-from lib_scraping.probe.examples.spelling import Knowledge
-from lib_scraping.probe.examples.watcher import Watcher
-from lib_scraping.probe.host.channel import mark
-from lib_scraping.probe.run.runner import FullNames, Runner
-from lib_scraping.probe.search.context import Context
-from lib_scraping.probe.search.related.histories import Derive
-from lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.calls.names import found_at, text_of
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.discover.index import Index, nearest
+from everycall.lib_scraping.probe.examples.naming import Names, code_of
+from everycall.lib_scraping.probe.examples.spelling import Knowledge
+from everycall.lib_scraping.probe.examples.watcher import Watcher
+from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.runner import FullNames, Runner
+from everycall.lib_scraping.probe.search.context import Context
+from everycall.lib_scraping.probe.search.related.histories import Derive
+from everycall.lib_scraping.probe.search.starts import Target
 
 _CALLERS_TRIED, _LEVELS, _FOLLOWED = 3, 3, 4
 

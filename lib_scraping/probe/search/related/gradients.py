@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.signature import Signature
-from lib_scraping.calls.values import Code, Value
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.signature import Signature
+from everycall.lib_scraping.calls.values import Code, Value
 
 _BACKWARD = re.compile(
     r"(Grad)+(Image|Boxes)?|Backprop(Input|Filter)?|_(backward|backprop|grad)\w*$"

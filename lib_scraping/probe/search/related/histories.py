@@ -7,18 +7,18 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.model import RECEIVER, Call, Step
-from lib_scraping.calls.names import attribute_of, found_at, last_part, resolve
-from lib_scraping.calls.parse import bind, parse_call
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code, Value
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.related.order import CALL, STATE, earlier_methods, makes
-from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.signatures.read import signatures_of
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Step
+from everycall.lib_scraping.calls.names import attribute_of, found_at, last_part, resolve
+from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import Code, Value
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.search.guess.values import Guesser
+from everycall.lib_scraping.probe.search.related.order import CALL, STATE, earlier_methods, makes
+from everycall.lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.probe.signatures.read import signatures_of
 
 OBJECT = "obj"
 

@@ -11,10 +11,10 @@ from functools import cache
 from types import CodeType
 from typing import NamedTuple
 
-from lib_scraping.calls.names import attribute_of, last_part
-from lib_scraping.probe.discover.makers import class_returned_by
-from lib_scraping.probe.search.related import relatives
-from lib_scraping.probe.signatures.read import signatures_of
+from everycall.lib_scraping.calls.names import attribute_of, last_part
+from everycall.lib_scraping.probe.discover.makers import class_returned_by
+from everycall.lib_scraping.probe.search.related import relatives
+from everycall.lib_scraping.probe.signatures.read import signatures_of
 
 CALL = "__call__"
 STATE = re.compile(r"(\w+_)?state|variables|carry")

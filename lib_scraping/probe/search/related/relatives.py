@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from lib_scraping import frameworks
-from lib_scraping.calls.names import found_at, last_part, resolve
-from lib_scraping.calls.parse import bind, parse_call
-from lib_scraping.calls.values import Value
-from lib_scraping.probe.discover.index import Index
-from lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import found_at, last_part, resolve
+from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.values import Value
+from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.search.starts import Target
 
 _DECORATION = re.compile(r"_copy$|^unsafe_|^native_|^Lazy|^Random|_?[vV]\d$")
 _LITERAL = re.compile(r"'[^']*'|[-\d.,() ]+|True|False")

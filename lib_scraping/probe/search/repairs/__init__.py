@@ -5,9 +5,9 @@ To add one, write it in the module for its subject and list it here.
 
 from collections.abc import Callable, Iterator
 
-from lib_scraping.calls.model import Call
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.repairs import (
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.repairs import (
     arguments,
     arithmetic,
     assertions,

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code, Value
-from lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import Code, Value
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
 
 
 def go_offline(failed: FailedTry) -> Iterator[Call]:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.values import Shape
-from lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.values import Shape
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
 
 _SHAPE = re.compile(r"[(\[](\d+(?:, ?\d+)*),?[)\]]")
 _CROSSED = re.compile(r"\b(\d+)x\1\b")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.values import Tensor, Value
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.values import Tensor, Value
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess import shapes
 
 _ASSERTION = re.compile(
     r"(rank|ndims?|d?type)\w*\(\s*(\[[\w\s,]+\]|\w+),\s*(.+?)\)\s*$", re.S | re.M

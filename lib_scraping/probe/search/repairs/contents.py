@@ -4,10 +4,10 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.values import Code, Fill, Numbers, map_leaves
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.values import Code, Fill, Numbers, map_leaves
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess import shapes
 
 NOT_FINITE = "the result is not finite"
 

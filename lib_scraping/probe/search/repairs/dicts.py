@@ -4,9 +4,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Call
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess.values import quoted_words
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess.values import quoted_words
 
 
 def pass_a_dict(failed: FailedTry) -> Iterator[Call]:

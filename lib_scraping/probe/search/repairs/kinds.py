@@ -4,11 +4,11 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.values import Code, Record, Tensor, Value
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess.conventions import IDENTITY
-from lib_scraping.probe.search.guess.values import function_of, interleave, quoted_words
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.values import Code, Record, Tensor, Value
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess.conventions import IDENTITY
+from everycall.lib_scraping.probe.search.guess.values import function_of, interleave, quoted_words
 
 _RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
 _BARE_LIST = re.compile(

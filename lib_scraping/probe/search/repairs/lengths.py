@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Call
-from lib_scraping.calls.values import Value
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.values import Value
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess import shapes
 
 _ABOUT_LENGTH = (
     r"\blen|unpack|element|tuple|list|sequence|entries|specify|number of|dimens|rank"

@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.model import RECEIVER, Call, Slot, Step
-from lib_scraping.calls.names import attribute_of, found_at
-from lib_scraping.calls.signature import Signature
-from lib_scraping.calls.values import Code, Tensor, Value
-from lib_scraping.probe.run import reasons
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.signatures.read import signatures_of, without_receiver
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.model import RECEIVER, Call, Slot, Step
+from everycall.lib_scraping.calls.names import attribute_of, found_at
+from everycall.lib_scraping.calls.signature import Signature
+from everycall.lib_scraping.calls.values import Code, Tensor, Value
+from everycall.lib_scraping.probe.run import reasons
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.signatures.read import signatures_of, without_receiver
 
 _OF_A_DISTRIBUTION = ("log_prob", "sample", "rsample", "event_shape", "batch_shape")
 _TESTS_A_TYPE = re.compile(r"isinstance\(|\btype\w*\(")

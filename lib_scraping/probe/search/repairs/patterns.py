@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Shape, tensors_of
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess.shapes import WIDTH
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import Shape, tensors_of
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess.shapes import WIDTH
 
 _IS_PATTERN = re.compile(r"(?<!file_)pattern|equation|subscripts|description|expr|einsum")
 

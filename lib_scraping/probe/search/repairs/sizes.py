@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves, tensors_of
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves, tensors_of
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess import shapes
 
 _TOO_SMALL = r"too small|can't be greater|(less|smaller|larger) than|negative dim|more than 1"
 _ONE_SIZE = re.compile(

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from lib_scraping.calls import syntax
-from lib_scraping.calls.model import Call, Slot
-from lib_scraping.calls.parse import parse_call
-from lib_scraping.calls.values import Code
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess.objects import is_handle
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.values import Code
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess.objects import is_handle
 
 _IS_MISSING = (
     r"^(filenotfound|notadirectory|eof)error|no such file"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from lib_scraping.calls.values import Tensor
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.vary.changes.shapes import resized
-from lib_scraping.probe.vary.source import Source
-from lib_scraping.probe.vary.variant import Change, Variant
+from everycall.lib_scraping.calls.values import Tensor
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.vary.changes.shapes import resized
+from everycall.lib_scraping.probe.vary.source import Source
+from everycall.lib_scraping.probe.vary.variant import Change, Variant
 
 LARGEST = 600_000
 

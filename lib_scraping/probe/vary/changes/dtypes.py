@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from lib_scraping.calls.values import Numbers, Tensor
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.vary.variant import Change, Variant, is_inexact
+from everycall.lib_scraping.calls.values import Numbers, Tensor
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.vary.variant import Change, Variant, is_inexact
 
 
 def improvement(variant: Variant) -> list[Variant]:

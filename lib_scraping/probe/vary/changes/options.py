@@ -9,13 +9,20 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from lib_scraping.calls.model import Slot
-from lib_scraping.calls.signature import Parameter
-from lib_scraping.calls.values import Code, Tensor, Value, map_leaves, map_tensors, tensors_of
-from lib_scraping.probe.search.guess.values import Guesser, quoted_words, unique
-from lib_scraping.probe.vary.reading import Overloads
-from lib_scraping.probe.vary.source import Source
-from lib_scraping.probe.vary.variant import Change, Variant
+from everycall.lib_scraping.calls.model import Slot
+from everycall.lib_scraping.calls.signature import Parameter
+from everycall.lib_scraping.calls.values import (
+    Code,
+    Tensor,
+    Value,
+    map_leaves,
+    map_tensors,
+    tensors_of,
+)
+from everycall.lib_scraping.probe.search.guess.values import Guesser, quoted_words, unique
+from everycall.lib_scraping.probe.vary.reading import Overloads
+from everycall.lib_scraping.probe.vary.source import Source
+from everycall.lib_scraping.probe.vary.variant import Change, Variant
 
 # These say where a result goes or what is fetched, and not what is computed.
 _LEFT_ALONE = re.compile(

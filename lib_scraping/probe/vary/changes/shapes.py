@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
-from lib_scraping.calls.values import Shape, Tensor
-from lib_scraping.frameworks.base import Framework
-from lib_scraping.probe.search.guess.shapes import usual_shape
-from lib_scraping.probe.search.repairs.sizes import substitute
-from lib_scraping.probe.vary.kinds import LONG
-from lib_scraping.probe.vary.variant import Change, Variant
+from everycall.lib_scraping.calls.values import Shape, Tensor
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.search.guess.shapes import usual_shape
+from everycall.lib_scraping.probe.search.repairs.sizes import substitute
+from everycall.lib_scraping.probe.vary.kinds import LONG
+from everycall.lib_scraping.probe.vary.variant import Change, Variant
 
 _BULKY, _SIDE = 1500, 9
 

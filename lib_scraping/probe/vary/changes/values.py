@@ -6,11 +6,11 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from lib_scraping.calls.values import Fill, Numbers, Tensor, Written
-from lib_scraping.probe.vary.changes.shapes import resized
-from lib_scraping.probe.vary.kinds import LONG
-from lib_scraping.probe.vary.source import Source
-from lib_scraping.probe.vary.variant import Change, Variant, is_inexact
+from everycall.lib_scraping.calls.values import Fill, Numbers, Tensor, Written
+from everycall.lib_scraping.probe.vary.changes.shapes import resized
+from everycall.lib_scraping.probe.vary.kinds import LONG
+from everycall.lib_scraping.probe.vary.source import Source
+from everycall.lib_scraping.probe.vary.variant import Change, Variant, is_inexact
 
 _ORDINARY = (0.3, -1.2, 2.0, 0.7, -0.4, 1.5, -2.6)
 _WRITTEN_OUT = 40

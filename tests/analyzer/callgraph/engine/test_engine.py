@@ -1,6 +1,6 @@
 import pytest
 
-from analyzer.callgraph.engine import analysis, program
+from everycall.analyzer.callgraph.engine import analysis, program
 from everycall.graph import Edge, Settings, build
 
 

@@ -3,8 +3,8 @@ import ast
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analyzer.callgraph.engine.syntax.outline import Outline, pieces
-from analyzer.callgraph.engine.syntax.statements import Unit
+from everycall.analyzer.callgraph.engine.syntax.outline import Outline, pieces
+from everycall.analyzer.callgraph.engine.syntax.statements import Unit
 
 STATEMENTS = [
     'def f():\n    """\ndef not_this(): pass\n"""\n',

@@ -1,6 +1,6 @@
 import pytest
 
-from analyzer.checks.commit.edits import compare
+from everycall.analyzer.checks.commit.edits import compare
 from tests.packages import write_package
 
 SOURCE = """\

@@ -1,6 +1,6 @@
 from types import FunctionType
 
-from analyzer.checks.probe.tracing import tracing
+from everycall.analyzer.checks.probe.tracing import tracing
 
 
 def original():

@@ -1,6 +1,6 @@
 import pytest
 
-from analyzer.checks.probe.causes import explain
+from everycall.analyzer.checks.probe.causes import explain
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from analyzer.checks.probe.values import Leaf, compare, leaves, shown, tolerance_for
+from everycall.analyzer.checks.probe.values import Leaf, compare, leaves, shown, tolerance_for
 
 
 def difference(expected, actual, exact_form=False):

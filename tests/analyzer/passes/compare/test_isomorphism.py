@@ -4,7 +4,7 @@ import random
 import networkx as nx
 import pytest
 
-from analyzer.passes.compare.isomorphism import Classifier
+from everycall.analyzer.passes.compare.isomorphism import Classifier
 
 
 def shuffled(generator, labels, edges):

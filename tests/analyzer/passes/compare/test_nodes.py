@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from analyzer.passes.compare.nodes import Difference, differences
-from analyzer.passes.compare.runs import compare
-from analyzer.passes.dumps import Dumps
-from analyzer.passes.model import Change, Graph, Model, Node, Vertex
+from everycall.analyzer.passes.compare.nodes import Difference, differences
+from everycall.analyzer.passes.compare.runs import compare
+from everycall.analyzer.passes.dumps import Dumps
+from everycall.analyzer.passes.model import Change, Graph, Model, Node, Vertex
 
 
 def change(types, edges, attrs=(), context=()):

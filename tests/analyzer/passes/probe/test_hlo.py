@@ -1,4 +1,4 @@
-from analyzer.passes.probe.hlo import parse
+from everycall.analyzer.passes.probe.hlo import parse
 
 MODULE = """HloModule jit_f, entry_computation_layout={(f32[2]{0})->f32[]}
 

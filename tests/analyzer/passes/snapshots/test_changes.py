@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from everycall.lib_scraping.errors import InputError
 from everycall.passes import Node, diff
-from lib_scraping.errors import InputError
 
 
 def graph(text):

@@ -7,10 +7,10 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from analyzer.passes.dumps import Folder
-from analyzer.passes.view.drawing import PART_NODES
-from analyzer.passes.view.page import routes, standalone
-from analyzer.web.server import Server
+from everycall.analyzer.passes.dumps import Folder
+from everycall.analyzer.passes.view.drawing import PART_NODES
+from everycall.analyzer.passes.view.page import routes, standalone
+from everycall.analyzer.web.server import Server
 
 MARKUP = "</script><img/src=x/onerror=alert(1)>"
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib_scraping.probe.examples import reduce
-from lib_scraping.probe.search.guess import shapes
-from lib_scraping.probe.signatures import docstrings
-from lib_scraping.probe.signatures.annotations import from_annotation
-from lib_scraping.probe.signatures.read import signatures_of
+from everycall.lib_scraping.probe.examples import reduce
+from everycall.lib_scraping.probe.search.guess import shapes
+from everycall.lib_scraping.probe.signatures import docstrings
+from everycall.lib_scraping.probe.signatures.annotations import from_annotation
+from everycall.lib_scraping.probe.signatures.read import signatures_of
 
 
 @pytest.mark.parametrize(

@@ -4,17 +4,17 @@ import random
 
 import pytest
 
-from lib_scraping import frameworks
-from lib_scraping.calls.model import Call, Step, receiver_step
-from lib_scraping.calls.signature import Parameter, Signature, Type
-from lib_scraping.calls.values import Code, Tensor
-from lib_scraping.probe.discover.index import Index
-from lib_scraping.probe.run.runner import Outcome
-from lib_scraping.probe.search.failed_try import FailedTry
-from lib_scraping.probe.search.guess.objects import ObjectMaker
-from lib_scraping.probe.search.guess.values import Guesser
-from lib_scraping.probe.search.mutations import mutations
-from lib_scraping.probe.search.repairs import (
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.model import Call, Step, receiver_step
+from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
+from everycall.lib_scraping.calls.values import Code, Tensor
+from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.run.runner import Outcome
+from everycall.lib_scraping.probe.search.failed_try import FailedTry
+from everycall.lib_scraping.probe.search.guess.objects import ObjectMaker
+from everycall.lib_scraping.probe.search.guess.values import Guesser
+from everycall.lib_scraping.probe.search.mutations import mutations
+from everycall.lib_scraping.probe.search.repairs import (
     RULES,
     arguments,
     arithmetic,

@@ -2,10 +2,10 @@
 
 import pytest
 
-from lib_scraping.calls.model import Call, Step
-from lib_scraping.calls.signature import Parameter, Signature, Type
-from lib_scraping.calls.values import Code, Tensor
-from lib_scraping.probe.search.schemas import accepts, conformed
+from everycall.lib_scraping.calls.model import Call, Step
+from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
+from everycall.lib_scraping.calls.values import Code, Tensor
+from everycall.lib_scraping.probe.search.schemas import accepts, conformed
 
 INDICES = Type("tensor", dtypes=("int32", "int64"))
 HANDLE = Type("tensor", dtypes=("resource",))

@@ -1,11 +1,11 @@
 """Which calls a search declines to run."""
 
-from lib_scraping.calls.model import Call, Step
-from lib_scraping.calls.signature import Parameter, Signature
-from lib_scraping.calls.values import Tensor
-from lib_scraping.frameworks.plain import Plain
-from lib_scraping.probe.search.starts import Target
-from lib_scraping.probe.search.tries import Tries
+from everycall.lib_scraping.calls.model import Call, Step
+from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.values import Tensor
+from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.probe.search.tries import Tries
 
 
 class Mute(Plain):
