@@ -13,10 +13,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measure import family
-from everycall.analyzer.checks.check import preparation
-from everycall.analyzer.checks.check.backends import choose_backends
-from everycall.analyzer.checks.check.plan import plan
-from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.backends import preparation
+from everycall.analyzer.checks.backends.choice import choose_backends
+from everycall.analyzer.checks.backends.plan import plan
+from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.model import FAILURES
 from everycall.analyzer.checks.probe.checking import tasks
 from everycall.analyzer.checks.probe.checking.messages import Case

@@ -16,13 +16,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from everycall.analyzer.checks.check import run as _check
-from everycall.analyzer.checks.check.baseline import Verdict
-from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.backends import run as _check
+from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.commit import run as _commit
 from everycall.analyzer.checks.diff import run as _diff
 from everycall.analyzer.checks.export import run as _export
 from everycall.analyzer.checks.export.run import Export
+from everycall.analyzer.checks.findings.baseline import Verdict
 from everycall.analyzer.checks.model import Change, Check, Diff, Failure, Finding
 from everycall.analyzer.checks.ops.ranking import Ranking, rank
 from everycall.analyzer.checks.ops.record import record_operators

@@ -13,7 +13,7 @@ from everycall.cli._progress import Meter
 from everycall.lib_scraping.frameworks import ADAPTERS
 
 if TYPE_CHECKING:
-    from everycall.analyzer.checks.check.baseline import Verdict
+    from everycall.analyzer.checks.findings.baseline import Verdict
     from everycall.analyzer.checks.model import Finding
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
@@ -57,9 +57,9 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
       everycall check torch.special --samples --under inductor,grad
       everycall check optax '*adam*' --under jit,vmap --junit checks.xml
     """
-    from everycall.analyzer.checks.check import formats
-    from everycall.analyzer.checks.check.run import check
-    from everycall.analyzer.checks.check.settings import CheckSettings
+    from everycall.analyzer.checks.backends.run import check
+    from everycall.analyzer.checks.backends.settings import CheckSettings
+    from everycall.analyzer.checks.findings import summaries
     from everycall.lib_scraping.files import replace_files
 
     on_stdout = [markdown, junit].count(_STDOUT) + as_json
@@ -72,7 +72,7 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
         print_json(_replay.as_data(verdict))
     elif not on_stdout:
         _print(verdict, settings.out / verdict.library)
-    for path, render in ((markdown, formats.markdown), (junit, formats.junit)):
+    for path, render in ((markdown, summaries.markdown), (junit, summaries.junit)):
         if path == _STDOUT:
             click.echo(printable(render(verdict)), nl=False)
         elif path:
@@ -81,7 +81,7 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
 
 
 def _print(verdict: "Verdict", folder: Path) -> None:
-    from everycall.analyzer.checks.check.formats import OUTCOMES, tally
+    from everycall.analyzer.checks.findings.summaries import OUTCOMES, tally
 
     rows = [[name, *(own[o] for o in OUTCOMES)] for name, own in tally(verdict).items()]
     lines = [_replay.title(verdict.library, verdict.version), ""]

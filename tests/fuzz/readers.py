@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from everycall.analyzer.callgraph.settings import read_settings
-from everycall.analyzer.checks.check.baseline import Baseline
+from everycall.analyzer.checks.findings.baseline import Baseline
 from everycall.analyzer.passes.compare.runs import compare
 from everycall.analyzer.passes.dumps import Folder
 from everycall.analyzer.passes.view.page import standalone

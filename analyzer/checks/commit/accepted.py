@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from everycall.analyzer.checks.check.baseline import fields_of, text_at
+from everycall.analyzer.checks.findings.baseline import fields_of, text_at
 from everycall.analyzer.checks.model import Change
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import replace_files

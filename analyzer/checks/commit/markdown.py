@@ -1,7 +1,6 @@
 """A diff as Markdown, for a job's summary or a pull request."""
 
-from everycall.analyzer.checks.check.formats import code, names, table
-from everycall.analyzer.checks.findings.bug_report import fenced
+from everycall.analyzer.checks.markup import code, fenced, names, table
 from everycall.analyzer.checks.model import Change, Diff
 
 _CHANGES_SHOWN = 50

@@ -1,8 +1,6 @@
 """A finding as a text for a bug tracker."""
 
-import re
-
-from everycall.analyzer.checks.check.formats import code, table
+from everycall.analyzer.checks.markup import code, fenced, table
 from everycall.analyzer.checks.model import Finding, Findings
 
 SIDES = {
@@ -34,9 +32,3 @@ def text(finding: Finding, found: Findings, script: str) -> str:
         fenced(script, "python"),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def fenced(content: str, language: str) -> str:
-    """In a fence that is longer than any in the content, which so cannot end it."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
-    return f"{fence}{language}\n{content.strip()}\n{fence}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from everycall.analyzer.checks import stored
-from everycall.analyzer.checks.check.backends import EAGER
+from everycall.analyzer.checks.backends.choice import EAGER
 from everycall.analyzer.checks.findings import bug_report, reproducers
 from everycall.analyzer.checks.model import Check, Checks, Failure, Finding, Findings
 from everycall.lib_scraping import locks

@@ -3,9 +3,8 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 
-from everycall.analyzer.checks.check import formats
-from everycall.analyzer.checks.check.baseline import Baseline
-from everycall.analyzer.checks.findings import bug_report
+from everycall.analyzer.checks.findings import bug_report, summaries
+from everycall.analyzer.checks.findings.baseline import Baseline
 from everycall.analyzer.checks.findings.grouping import group
 from everycall.analyzer.checks.model import Check, Checks, Failure, Findings
 from everycall.lib_scraping.errors import InputError
@@ -87,9 +86,9 @@ def test_an_error_stays_text_in_markdown_and_junit():
     )
     [finding] = group([failure])
     verdict = msgspec.structs.replace(verdict, findings=[finding])
-    assert "| `a\\|b '<img src=x>' ]]> # c` |" in formats.markdown(verdict)
+    assert "| `a\\|b '<img src=x>' ]]> # c` |" in summaries.markdown(verdict)
     text = bug_report.text(finding, Findings(library="lib", findings=[]), "```\n# out")
     assert "````python\n```\n# out\n````" in text
-    report = ElementTree.fromstring(formats.junit(verdict))
+    report = ElementTree.fromstring(summaries.junit(verdict))
     assert (report.get("failures"), report.get("errors")) == ("1", "1")
     assert "<img src=x>" in report.find(".//failure").text

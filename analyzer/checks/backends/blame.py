@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 
-from everycall.analyzer.checks.check.checker import Failed
+from everycall.analyzer.checks.backends.confirmation import Failed
 from everycall.lib_scraping.calls.names import last_part
 
 _WRONG = {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from everycall.analyzer.checks.check.backends import BUILT_IN, EAGER
+from everycall.analyzer.checks.backends.choice import BUILT_IN, EAGER
 from everycall.analyzer.checks.model import FAILURES, FORMAT, Check, Checks, Failure, Finding
 from everycall.analyzer.checks.probe.values import Agreement
 from everycall.lib_scraping.calls.names import is_within

@@ -1,19 +1,15 @@
 """A verdict as Markdown and as JUnit XML."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from typing import get_args
 from xml.etree import ElementTree
 
-from everycall.analyzer.checks.check.baseline import Verdict
+from everycall.analyzer.checks.findings.baseline import Verdict
+from everycall.analyzer.checks.markup import NOT_XML, code, names, table
 from everycall.analyzer.checks.model import Check, Failure
 from everycall.analyzer.checks.probe.values import Agreement
 
 OUTCOMES: tuple[Agreement, ...] = get_args(Agreement)
-
-_NAMES_SHOWN = 5
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def tally(verdict: Verdict) -> dict[str, Counter[Agreement]]:
@@ -43,21 +39,6 @@ def markdown(verdict: Verdict) -> str:
         lines = (f"- line {line.number}: {code(str(line))}" for line in verdict.stale)
         blocks += ["### Stale lines of the baseline", "\n".join(lines)]
     return "\n\n".join(blocks) + "\n"
-
-
-def names(all_: Sequence[str]) -> str:
-    shown = ", ".join(map(code, all_[:_NAMES_SHOWN]))
-    return shown + f" and {len(all_) - _NAMES_SHOWN} more" * (len(all_) > _NAMES_SHOWN)
-
-
-def code(text: str) -> str:
-    """A span in which nothing is markup, and which no text can end or break a table row with."""
-    plain = " ".join(_NOT_XML.sub(" ", text).split()).replace("`", "'").replace("\\", "/")
-    return f"`{plain}`".replace("|", "\\|") if plain else ""
-
-
-def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
 
 
 def junit(verdict: Verdict) -> str:
@@ -91,11 +72,11 @@ def _add_case(suite: ElementTree.Element, check: Check, is_new_failure: bool) ->
     if is_new_failure:
         tag = "error" if check.outcome == "crashed" else "failure"
         failure = _element(case, tag, type=check.outcome, message=message)
-        failure.text = _NOT_XML.sub("\ufffd", f"{check.detail}\n\nReproducer: {check.reproducer}")
+        failure.text = NOT_XML.sub("\ufffd", f"{check.detail}\n\nReproducer: {check.reproducer}")
     elif check.outcome != "matches":
         _element(case, "skipped", message="known failure, " * check.failed + message)
 
 
 def _element(parent: ElementTree.Element, tag: str, **attributes: str) -> ElementTree.Element:
-    legal = {name: _NOT_XML.sub("\ufffd", text) for name, text in attributes.items()}
+    legal = {name: NOT_XML.sub("\ufffd", text) for name, text in attributes.items()}
     return ElementTree.SubElement(parent, tag, legal)

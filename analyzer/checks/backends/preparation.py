@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from everycall.analyzer.checks import compiled
-from everycall.analyzer.checks.check.backends import EAGER, Backend
-from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.backends.choice import EAGER, Backend
+from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.probe.checking import compilers, tasks
 from everycall.analyzer.checks.probe.checking.messages import Way
 from everycall.lib_scraping.environments import extras

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from everycall.analyzer.checks.check.preparation import Prepared
+from everycall.analyzer.checks.backends.preparation import Prepared
 from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
 

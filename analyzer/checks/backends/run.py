@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from everycall.analyzer.checks.check import preparation, results
-from everycall.analyzer.checks.check.backends import choose_backends
-from everycall.analyzer.checks.check.baseline import Baseline, Verdict, text_at
-from everycall.analyzer.checks.check.checker import Checked, Checker, Failed
-from everycall.analyzer.checks.check.plan import Task, plan
-from everycall.analyzer.checks.check.settings import CheckSettings
+from everycall.analyzer.checks.backends import preparation, results
+from everycall.analyzer.checks.backends.choice import choose_backends
+from everycall.analyzer.checks.backends.confirmation import Checked, Checker, Failed
+from everycall.analyzer.checks.backends.plan import Task, plan
+from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.findings import grouping
+from everycall.analyzer.checks.findings.baseline import Baseline, Verdict, text_at
 from everycall.analyzer.checks.model import Check, Checks
 from everycall.lib_scraping.catalog import samples
 from everycall.lib_scraping.errors import InputError, StoppedError

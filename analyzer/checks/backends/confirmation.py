@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from everycall.analyzer.checks.check.plan import Task
-from everycall.analyzer.checks.check.preparation import Prepared
+from everycall.analyzer.checks.backends.plan import Task
+from everycall.analyzer.checks.backends.preparation import Prepared
 from everycall.analyzer.checks.model import FAILURES
 from everycall.analyzer.checks.probe.checking import tasks
 from everycall.analyzer.checks.probe.checking.messages import (

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from everycall.analyzer.checks import stored
-from everycall.analyzer.checks.check.backends import EAGER
-from everycall.analyzer.checks.check.blame import Blame
-from everycall.analyzer.checks.check.checker import Checked, Failed
-from everycall.analyzer.checks.check.plan import Task
+from everycall.analyzer.checks.backends.blame import Blame
+from everycall.analyzer.checks.backends.choice import EAGER
+from everycall.analyzer.checks.backends.confirmation import Checked, Failed
+from everycall.analyzer.checks.backends.plan import Task
 from everycall.analyzer.checks.findings import grouping, reproducers
 from everycall.analyzer.checks.model import Check, Checks, Failure, Findings
 from everycall.analyzer.checks.probe.values import Agreement
