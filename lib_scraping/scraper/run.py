@@ -185,7 +185,7 @@ def _import(
     """The library, and those of the frameworks listed for it that are installed."""
     say = runner.observer.note
     say(f"Importing {runner.library} with {environment.python}")
-    variables = importing_from(source, SEARCH_VARIABLES)
+    variables = importing_from([source, *runner.settings.search_path], SEARCH_VARIABLES)
     probe = runner.enter_context(Probe(environment.python, variables=variables))
     say(f"Sandbox: {', '.join(probe.protections)}")
     with Worker(probe) as worker:

@@ -47,6 +47,8 @@ class RunSettings:
     time_limit: float | None = None
     try_limit: float = 60
     """The seconds allowed for each step that a probe function marks."""
+    search_path: Sequence[Path] = ()
+    """Folders to import from before the interpreter's own. No flag sets it."""
 
     @property
     def is_partial(self) -> bool:

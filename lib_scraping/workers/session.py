@@ -69,5 +69,6 @@ class Session(Runner):
         **allowed: Sequence[Path],
     ) -> Runtime:
         """The library with its frameworks and `preload`, which workers then need not import."""
-        variables = importing_from(self.catalog.source(self.folder), variables)
+        folders = [self.catalog.source(self.folder), *self.settings.search_path]
+        variables = importing_from(folders, variables)
         return self.open(self.python, [*self.frameworks, *preload], variables, **allowed)

@@ -2,7 +2,7 @@
 
 import os
 import site
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from everycall.lib_scraping import frameworks
@@ -15,12 +15,14 @@ _PASSED_ON = (
 )
 
 
-def importing_from(source: Path | None, variables: Mapping[str, str] | None) -> dict[str, str]:
-    """The variables, with a checkout's folder ahead of all else on the search path."""
+def importing_from(
+    folders: Sequence[Path | None], variables: Mapping[str, str] | None
+) -> dict[str, str]:
+    """The variables, with a checkout's folders ahead of all else on the search path."""
     added = dict(variables or {})
-    if source:
+    if any(folders):
         given = added.get("PYTHONPATH") or _search_path()
-        added["PYTHONPATH"] = os.pathsep.join(filter(None, (str(source), given)))
+        added["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, (*folders, given))))
     return added
 
 

@@ -172,7 +172,7 @@ class _Comparison:
 
     def _open(self, python: Path, source: Path | None) -> Runtime:
         try:
-            return open_side(self._runner, python, source)
+            return open_side(self._runner, python, [source] if source else [])
         except InputError as error:
             raise InputError(
                 f"{error} If the library has compiled parts, build them in the working tree, or "

@@ -109,10 +109,10 @@ def _open(runner: Runner, release: Release, side: str, python: Path | None) -> R
     return runtime
 
 
-def open_side(runner: Runner, python: Path, source: Path | None = None) -> Runtime:
+def open_side(runner: Runner, python: Path, search_path: Sequence[Path] = ()) -> Runtime:
     """jax compiles every eager operation, and so needs its cache here as much as under `check`."""
     kept, variables = compiled.kept_for(runner.library, python)
-    variables = importing_from(source, SEARCH_VARIABLES | variables)
+    variables = importing_from(search_path, SEARCH_VARIABLES | variables)
     runtime = runner.open(python, [home.__module__], variables, writable=[kept])
     for framework in runtime.frameworks:
         runtime.probe.preload(framework)
