@@ -17,6 +17,7 @@ from everycall.analyzer.checks.backends import preparation
 from everycall.analyzer.checks.backends.choice import choose_backends
 from everycall.analyzer.checks.backends.plan import plan
 from everycall.analyzer.checks.backends.settings import CheckSettings
+from everycall.analyzer.checks.findings.baseline import Baseline
 from everycall.analyzer.checks.model import FAILURES
 from everycall.analyzer.checks.probe.checking import tasks
 from everycall.analyzer.checks.probe.checking.messages import Case
@@ -41,7 +42,7 @@ def run(settings: CheckSettings, how: str) -> tuple[int, float, set[str]]:
         runtime, backends, _ = preparation.start(session, chosen, settings)
         failed, began = set(), busy_seconds()
         with Worker(runtime.probe, 600) as worker:
-            for task in plan(session.jobs, backends):
+            for task in plan(session.jobs, backends, Baseline()):
                 cases, way = (
                     [Case(job.source, bool(job.raises)) for job in task.jobs],
                     task.backend.way,

@@ -22,7 +22,7 @@ from everycall.analyzer.checks.commit import run as _commit
 from everycall.analyzer.checks.diff import run as _diff
 from everycall.analyzer.checks.export import run as _export
 from everycall.analyzer.checks.export.run import Export
-from everycall.analyzer.checks.findings.baseline import Verdict
+from everycall.analyzer.checks.findings.verdict import Verdict
 from everycall.analyzer.checks.model import Change, Check, Diff, Failure, Finding
 from everycall.analyzer.checks.ops.ranking import Ranking, rank
 from everycall.analyzer.checks.ops.record import record_operators

@@ -58,7 +58,7 @@ def replace_files(contents: Mapping[Path, bytes]) -> None:
     drafts: dict[Path, tuple[Path, Path]] = {}
     try:
         for path, content in contents.items():
-            if not _is_stream(path):
+            if not is_stream(path):
                 place = Path(os.path.realpath(path))
                 draft = place.with_name(f".{place.name[:50]}.{secrets.token_hex(4)}.tmp")
                 drafts[path] = draft, place
@@ -93,10 +93,11 @@ def _write_draft(draft: Path, place: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, which cannot be replaced."""
     try:
         mode = path.stat().st_mode
-    except FileNotFoundError:
+    except OSError:  # writing it will tell why
         return False
     return not stat.S_ISREG(mode) or _descriptor(path) is not None
 

@@ -1,6 +1,7 @@
 """Digests that tell whether earlier work still stands."""
 
 import hashlib
+import os
 from functools import cache
 from pathlib import Path
 
@@ -20,8 +21,22 @@ def source_part(environment: str | None) -> str:
     return (environment or "").partition("-")[0]
 
 
-@cache
 def rules() -> str:
     """Changes with any code that takes part in a search."""
-    folders = (Path(package.__file__ or "").parent for package in (calls, frameworks, probe))
-    return digest([f.read_bytes() for folder in folders for f in sorted(folder.rglob("*.py"))])
+    return digest(
+        [code_in(Path(each.__file__ or "").parent) for each in (calls, frameworks, probe)]
+    )
+
+
+def own_code() -> str:
+    """Changes with any code of everycall's."""
+    return code_in(Path(__file__).parent.parent)
+
+
+@cache
+def code_in(folder: Path) -> str:
+    walk = os.walk(folder, followlinks=True)
+    files = sorted(
+        Path(at, name) for at, _, names in walk for name in names if name.endswith(".py")
+    )
+    return digest([file.read_bytes() for file in files])

@@ -4,12 +4,14 @@ from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
-from everycall.analyzer.checks.probe.checking.messages import Side
-from everycall.analyzer.checks.probe.values import Agreement
+from everycall.analyzer.checks.probe.outcomes import Outcome, Side
+from everycall.lib_scraping.catalog.shards import Part
 
 FORMAT = 1
 
-FAILURES: tuple[Agreement, ...] = ("differs", "unsupported", "crashed")
+FAILURES: tuple[Outcome, ...] = ("differs", "unsupported", "crashed")
+EAGER = "eager"
+"""With `--device`, the backend that only moves a call. Else, what a call's own crash is under."""
 
 ChangeKind = Literal[
     "removed", "raises", "shapes", "values", "gradients", "signature", "no longer raises", "added"
@@ -29,6 +31,8 @@ class Document(Struct, frozen=True, kw_only=True):
     """That of the library that ran."""
     environment: str | None = None
     """A digest of the packages that were installed, and of all the library's code."""
+    checker: str | None = None
+    """A digest of everycall's own code for it. Early releases wrote none."""
 
 
 class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -43,17 +47,23 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What `--dynamic`, `--gradients` and `--device` have asked for."""
     backend_code: str | None = None
     """For a user's own backend, a digest of all that it imports."""
-    outcome: Agreement
+    outcome: Outcome
     cause: str | None = None
     """Why it does not match, in a few words that many checks share."""
     detail: str | None = None
     """The error, or the place and size of the difference."""
     reproducer: str | None = None
     """A failure's standalone script, as a path from the library's result folder."""
+    alike: tuple[str, ...] = ()
+    """The ids of the entry's further calls that fail in the same way."""
 
     @property
     def failed(self) -> bool:
         return self.outcome in FAILURES
+
+    @property
+    def was_compared(self) -> bool:
+        return self.failed or self.outcome == "matches"
 
     @property
     def under(self) -> str:
@@ -81,7 +91,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     id: str
     backend: str
     mode: str | None = None
-    outcome: Agreement
+    outcome: Outcome
     cause: str
     names: list[str]
     setup: tuple[str, ...]
@@ -108,6 +118,8 @@ class Checks(Document, frozen=True, kw_only=True):
     file = "checks.json"
 
     checks: list[Check]
+    parts: list[Part] = []
+    """The shards that have run in this folder."""
 
 
 class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):

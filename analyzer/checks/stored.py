@@ -1,17 +1,28 @@
 """Results as versioned JSON files, beside the catalog that they came from."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from everycall.analyzer.checks.model import FORMAT, Document
 from everycall.lib_scraping import documents
 from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import read_text, remove_drafts, replace_files
+from everycall.lib_scraping.fingerprints import code_in, digest, rules
 from everycall.lib_scraping.workers.runner import Runner
 from everycall.lib_scraping.workers.runtime import Runtime
 
 Stored = TypeVar("Stored", bound=Document)
+
+
+def checker() -> str:
+    """Changes with any code that takes part in a verdict."""
+    return digest(rules(), code_in(Path(__file__).parent))
+
+
+def header(runtime: Runtime) -> dict[str, Any]:
+    """The fields that a result begins with, if later runs are to add to it."""
+    return runtime.header | {"checker": checker()}
 
 
 def save(document: Document, folder: Path) -> None:
@@ -20,7 +31,7 @@ def save(document: Document, folder: Path) -> None:
 
 
 def earlier(kind: type[Stored], runner: Runner, runtime: Runtime) -> Stored | None:
-    """The stored results if they are from the same environment, for a part run to add to."""
+    """The stored results if they are of the same code, theirs and ours, for a run to add to."""
     try:
         document = load(kind, runner.folder)
     except InputError as error:
@@ -28,6 +39,9 @@ def earlier(kind: type[Stored], runner: Runner, runtime: Runtime) -> Stored | No
         return None
     if document and document.environment != runtime.environment:
         runner.observer.note(f"{kind.file} is about other code or packages, and will be replaced.")
+        return None
+    if document and document.checker != checker():
+        runner.observer.note(f"{kind.file} is from another everycall, and will be replaced.")
         return None
     return document
 

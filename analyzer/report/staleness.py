@@ -1,6 +1,7 @@
 """Why a stored result is no longer about the catalog beside it. None means that it still is."""
 
-from everycall.analyzer.checks.model import Check, Document, Failure
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.model import Check, Checks, Document, Failure, Findings
 from everycall.lib_scraping.catalog import Catalog
 
 
@@ -10,6 +11,8 @@ def of_document(document: Document, catalog: Catalog) -> str | None:
         return f"it is of version {document.version}, and the catalog is of {catalog.version}"
     if catalog.environment not in (None, document.environment):
         return "the library's code or the installed packages were not those of the catalog"
+    if isinstance(document, Checks | Findings) and document.checker != stored.checker():
+        return "it was checked by another release of everycall"
     return None
 
 

@@ -1,7 +1,6 @@
 """`everycall check`"""
 
 import shlex
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from everycall.cli._progress import Meter
 from everycall.lib_scraping.frameworks import ADAPTERS
 
 if TYPE_CHECKING:
-    from everycall.analyzer.checks.findings.baseline import Verdict
+    from everycall.analyzer.checks.findings.verdict import Verdict
     from everycall.analyzer.checks.model import Finding
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
@@ -50,7 +49,8 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
     """Run each call of LIBRARY's catalog eagerly and under backends, and compare the results.
 
     Each cause of failure is a finding, with its smallest call, a standalone script and a text for
-    a bug tracker. The exit code is 1 if there is a failure that the baseline does not list.
+    a bug tracker. The exit code is 1 if there is a failure that the baseline does not list, or
+    if nothing was compared under a backend.
 
     \b
     Example:
@@ -60,34 +60,51 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
     from everycall.analyzer.checks.backends.run import check
     from everycall.analyzer.checks.backends.settings import CheckSettings
     from everycall.analyzer.checks.findings import summaries
-    from everycall.lib_scraping.files import replace_files
+    from everycall.analyzer.checks.findings.verdict import StoppedCheckError, Verdict
+    from everycall.lib_scraping.files import is_stream, replace_files
 
     on_stdout = [markdown, junit].count(_STDOUT) + as_json
     if on_stdout > 1:
         raise click.UsageError("Only one of --json, --markdown and --junit can go to stdout.")
     settings = CheckSettings(**options)
-    with Meter() as observer:
-        verdict = check(settings, observer)
-    if as_json:
-        print_json(_replay.as_data(verdict))
-    elif not on_stdout:
+    formats = ((markdown, summaries.markdown), (junit, summaries.junit))
+    wanted = {path: render for path, render in formats if path}
+    # However this run ends, the files of an earlier one must not pass for its own.
+    unfinished = Verdict(library=settings.library, stopped="The check has not finished.")
+    files = [path for path in wanted if path != _STDOUT and not is_stream(path)]
+    replace_files({path: wanted[path](unfinished).encode() for path in files})
+
+    def write(verdict: Verdict) -> None:
+        if as_json:
+            print_json(_replay.as_data(verdict))
+        for path, render in wanted.items():
+            if path == _STDOUT:
+                click.echo(printable(render(verdict)), nl=False)
+            else:
+                replace_files({path: render(verdict).encode()})
+
+    try:
+        with Meter() as observer:
+            verdict = check(settings, observer)
+    except StoppedCheckError as stop:
+        write(stop.verdict)
+        raise
+    if not on_stdout:
         _print(verdict, settings.out / verdict.library)
-    for path, render in ((markdown, summaries.markdown), (junit, summaries.junit)):
-        if path == _STDOUT:
-            click.echo(printable(render(verdict)), nl=False)
-        elif path:
-            replace_files({path: render(verdict).encode()})
-    return int(bool(verdict.new_failures))
+    write(verdict)
+    for problem in verdict.problems:
+        click.echo(printable(problem), err=True)
+    return int(not verdict.passed)
 
 
 def _print(verdict: "Verdict", folder: Path) -> None:
-    from everycall.analyzer.checks.findings.summaries import OUTCOMES, tally
+    from everycall.analyzer.checks.findings.summaries import OUTCOMES, omissions, tally
 
     rows = [[name, *(own[o] for o in OUTCOMES)] for name, own in tally(verdict).items()]
     lines = [_replay.title(verdict.library, verdict.version), ""]
     lines += _replay.table(["backend", *OUTCOMES], rows)
-    reasons = Counter(check.cause for check in verdict.checks if check.outcome == "not comparable")
-    lines += _replay.counted("Not comparable", reasons)
+    for heading, why in omissions(verdict).items():
+        lines += ["", f"{heading}: {why}"]
 
     for finding in verdict.findings[:_CAUSES_SHOWN]:
         lines += ["", *_described(finding, folder)]

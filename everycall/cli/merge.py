@@ -20,8 +20,8 @@ from everycall.cli import _options
 def command(folders: tuple[Path, ...], out: Path, as_json: bool) -> None:
     """Join the shards of a scrape, of `vary` or of `check`.
 
-    Each DIR is the --out folder of one run with `--shard I/N`. Nothing is written if a shard of a
-    catalog or of its samples is missing, or if they are not of the same versions.
+    Each DIR is the --out folder of one run with `--shard I/N`. Nothing is written if a shard is
+    missing or unfinished, or if the shards are not of the same versions.
 
     \b
     Example:
@@ -32,10 +32,17 @@ def command(folders: tuple[Path, ...], out: Path, as_json: bool) -> None:
     from everycall.cli._scrape_view import print_summary, summarise
     from everycall.lib_scraping.catalog.merge import merge
 
-    summaries = [summarise(catalog, out / catalog.library) for catalog in merge(folders, out)]
+    checked = {}
+
+    def join_checks(library: str, homes: list[Path]) -> None:
+        checked[library] = shards.join(homes, out / library)
+
+    catalogs = merge(folders, out, before_writing=join_checks)
+    summaries = [summarise(catalog, out / catalog.library) for catalog in catalogs]
     for summary in summaries:
-        if found := shards.merge(folders, summary["library"], out):
-            summary["findings"] = len(found.findings)
+        if joined := checked[summary["library"]]:
+            joined.save(out / summary["library"])
+            summary["findings"] = len(joined.found.findings)
     if as_json:
         print_json(summaries)
     else:

@@ -31,8 +31,10 @@ if TYPE_CHECKING:
 )
 @_replay.settings
 @_options.as_json
-def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> None:
+def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> int:
     """Rank the operators that LIBRARY needs, and say which to implement next.
+
+    The exit code is 1 if no API's operators could be recorded.
 
     \b
     Example:
@@ -56,6 +58,7 @@ def command(supported: Path | None, top: int, as_json: bool, **options: Any) -> 
         print_json(_replay.as_data(ranking))
     else:
         click.echo(printable("\n".join(_lines(ranking, top or None, bool(supported)))))
+    return int(not ranking.apis)
 
 
 def _lines(ranking: "Ranking", top: int | None, has_backend: bool) -> list[str]:

@@ -32,12 +32,19 @@ class _Part:
     """The library's folder, which differs for a shard that was set aside."""
 
 
-def merge(folders: Sequence[Path], out: Path, *, only: str | None = None) -> list[Catalog]:
+def merge(
+    folders: Sequence[Path],
+    out: Path,
+    *,
+    only: str | None = None,
+    before_writing: Callable[[str, list[Path]], None] = lambda *_: None,
+) -> list[Catalog]:
     """Write one catalog for each library in `folders`, and return them.
 
     Each folder is a results folder or one library's folder. A library that was not sharded is
     copied. If any library's shards do not fit together, an `InputError` says why and nothing is
-    written. With `only`, a catalog of any other library is refused.
+    written. With `only`, a catalog of any other library is refused. `before_writing` is told each
+    library and its folders, and may refuse them too.
     """
     parts: dict[str, list[_Part]] = {}
     homes = dict.fromkeys(found for given in folders for found in _library_folders(given))
@@ -51,7 +58,9 @@ def merge(folders: Sequence[Path], out: Path, *, only: str | None = None) -> lis
         parts.setdefault(catalog.library, []).append(_Part(folder, catalog, home))
     joined = {library: _join(library, parts[library]) for library in sorted(parts)}
     pins = {library: read_text(parts[library][0].folder / REQUIREMENTS) for library in parts}
-    varied = {library: samples.join([part.folder for part in parts[library]]) for library in parts}
+    varied = {library: samples.join([part.home for part in parts[library]]) for library in parts}
+    for library, own in parts.items():
+        before_writing(library, [part.home for part in own])
     with contextlib.ExitStack() as stack:
         for library in joined:
             stack.enter_context(locks.owning(out / library))

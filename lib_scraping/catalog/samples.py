@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from everycall.lib_scraping import documents
 from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.catalog import shards
 from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
 from everycall.lib_scraping.catalog.model import FORMAT, Catalog, Sample, Shard
 from everycall.lib_scraping.errors import InputError
@@ -18,6 +19,7 @@ from everycall.lib_scraping.files import read_text, replace_files
 from everycall.lib_scraping.probe.vary.files import Lines, Unreached
 
 SAMPLES, NOTES = "samples.jsonl", "vary.json"
+TASK = "`vary`"
 
 
 class Varied(Struct, frozen=True, omit_defaults=True):
@@ -38,10 +40,14 @@ class Header(Struct, frozen=True, kw_only=True):
     library: str
     version: str | None = None
     environment: str | None = None
+    count: int = 0
+    """How many samples follow it in their file, which tells a file that was cut."""
 
 
 class Samples(Header, frozen=True, kw_only=True):
+    parts: list[shards.Part] = []
     shard: Shard | None = None
+    """What earlier releases wrote in place of `parts`."""
     entries: dict[str, Varied] = {}
     files: dict[str, Unreached] = {}
 
@@ -73,7 +79,8 @@ def as_data(sample: Sample) -> dict[str, object]:
 
 
 def save(found: Samples, folder: Path) -> None:
-    header = Header(library=found.library, version=found.version, environment=found.environment)
+    found = replace(found, count=len(found.samples))
+    header = msgspec.convert(msgspec.structs.asdict(found), Header)
     lines = [header, *map(as_data, found.samples)]
     notes = {name: replace(varied, samples=[]) for name, varied in found.entries.items()}
     replace_files(
@@ -105,12 +112,18 @@ def load(folder: Path) -> Samples | None:
             f"{path}, line {number}: this is not {'a sample' if number > 1 else 'its header'} "
             f"({error}). `everycall vary --fresh` writes the file anew."
         ) from None
+    if len(rows) - 1 < found.count:
+        raise InputError(
+            f"{path} is cut short: it has {len(rows) - 1:,} of its {found.count:,} samples. "
+            "`everycall vary --fresh` writes it anew. If you took some out, lower its `count`."
+        )
     notes = _notes(folder / NOTES, found)
     entries = {
         name: replace(notes.entries.get(name, Varied()), samples=own[name])
         for name in sorted(own.keys() | notes.entries.keys())
     }
-    return replace(notes, entries=entries)
+    parts = shards.with_part([], TASK, notes.shard, entries) if notes.shard else notes.parts
+    return replace(notes, entries=entries, parts=parts, shard=None)
 
 
 def _sample_in(row: str) -> Sample:
@@ -171,24 +184,22 @@ def join(folders: Sequence[Path]) -> Samples | None:
         return None
     (first_folder, first), *_ = parts.items()
     for folder, part in parts.items():
-        plans = [each.shard and (each.shard.count, each.shard.plan) for each in (first, part)]
-        if part.environment != first.environment or plans[0] != plans[1]:
+        if part.environment != first.environment:
             raise InputError(
-                f"The samples in {first_folder} and {folder} are not parts of one run. Give every "
-                "shard the same N, patterns and environment, and a copy of the same catalog."
+                f"The samples in {first_folder} and {folder} were made with different packages "
+                "or code."
             )
-    count = first.shard.count if first.shard else 0
-    present = {part.shard.index for part in parts.values() if part.shard}
-    if missing := next((index for index in range(1, count + 1) if index not in present), None):
-        raise InputError(
-            f"The samples of {first.library} are missing shard {missing}/{count}. Make them with "
-            f"`everycall vary {first.library} --shard {missing}/{count}`, and give its folder too."
-        )
-    entries = {name: varied for part in parts.values() for name, varied in part.entries.items()}
+    owners = shards.owners({folder: part.parts for folder, part in parts.items()}, first.library)
+    entries = {
+        name: varied
+        for folder, part in parts.items()
+        for name, varied in part.entries.items()
+        if owners.get((TASK, name), folder) == folder
+    }
     entries = dict(sorted(entries.items()))
     lines = reached(varied.lines for varied in entries.values())
     files = {}
     for name, file in (pair for part in parts.values() for pair in part.files.items()):
         ran = set(lines.get(name, ()))
         files[name] = Unreached(file.lines, [line for line in file.missed if line[0] not in ran])
-    return replace(first, shard=None, entries=entries, files=dict(sorted(files.items())))
+    return replace(first, parts=[], entries=entries, files=dict(sorted(files.items())))

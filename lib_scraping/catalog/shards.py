@@ -3,8 +3,11 @@
 import contextlib
 import shutil
 import statistics
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+
+from msgspec import Struct
 
 from everycall.lib_scraping.catalog.folder import CATALOG, REQUIREMENTS, load, save
 from everycall.lib_scraping.catalog.model import Catalog, Shard
@@ -13,6 +16,57 @@ from everycall.lib_scraping.files import read_text
 from everycall.lib_scraping.fingerprints import digest
 
 FOLDER = "shards"
+
+
+class Part(Struct, frozen=True):
+    """What one run with `--shard` has added to a file, which may hold earlier results too."""
+
+    task: str
+    """What all its shards do, such as `vary`."""
+    shard: Shard
+    names: list[str]
+    ended: float | None
+    """When, or None if it was stopped."""
+
+
+def with_part(
+    earlier: Iterable[Part], task: str, shard: Shard, names: Iterable[str], has_ended: bool = True
+) -> list[Part]:
+    """It takes the place of the same shard, and of those that divide the task in another way."""
+
+    def stays(part: Part) -> bool:
+        is_sibling = _division(part) == (shard.count, shard.plan) and part.shard != shard
+        return part.task != task or is_sibling
+
+    own = Part(task, shard, sorted(names), time.time() if has_ended else None)
+    return [*filter(stays, earlier), own]
+
+
+def owners(parts: Mapping[Path, Sequence[Part]], library: str) -> dict[tuple[str, str], Path]:
+    """For each task and name, the folder that has its latest result.
+
+    Raises `InputError` unless every task has all of its shards.
+    """
+    placed = [(folder, part) for folder, own in parts.items() for part in own]
+    for task in dict.fromkeys(part.task for _, part in placed):
+        (first_folder, first), *_ = own = [pair for pair in placed if pair[1].task == task]
+        if other := next((at for at, part in own if _division(part) != _division(first)), None):
+            raise InputError(
+                f"{first_folder} and {other} are not parts of one run of {task}. Give every "
+                "shard the same N, patterns and flags, and a copy of the same catalog."
+            )
+        count, ended = first.shard.count, {part.shard.index for _, part in own if part.ended}
+        if missing := next((index for index in range(1, count + 1) if index not in ended), None):
+            raise InputError(
+                f"For {library}, {task} is missing shard {missing}/{count}. Finish it with "
+                f"`--shard {missing}/{count}`, and give its folder too."
+            )
+    placed.sort(key=lambda pair: pair[1].ended or 0)
+    return {(part.task, name): folder for folder, part in placed for name in part.names}
+
+
+def _division(part: Part) -> tuple[int, str]:
+    return part.shard.count, part.shard.plan
 
 
 def choose(

@@ -124,9 +124,8 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
             unreached = worker.call(
                 files.unreached, catalog.library, list(catalog.entries), reached
             )
-        is_whole = len(entries) == len(catalog.verified) and bool(kept)
-        shard = catalog.shard or (None if is_whole else session.shard)
-        made = Samples(**runtime.header, shard=shard, entries=entries, files=unreached)
+        parts = session.parts(earlier.parts if earlier and is_current else [], samples.TASK)
+        made = Samples(**runtime.header, parts=parts, entries=entries, files=unreached)
         samples.save(made, folder)
         return made
 

@@ -14,7 +14,7 @@ from everycall.lib_scraping.catalog.journal import JOURNAL
 from everycall.lib_scraping.environments import environment_for, find_library
 from everycall.lib_scraping.errors import StoppedError
 from everycall.lib_scraping.files import remove_drafts, replace_files
-from everycall.lib_scraping.fingerprints import digest, rules
+from everycall.lib_scraping.fingerprints import digest, own_code
 from everycall.lib_scraping.journal import Journal, Line
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.workers.parallel import Pool, in_parallel, worker_count
@@ -107,12 +107,13 @@ class Runner(contextlib.ExitStack[Any]):
     ) -> list[Result]:
         """`work(job, *workers)` for each job, in order, with a `Worker` in each of the runtimes.
 
+        A job that changes its process, as by setting a default dtype, is the last to use it.
         `result` is the type that `work` returns, which msgspec must be able to store. The `repr`
         of a job and of `options` holds whatever else decides a result. Raises `StoppedError` if
         the run must be resumed, and `tell` has then heard of all the results that there are.
         """
         limit, count = self.settings.try_limit, worker_count(self.settings.processes)
-        state = digest([runtime.environment for runtime in runtimes], rules(), limit, options)
+        state = digest([runtime.environment for runtime in runtimes], own_code(), limit, options)
         journal: Journal[tuple[str, Result]] = Journal(self._journal, tuple[str, result])  # type: ignore[valid-type]
         pools = [Pool(Worker(runtime.probe, limit) for _ in range(count)) for runtime in runtimes]
         for pool in pools:
@@ -121,6 +122,8 @@ class Runner(contextlib.ExitStack[Any]):
         def keyed(job: Item) -> tuple[str, Result]:
             with contextlib.ExitStack() as stack:
                 workers = [stack.enter_context(pool.borrowed()) for pool in pools]
+                for worker in workers:
+                    stack.enter_context(worker.watched(self.library, job.name))
                 return digest(state, job), work(job, *workers)
 
         known, by_key = dict(journal.lines), {digest(state, job): job for job in jobs}

@@ -13,9 +13,11 @@ from pathlib import Path
 
 from everycall.lib_scraping.catalog import samples, shards
 from everycall.lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
+from everycall.lib_scraping.catalog.model import Shard
 from everycall.lib_scraping.environments import checkouts, interpreter_for
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import user_path
+from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.workers.runner import Runner, RunSettings
 from everycall.lib_scraping.workers.runtime import Runtime
@@ -56,6 +58,16 @@ class Session(Runner):
         self.jobs = [job for job in jobs if job.name in mine]
         self.frameworks = sorted({job.framework for job in jobs if job.framework})
         super().__init__(task, folder, settings, observer)
+
+    def parts(
+        self, earlier: Sequence[shards.Part], task: str, about: object = (), has_ended: bool = True
+    ) -> list[shards.Part]:
+        """What `merge` must know after this run. `about` is what all shards must have in common."""
+        if shard := self.shard or self.catalog.shard:
+            shard = Shard(shard.index, shard.count, digest(shard.plan, about))
+            return shards.with_part(earlier, task, shard, (e.name for e in self.entries), has_ended)
+        is_whole = has_ended and len(self.entries) == len(self.catalog.entries)
+        return [part for part in earlier if part.task != task or not is_whole]
 
     @cached_property
     def python(self) -> Path:

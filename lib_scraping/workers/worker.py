@@ -1,11 +1,13 @@
 """One thread's sandboxed process, which is started when needed and replaced when it is lost."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Self
 
+from everycall.lib_scraping.probe.run import state
 from everycall.lib_scraping.workers.probe import IMPORT_SECONDS, P, Probe
-from everycall.lib_scraping.workers.process import DiedError, Process, Result
+from everycall.lib_scraping.workers.process import CallError, DiedError, Process, Result
 
 _CALLS_PER_PROCESS = 500
 """Frameworks keep what they compile, so a process's memory grows until it is replaced."""
@@ -22,22 +24,27 @@ class Worker:
     ) -> None:
         self._probe, self._limits = probe, (seconds, blocked_seconds)
         self._process: Process | None = None
+        self._watch: partial[None] | None = None
+        self._is_watched = False
         self.calls = 0
         """How many calls the present process has had, any of which may have left a trace."""
 
     def call(self, function: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs) -> Result:
-        """Raises `CallError` if the function raises, and `DiedError` if it is a confirmed death."""
+        """Raises `CallError` or `DiedError` if the function raises or dies in a fresh process."""
         return self.confirmed(partial(self.call_once, function, *args, **kwargs))
 
     def call_once(
         self, function: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs
     ) -> Result:
-        """Like `call`, but any death raises `DiedError`."""
+        """Like `call`, but with no second attempt."""
         if self.calls >= _CALLS_PER_PROCESS:
             self.close()
         self._process = self._process or self._probe.fork()
         self.calls += 1
         try:
+            if self._watch and not self._is_watched:
+                self._is_watched = True
+                self._process.call(self._watch, IMPORT_SECONDS)
             return self._process.call(partial(function, *args, **kwargs), *self._limits)
         finally:
             if not self._process.alive:
@@ -56,11 +63,29 @@ class Worker:
             result = attempt()
             if was_fresh or not failed(result):
                 return result
+        except CallError:
+            if was_fresh:
+                raise
         except DiedError as death:
             if was_fresh or death.reason == "hung":
                 raise
         self.close()
         return attempt()
+
+    @contextlib.contextmanager
+    def watched(self, library: str, target: str) -> Iterator[None]:
+        """End the process if the block's calls of `target` leave it unfit for other calls."""
+        self._watch, self._is_watched = partial(state.watch, library, target), False
+        try:
+            yield
+            if not self._process or not self._is_watched:
+                return
+            with contextlib.suppress(CallError, DiedError):
+                if not self._process.call(partial(state.is_spoilt, target), *self._limits):
+                    return
+            self.close()
+        finally:
+            self._watch = None
 
     def twin(self) -> "Worker":
         """A worker that is no relative of this one. See `Probe.twin`."""
@@ -70,7 +95,7 @@ class Worker:
         """End the process. A later call gets a fresh one."""
         if self._process:
             self._process.close()
-        self._process, self.calls = None, 0
+        self._process, self.calls, self._is_watched = None, 0, False
 
     def __enter__(self) -> Self:
         return self

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from everycall.analyzer.checks.model import EAGER
 from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import user_path
@@ -14,8 +15,7 @@ from everycall.lib_scraping.frameworks.base import Abilities
 
 BUILT_IN = {adapter.name: adapter.backends for adapter in ADAPTERS if adapter.backends}
 """By framework. The first of each is the default."""
-EAGER = "eager"
-"""With `--device`, the backend that only moves a call. Else, what a call's own crash is under."""
+NAMES = {EAGER, *(name for names in BUILT_IN.values() for name in names)}
 
 _DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 

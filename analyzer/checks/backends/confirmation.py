@@ -9,13 +9,8 @@ from everycall.analyzer.checks.backends.plan import Task
 from everycall.analyzer.checks.backends.preparation import Prepared
 from everycall.analyzer.checks.model import FAILURES
 from everycall.analyzer.checks.probe.checking import tasks
-from everycall.analyzer.checks.probe.checking.messages import (
-    UNDER_BACKEND,
-    Case,
-    Comparison,
-    Evidence,
-)
-from everycall.analyzer.checks.probe.values import Agreement
+from everycall.analyzer.checks.probe.checking.messages import UNDER_BACKEND, Case
+from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence, Outcome
 from everycall.analyzer.checks.shrinking import shrink
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.probe.run.subjects import EntryCall
@@ -35,6 +30,8 @@ class Failed(msgspec.Struct, frozen=True):
     """Its place in the task."""
     found: Comparison
     is_shrunk: bool = False
+    alike: list[int] = []
+    """The places of the further calls that it explains."""
 
     @property
     def evidence(self) -> Evidence:
@@ -43,11 +40,10 @@ class Failed(msgspec.Struct, frozen=True):
 
 
 class Checked(msgspec.Struct, frozen=True):
-    own: Comparison | None = None
-    """That of the catalog's call, if the task has it."""
+    outcomes: list[tuple[Outcome, str | None, str | None]] = []
+    """For each call, with its cause and its detail."""
     operators: Sequence[str] = ()
-    """Those that the catalog's call runs."""
-    samples: list[Agreement] = []
+    """Those that the catalog's call runs, if the task has it."""
     failures: list[Failed] = []
 
 
@@ -57,12 +53,12 @@ class Checker:
     worker: Worker
 
     def check(self, task: Task, has_samples: bool) -> Checked:
-        jobs, own, operators = task.jobs, None, []
+        jobs = task.jobs
         cases = [Case(job.source, bool(job.raises)) for job in jobs]
         if not (jobs[0].call.framework or jobs[0].call.outputs or jobs[0].is_sample or jobs[1:]):
-            return Checked(Comparison("not comparable", "no tensors"))
+            return Checked([("not comparable", "no tensors", None)])
         if jobs[0].call.inside:
-            return Checked(Comparison("not comparable", "inside a block"))
+            return Checked([("not comparable", "inside a block", None)] * len(jobs))
         # A tracer can leave its stand-ins in a library's caches. Where fresh processes are cheap,
         # every task has one.
         if self.backend.is_warm:
@@ -72,19 +68,24 @@ class Checker:
             found[0] = self._also_evaluating(cases[0], found[0])
         failures: list[Failed] = []
         for number, case in enumerate(cases):
-            if _is_suspect(found[number]) and not _is_known(found[number], failures):
-                if cases[1:]:
-                    found[number] = self.confirmed(case._replace(first=found[number].first), True)
-                if found[number].evidence:
-                    failed = Failed(number, found[number])
-                    # Errors are shrunk once for all entries. Only shrinking tells values' cause.
-                    is_wrong = failed.found.outcome == "differs"
-                    failures.append(self.shrunk(jobs[number], failed) if is_wrong else failed)
-        if not jobs[0].is_sample:
-            own = found[0]
-            operators = self._operators(cases[0])
-        samples = [each.outcome for job, each in zip(jobs, found, strict=True) if job.is_sample]
-        return Checked(own, operators, samples, failures)
+            if not _is_suspect(found[number]):
+                continue
+            peers = [x for x in failures if (x.job in task.listed) == (number in task.listed)]
+            if known := _explaining(found[number], peers):
+                known.alike.append(number)
+                continue
+            if cases[1:]:
+                found[number] = self.confirmed(case._replace(first=found[number].first), True)
+            if found[number].evidence:
+                failed = Failed(number, found[number])
+                # Errors are shrunk once for all entries. Only shrinking tells values' cause.
+                is_wrong = failed.found.outcome == "differs"
+                failures.append(self.shrunk(jobs[number], failed) if is_wrong else failed)
+        outcomes = [
+            (each.outcome, each.cause, None if job.is_sample else each.detail)
+            for job, each in zip(jobs, found, strict=True)
+        ]
+        return Checked(outcomes, [] if jobs[0].is_sample else self._operators(cases[0]), failures)
 
     def confirmed(self, case: Case, is_suspect: bool = False) -> Comparison:
         """A failure counts only in a process that has run nothing else."""
@@ -117,7 +118,7 @@ class Checker:
             best = replace(
                 failed.found, evidence=replace(failed.evidence, traits=best.evidence.traits)
             )
-        return Failed(failed.job, best, is_shrunk=True)
+        return Failed(failed.job, best, True, failed.alike)
 
     def _screen(self, cases: Sequence[Case]) -> list[Comparison]:
         if not cases[1:]:
@@ -172,10 +173,11 @@ def _is_suspect(found: Comparison) -> bool:
     return bool(found.evidence) or found.cause == FAILS_EAGERLY
 
 
-def _is_known(found: Comparison, failures: Sequence[Failed]) -> bool:
-    """Whether a confirmed failure explains it: the same error, or a simpler input of its kind."""
+def _explaining(found: Comparison, failures: Sequence[Failed]) -> Failed | None:
+    """A confirmed failure with the same error, or with a simpler input of the same kind."""
     alike = [each for each in failures if each.found.is_like(found)]
-    if found.outcome != "differs" or not found.evidence or found.cause == tasks.ACCEPTS:
-        return bool(alike)
-    traits = set(found.evidence.traits)
-    return len(alike) >= _MOST_SHRUNK or any(traits.issuperset(f.evidence.traits) for f in alike)
+    if found.outcome == "differs" and found.evidence and found.cause != tasks.ACCEPTS:
+        traits = set(found.evidence.traits)
+        simpler = [each for each in alike if traits.issuperset(each.evidence.traits)]
+        alike = simpler or alike[_MOST_SHRUNK - 1 :]
+    return next(iter(alike), None)

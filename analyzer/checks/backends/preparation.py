@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from everycall.analyzer.checks import compiled
-from everycall.analyzer.checks.backends.choice import EAGER, Backend
+from everycall.analyzer.checks.backends.choice import Backend
 from everycall.analyzer.checks.backends.settings import CheckSettings
+from everycall.analyzer.checks.model import EAGER
 from everycall.analyzer.checks.probe.checking import compilers, tasks
 from everycall.analyzer.checks.probe.checking.messages import Way
 from everycall.lib_scraping.environments import extras
@@ -27,11 +28,16 @@ class Prepared:
     """One backend, for the calls of one framework."""
 
     name: str
+    mode: str | None
     way: Way
     code: str | None
     """For a user's own backend, a digest of all that it imports."""
     is_warm: bool
     """Whether a fresh worker has the backend loaded, and so costs next to nothing."""
+
+    @property
+    def under(self) -> str:
+        return f"{self.name} ({self.mode})" if self.mode else self.name
 
 
 def start(
@@ -116,8 +122,8 @@ def _prepare(backend: Backend, framework: str, runtime: Runtime, asked: CheckSet
             folder = str(own.folder) if own.folder else None
             found = worker.call(compilers.describe, own.module, own.function, folder, own.operator)
             way = way._replace(definition=found.source, operator=own.operator)
-            return Prepared(backend.name, way, digest(found.code), is_warm=False)
+            return Prepared(backend.name, asked.mode, way, digest(found.code), is_warm=False)
     is_warm = adapter.forks_after_compiling and runtime.probe.forks_ready and not way.device
     if is_warm:
         runtime.probe.prepare(tasks.try_out, way)
-    return Prepared(backend.name, way, None, is_warm)
+    return Prepared(backend.name, asked.mode, way, None, is_warm)

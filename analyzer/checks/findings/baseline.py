@@ -1,26 +1,27 @@
 """Known failures, which fail no run, and the lines among them that no longer hold.
 
-A line is `NAME [BACKEND [OUTCOME [sample:KIND]]]`, and `#` starts a comment. NAME may be a pattern.
+A line is `NAME [BACKEND [OUTCOME [KEY:VALUE...]]]`, and `#` starts a comment. It accepts what fits
+all of its fields. The lines that `update` writes have every field, and so accept what was seen.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from everycall.analyzer.checks.backends.choice import BUILT_IN, EAGER
-from everycall.analyzer.checks.model import FAILURES, FORMAT, Check, Checks, Failure, Finding
-from everycall.analyzer.checks.probe.values import Agreement
-from everycall.lib_scraping.calls.names import is_within
+from everycall.analyzer.checks.model import FAILURES, Check, Failure
 from everycall.lib_scraping.catalog.select import full_name
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import read_text, replace_files
 
-_HEADING = "# Known failures of `everycall check`: name, backend, outcome."
-_SAMPLE = "sample:"
-_BACKENDS = {"*", EAGER, *(name for names in BUILT_IN.values() for name in names)}
+_HEADING = "# Known failures: name, backend, outcome, cause, and the calls that fail so."
+_KEYS = ("sample", "mode", "cause", "calls")
+_PLAIN, _MARK_LENGTH = "plain", 6
+_NOTED_CAUSE = re.compile(r"  # (values|shape|dtype|structure|inputs|gradient|forward mode)\s*$")
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -29,119 +30,148 @@ class Line(msgspec.Struct, frozen=True):
     backend: str = "*"
     outcome: str = "*"
     sample: str | None = None
-    """The one kind of sample that it is about. Without one, it is about all of an entry's calls."""
+    """The one kind of sample that it is about."""
+    mode: str | None = None
+    cause: str | None = None
+    calls: tuple[str, ...] = ()
+    """How their ids begin. Without any, it is about all of an entry's calls."""
 
     def is_about(self, check: Check) -> bool:
-        return self.backend in ("*", check.backend) and fnmatchcase(check.name, self.name)
+        mode = self.mode or (_PLAIN if self.calls else "*")
+        is_its_run = self.backend in ("*", check.backend) and fnmatchcase(_mode(check), mode)
+        return is_its_run and fnmatchcase(check.name, self.name)
 
-    def excuses(self, check: Check) -> bool:
-        is_its_kind = self.outcome in ("*", check.outcome) and self.sample in (None, _kind(check))
-        return check.failed and is_its_kind and self.is_about(check)
+    def accepted(self, check: Check) -> set[str]:
+        """Those of a check's calls whose failure it accepts."""
+        sample = check.sample and check.sample.lower() if isinstance(check, Failure) else None
+        fits = (
+            check.failed
+            and self.outcome in ("*", check.outcome)
+            and self.cause in (None, _cause(check))
+            and self.sample in (None, sample)
+            and self.is_about(check)
+        )
+        return {x for x in _marks(check) if fits and (not self.calls or x in self.calls)}
 
     def __str__(self) -> str:
-        fields = [self.name, self.backend, self.outcome, *[self.sample] * bool(self.sample)]
-        return " ".join(map(str, fields)).removesuffix(" *")
-
-
-class Verdict(msgspec.Struct, frozen=True, kw_only=True):
-    """A run's checks, held against a baseline. Without one, every failure is new."""
-
-    format: int = FORMAT
-    library: str
-    version: str | None
-    checks: list[Check]
-    new_failures: list[Check]
-    stale: list[Line]
-    further: list[Failure] = []
-    """The failures that have no row in `checks`: those of samples, and eager crashes."""
-    samples: Mapping[str, Mapping[Agreement, int]] = {}
-    """For each backend, how many samples had each outcome."""
-    findings: list[Finding] = []
-    """The causes of the new failures."""
-
-    @property
-    def known(self) -> int:
-        """How many failures the baseline excuses."""
-        failures = sum(check.failed for check in self.checks) + len(self.further)
-        return failures - len(self.new_failures)
+        values = self.sample, self.mode, self.cause, "+".join(self.calls)
+        further = [f"{key}:{value}" for key, value in zip(_KEYS, values, strict=True) if value]
+        fields = map(_field, [self.name, self.backend, self.outcome, *further])
+        return " ".join(fields).removesuffix(" *")
 
 
 class _Results(msgspec.Struct):
     checks: list[Check]
     further: list[Failure] = []
+    checker: str | None = None
 
 
 class Baseline:
-    def __init__(self, text: str = "", origin: str = "") -> None:
+    def __init__(self, text: str = "", origin: str = "", backends: Collection[str] = ()) -> None:
+        """From lines, or the JSON of a run. `backends` are those that a line can name, if known."""
         if text.lstrip().startswith("{"):
             text = _from_results(text, origin)
         self._text = text.splitlines()
-        rows = enumerate(self._text, 1)
-        self._lines = [line for number, row in rows if (line := _parse(number, row, origin))]
-
-    @classmethod
-    def read(cls, path: Path) -> "Baseline":
-        """From lines, or from the JSON of an earlier run."""
-        return cls(read_text(path), str(path))
-
-    def judge(
-        self,
-        run: Checks,
-        known_names: Collection[str],
-        further: Sequence[Failure] = (),
-        with_samples: bool = False,
-    ) -> Verdict:
-        """`known_names` are the catalog's calls: a line about one that did not run is not stale."""
-        by_name: dict[str, list[Check]] = {}
-        rows = [*run.checks, *further]
-        for check in rows:
-            by_name.setdefault(check.name, []).append(check)
-        excused, stale = set[Check](), []
+        self._lines = [
+            _parse(number, row, origin, backends)
+            for number, row in enumerate(self._text, 1)
+            if fields_of(row)
+        ]
+        self._by_name = defaultdict[str, list[Line]](list)
         for line in self._lines:
-            names = _named(line.name, known_names)
-            ran = [c for name in names for c in by_name.get(name, ()) if line.is_about(c)]
-            own = set(filter(line.excuses, ran))
-            excused |= own
-            was_tested = bool(ran) and names <= by_name.keys() and (with_samples or not line.sample)
-            is_gone = not names and is_within(line.name, run.library)
-            if is_gone or (was_tested and not own):
-                stale.append(line)
-        return Verdict(
-            library=run.library,
-            version=run.version,
-            checks=run.checks,
-            new_failures=[check for check in rows if check.failed and check not in excused],
-            stale=stale,
-            further=list(further),
-        )
+            self._by_name["*" if _is_pattern(line.name) else line.name].append(line)
 
-    def update(self, verdict: Verdict, path: Path) -> None:
-        """Write it without its stale lines and with the new failures. All else stays as it is."""
-        stale = {line.number for line in verdict.stale}
-        kept = [row for number, row in enumerate(self._text, 1) if number not in stale]
-        rows = [*(kept if self._text else [_HEADING]), *_rows(verdict.new_failures)]
-        replace_files({path: "".join(f"{row}\n" for row in rows).encode()})
+    def _about(self, check: Check) -> list[Line]:
+        lines = (*self._by_name.get(check.name, ()), *self._by_name["*"])
+        return [line for line in lines if line.is_about(check)]
+
+    def lists(self, check: Check) -> bool:
+        """Whether a line names this very call, whatever its outcome is now."""
+        return any(_mark(check.id) in line.calls for line in self._about(check))
+
+    def new_in(self, check: Check) -> set[str]:
+        """The calls of a check whose failure no line accepts."""
+        accepted = (line.accepted(check) for line in self._about(check))
+        return _marks(check).difference(*accepted) if check.failed else set()
+
+    def mended(
+        self, rows: Sequence[Check], names: Collection[str], is_whole: bool
+    ) -> dict[Line, Line | None]:
+        """What is left of each line that this run has outdated. None if nothing is.
+
+        `rows` has every call of the run, and `names` every entry of the catalog. `is_whole` says
+        that an entry ran with all of its samples.
+        """
+        ran = defaultdict[Line, list[Check]](list)
+        for row in rows:
+            for line in self._about(row):
+                ran[line].append(row)
+        left: dict[Line, Line | None] = {}
+        for line, own in ran.items():
+            failing = {mark for row in own for mark in line.accepted(row)}
+            if line.calls:
+                mended = {_mark(row.id) for row in own if row.was_compared} - failing
+                kept = tuple(mark for mark in line.calls if mark not in mended)
+                are_gone = is_whole and {_mark(row.id) for row in own}.isdisjoint(kept)
+                if kept != line.calls:
+                    left[line] = replace(line, calls=kept) if kept and not are_gone else None
+            elif not failing and (is_whole or not line.sample) and _was_tested(line, own, names):
+                left[line] = None
+        return dict(sorted(left.items(), key=lambda pair: pair[0].number))
+
+    def update(
+        self, mended: dict[Line, Line | None], failures: Iterable[Check], path: Path
+    ) -> None:
+        """Write it without what is mended, and with the new failures. All else stays as it is."""
+        rows = dict(enumerate(self._text or [_HEADING], 1))
+        for line, left in mended.items():
+            if left:
+                calls = f"calls:{'+'.join(left.calls)}"
+                rows[line.number] = re.sub(r"(?i)calls:[\w+]+", calls, rows[line.number], count=1)
+            else:
+                del rows[line.number]
+        added = _rows((check, self.new_in(check)) for check in failures)
+        replace_files({path: "".join(f"{row}\n" for row in [*rows.values(), *added]).encode()})
 
 
-def _named(pattern: str, names: Collection[str]) -> set[str]:
-    if not set("*?[") & set(pattern):
-        return {pattern} if pattern in names else set()
-    return {name for name in names if fnmatchcase(name, pattern)}
+def _was_tested(line: Line, ran: Sequence[Check], names: Collection[str]) -> bool:
+    """Of a line that lists no calls, and so may be there for any that it fits."""
+    named = {x for x in names if fnmatchcase(x, line.name)} if _is_pattern(line.name) else set()
+    is_its_run = line.backend != "*" and (line.mode or not ran[0].mode)
+    is_all = named <= {row.name for row in ran} and all(row.was_compared for row in ran)
+    return bool(is_its_run) and is_all
 
 
-def _rows(failures: Iterable[Check]) -> Sequence[str]:
-    def row(check: Check) -> str:
-        fields = filter(None, (check.name, check.backend, check.outcome, _kind(check)))
-        return f"{' '.join(map(_field, fields))}  # {check.cause}"
-
-    rows = map(row, failures)
-    return list(dict.fromkeys(" ".join(row.splitlines()) for row in rows))
+def _is_pattern(name: str) -> bool:
+    return bool(set("*?[") & set(name))
 
 
-def _kind(check: Check) -> str | None:
-    return (
-        f"{_SAMPLE}{check.sample}".lower() if isinstance(check, Failure) and check.sample else None
-    )
+def _mark(id_: str | None) -> str:
+    return (id_ or "")[:_MARK_LENGTH]
+
+
+def _marks(check: Check) -> set[str]:
+    return set(map(_mark, (check.id, *check.alike)))
+
+
+def _mode(check: Check) -> str:
+    return (check.mode or _PLAIN).replace(", ", "+").lower()
+
+
+def _cause(check: Check) -> str:
+    return "-".join(re.findall(r"\w+", (check.cause or "").lower())) or "none"
+
+
+def _rows(failures: Iterable[tuple[Check, set[str]]]) -> list[str]:
+    """A line for each entry and cause, with the calls that are given."""
+    calls, notes = defaultdict[Line, set[str]](set), {}
+    for check, marks in failures:
+        mode = check.mode and _mode(check)
+        line = Line(0, check.name, check.backend, check.outcome, None, mode, _cause(check))
+        calls[line] |= marks
+        notes[line] = f"  # {check.code[:100]}" if isinstance(check, Failure) else ""
+    rows = (f"{replace(line, calls=tuple(sorted(calls[line])))}{notes[line]}" for line in calls)
+    return [" ".join(row.splitlines()) for row in rows]
 
 
 def _field(text: str) -> str:
@@ -166,21 +196,26 @@ def fields_of(row: str) -> list[str]:
     return fields
 
 
-def _parse(number: int, row: str, origin: str) -> Line | None:
+def _parse(number: int, row: str, origin: str, backends: Collection[str]) -> Line:
     fields = fields_of(row)
-    if not fields:
-        return None
-    sample = fields.pop().lower() if fields[3:] and fields[-1].lower().startswith(_SAMPLE) else None
     name, backend, outcome, *_ = [*fields, "*", "*"]
-    backend = backend if ":" in backend else backend.lower()
-    if len(fields) > 3 or not re.fullmatch(r"[\w.*?\[\]!]+", name):
-        problem = "expected NAME BACKEND OUTCOME, with # before any comment"
-    elif ":" not in backend and backend not in _BACKENDS:
+    backend, outcome = backend if ":" in backend else backend.lower(), outcome.lower()
+    further = {key: value for key, _, value in (x.lower().partition(":") for x in fields[3:])}
+    is_known = further.keys() <= set(_KEYS) and all(further.values())
+    if not is_known or not re.fullmatch(r"[\w.*?\[\]!]+", name):
+        problem = f"expected NAME BACKEND OUTCOME, any of {':, '.join(_KEYS)}:, and # for a comment"
+    elif backends and ":" not in backend and backend not in ("*", *backends):
         problem = f"there is no backend {backend[:40]!r}"
-    elif outcome.lower() not in ("*", *FAILURES):
+    elif outcome not in ("*", *FAILURES):
         problem = f"the outcome must be one of {', '.join(FAILURES)}"
     else:
-        return Line(number, full_name(name), backend, outcome.lower(), sample)
+        calls = tuple(further.pop("calls").split("+")) if "calls" in further else ()
+        # Earlier releases wrote the cause as a comment, and no mode.
+        if not calls and outcome == "differs" and (noted := _NOTED_CAUSE.search(row)):
+            further.setdefault("cause", noted[1].replace(" ", "-"))
+            if noted[1] == "gradient" and backend != "grad":
+                further.setdefault("mode", "*gradients*")
+        return Line(number, full_name(name), backend, outcome, calls=calls, **further)
     raise InputError(f"{origin}, line {number}: {problem}.")
 
 
@@ -189,4 +224,12 @@ def _from_results(text: str, origin: str) -> str:
         found = msgspec.json.decode(text, type=_Results)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{origin} is not the JSON of `everycall check`: {error}.") from None
-    return "\n".join([_HEADING, *_rows(c for c in (*found.checks, *found.further) if c.failed)])
+    failures = [check for check in (*found.checks, *found.further) if check.failed]
+    if found.checker:
+        return "\n".join([_HEADING, *_rows((check, _marks(check)) for check in failures)])
+    # Earlier releases did not record which further calls fail alike.
+    lines = (
+        Line(0, c.name, c.backend, c.outcome, getattr(c, "sample", None), _mode(c))
+        for c in failures
+    )
+    return "\n".join([_HEADING, *dict.fromkeys(map(str, lines))])

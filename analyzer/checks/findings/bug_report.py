@@ -6,6 +6,7 @@ from everycall.analyzer.checks.model import Finding, Findings
 SIDES = {
     "backend": "The backend is probably wrong.",
     "eager": "The eager call is probably wrong.",
+    "gradient": "The gradient is probably wrong.",
     "unclear": "No float64 run tells which side is wrong.",
 }
 _NAMES_SHOWN = 30

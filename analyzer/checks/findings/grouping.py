@@ -1,15 +1,14 @@
 """Groups failures into findings, and keeps them in a library's result folder."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from everycall.analyzer.checks import stored
-from everycall.analyzer.checks.backends.choice import EAGER
 from everycall.analyzer.checks.findings import bug_report, reproducers
-from everycall.analyzer.checks.model import Check, Checks, Failure, Finding, Findings
+from everycall.analyzer.checks.model import EAGER, Check, Checks, Failure, Finding, Findings
 from everycall.lib_scraping import locks
 from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.catalog import Sample, samples
@@ -46,14 +45,16 @@ def group(failures: Iterable[Failure]) -> list[Finding]:
 
 
 def _rank(finding: Finding) -> int:
+    if finding.failures[0].cause == "sign of zero":
+        return 4
     if finding.outcome == "differs":
         return 2 if finding.failures[0].expected == "an exception" else 1
     return 0 if finding.outcome == "crashed" else 3
 
 
-def of_crashes(crashes: Iterable[Sample]) -> dict[Failure, str]:
-    """The failures of the calls that have killed a worker of `vary`, and again a fresh one."""
-    return {
+def of_crashes(crashes: Iterable[Sample]) -> tuple[list[Failure], dict[str, str]]:
+    """The failures and scripts of the calls that have killed a worker of `vary`, twice."""
+    scripts = {
         Failure(
             name=crash.name,
             id=crash.id,
@@ -73,14 +74,13 @@ def of_crashes(crashes: Iterable[Sample]) -> dict[Failure, str]:
         ): f"{crash.snippet}\n"
         for crash in crashes
     }
+    return list(scripts), {each.reproducer or "": script for each, script in scripts.items()}
 
 
-def save(
-    found: Findings, checks: Checks | None, scripts: Iterable[tuple[Check, str]], folder: Path
-) -> None:
+def save(found: Findings, checks: Checks | None, scripts: Mapping[str, str], folder: Path) -> None:
     """With the new scripts and every finding's text. Files that nothing refers to are deleted."""
     release = " ".join(filter(None, (found.library, found.version)))
-    reproducers.write(scripts, release, folder)
+    reproducers.write(found.failures, scripts, release, folder)
     texts = {
         folder / finding.text: bug_report.text(finding, found, read_text(script, MAX_FILE_BYTES))
         for finding in found.findings
@@ -99,19 +99,20 @@ def save(
 
 def latest(rows: Iterable[Check]) -> list[Check]:
     """One for each call and backend."""
-    found = {(row.name, row.framework or "", row.backend): row for row in rows}
+    found = {(row.name, row.framework or "", row.under): row for row in rows}
     return [found[key] for key in sorted(found)]
 
 
 def store_crashes(varied: samples.Samples, folder: Path) -> None:
     """The calls that kill the process are findings at once, with no check."""
-    if not (scripts := of_crashes(varied.crashes)):
+    deaths, scripts = of_crashes(varied.crashes)
+    if not deaths:
         return
     with locks.owning(folder, "check"):
         found = stored.load(Findings, folder)
         if not found or found.environment != varied.environment:
             header = {key: getattr(varied, key) for key in ("library", "version", "environment")}
-            found = Findings(**header, findings=[])
+            found = Findings(**header, checker=stored.checker(), findings=[])
         kept = [failure for failure in found.failures if failure.sample != "crash"]
-        grouped = group([*kept, *scripts])
-        save(replace(found, findings=grouped), None, scripts.items(), folder)
+        grouped = group([*kept, *deaths])
+        save(replace(found, findings=grouped), None, scripts, folder)

@@ -1,7 +1,7 @@
 """The standalone scripts that reproduce failures, in a library's result folder."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from everycall.analyzer.checks.model import Check
@@ -20,12 +20,15 @@ def path_for(name: str, backend: str, *about: object) -> str:
     return f"{FOLDER}/{folder}/{stem}-{digest(name, backend, about)[:_MARK_LENGTH]}.py"
 
 
-def write(scripts: Iterable[tuple[Check, str]], release: str, folder: Path) -> None:
+def write(
+    failures: Iterable[Check], scripts: Mapping[str, str], release: str, folder: Path
+) -> None:
+    """Of those failures whose reproducer is among `scripts`."""
     replace_files(
         {
-            folder / check.reproducer: f"{_heading(check, release)}\n{script}".encode()
-            for check, script in scripts
-            if check.reproducer
+            folder / place: f"{_heading(failure, release)}\n{scripts[place]}".encode()
+            for failure in failures
+            if (place := failure.reproducer or "") in scripts
         }
     )
 

@@ -4,20 +4,30 @@ from collections import Counter
 from typing import get_args
 from xml.etree import ElementTree
 
-from everycall.analyzer.checks.findings.baseline import Verdict
+from everycall.analyzer.checks.findings.verdict import Verdict
 from everycall.analyzer.checks.markup import NOT_XML, code, names, table
 from everycall.analyzer.checks.model import Check, Failure
-from everycall.analyzer.checks.probe.values import Agreement
+from everycall.analyzer.checks.probe.outcomes import Outcome
 
-OUTCOMES: tuple[Agreement, ...] = get_args(Agreement)
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
-def tally(verdict: Verdict) -> dict[str, Counter[Agreement]]:
+def tally(verdict: Verdict) -> dict[str, Counter[Outcome]]:
     """For each backend, how many calls had each outcome, and apart from them how many samples."""
-    counts: dict[str, Counter[Agreement]] = {}
+    counts: dict[str, Counter[Outcome]] = {}
     for check in verdict.checks:
         counts.setdefault(check.under, Counter())[check.outcome] += 1
     return counts | {f"{name}, samples": Counter(own) for name, own in verdict.samples.items()}
+
+
+def omissions(verdict: Verdict) -> dict[str, str]:
+    """What was not compared and why, under a heading for each backend."""
+    counts = {f"Not compared under {name}": own for name, own in verdict.not_compared.items()}
+    return {
+        heading: ", ".join(f"{reason} {count:,}" for reason, count in own.items())
+        for heading, own in (counts | {"Left out": verdict.left_out}).items()
+        if own
+    }
 
 
 def markdown(verdict: Verdict) -> str:
@@ -26,7 +36,12 @@ def markdown(verdict: Verdict) -> str:
         for backend, own in tally(verdict).items()
     ]
     title = " ".join(filter(None, (verdict.library, verdict.version)))
-    blocks = [f"## Checks of {code(title)}", table(["backend", *OUTCOMES], counts)]
+    blocks = [
+        f"## Checks of {code(title)}",
+        *(f"**{code(problem)}**" for problem in verdict.problems),
+    ]
+    blocks += [table(["backend", *OUTCOMES], counts)] * bool(counts)
+    blocks += [code(f"{heading}: {why}") for heading, why in omissions(verdict).items()]
     if verdict.findings:
         rows = [
             [code(f.failures[0].under), f.outcome, code(f.cause), code(f.code), names(f.names)]
@@ -42,7 +57,10 @@ def markdown(verdict: Verdict) -> str:
 
 
 def junit(verdict: Verdict) -> str:
-    """A suite for each backend. Known failures and what is not comparable are skipped tests."""
+    """A suite for each backend. Known failures and what was not compared are skipped tests.
+
+    A run that was stopped, or that compared nothing, has an error.
+    """
     root, new = ElementTree.Element("testsuites"), set(verdict.new_failures)
     rows = [*verdict.checks, *verdict.further]
     for backend in dict.fromkeys(check.under for check in rows):
@@ -50,6 +68,13 @@ def junit(verdict: Verdict) -> str:
         for check in rows:
             if check.under == backend:
                 _add_case(suite, check, check in new)
+    notes = [("error", problem, "the run") for problem in verdict.problems]
+    notes += [("skipped", why, heading) for heading, why in omissions(verdict).items()]
+    if notes:
+        suite = _element(root, "testsuite", name=verdict.library)
+        for tag, message, name in notes:
+            case = _element(suite, "testcase", classname=verdict.library, name=name)
+            _element(case, tag, message=message)
     for element in (root, *root):
         tags = Counter(inner.tag for inner in element.iter())
         totals = {

@@ -35,7 +35,9 @@ def record_operators(
         known |= {(u.name, u.code): u for u in session.run(pending, _measure, Usage, [runtime])}
 
         def of(keys: Iterable[tuple[str, str]]) -> Operators:
-            return Operators(**runtime.header, usages=[known[k] for k in keys if k in known])
+            return Operators(
+                **stored.header(runtime), usages=[known[k] for k in keys if k in known]
+            )
 
         # The file's readers count on one row for each of the catalog's calls.
         entries = session.catalog.verified

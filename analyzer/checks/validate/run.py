@@ -41,7 +41,7 @@ def validate(settings: ValidateSettings, observer: Observer) -> Validation:
         modules = {module for module, _ in places.values()}
         static = static_graph(modules, runtime.python, settings.out, observer.note)
         found = Validation(
-            **runtime.header,
+            **stored.header(runtime),
             reach=reach(seen, static, {path: name for path, (_, name) in places.items()}),
             replays=[compare(each, static) for each in seen],
         )

@@ -4,7 +4,7 @@
 report.views = (() => {
   const { h, data, count, plural, table } = ec;
   const { percent, chip, staleNotice, only, section, meter, apiLink, groups, numeric } = report;
-  const OUTCOMES = ["matches", "differs", "unsupported", "crashed", "not comparable"];
+  const OUTCOMES = ["matches", "differs", "unsupported", "crashed", "fell back", "not comparable"];
   const FAILURES = OUTCOMES.slice(1, 4);
 
   const verified = (entries) => entries.filter(({ status }) => status === "verified").length;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import gc
 import os
 import re
@@ -135,6 +136,25 @@ class Watch:
                     table = getattr(module, "__dict__", {})
                     self._copies[name] = (table, dict(table))
         self._library_count = len(sys.modules)
+
+
+_watches: list[Watch] = []
+
+
+def watch(library: str, target: str) -> None:
+    """Note how this process is before `target` is called, for `is_spoilt`."""
+    _watches[:] = _watches or [Watch(library)]
+    with contextlib.suppress(Exception):  # the call will tell why it cannot be had
+        _watches[0].focus(target)
+
+
+def is_spoilt(target: str) -> bool:
+    try:
+        _watches[0].check()
+        _watches[0].check_library()
+    except StateChangedError:
+        return True
+    return may_configure(target)
 
 
 def _rebound(table: dict[str, Any], copy: dict[str, Any]) -> Iterator[tuple[str, Any]]:

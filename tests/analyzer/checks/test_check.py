@@ -105,6 +105,13 @@ def test_what_cannot_be_compared_raises_no_alarm(checked):
     assert (found["greeting"], found["broken"]) == ("no tensors", "fails eagerly")
 
 
+def test_a_run_that_compares_nothing_fails_and_says_why(checked):
+    done = checked[0].run("check", "broken", "greeting", "--under", "mine:off", "--junit", "0.xml")
+    assert done.returncode == 1 and "Nothing was compared under mine:off" in done.stderr
+    assert "Not compared under mine:off: fails eagerly 1, no tensors 1" in done.stdout
+    assert ElementTree.parse(checked[0].folder / "0.xml").getroot().get("errors") == "1"
+
+
 def test_a_call_inside_a_block_is_not_given_to_a_backend(make_library):
     library = make_library("arrays", "numpy", SOURCE, [f"double({X})"])
     write_package(library.folder, {"mine.py": COMPILERS})
@@ -118,7 +125,7 @@ def test_each_kind_of_failure_has_a_script_that_shows_it_and_passes_once_it_is_m
     expected = {
         "off": ("differs", "values", "AssertionError"),
         "narrow": ("differs", "dtype", "float32"),
-        "flat": ("differs", "shape", "((2, 3), (6,))"),
+        "flat": ("differs", "shape", "((1, 1), (1,))"),
         "twice": ("differs", "structure", "list"),
         "refuse": ("unsupported", "NotImplementedError: no kernel for", "no kernel"),
         "abort": ("crashed", "crashed", ""),
@@ -163,11 +170,18 @@ def test_a_part_run_adds_to_the_stored_results_and_drops_mended_scripts(library)
     ]
     assert (library.results / stored["checks"][0]["reproducer"]).exists()
     assert not (library.results / script).exists()
+    (library.results / "checks.json").write_text(json.dumps(stored | {"checker": "another"}))
+    library.checks("sum", "--under", "mine:off")
+    assert len(json.loads((library.results / "checks.json").read_text())["checks"]) == 1
 
 
 def test_a_stopped_run_resumes_to_the_same_results(library, checked):
-    stopped = library.run("check", "--under", "mine:off", "--time-limit", "0.001")
+    files = ["--junit", "checks.xml", "--markdown", "checks.md"]
+    stopped = library.run("check", "--under", "mine:off", "--time-limit", "0.001", *files)
     assert stopped.returncode == 3 and "again to resume" in stopped.stderr
+    totals = ElementTree.parse(library.folder / "checks.xml").getroot().attrib
+    assert (totals["failures"], totals["errors"]) == ("1", "1")
+    assert "the run was stopped 10" in (library.folder / "checks.md").read_text()
     with (library.results / "check.journal.jsonl").open("a") as journal:
         journal.write('\n["cut sho')
     resumed = library.run("check", "--under", "mine:off", "-n", "2", "--json")
@@ -200,7 +214,7 @@ def test_only_failures_outside_the_baseline_fail(library):
     totals = ElementTree.parse(library.folder / "checks.xml").getroot().attrib
     assert totals == {"tests": "2", "failures": "1", "errors": "0", "skipped": "1"}
     mended = library.run("check", "double", *arguments, "--rtol", "1", "--markdown", "-")
-    assert mended.returncode == 0 and "- line 2: `arrays.double mine:off differs`" in mended.stdout
+    assert mended.returncode == 0 and "- line 2: `arrays.double mine:off differs " in mended.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`check --samples`, under NumPy backends whose faults are planted."""
 
 import json
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -72,7 +73,6 @@ def library_with_backends(make_library):
 @pytest.fixture(scope="module")
 def checked(make_library):
     library = library_with_backends(make_library)
-    shutil.copytree(library.out, library.folder / "unchecked")
     verdict = library.json("check", "--samples", "--under", "mine:faulty", "--junit", "checks.xml")
     return (
         library,
@@ -126,12 +126,14 @@ def test_a_backend_that_changes_nothing_has_no_finding_of_its_own(make_library):
     assert verdict["samples"] == {"mine:same": {"matches": 6, "not comparable": 1}}
 
 
-def test_a_baseline_accepts_one_kind_of_sample_and_keeps_it_in_a_run_without_samples(make_library):
+def test_a_baseline_accepts_the_samples_that_failed_and_keeps_them_in_a_run_without_samples(
+    make_library,
+):
     library = library_with_backends(make_library)
     arguments = ["clip", "--under", "mine:faulty", "--baseline", "known.txt", "--update-baseline"]
     assert library.run("check", *arguments, "--samples").returncode == 0
     written = (library.folder / "known.txt").read_text()
-    assert "kernels.clip mine:faulty differs sample:nan  # values" in written
+    assert re.search(r"kernels.clip mine:faulty differs cause:values calls:\w+\+\w+ ", written)
     assert library.run("check", *arguments).returncode == 0
     assert (library.folder / "known.txt").read_text() == written
     assert len(json.loads((library.results / "findings.json").read_text())["findings"]) == 1
@@ -139,13 +141,19 @@ def test_a_baseline_accepts_one_kind_of_sample_and_keeps_it_in_a_run_without_sam
 
 def test_shards_merge_to_the_findings_of_one_run(checked, everycall, tmp_path):
     library, whole = checked[0], checked[0].out
-    parts = [shutil.copytree(library.folder / "unchecked", tmp_path / name) for name in "ab"]
+    parts = [shutil.copytree(whole, tmp_path / name) for name in "ab"]
+    merge = ["merge", *parts, "--out", tmp_path / "all"]
+    for part in parts:  # each starts from an earlier run, whose findings have since been mended
+        file = part / "kernels/findings.json"
+        file.write_text(re.sub(r'"finding": "', '"finding": "old ', file.read_text()))
     try:
         for index, library.out in enumerate(parts, 1):
             library.json("check", "--samples", "--under", "mine:faulty", "--shard", f"{index}/2")
+            done = everycall(*merge)
+            assert ("is missing shard 2/2" in done.stderr) == (index == 1)
+            assert (tmp_path / "all").exists() == (done.returncode == 0) == (index == 2)
     finally:
         library.out = whole
-    assert everycall("merge", *parts, "--out", tmp_path / "all").returncode == 0
 
     def found(out):
         findings = json.loads((out / "kernels/findings.json").read_text())["findings"]

@@ -82,7 +82,7 @@ def url(tmp_path_factory):
     change = Change(name="lib.gone", kind="removed", summary=MARKUP)
     for document in (
         Validation(library="lib", reach=reach, replays=[replay, stale, broken]),
-        Checks(library="lib", checks=[check]),
+        Checks(library="lib", checker=stored.checker(), checks=[check]),
         Diff(library="lib", version="2", old_version="1", apis=1, replayed=1, changes=[change]),
     ):
         stored.save(document, out / "lib")
@@ -238,7 +238,7 @@ def test_a_verdict_on_other_code_or_another_call_is_marked_or_left_out(page, tmp
         replays = [Replay(name=name, outcome="fails", **names)]
         usages = [Usage(name=name, framework="torch", code="old()", operators={"aten.old": 1})]
         for document in (
-            Checks(checks=checks, **about),
+            Checks(checks=checks, checker=stored.checker(), **about),
             Validation(reach=reach_of(unreached=[]), replays=replays, **about),
             Operators(usages=usages, **about),
             Diff(apis=1, replayed=1, changes=[], **about),

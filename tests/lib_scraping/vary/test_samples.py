@@ -175,7 +175,11 @@ def test_validate_replays_the_samples_too(project, entries):
 
 @pytest.mark.parametrize(
     ("damage", "message"),
-    [(lambda text: text + "{", "this is not a sample"), (lambda _: "", "this is not its header")],
+    [
+        (lambda text: text + "{", "this is not a sample"),
+        (lambda _: "", "this is not its header"),
+        (lambda text: "".join(text.splitlines(True)[:-1]), "is cut short"),
+    ],
 )
 def test_a_damaged_file_is_refused_with_its_line(project, tmp_path, damage, message):
     folder = shutil.copytree(project.out / "tiny", tmp_path / "tiny")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from everycall.analyzer.checks.probe import diff
+from everycall.analyzer.checks.probe import diff, ops
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
 from everycall.lib_scraping.workers.worker import around_fatal_steps
@@ -14,11 +14,16 @@ from tests.packages import write_package
 SOURCE = """
     import os
 
-    spoiled = []
+    spoiled, scale = [], 1
 
     def special(): return [float("nan"), float("-inf")]
     def spoil(): spoiled.append(1)
     def touchy(): return os.abort() if spoiled else 1
+    def fussy(): return [1][len(spoiled)]
+    def switch():
+        global scale
+        scale = 2
+    def scaled(): return scale
     def fatal(): os.abort()
 
     def __getattr__(name):
@@ -35,8 +40,12 @@ def probe(tmp_path_factory):
         yield it
 
 
+def call_of(name):
+    return EntryCall(f"lib.{name}", "function", f"{name}()", ["lib"])
+
+
 def outputs(worker, name):
-    seen = worker.call(diff.observe, EntryCall(f"lib.{name}", "function", f"{name}()", ["lib"]), 1)
+    seen = worker.call(diff.observe, call_of(name), 1)
     return [element for leaf in seen.outputs for element in leaf.elements]
 
 
@@ -54,6 +63,21 @@ def test_a_death_is_blamed_only_on_a_call_that_also_kills_a_fresh_process(probe)
         assert outputs(worker, "touchy") == [1]
         with pytest.raises(DiedError, match="crashed"):
             outputs(worker, "fatal")
+
+
+def test_an_error_counts_only_in_a_fresh_process(probe):
+    with Worker(probe) as worker:
+        worker.call(ops.measure, call_of("spoil"), None)
+        assert worker.call(ops.measure, call_of("fussy"), None) == {}
+
+
+def test_a_process_is_replaced_after_a_call_that_changes_a_setting_and_only_then(probe):
+    with Worker(probe) as worker:
+        for name, is_kept in (("scaled", True), ("switch", False)):
+            with worker.watched("lib", "lib.scaled"):
+                outputs(worker, name)
+            assert bool(worker.calls) == is_kept
+        assert outputs(worker, "scaled") == [1]
 
 
 def test_work_goes_on_around_a_step_that_kills(probe):

@@ -12,13 +12,10 @@ from dataclasses import replace
 from typing import Any
 
 from everycall.analyzer.checks.probe.checking.judge import judge
-from everycall.analyzer.checks.probe.checking.messages import (
-    UNDER_BACKEND,
-    Comparison,
-    NotComparable,
-)
+from everycall.analyzer.checks.probe.checking.messages import UNDER_BACKEND, NotComparable
 from everycall.analyzer.checks.probe.checking.program import imported
 from everycall.analyzer.checks.probe.checking.trial import Trial
+from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.lib_scraping.probe.host.channel import mark
 
 _MOST_GROUPS = 20

@@ -12,8 +12,9 @@ from functools import cached_property
 from typing import Any
 
 from everycall.analyzer.checks.probe import values
-from everycall.analyzer.checks.probe.checking.messages import NotComparable, Side
+from everycall.analyzer.checks.probe.checking.messages import NotComparable
 from everycall.analyzer.checks.probe.checking.trial import Ran, Trial
+from everycall.analyzer.checks.probe.outcomes import Side
 from everycall.analyzer.checks.probe.values import Difference, Leaf, is_close
 from everycall.lib_scraping.calls.trees import mapped
 

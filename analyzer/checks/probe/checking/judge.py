@@ -6,8 +6,9 @@ from typing import Any
 
 from everycall.analyzer.checks.probe import chance, values
 from everycall.analyzer.checks.probe.checking.excuses import Arbiter
-from everycall.analyzer.checks.probe.checking.messages import Comparison, NotComparable, Side
+from everycall.analyzer.checks.probe.checking.messages import NotComparable
 from everycall.analyzer.checks.probe.checking.trial import Ran, Trial, eagerly
+from everycall.analyzer.checks.probe.outcomes import Comparison, Side
 from everycall.analyzer.checks.probe.values import Difference
 from everycall.lib_scraping.probe.host.channel import mark
 

@@ -11,12 +11,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from everycall.analyzer.checks.probe.checking.messages import (
-    UNDER_BACKEND,
-    Comparison,
-    NotComparable,
-)
+from everycall.analyzer.checks.probe.checking.messages import UNDER_BACKEND, NotComparable
 from everycall.analyzer.checks.probe.checking.trial import Trial
+from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.lib_scraping.calls.trees import flat, replaced
 from everycall.lib_scraping.probe.host.channel import mark
 
@@ -251,7 +248,9 @@ class _Input:
                 textwrap.indent("\n".join(body), "    "),
             ]
         shown = (f"a slope of {number:.6g}" for number in (wanted, got))
-        evidence = self._trial.evidence(next(shown), next(shown), opening=opening, position=at)
+        evidence = self._trial.evidence(
+            next(shown), next(shown), opening=opening, wrong_side="gradient", position=at
+        )
         return Comparison("differs", cause, detail, evidence)
 
 

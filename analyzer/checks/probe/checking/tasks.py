@@ -15,13 +15,12 @@ from everycall.analyzer.checks.probe.checking.judge import judge
 from everycall.analyzer.checks.probe.checking.messages import (
     UNDER_BACKEND,
     Case,
-    Comparison,
-    Evidence,
     NotComparable,
     Way,
 )
 from everycall.analyzer.checks.probe.checking.slopes import check_slopes
 from everycall.analyzer.checks.probe.checking.trial import Ran, Trial
+from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.parse import parse_call
 from everycall.lib_scraping.calls.values import Tensor

@@ -11,15 +11,9 @@ from typing import Any, NamedTuple
 
 from everycall.analyzer.checks.probe import chance, values
 from everycall.analyzer.checks.probe.causes import explain, innermost
-from everycall.analyzer.checks.probe.checking.messages import (
-    Case,
-    Comparison,
-    Evidence,
-    NotComparable,
-    Side,
-    Way,
-)
+from everycall.analyzer.checks.probe.checking.messages import Case, NotComparable, Way
 from everycall.analyzer.checks.probe.checking.program import Program, imported
+from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence, Side
 from everycall.analyzer.checks.probe.traits import traits_of
 from everycall.analyzer.checks.probe.values import Leaf
 from everycall.lib_scraping import frameworks

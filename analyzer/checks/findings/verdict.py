@@ -1,0 +1,113 @@
+"""Whether a run passes: its results, held against a baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.findings import grouping
+from everycall.analyzer.checks.findings.baseline import Baseline, Line
+from everycall.analyzer.checks.findings.results import Results
+from everycall.analyzer.checks.model import FORMAT, Check, Failure, Finding
+from everycall.analyzer.checks.probe.outcomes import Outcome
+from everycall.lib_scraping.errors import StoppedError
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    """Without a baseline, every failure is new."""
+
+    format: int = FORMAT
+    library: str
+    version: str | None = None
+    checker: str | None = None
+    checks: list[Check] = []
+    new_failures: list[Check] = []
+    stale: list[Line] = []
+    further: list[Failure] = []
+    """The failures that have no row in `checks`: those of samples, and eager crashes."""
+    samples: Mapping[str, Mapping[Outcome, int]] = {}
+    """For each backend, how many samples had each outcome."""
+    findings: list[Finding] = []
+    """The causes of the new failures."""
+    not_compared: Mapping[str, Mapping[str, int]] = {}
+    """For each backend, how many calls and samples were not compared for each reason."""
+    left_out: Mapping[str, int] = {}
+    """What was given to no backend, by the reason."""
+    untested: list[str] = []
+    """The backends under which nothing at all was compared."""
+    stopped: str | None = None
+    """Why the run is unfinished."""
+
+    @property
+    def known(self) -> int:
+        """How many failures the baseline excuses."""
+        failures = sum(check.failed for check in self.checks) + len(self.further)
+        return failures - len(self.new_failures)
+
+    @property
+    def problems(self) -> list[str]:
+        """What keeps it from passing, beside new failures."""
+        nothing = [f"Nothing was compared under {under}." for under in self.untested]
+        return [self.stopped] if self.stopped else nothing
+
+    @property
+    def passed(self) -> bool:
+        return not self.new_failures and not self.problems
+
+
+class StoppedCheckError(StoppedError):
+    def __init__(self, message: str, verdict: Verdict) -> None:
+        super().__init__(message)
+        self.verdict = verdict
+        """On what had run by then."""
+
+
+class Judge:
+    """`names` are all the catalog's entries. `is_whole` says that they ran with all samples."""
+
+    def __init__(self, results: Results, names: Collection[str], is_whole: bool) -> None:
+        self._results, self._names, self._is_whole = results, names, is_whole
+        own = set(map(_identity, results.checks))
+        self._further = [each for each in results.failures if _identity(each) not in own]
+
+    def verdict(self, baseline: Baseline, library: str, version: str | None) -> Verdict:
+        results = self._results
+        new = list(filter(baseline.new_in, (*results.checks, *self._further)))
+        samples = defaultdict[str, Counter[Outcome]](Counter)
+        for row in results.samples:
+            samples[row.under][row.outcome] += 1
+        reasons, tested = defaultdict[str, Counter[str]](Counter), set()
+        for row in (*results.checks, *results.samples):
+            if row.was_compared:
+                tested.add(row.under)
+            else:
+                reasons[row.under][row.cause or row.outcome] += 1
+        return Verdict(
+            library=library,
+            version=version,
+            checker=stored.checker(),
+            checks=results.checks,
+            new_failures=new,
+            stale=[line for line, left in self._mended(baseline).items() if not left],
+            further=self._further,
+            samples=dict(samples),
+            findings=grouping.group(filter(baseline.new_in, results.failures)),
+            not_compared={under: dict(own.most_common()) for under, own in reasons.items()},
+            left_out=dict(+results.left_out),
+            untested=[under for under in results.runs if under not in tested],
+            stopped=results.stopped,
+        )
+
+    def update(self, baseline: Baseline, path: Path) -> None:
+        new = filter(baseline.new_in, self._results.failures)
+        baseline.update(self._mended(baseline), new, path)
+
+    def _mended(self, baseline: Baseline) -> dict[Line, Line | None]:
+        rows = [*self._results.checks, *self._results.samples, *self._further]
+        return baseline.mended(rows, self._names, self._is_whole)
+
+
+def _identity(check: Check) -> object:
+    return check.name, check.id, check.backend

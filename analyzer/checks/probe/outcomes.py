@@ -1,0 +1,44 @@
+"""What comes of holding one call against a backend, or against anything else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+
+Outcome = Literal["matches", "differs", "unsupported", "crashed", "fell back", "not comparable"]
+Side = Literal["eager", "backend", "gradient", "unclear"]
+"""What is probably wrong."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    outcome: Outcome
+    cause: str | None = None
+    detail: str | None = None
+    evidence: Evidence | None = None
+    """Of a failure."""
+    first: EntryCall | None = None
+    """The call that the backend had been compiled for, if that was another."""
+
+    def is_like(self, other: Comparison) -> bool:
+        return (self.outcome, self.cause) == (other.outcome, other.cause)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    code: str
+    setup: Sequence[str]
+    script: str
+    traits: Sequence[str]
+    """What is unusual about the inputs, such as `NaN` or `strided`."""
+    operators: Sequence[str]
+    expected: str
+    got: str
+    wrong_side: Side
+    position: int | None = None
+    """That of the element that is furthest off."""
+    symptom: str = ""
+    """What has gone wrong, if that is one fault in whichever operator it shows."""
