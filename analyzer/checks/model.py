@@ -13,8 +13,25 @@ FAILURES: tuple[Outcome, ...] = ("differs", "unsupported", "crashed")
 EAGER = "eager"
 """With `--device`, the backend that only moves a call. Else, what a call's own crash is under."""
 
+NO_CALL = "no call"
+"""Why an API that has none was not compared."""
+
 ChangeKind = Literal[
-    "removed", "raises", "shapes", "values", "gradients", "signature", "no longer raises", "added"
+    "removed",
+    "raises",
+    "hangs",
+    "random",
+    "values",
+    "shapes",
+    "inputs",
+    "state",
+    "gradients",
+    "sharing",
+    "signature",
+    "no longer raises",
+    "warnings",
+    "sign of zero",
+    "added",
 ]
 """Those that are likeliest to break a caller come first."""
 
@@ -149,6 +166,8 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     new: str | None = None
     code: str | None = None
     """A program that shows it, if it is a change of behaviour."""
+    non_finite: bool = False
+    """Whether a value became NaN or infinite, or stopped being so."""
     function: str | None = None
     """With `--base`, the changed function that is to blame."""
     edit: str | None = None
@@ -171,9 +190,13 @@ class Diff(Document, frozen=True, kw_only=True):
     """How many APIs of either release were looked at."""
     replayed: int
     """How many calls were run in both."""
+    compared: int | None = None
+    """How many of them were found to be the same, or different. Early releases did not count."""
+    reasons: dict[str, int] = {}
+    """Why the others were not, each with its number of calls."""
     changes: list[Change]
     not_compared: dict[str, str] = {}
-    """The entries whose values could not be compared, each with why."""
+    """The entries that have such a call, or none at all, each with why."""
     base: str | None = None
     """With `--base`, the commit."""
     changed_functions: list[str] = []
@@ -181,3 +204,17 @@ class Diff(Document, frozen=True, kw_only=True):
     """By file, the changed lines of code that no call has run."""
     accepted: list[Change] = []
     """Those that a baseline lists, and so are not in `changes`."""
+
+    @property
+    def compared_nothing(self) -> bool:
+        """Against a commit, an edit that cannot matter needs no call."""
+        return self.compared == 0 and bool(self.replayed or not self.base)
+
+    @property
+    def gaps(self) -> str:
+        """How much was not compared, and why. Empty if all was."""
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in self.reasons.items())
+        calls = f"Not compared: {sum(self.reasons.values()):,} of {self.replayed:,} calls"
+        uncalled = list(self.not_compared.values()).count(NO_CALL)
+        sentences = [f"{calls} ({reasons})."] * bool(reasons)
+        return " ".join(sentences + [f"APIs that have no call: {uncalled:,}."] * bool(uncalled))

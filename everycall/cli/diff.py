@@ -2,7 +2,6 @@
 
 import itertools
 import textwrap
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +19,15 @@ _SUMMARY_WIDTH, _NAMES_SHOWN = 200, 3
 _HEADINGS = {
     "removed": "Removed",
     "raises": "New exceptions",
-    "shapes": "Changed shapes or types",
+    "hangs": "No longer returning",
+    "random": "Changed randomness",
     "values": "Changed values",
+    "shapes": "Changed shapes or types",
+    "inputs": "Changed effects on arguments",
+    "state": "Changed state",
+    "sharing": "Newly shared memory",
+    "warnings": "New warnings",
+    "sign of zero": "Changed signs of zero",
     "gradients": "Changed gradients",
     "signature": "Changed signatures",
     "no longer raises": "No longer raising",
@@ -72,7 +78,7 @@ def command(as_json: bool, markdown: Path | None, **options: Any) -> int:
         click.echo(printable("\n".join(_causes(found) if found.base else _lines(found))))
     if markdown:
         replace_files({markdown: as_markdown(found).encode()})
-    return int(bool(found.changes))
+    return int(bool(found.changes) or found.compared_nothing)
 
 
 def _releases(
@@ -122,10 +128,12 @@ def _causes(found: "Diff") -> list[str]:
     lines += ["", verdict(found)] * (not found.changes)
     lines += ["", "Changed lines that no call reached:"] * bool(found.unreached)
     lines += [f"  {file}: {', '.join(map(str, own))}" for file, own in found.unreached.items()]
-    return lines + _replay.counted("Not compared", Counter(found.not_compared.values()))
+    return lines + ["", found.gaps] * bool(found.gaps)
 
 
 def _lines(found: "Diff") -> list[str]:
+    from everycall.analyzer.checks.commit.markdown import verdict
+
     old, new = (version or "(no version)" for version in (found.old_version, found.version))
     scope = f"{found.apis:,} APIs, {found.replayed:,} calls replayed"
     lines = [f"{found.library} {old} to {new}: {scope}"]
@@ -133,5 +141,5 @@ def _lines(found: "Diff") -> list[str]:
         changes = list(group)
         lines += ["", f"{_HEADINGS[kind]} ({len(changes):,})"]
         lines += [f"  {c.name}  {c.summary[:_SUMMARY_WIDTH]}".rstrip() for c in changes]
-    lines += ["", "No changes."] * (not found.changes)
-    return lines + _replay.counted("Not compared", Counter(found.not_compared.values()))
+    lines += ["", verdict(found)] * (not found.changes)
+    return lines + ["", found.gaps] * bool(found.gaps)

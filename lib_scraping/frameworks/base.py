@@ -23,7 +23,8 @@ Part = Literal["backends", "operators", "profiler"]
 - `backends` has `elements(tensor)`, its inverse `like(tensor, elements)`, the context manager
   `in_float64(call, inputs)`, and for each backend an `under_NAME(call, examples)` that returns
   something to call with the inputs. `grad` needs `is_smooth`, `weighted_sum`, `gradients_of` and
-  `forward_slope` instead. `on_device` and `with_kernel` are optional. Reproducers hold copies of
+  `forward_slope` instead, and with those comes `parameter_gradients`, for `diff` and `tests`.
+  `on_device` and `with_kernel` are optional. Reproducers hold copies of
   these functions, so they may use only modules, each other and `calls.trees`.
 - `operators` has `record(call, ran, options)`, which returns `call()` and counts its operators in
   `ran`. If it can see their settings, it adds them to `options`, as `aten.sort stable=True`.

@@ -18,7 +18,9 @@ def of_behaviour(
     shrink: Callable[[Job, Change], Change],
 ) -> list[Change]:
     """Of the functions that a call ran, the one in which most calls change is to blame."""
-    ran = [(job, replay.change, _run_by(replay, edits)) for job, replay in replays]
+    ran = [
+        (job, next(iter(replay.changes), None), _run_by(replay, edits)) for job, replay in replays
+    ]
     running = Counter(edit.name for _, _, own in ran for edit in own)
     changing = Counter(edit.name for _, change, own in ran for edit in own if change)
     groups: defaultdict[str, list[tuple[Job, Change, Edit | None]]] = defaultdict(list)

@@ -17,7 +17,7 @@ def markdown(found: Diff) -> str:
         rows = [[code(file), ", ".join(map(str, lines))] for file, lines in found.unreached.items()]
         blocks += ["### Changed lines that no call reached", table(["file", "lines"], rows)]
     if found.not_compared:
-        blocks.append(f"Not every call could be compared in {names([*found.not_compared])}.")
+        blocks.append(f"{code(found.gaps)} That is in {names([*found.not_compared])}.")
     return "\n\n".join(blocks) + "\n"
 
 
@@ -32,11 +32,12 @@ def scope(found: Diff) -> str:
 
 def verdict(found: Diff) -> str:
     """For a diff without changes. It claims no more than was looked at."""
-    if found.replayed:
+    if found.compared:
         return f"No {'other ' * bool(found.accepted)}change in the calls that were compared."
     if found.base and not found.changed_functions:
         return "No function's code has changed, so no call was run."
-    return "No call was run, so behaviour was not compared."
+    why = "could be compared" if found.replayed else "was run"
+    return f"No call {why}, so behaviour was not compared."
 
 
 def _change(change: Change) -> list[str]:

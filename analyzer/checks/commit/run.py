@@ -13,7 +13,7 @@ from everycall.analyzer.checks.commit.accepted import Accepted
 from everycall.analyzer.checks.commit.edits import Edits
 from everycall.analyzer.checks.commit.git import Repository
 from everycall.analyzer.checks.commit.sides import Side
-from everycall.analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, not_compared
+from everycall.analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, coverage
 from everycall.analyzer.checks.diff.run import home_of, open_side
 from everycall.analyzer.checks.diff.surface import Surface
 from everycall.analyzer.checks.model import Change, Diff
@@ -113,9 +113,8 @@ class _Comparison:
             **new.header,
             old_version=old.version,
             apis=entries,
-            replayed=len(jobs),
             changes=causes.with_surface(found, self._surface(), changed.functions),
-            not_compared=not_compared(tasks, replays),
+            **coverage(tasks, replays),
             changed_functions=[edit.name.rstrip("'") for edit in changed.functions],
             unreached=_unreached(changed, every),
         )

@@ -1,34 +1,47 @@
 """Replays an entry's calls in two versions of a library, and says what changed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
 
 import msgspec
+from msgspec.structs import replace
 
-from everycall.analyzer.checks.model import Change, ChangeKind
-from everycall.analyzer.checks.probe import values
-from everycall.analyzer.checks.probe.diff import Seen, observe
+from everycall.analyzer.checks.model import NO_CALL, Change, ChangeKind, by_severity
+from everycall.analyzer.checks.probe import replay as probe
+from everycall.analyzer.checks.probe.replay import Found, Judged, Run
 from everycall.analyzer.checks.shrinking import shrink
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.probe.vary.files import Lines
 from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
-_SEEDS_TO_CONFIRM = (2, 3, 4)
-_FLOAT64 = (1e-9, 1e-11)
-"""For samples: fine enough to notice a detour through float32."""
+_SEEDS_TO_CONFIRM = (1, 2, 3)
+_SEEDS_FOR_CHANCE = (4, 5, 6, 7, 8)
+"""A coin shows the same side in the first run and in all of these once in 256 times."""
+_EARLIER_CALLS = 3
+_SLOWER = 10
+"""A call hangs only if the other version took less than this share of the time that it had."""
+_OVER_THE_LIMIT = "over the time or memory limit"
 
 
 class Replay(msgspec.Struct, frozen=True):
-    change: Change | None = None
+    changes: list[Change] = []
+    """One of each kind, the worst first."""
     not_compared: str | None = None
-    """Why nothing can be said."""
+    """Why it cannot be called the same, if it has no changes."""
     lines: tuple[Lines, Lines] = ({}, {})
     """The watched ones that ran, in the old version and in the new."""
 
 
-class _Inconclusive(Exception):
-    pass
+@dataclass(frozen=True)
+class _Stuck:
+    """In place of a run that passed the time or memory limit."""
+
+    how: str
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -36,121 +49,151 @@ class Replayer:
     old: Worker
     new: Worker
     deep: bool = False
-    """Whether gradients and the classes of exceptions count, and random numbers drawn alike."""
+    """Whether gradients count."""
     watched: tuple[Sequence[str], Sequence[str]] = ((), ())
+    rtol: float | None = None
 
     def replay(self, jobs: Sequence[Job]) -> list[Replay]:
         """Of the calls that change in one way by running the same lines, only one is confirmed."""
-        replays, confirmed = {}, dict[object, Change]()
-        for number, job in sorted(enumerate(jobs), key=lambda each: len(each[1].call.code)):
-            lines: tuple[Lines, Lines] = ({}, {})
-            try:
-                before, after = self._both(job.source)
-                lines = before.lines, after.lines
-                if change := self._change(job, before, after):
-                    if (key := (change.kind, str(lines))) not in confirmed:
-                        change = self._confirmed(job)
-                        confirmed |= {key: change} if change else {}
-                    change = confirmed.get(key)
-                is_broken = before.error and not change and not job.raises
-                replays[number] = Replay(change, "fails in both" if is_broken else None, lines)
-            except _Inconclusive as reason:
-                replays[number] = Replay(None, str(reason), lines)
+        replays, confirmed = {}, dict[object, list[Change]]()
+        is_stuck = False
+        for number, job in sorted(enumerate(jobs), key=lambda each: len(each[1].source.code)):
+            if is_stuck:  # each of them might take the whole limit
+                replays[number] = Replay(not_compared="another call of it hangs")
+                continue
+            replay = self._replayed(job)
+            if replay.changes:
+                kinds = [(change.kind, change.non_finite) for change in replay.changes]
+                if (key := str((kinds, replay.lines))) in confirmed:
+                    own = {change.kind: change for change in replay.changes if change.summary}
+                    changes = [own.get(change.kind, change) for change in confirmed[key]]
+                    replay = Replay(changes, None, replay.lines)
+                else:
+                    earlier = [jobs[each] for each in replays]
+                    if (replay := self._doubted(job, replay, earlier)).changes:
+                        confirmed[key] = replay.changes
+            replays[number] = replay
+            is_stuck = any(change.kind == "hangs" for change in replay.changes)
         return [replays[number] for number in range(len(jobs))]
 
     def shrunk(self, job: Job, change: Change) -> Change:
         def attempt(source: EntryCall) -> Change | None:
-            call = msgspec.structs.replace(job.call, code=source.code)
-            try:
-                found = self._change(replace(job, call=call), *self._both(source))
-            except _Inconclusive:
-                return None
-            return found if found and found.kind == change.kind else None
+            found = self._replayed(job, source).changes
+            alike = (c for c in found if (c.kind, c.non_finite) == (change.kind, change.non_finite))
+            return next(alike, None)
 
-        if not job.framework or job.raises:
+        if not job.framework or job.raises or change.kind in ("hangs", "random"):
             return change
         return shrink(job.source, job.framework, self.old, change, attempt)[1]
 
-    def _both(self, source: EntryCall) -> tuple[Seen, Seen]:
-        before = self._observe(source, self.old, 1, 0, self.watched[0])
-        return before, self._observe(source, self.new, 1, 0, self.watched[1])
+    def _doubted(self, job: Job, first: Replay, earlier: Sequence[Job]) -> Replay:
+        """A change that is gone in a fresh process may need a call first, as a stale cache does."""
+        fresh = self._replayed(job, confirm=True)
+        is_slight = all(change.kind in ("random", "warnings") for change in first.changes)
+        if fresh.changes or fresh.not_compared or is_slight:
+            return fresh
+        for before in [*earlier[:1], *earlier[1:][-_EARLIER_CALLS:], job]:
+            self._afresh()
+            self._replayed(before)
+            if changes := self._replayed(job).changes:
+                both = [replace(c, code=f"{before.call.snippet}\n{c.code}") for c in changes]
+                return Replay(both, None, fresh.lines)
+        return Replay([], "it differs only after other calls", fresh.lines)
 
-    def _confirmed(self, job: Job) -> Change | None:
-        """A change counts only if each version agrees with itself in two separate interpreters."""
+    def _afresh(self) -> None:
         self.old.close()
         self.new.close()
-        # The versions take turns, so that a clock cannot tick between the two alone.
-        (before, after), is_steady = self._both(job.source), True
-        for seed in _SEEDS_TO_CONFIRM:
-            for seen, worker in ((before, self.old), (after, self.new)):
-                is_steady &= self._is_steady(job, seen, worker, seed)
-        change = self._change(job, before, after)
-        if change and change.kind in ("shapes", "values", "gradients"):
-            tolerance = values.tolerance_for(before.inputs)
-            if values.compare(before.inputs, after.inputs, tolerance, exact_form=True):
-                raise _Inconclusive("the releases make different inputs")
-        if change and change.kind in ("values", "gradients"):
-            drew_alike = self.deep and before.generators == after.generators
-            if not is_steady or ((before.drew or after.drew) and not drew_alike):
-                raise _Inconclusive("random")
-            if any(after.setup.get(name, state) != state for name, state in before.setup.items()):
-                raise _Inconclusive("the releases draw different weights")
-        return change
 
-    def _is_steady(self, job: Job, first: Seen, worker: Worker, number: int) -> bool:
-        """If its values are left to chance, its shapes and whether it raises still tell."""
-        with worker.twin() as twin:
-            again = self._observe(
-                job.source, twin, 1 if self.deep and first.drew else number, number
-            )
-        unsteady = self._change(job, first, again)
-        if unsteady and unsteady.kind not in ("values", "gradients"):
-            raise _Inconclusive("random")
-        return not unsteady
-
-    def _observe(
-        self, source: EntryCall, worker: Worker, seed: int, filler: int, watched: Sequence[str] = ()
-    ) -> Seen:
+    def _replayed(self, job: Job, source: EntryCall | None = None, confirm: bool = False) -> Replay:
+        """To confirm is to begin afresh, and to hold each version against itself as well."""
+        source, workers = source or job.source, (self.old, self.new)
+        if confirm:
+            self._afresh()
+        was_used = any(worker.calls for worker in workers)
         try:
-            return worker.call(observe, source, seed, filler, self.deep, watched)
-        except CallError:
-            raise _Inconclusive("unreadable result") from None
+            old, new = (
+                self._run(job, source, worker, watched=files)
+                for worker, files in zip(workers, self.watched, strict=True)
+            )
+            if isinstance(old, _Stuck) or isinstance(new, _Stuck):
+                judged = _of_a_hang(old, new)
+            elif confirm:
+                judged = self._confirmed(job, old, new)
+            else:
+                judged = self._judged(job, [old], [new])
+        except (CallError, DiedError) as error:
+            return Replay(not_compared=f"the comparison failed: {error}")
+        if was_used and judged.not_compared == "fails in both":  # an earlier call may be to blame
+            self._afresh()
+            return self._replayed(job, source)
+        lines = [{} if isinstance(run, _Stuck) else run.lines for run in (old, new)]
+        changes = worst_of_each_kind(_change(job, source, found) for found in judged.found)
+        return Replay(changes, judged.not_compared, (lines[0], lines[1]))
+
+    def _confirmed(self, job: Job, old: Run, new: Run) -> Judged:
+        """Each further run has an interpreter that is no relative of the first."""
+        runs = [old], [new]
+        for seeds in (_SEEDS_TO_CONFIRM, _SEEDS_FOR_CHANCE):
+            # The versions take turns, so that a clock cannot tick between the two alone.
+            for seed in seeds:
+                for own, worker in zip(runs, (self.old, self.new), strict=True):
+                    with worker.twin() as twin:
+                        run = self._run(job, job.source, twin, seed, filler=seed)
+                    if isinstance(run, _Stuck):
+                        return Judged(not_compared=_OVER_THE_LIMIT)
+                    own.append(run)
+            judged = self._judged(job, *runs)
+            if all(found.kind != "random" for found in judged.found):
+                break
+        return judged
+
+    def _judged(self, job: Job, old: list[Run], new: list[Run]) -> Judged:
+        return self.new.call(probe.judge, old, new, bool(job.raises), self.rtol)
+
+    def _run(
+        self,
+        job: Job,
+        source: EntryCall,
+        worker: Worker,
+        seed: int = 1,
+        filler: int = 0,
+        watched: Sequence[str] = (),
+    ) -> Run | _Stuck:
+        began, framework = time.monotonic(), job.framework if self.deep else None
+        try:
+            return worker.call(probe.run, source, framework, seed, filler, watched)
         except DiedError as death:
             if death.reason in ("hung", "out of memory"):
-                raise _Inconclusive("over the time or memory limit") from None
-            return Seen(error=f"the process {death}")
+                return _Stuck(str(death), time.monotonic() - began)
+            return probe.failed(f"the process {death}")
 
-    def _change(self, job: Job, before: Seen, after: Seen) -> Change | None:
-        def change(kind: ChangeKind, summary: str) -> Change:
-            old, new = (self._shown(seen, kind) for seen in (before, after))
-            line = summary.partition("\n")[0]
-            return Change(
-                name=job.name, kind=kind, summary=line, old=old, new=new, code=job.call.snippet
-            )
 
-        if before.error and after.error:
-            was, now = (error.partition(":")[0] for error in (before.error, after.error))
-            is_meant = job.raises and was != now
-            return change("raises", f"{was} became {after.error}") if is_meant else None
-        if error := before.error or after.error:
-            return change("raises" if after.error else "no longer raises", error)
-        tolerance = values.tolerance_for([*before.inputs, *before.outputs])
-        if self.deep and tolerance == values.TOLERANCES["float64"]:
-            tolerance = _FLOAT64
-        if found := values.compare(before.outputs, after.outputs, tolerance, exact_form=True):
-            return change("values" if found.aspect == "values" else "shapes", found.detail)
-        if before.gradients is None:
-            return None
-        if after.gradients is None:
-            return change("gradients", "it can no longer be differentiated")
-        wider = 10 * tolerance[0], 10 * tolerance[1]
-        found = values.compare(before.gradients, after.gradients, wider, exact_form=True)
-        return found and change("gradients", found.detail.replace("result", "gradient", 1))
+def _of_a_hang(old: Run | _Stuck, new: Run | _Stuck) -> Judged:
+    match old, new:
+        case Run(), _Stuck() if old.seconds * _SLOWER < new.seconds:
+            return Judged([Found("hangs", f"the process {new.how}", "", "")])
+        case _Stuck(), Run() if new.seconds * _SLOWER < old.seconds:
+            return Judged([Found("no longer raises", f"the process {old.how}", "", "")])
+    return Judged(not_compared=_OVER_THE_LIMIT)
 
-    def _shown(self, seen: Seen, kind: ChangeKind) -> str:
-        if seen.error or not self.deep:
-            return seen.error or ", ".join(map(str, seen.outputs[:6]))
-        return values.shown((seen.gradients or ()) if kind == "gradients" else seen.outputs)
+
+def _change(job: Job, source: EntryCall, found: Found) -> Change:
+    return Change(
+        name=job.name,
+        kind=cast(ChangeKind, found.kind),
+        summary=found.summary.partition("\n")[0],
+        old=found.old or None,
+        new=found.new or None,
+        code=replace(job.call, code=source.code).snippet,
+        non_finite=found.non_finite,
+    )
+
+
+def worst_of_each_kind(changes: Iterable[Change]) -> list[Change]:
+    """For each name. A value that became NaN or infinite goes first, and then the shortest call."""
+    ranked = sorted(changes, key=lambda change: (not change.non_finite, len(change.code or "")))
+    kept = {(change.name, change.kind): change for change in reversed(ranked)}
+    return sorted(kept.values(), key=by_severity)
 
 
 @dataclass(frozen=True)
@@ -168,11 +211,16 @@ def by_entry(jobs: Sequence[Job]) -> list[Calls]:
     return [Calls(name, list(own[name].values())) for name in sorted(own)]
 
 
-def not_compared(tasks: Sequence[Calls], replays: Sequence[Sequence[Replay]]) -> dict[str, str]:
-    """The entries that have a call of which nothing can be said, and no change."""
+def coverage(
+    tasks: Sequence[Calls], replays: Sequence[Sequence[Replay]], uncalled: Iterable[str] = ()
+) -> dict[str, Any]:
+    """The fields of a `Diff` that say how much was compared. `uncalled` names APIs with no call."""
+    reasons = [[each.not_compared for each in own if each.not_compared] for own in replays]
+    counts = Counter(reason for own in reasons for reason in own)
     return {
-        task.name: reason
-        for task, own in zip(tasks, replays, strict=True)
-        if not any(replay.change for replay in own)
-        if (reason := next(filter(None, (replay.not_compared for replay in own)), None))
+        "replayed": sum(map(len, replays)),
+        "compared": sum(map(len, replays)) - counts.total(),
+        "reasons": dict(counts.most_common()),
+        "not_compared": {task.name: own[0] for task, own in zip(tasks, reasons, strict=True) if own}
+        | dict.fromkeys(uncalled, NO_CALL),
     }

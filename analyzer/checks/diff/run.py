@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from everycall.analyzer.checks import compiled, stored
-from everycall.analyzer.checks.diff.behaviour import Replay, Replayer, by_entry, not_compared
+from everycall.analyzer.checks.diff.behaviour import (
+    Replay,
+    Replayer,
+    by_entry,
+    coverage,
+    worst_of_each_kind,
+)
 from everycall.analyzer.checks.diff.releases import Release, Scraped, find_release
 from everycall.analyzer.checks.diff.surface import Surface
 from everycall.analyzer.checks.diff.used_by import check_user, used_by
 from everycall.analyzer.checks.model import Diff, by_severity
-from everycall.analyzer.checks.probe.diff import home
+from everycall.analyzer.checks.probe import replay
+from everycall.analyzer.checks.probe.surface import home
 from everycall.lib_scraping import scraper
 from everycall.lib_scraping.catalog import Catalog, Entry, load, samples
 from everycall.lib_scraping.catalog.folder import holds_catalog
@@ -38,6 +45,7 @@ class DiffSettings(Settings):
     old_python: Path | None = None
     new_python: Path | None = None
     used_by: Sequence[str] = ()
+    rtol: float | None = None
 
 
 def diff(settings: DiffSettings, observer: Observer) -> Diff:
@@ -71,23 +79,24 @@ def diff(settings: DiffSettings, observer: Observer) -> Diff:
         tasks = by_entry(_jobs(kept, _loaded(homes, settings.samples, observer), shared))
         replays = runner.run(
             tasks,
-            lambda task, before, after: Replayer(before, after, settings.samples).replay(task.jobs),
+            lambda task, before, after: Replayer(
+                before, after, settings.samples, rtol=settings.rtol
+            ).replay(task.jobs),
             list[Replay],
             [old, new],
-            settings.samples,
+            (settings.samples, settings.rtol),
         )
 
-        changed = [replay.change for own in replays for replay in own if replay.change]
-        changed.sort(key=lambda change: len(change.code or ""), reverse=True)
-        smallest = {(change.name, change.kind): change for change in changed}
-        changes = [*surface.changes(entries), *smallest.values()]
+        changed = (change for own in replays for each in own for change in each.changes)
+        changes = [*surface.changes(entries), *worst_of_each_kind(changed)]
+        called = {task.name for task in tasks}
+        uncalled = [e.name for e in kept if called.isdisjoint((e.name, *e.aliases))]
         found = Diff(
             **new.header,
             old_version=old.version,
             apis=len(entries),
-            replayed=sum(map(len, replays)),
             changes=sorted(changes, key=by_severity),
-            not_compared=not_compared(tasks, replays),
+            **coverage(tasks, replays, uncalled),
         )
         stored.save(found, runner.folder)
         return found
@@ -113,7 +122,7 @@ def open_side(runner: Runner, python: Path, search_path: Sequence[Path] = ()) ->
     """jax compiles every eager operation, and so needs its cache here as much as under `check`."""
     kept, variables = compiled.kept_for(runner.library, python)
     variables = importing_from(search_path, SEARCH_VARIABLES | variables)
-    runtime = runner.open(python, [home.__module__], variables, writable=[kept])
+    runtime = runner.open(python, [home.__module__, replay.__name__], variables, writable=[kept])
     for framework in runtime.frameworks:
         runtime.probe.preload(framework)
     return runtime

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 
 from everycall.analyzer.checks.model import Change
-from everycall.analyzer.checks.probe.diff import Api, Parameter, surface
+from everycall.analyzer.checks.probe.surface import Api, Parameter, surface
 from everycall.lib_scraping.catalog import Catalog, Entry
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.scraper.listing import list_library

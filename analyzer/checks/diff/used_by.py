@@ -7,7 +7,7 @@ from everycall.analyzer.callgraph import queries
 from everycall.analyzer.callgraph.build import build
 from everycall.analyzer.callgraph.locate import locate
 from everycall.analyzer.callgraph.settings import Settings
-from everycall.analyzer.checks.probe.diff import Api
+from everycall.analyzer.checks.probe.surface import Api
 from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.catalog import Entry
 

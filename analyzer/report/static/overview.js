@@ -226,13 +226,14 @@ report.views = (() => {
   }
 
   // "No change" is said only of what was looked at.
-  function extent({ apis, replayed, not_compared, changes }) {
+  function extent({ apis, replayed, compared, not_compared, changes }) {
     if (!apis) return "No API was compared.";
     const looked = `the names and signatures of ${plural(apis, "API")}`;
     const found = changes.length ? `Compared ${looked}.` : `No change in ${looked}.`;
-    if (replayed <= Object.keys(not_compared).length)
+    compared ??= Math.max(replayed - Object.keys(not_compared).length, 0);
+    if (!compared)
       return `${found} No call's values were compared.`;
-    const calls = `${plural(replayed, "call")} ran in both releases`;
+    const calls = `${plural(compared, "call")} ran in both releases`;
     return `${found} ${calls}${changes.length ? "" : ", and no difference was found"}.`;
   }
 

@@ -106,5 +106,10 @@ def gradients_of(function: Any) -> Any:
     return gradients
 
 
+def parameter_gradients(call: Any, holders: Any) -> Any:
+    """Parameters are among a call's inputs in jax."""
+    return {}
+
+
 def forward_slope(function: Any, x: Any, direction: Any) -> float:
     return float(jax.jvp(lambda x: weighted_sum(function(x)), (x,), (direction,))[1])

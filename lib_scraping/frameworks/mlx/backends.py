@@ -66,5 +66,17 @@ def gradients_of(function: Any) -> Any:
     return gradients
 
 
+def parameter_gradients(call: Any, holders: Any) -> Any:
+    """Of `weighted_sum(call())`, by name, for the first module among `holders`."""
+    if (module := next((x for x in holders if hasattr(x, "trainable_parameters")), None)) is None:
+        return {}
+
+    def height(weights: Any) -> Any:
+        module.update(weights)
+        return weighted_sum(call())
+
+    return mx.grad(height)(module.trainable_parameters())
+
+
 def forward_slope(function: Any, x: Any, direction: Any) -> float:
     return float(mx.jvp(lambda x: weighted_sum(function(x)), [x], [direction])[1][0])

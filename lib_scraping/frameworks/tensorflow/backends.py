@@ -87,6 +87,17 @@ def gradients_of(function: Any) -> Any:
     return gradients
 
 
+def parameter_gradients(call: Any, holders: Any) -> Any:
+    """Of `weighted_sum(call())`, in order, for the layers among `holders`."""
+    if not (layers := [each for each in holders if hasattr(each, "trainable_variables")]):
+        return {}
+    with tf.GradientTape() as tape:
+        height = weighted_sum(call())
+    weights = [weight for layer in layers for weight in layer.trainable_variables]
+    found = tape.gradient(height, weights, unconnected_gradients="zero")
+    return {str(number): tf.convert_to_tensor(slope) for number, slope in enumerate(found)}
+
+
 def forward_slope(function: Any, x: Any, direction: Any) -> float:
     """TensorFlow derives its forward mode from its reverse mode, so that is no second opinion."""
     raise NotImplementedError

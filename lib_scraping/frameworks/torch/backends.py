@@ -117,6 +117,21 @@ def gradients_of(function: Any) -> Any:
     return gradients
 
 
+def parameter_gradients(call: Any, holders: Any) -> Any:
+    """Of `weighted_sum(call())`, by name, for the modules among `holders`."""
+    modules = [each for each in holders if isinstance(each, torch.nn.Module)]
+    named = {
+        f"{number}.{name}" if number else name: weight
+        for number, module in enumerate(modules)
+        for name, weight in module.named_parameters()
+        if weight.requires_grad
+    }
+    if not named:
+        return {}
+    found = torch.autograd.grad(weighted_sum(call()), [*named.values()], materialize_grads=True)
+    return dict(zip(named, found, strict=True))
+
+
 def forward_slope(function: Any, x: Any, direction: Any) -> float:
     with torch.autograd.forward_ad.dual_level():
         moving = torch.autograd.forward_ad.make_dual(x.detach().clone(), direction.clone())

@@ -28,6 +28,13 @@ OLD = """
     def fatal(x): return x
     def resize(x: int, size=1, mode="a"): return x
     def typed(x: int): return x
+    def stamped(x): return time.time_ns(), x
+    def steady(x): return x
+    def tamed(x): return os.urandom(8)
+    def narrow(x): return x
+    def zero(x): return x * 0
+    def square(x, known=[]): return x * x
+    def spin(x): return x
     def gone(x): return x
     legacy = scale
 
@@ -43,9 +50,17 @@ NEW = """
     def resize(x, size=2, *, antialias=False): return x
     def typed(x: "int | float"): return x
     def fresh(x): return x
+    def stamped(x): return time.time_ns(), -x
+    def steady(x): return x * (random.random() < 0.5)
+    def tamed(x): return b"12345678"
+    def narrow(x): return 2
+    def zero(x): return -x * 0
+    def square(x, known=[]): return known.append(x * x) or known[0]
+    def spin(x): time.sleep(1e6)
 """
-RANDOM = "dice entropy address stamp"
-CALLED = f"{RANDOM} same rounded broken outer scale pair strict lenient fatal resize gone"
+RANDOM = "entropy address stamp"
+CALLED = f"""{RANDOM} dice same rounded broken outer scale pair strict lenient fatal resize gone
+    stamped steady tamed narrow zero square spin"""
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +73,10 @@ def releases(tmp_path_factory):
             f"tiny.{name}": Entry(
                 kind="function",
                 status="verified",
-                calls=(VerifiedCall(None, f"{name}(1.0)", ("tiny",)),),
+                calls=tuple(
+                    VerifiedCall(None, f"{name}({x})", ("tiny",))
+                    for x in (1.0, 3.0)[: 1 + (name == "square")]
+                ),
             )
             for name in CALLED.split()
         }
@@ -87,7 +105,7 @@ def changes(done):
 
 
 def test_every_kind_of_change_is_found_and_noise_is_not(diff, releases):
-    done = diff("1.0", "2.0/tiny", "--json")
+    done = diff("1.0", "2.0/tiny", "--json", "--try-limit", "2")
     assert changes(done) == {
         ("Old", "removed"): "",
         ("gone", "removed"): "",
@@ -99,17 +117,36 @@ def test_every_kind_of_change_is_found_and_noise_is_not(diff, releases):
         ("resize", "signature"): "mode removed; default of size: 1 became 2; antialias added",
         ("lenient", "no longer raises"): "ValueError: no",
         ("fresh", "added"): "",
+        ("dice", "values"): "result: 0.134364 became 1.13436",
+        ("stamped", "values"): "result[1]: 1 became -1",
+        ("steady", "random"): "result has become random",
+        ("tamed", "random"): "result is no longer random",
+        ("narrow", "values"): "result: 1 became 2",
+        ("narrow", "shapes"): "result: float became int",
+        ("zero", "sign of zero"): "result: 0.0 became -0.0",
+        ("square", "values"): "result: 9 became 1",
+        ("spin", "hangs"): "the process hung (no result after 2 s)",
     }
     stored = json.loads((releases / "result" / "tiny" / "diff.json").read_text())
     assert (stored["format"], stored["old_version"], stored["version"]) == (1, "1.0", "2.0")
     reasons = {f"tiny.{name}": "random" for name in RANDOM.split()}
-    assert stored["not_compared"] == reasons | {"tiny.broken": "fails in both"}
+    assert stored["not_compared"] == reasons | {
+        "tiny.broken": "fails in both",
+        "tiny.typed": "no call",
+    }
+    assert stored["reasons"] == {"random": 3, "fails in both": 1}
+
+
+def test_a_run_that_compared_nothing_fails(diff):
+    done = diff("1.0", "2.0", "entropy", "typed")
+    assert done.returncode == 1 and "No change" not in done.stdout
+    assert "Not compared: 1 of 1 calls (random 1). APIs that have no call: 1." in done.stdout
 
 
 def test_a_release_does_not_differ_from_itself_in_another_installation(diff):
     done = diff("1.0", "tiny==1.0")
     assert (
-        done.returncode == 0 and "15 calls replayed" in done.stdout and "No changes" in done.stdout
+        done.returncode == 0 and "23 calls replayed" in done.stdout and "No change" in done.stdout
     )
 
 

@@ -12,6 +12,9 @@ from everycall.analyzer.checks.probe.observe.comparison import EXACT, Place, com
 from everycall.analyzer.checks.probe.observe.leaves import Leaf, leaf_of, leaves
 from everycall.analyzer.checks.probe.observe.parts import Part, is_tensor, parts, portable
 
+Build = Callable[[], tuple[Callable[..., Any], Sequence[Any], Mapping[str, Any]]]
+"""Makes a call's function, arguments and keywords anew, the same each time."""
+
 
 class Observation(NamedTuple):
     result: Sequence[Leaf] = ()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Container, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from everycall.analyzer.checks.probe.observe.comparison import (
     Aspect,
@@ -11,13 +11,14 @@ from everycall.analyzer.checks.probe.observe.comparison import (
     Place,
     Tolerance,
     compare,
+    paired,
     tolerance_for,
 )
 from everycall.analyzer.checks.probe.observe.leaves import Leaf
-from everycall.analyzer.checks.probe.observe.observation import Observation, observe
+from everycall.analyzer.checks.probe.observe.observation import Build, Observation, observe
 
-Build = Callable[[], tuple[Callable[..., Any], Sequence[Any], dict[str, Any]]]
-"""Makes a call's function, arguments and keywords anew, the same each time."""
+Spot = tuple[Place, str]
+"""A place, and the path of a leaf in it."""
 
 
 class Verdict(NamedTuple):
@@ -76,9 +77,13 @@ class Oracle:
             return Verdict("not compared", reason="the result has other private attributes")
         return Verdict("same")
 
-    def tolerance(self, first: Observation, second: Observation) -> Tolerance:
-        involved = [*first.given, *first.initial, *first.result, *second.result]
-        return tolerance_for((x for x in involved if not x.is_private), self.rtol, self.atol)
+    def tolerance(
+        self, first: Observation, second: Observation, place: Place = "result"
+    ) -> Tolerance:
+        involved = [*first.given, *first.initial, *first.result, *second.result, *first.at(place)]
+        rtol, atol = tolerance_for(involved, self.rtol, self.atol)
+        # A gradient goes through about twice the operations, and sums over the result.
+        return (10 * rtol, 10 * atol) if place == "gradients" else (rtol, atol)
 
     def differences(self, first: Observation, second: Observation) -> Iterator[Difference]:
         if bool(first.error) != bool(second.error):
@@ -86,16 +91,16 @@ class Oracle:
             yield Difference(aspect, first.error or second.error)
         if first.error or second.error:
             return
-        rtol, atol = self.tolerance(first, second)
         for place in self.places:
             if place == "gradients" and first.gradients is None:
                 continue
             if place == "gradients" and second.gradients is None:
                 yield Difference("raises", "it can no longer be differentiated", place)
                 continue
-            # A gradient goes through about twice the operations, and sums over the result.
-            tolerance = (10 * rtol, 10 * atol) if place == "gradients" else (rtol, atol)
+            tolerance = self.tolerance(first, second, place)
             expected, actual = _relevant(first, second, place)
+            if place == "gradients":  # a parameter that is new had none to compare with
+                actual = [got for _, got in paired(expected, actual)]
             found = compare(expected, actual, tolerance, exact_form=self.exact_form, place=place)
             yield from (x for x in found if place != "gradients" or x.aspect != "sign of zero")
         paths = {leaf.path for leaf in first.result}
@@ -105,6 +110,43 @@ class Oracle:
         known = {text.partition(":")[0] for text in first.warnings}
         for text in [text for text in second.warnings if text.partition(":")[0] not in known][:1]:
             yield Difference("warnings", f"it now warns: {text}")
+
+
+def unsteady(first: Observation, again: Observation, oracle: Oracle) -> set[Spot] | None:
+    """Where two runs of the same code have other values. None if even their form is another."""
+    if first.error or again.error:
+        return set() if first.error and again.error else None
+    found = set()
+    for place in oracle.places:
+        pairs = paired(first.at(place), again.at(place))
+        public = [{x.path for x in run.at(place) if not x.is_private} for run in (first, again)]
+        if place == "result" and public[0] != public[1]:
+            return None
+        found |= {(place, path) for path in public[0] ^ public[1]}
+        tolerance = oracle.tolerance(first, again, place)
+        for one, other in pairs:
+            if place == "result" and not one.is_private and str(one) != str(other):
+                return None
+            if compare([one], [other], tolerance):
+                found.add((place, one.path))
+    return found
+
+
+def without(observation: Observation, spots: Container[Spot]) -> Observation:
+    """With only the form of the leaves at these spots, as for those that are left to chance."""
+
+    def kept(place: Place, leaves: Sequence[Leaf]) -> list[Leaf]:
+        return [
+            leaf._replace(elements=(), unread="random") if (place, leaf.path) in spots else leaf
+            for leaf in leaves
+        ]
+
+    return observation._replace(
+        result=kept("result", observation.result),
+        inputs=kept("inputs", observation.inputs),
+        state=kept("state", observation.state),
+        gradients=observation.gradients and kept("gradients", observation.gradients),
+    )
 
 
 def _relevant(

@@ -65,7 +65,7 @@ def parts(value: Any, *, properties: bool = False, consume: bool = False) -> Ite
             seen[id(value)] = value
         around = (*around, id(value))
         for step, item in inside:
-            hidden = is_private or step.startswith("._")
+            hidden = is_private or (step.startswith(".") and "._" in step)
             yield from walk(Part(path + step, item, hidden), around, properties and not hidden)
         # A property may make a new object of its own class, and so on for ever.
         is_composite = hasattr(type(value), "_type_spec")
