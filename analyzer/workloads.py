@@ -54,7 +54,7 @@ def _calls(pattern: str, frameworks: Collection[str], out: Path) -> list[Workloa
     every = [
         Workload(
             entry.name,
-            EntryCall(entry.name, entry.kind, call.code, call.imports),
+            call.for_probe(entry.name, entry.kind),
             catalog.library,
             call.framework,
         )

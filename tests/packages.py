@@ -8,6 +8,10 @@ import venv
 import zipfile
 from pathlib import Path
 
+import msgspec
+
+from everycall.lib_scraping.catalog import VerifiedCall
+
 
 def write_package(folder, files):
     """Write `{relative path: source}` under a folder, and return the folder."""
@@ -70,7 +74,7 @@ class Project:
 
 def code_of(entry):
     assert entry["status"] == "verified", entry
-    return entry["calls"][0]["code"]
+    return msgspec.convert(entry["calls"][0], VerifiedCall).program
 
 
 def processes_mentioning(text, patience=5):

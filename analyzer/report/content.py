@@ -123,7 +123,7 @@ def _replays(library: Library, entry: Entry) -> list[Replay]:
 
 def _replay(library: Library, entry: Entry, call: VerifiedCall) -> Replay | None:
     """That of an earlier catalog's call says nothing about this one."""
-    return next((r for r in library.replays.get(entry.name, ()) if r.code == call.code), None)
+    return next((r for r in library.replays.get(entry.name, ()) if r.code == call.program), None)
 
 
 def _call(library: Library, entry: Entry, call: VerifiedCall) -> dict[str, object]:
@@ -133,7 +133,7 @@ def _call(library: Library, entry: Entry, call: VerifiedCall) -> dict[str, objec
     sources += [
         (usage.operators, library.stale[Operators])
         for usage in usages
-        if usage.code == call.code and usage.operators
+        if usage.code == call.program and usage.operators
     ]
     operators, why_stale = min(sources, key=lambda source: bool(source[1]), default=({}, None))
     return {

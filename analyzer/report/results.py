@@ -120,7 +120,7 @@ def _library(folder: Path, problems: list[str]) -> Library:
 def _out_of_date(library: Library, name: str) -> Iterator[str]:
     """A diff is about the two releases that it names, so it gets only a note in its own view."""
     entries = library.catalog.entries.values()
-    calls = {(entry.name, call.code) for entry in entries for call in entry.calls}
+    calls = {(entry.name, call.program) for entry in entries for call in entry.calls}
 
     def left_out(by_name: Mapping[str, Sequence[Replay | Usage]]) -> str | None:
         count = sum((each.name, each.code) not in calls for own in by_name.values() for each in own)

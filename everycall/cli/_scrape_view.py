@@ -29,7 +29,7 @@ class ProgressView(Meter):
         self._verified += bool(entry.calls)
         self.detail = f"{self._verified:,} verified"
         if self._debug:
-            outcome = entry.calls[0].code if entry.calls else f"{entry.reason}: {entry.error}"
+            outcome = entry.calls[0].program if entry.calls else f"{entry.reason}: {entry.error}"
             self.note(f"{entry.name}: {outcome}")
 
     def query(self, name: str, text: str) -> None:

@@ -29,7 +29,7 @@ def run(settings: VarySettings, debug: bool) -> dict[str, Any]:
         "varies": dict(Counter(each for own in subjects for each in sorted(own)).most_common()),
         "lines": lines,
         "reached": reached,
-        "crashes": [{"name": each.name, "code": each.code} for each in found.crashes],
+        "crashes": [{"name": each.name, "code": each.program} for each in found.crashes],
         "problems": {name: each.problem for name, each in found.entries.items() if each.problem},
         "llm": {"configured": view.usage is not None, **asdict(view.usage or Usage())},
     }

@@ -10,7 +10,7 @@ from everycall.cli import _options
 from everycall.cli._output import print_json, printable
 
 if TYPE_CHECKING:
-    from everycall.lib_scraping.catalog import Catalog, Entry, Sample
+    from everycall.lib_scraping.catalog import Catalog, Entry, Sample, VerifiedCall
 
 
 @click.command()
@@ -40,12 +40,12 @@ def command(pattern: str, samples: bool, out: Path, as_json: bool) -> None:
     else:
         width = max(len(entry.name) for _, entry in found)
         for _, entry in found:
-            outcome = entry.calls[0].code if entry.calls else f"# no call: {entry.reason}"
+            outcome = _in_a_line(entry.calls[0]) if entry.calls else f"# no call: {entry.reason}"
             if entry.calls and entry.calls[0].constructed_only:
                 outcome += "  # constructed only"
             click.echo(printable(f"{entry.name:<{width}}  {outcome}"))
             for sample in entry.samples:
-                click.echo(printable(f"{'':<{width}}  {sample.code}  # {_about(sample)}"))
+                click.echo(printable(f"{'':<{width}}  {_in_a_line(sample)}  # {_about(sample)}"))
 
 
 def _with_samples(
@@ -57,6 +57,10 @@ def _with_samples(
     for name, catalog in catalogs.items():
         catalogs[name] = added_to(catalog, out / name, lambda text: click.echo(text, err=True))
     return [(each, catalogs[each.library].entries[entry.name]) for each, entry in found]
+
+
+def _in_a_line(call: "VerifiedCall") -> str:
+    return "; ".join(" ".join(step.split()) if "\n" in step else step for step in call.steps)
 
 
 def _about(sample: "Sample") -> str:
@@ -86,7 +90,7 @@ def _program(catalog: "Catalog", entry: "Entry") -> str:
         facts += [f"in:  {', '.join(map(str, call.inputs))}"] * bool(call.inputs)
         facts += [f"out: {', '.join(map(str, call.outputs))}"] * bool(call.outputs)
         facts += ["constructed only: the object can be called, and was not"] * call.constructed_only
-        facts += [f"no call was found that works outside {call.inside}"] * bool(call.inside)
+        facts += [f"the call is made inside `{call.inside}`"] * bool(call.inside)
         blocks.append(f"{_comments(facts)}\n{call.snippet}")
     blocks += _samples(entry.samples) if entry.samples else []
     blocks += [_comments(["Further hints:", *entry.hints])] * bool(entry.hints)

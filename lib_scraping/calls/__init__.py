@@ -1,5 +1,5 @@
 """What a call is. Standard library only, so that the tool and its probes both import it.
 
-`model` holds a call and prints it, `parse` reads one, `execute` runs one, and `identity` names
-one. The printed text is how a call is stored and sent.
+A call is a `program`: statements, and then an expression. `parse` reads one, `execute` runs one,
+`shorten` tidies one, and `identity` names one. The printed text is how a call is stored and sent.
 """

@@ -1,13 +1,16 @@
-"""The one way to run a call: step by step, and each argument on its own, as its text would."""
+"""The one way to run a program: step by step, and each argument on its own, as its text would."""
 
 from __future__ import annotations
 
+import ast
 import functools
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from types import CodeType
 from typing import Any, NamedTuple
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.program import Program, Slot, has_statements
 from everycall.lib_scraping.calls.values import Speller
 
 FILE = "<call>"
@@ -15,18 +18,42 @@ FILE = "<call>"
 
 
 class Scope:
-    """The names that a call's code can use."""
+    """The names that a program can use."""
 
-    def __init__(self, names: dict[str, Any]) -> None:
-        self.names = names
+    def __init__(self, preamble: str = "", given: Mapping[str, Any] | None = None) -> None:
+        self._imported: dict[str, Any] = {"__name__": "__main__", **(given or {})}
+        exec(compile(preamble, FILE, "exec", dont_inherit=True), self._imported)
+        self.forget_variables()
+
+    def forget_variables(self) -> None:
+        self.names = dict(self._imported)
 
     def evaluate(self, code: str) -> Any:
-        return eval(_compiled(code), self.names)
+        """Run statements, and give the value of the last one if that is an expression."""
+        return self._run(_compiled(code))
+
+    def _run(self, parts: tuple[CodeType, ...]) -> Any:
+        for part in parts:
+            value = eval(part, self.names)
+        return value
 
 
 @functools.lru_cache(maxsize=4096)
-def _compiled(code: str) -> CodeType:
-    return compile(code, FILE, "eval")
+def _compiled(code: str) -> tuple[CodeType, ...]:
+    return compile_program(syntax.module(code))
+
+
+def compile_program(tree: ast.Module) -> tuple[CodeType, ...]:
+    """Its statements, and apart from them its last expression, so that this gives a value."""
+    match tree.body:
+        case [*earlier, ast.Expr(last)]:
+            value = compile(ast.Expression(last), FILE, "eval", dont_inherit=True)
+            return (_executable(earlier), value) if earlier else (value,)
+    return (_executable(tree.body),)
+
+
+def _executable(statements: list[ast.stmt]) -> CodeType:
+    return compile(ast.Module(statements, []), FILE, "exec", dont_inherit=True)
 
 
 class Invocation(NamedTuple):
@@ -50,7 +77,7 @@ class Invocation(NamedTuple):
 class Execution:
     """A call under way. After a failure, it tells how far the call got."""
 
-    call: Call
+    call: Program
     _: KW_ONLY
     stage: int = 0
     """The step that was reached."""
@@ -63,21 +90,25 @@ class Execution:
 
     def next_step(self, scope: Scope, speller: Speller) -> Invocation:
         """The caller makes the step, and adds what it returns to `results`."""
-        self.stage = len(self.results)
-        finished = zip(self.call.steps, self.results, strict=False)
-        scope.names.update((step.name, result) for step, result in finished if step.name)
-        step, args, kwargs = self.call.steps[self.stage], [], {}
+        self.stage, steps = len(self.results), self.call.flat.steps
+        if self.results and (name := steps[self.stage - 1].name):
+            scope.names[name] = self.results[-1]
+        step, args, kwargs = steps[self.stage], list[Any](), dict[str, Any]()
+        if step.before:
+            own = self.call.steps[self.stage].arguments
+            self.unevaluated = next(((self.stage, n) for n in own if has_statements(own[n])), None)
+            scope.evaluate("\n".join(step.before))
         for name, by_name, value in step.written():
-            self.unevaluated = (self.stage, name)
-            given = self.given[self.unevaluated] = scope.evaluate(speller.spell(value))
-            if by_name:
-                kwargs[name] = given
+            self.unevaluated, code = (self.stage, name), speller.spell(value)
+            given = self.given[self.unevaluated] = scope.evaluate(code.lstrip("*"))
+            if by_name or code.startswith("**"):
+                kwargs.update({name: given} if by_name else given)
             else:
-                args.append(given)
+                args += given if code.startswith("*") else [given]
         self.unevaluated = None
         if step.callee is None:
             return Invocation(lambda value: value, "", tuple(args), {})
-        if not self.results:
+        if not step.on and not step.is_chained:
             return Invocation(scope.evaluate(step.callee), "", tuple(args), kwargs)
         *path, method = step.callee.lstrip(".").split(".")
         owner = scope.names[step.on] if step.on else self.results[-1]

@@ -1,74 +1,83 @@
-"""Reads a call from its text. The arguments stay as they are written."""
+"""Reads a program from its text. The arguments stay as they are written."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
+from everycall.lib_scraping.calls.program import RECEIVER, Program, Step, receiver_step
 from everycall.lib_scraping.calls.signature import Parameter, Signature
 from everycall.lib_scraping.calls.values import Code
 
 
-def parse_call(code: str, kind: str = "function") -> Call:
-    """The inverse of `Call.code`, for an entry of this kind. Raises `ValueError` if it is no call.
+def parse_program(code: str, is_value: Callable[[ast.expr], bool] = lambda _: False) -> Program:
+    """The inverse of `Program.code`. Raises `ValueError` unless it ends in an expression.
 
-    All that stands before a method is its receiver, and so one step.
+    `is_value` picks the assigned expressions and the receivers that stay whole, as one value each.
     """
-    tree = syntax.parse(code)
-    if not isinstance(tree, ast.Call):
-        raise ValueError("the expression is not a call")
-    if kind == "method" and not isinstance(tree.func, ast.Attribute):
-        raise ValueError("the expression does not end in a method call")
-    root, links = syntax.links(tree)
-    match root:
-        case ast.NamedExpr(ast.Name(name)):
-            earlier: list[ast.expr] = [root]
-        case ast.Subscript(ast.List(earlier), ast.Constant(int(at))) if name := _name(earlier, at):
-            pass
-        case _ if kind == "method" and isinstance(tree.func, ast.Attribute):
-            return Call((_value(tree.func.value), _step(f".{tree.func.attr}", tree)))
-        case _:
-            return Call(tuple(_chain(tree)))
+    *earlier, last = _statements(code)
     steps: list[Step] = []
-    for position, statement in enumerate(earlier):
-        value = statement.value if isinstance(statement, ast.NamedExpr) else statement
-        start, following = syntax.links(value)
-        owner = start.id if isinstance(start, ast.Name) else None
-        if isinstance(value, ast.Call) and owner and any(s.name == owner for s in steps):
-            steps += _steps_on(owner, following)
-        else:
-            steps.append(_value(value))
-        steps[-1] = replace(steps[-1], name=_name(earlier, position))
-    return Call((*steps, *_steps_on(name, links)))
+    before: list[str] = []
+    for statement in (*earlier, last):
+        variables = {step.name for step in steps}
+        match statement:
+            case ast.Assign([ast.Name(name)], value):
+                own = [_value(value)] if is_value(value) else _steps(value, variables, is_value)
+                own[-1] = replace(own[-1], name=name)
+            case ast.Expr(value):
+                own = _steps(value, variables, is_value)
+            case _:
+                before.append(ast.unparse(statement))
+                continue
+        steps += [replace(own[0], before=tuple(before)), *own[1:]]
+        before = []
+    return Program(tuple(steps))
 
 
-def _name(statements: list[ast.expr], position: int) -> str:
-    statement = statements[position] if position < len(statements) else None
-    return statement.target.id if isinstance(statement, ast.NamedExpr) else ""
+def parse_last_call(code: str, kind: str = "function") -> Program:
+    """As `parse_program`, where only the last statement is to be looked at or changed.
+
+    The earlier ones stay as written. All that stands before a `method` is its receiver.
+    """
+    *earlier, last = _statements(code)
+    assert isinstance(last, ast.Expr)
+    before = tuple(map(ast.unparse, earlier))
+    variables = {name for statement in earlier for name in syntax.bound_names(statement)}
+    receiver = getattr(getattr(last.value, "func", None), "value", None)
+    first, *rest = _steps(last.value, variables, lambda node: kind == "method" and node is receiver)
+    if first.on:
+        first, rest = _value(ast.Name(first.on)), [replace(first, on=""), *rest]
+    if first.callee is not None:
+        return Program((replace(first, before=before), *rest))
+    whole = Code("\n".join([*before, first.arguments[RECEIVER].text]))
+    return Program((replace(first, arguments={RECEIVER: whole}), *rest))
 
 
-def _chain(tree: ast.Call) -> list[Step]:
-    root, links = syntax.links(tree)
-    if isinstance(root, ast.Name):
-        return list(_steps(root.id, links))
-    return [_value(root), *_steps("", links)]
+def _statements(code: str) -> list[ast.stmt]:
+    found = syntax.module(code).body
+    if not found or not isinstance(found[-1], ast.Expr):
+        raise ValueError("the program does not end in an expression")
+    return found
 
 
-def _steps_on(name: str, links: list[ast.Call | ast.Attribute]) -> list[Step]:
-    first, *rest = _steps("", links)
-    return [replace(first, on=name), *rest]
-
-
-def _steps(callee: str, links: list[ast.Call | ast.Attribute]) -> Iterator[Step]:
-    for link in links:
-        if isinstance(link, ast.Attribute):
-            callee += f".{link.attr}"
-        else:
-            yield _step(callee, link)
-            callee = ""
+def _steps(
+    node: ast.expr, variables: Container[str], is_value: Callable[[ast.expr], bool]
+) -> list[Step]:
+    if not isinstance(node, ast.Call):
+        return [_value(node)]
+    owner, callee = node.func, ""
+    while isinstance(owner, ast.Attribute):
+        callee = f".{owner.attr}{callee}"
+        owner = owner.value
+        if is_value(owner):
+            return [_value(owner), _step(callee, node)]
+    if not isinstance(owner, ast.Name):
+        return [*_steps(owner, variables, is_value), _step(callee, node)]
+    if owner.id in variables:
+        return [replace(_step(callee, node), on=owner.id)]
+    return [_step(owner.id + callee, node)]
 
 
 def _value(node: ast.expr) -> Step:
@@ -76,13 +85,17 @@ def _value(node: ast.expr) -> Step:
 
 
 def _step(callee: str, call: ast.Call) -> Step:
-    if any(isinstance(a, ast.Starred) for a in call.args) or not all(k.arg for k in call.keywords):
-        raise ValueError("an argument is unpacked with * or **")
-    parameters = [Parameter(f"#{position}", "positional") for position in range(len(call.args))]
-    parameters += [Parameter(str(keyword.arg), "keyword") for keyword in call.keywords]
-    values = (Code(ast.unparse(argument)) for argument in syntax.arguments(call))
-    arguments = {p.name: value for p, value in zip(parameters, values, strict=True)}
-    return Step(callee, Signature(tuple(parameters)), arguments)
+    parameters, values = [], {}
+    for position, node in enumerate([*call.args, *call.keywords]):
+        if isinstance(node, ast.keyword) and node.arg:
+            parameter, text = Parameter(node.arg, "keyword"), ast.unparse(node.value)
+        elif isinstance(node, ast.keyword):  # `**options` keeps its stars, as `*items` does
+            parameter, text = Parameter(f"**{position}", "keyword"), ast.unparse(node)
+        else:
+            parameter, text = Parameter(f"#{position}", "positional"), ast.unparse(node)
+        parameters.append(parameter)
+        values[parameter.name] = Code(text)
+    return Step(callee, Signature(tuple(parameters)), values)
 
 
 def bind(step: Step, signature: Signature) -> Step:

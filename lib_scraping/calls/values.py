@@ -64,7 +64,7 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Code:
-    """An expression that is used as it stands."""
+    """An expression that is used as it stands, after any statements on the lines before it."""
 
     text: str
 
@@ -89,13 +89,15 @@ class Speller(Protocol):
         """An expression for a value."""
 
 
-def tensors_of(value: Value) -> list[Tensor]:
-    if isinstance(value, Tensor):
-        return [value]
+def leaves_of(value: Value) -> list[Value]:
     if isinstance(value, (list, tuple, dict)):
         items = value.values() if isinstance(value, dict) else value
-        return [tensor for item in items for tensor in tensors_of(item)]
-    return []
+        return [leaf for item in items for leaf in leaves_of(item)]
+    return [value]
+
+
+def tensors_of(value: Value) -> list[Tensor]:
+    return [leaf for leaf in leaves_of(value) if isinstance(leaf, Tensor)]
 
 
 def map_leaves(value: Value, change: Any) -> Value:

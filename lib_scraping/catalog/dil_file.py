@@ -11,7 +11,6 @@ import msgspec
 
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import last_part, root_of
-from everycall.lib_scraping.calls.statements import is_plain_chain
 from everycall.lib_scraping.catalog.model import Catalog, Entry, VerifiedCall
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.probe.messages import Kind
@@ -51,11 +50,12 @@ def encode(catalog: Catalog) -> tuple[bytes, bytes]:
 
 
 def _fits(name: str, call: VerifiedCall) -> bool:
-    """A `.dil` promises a chain from a star-imported name, whose arguments stand each alone."""
+    """A `.dil` holds one expression: a chain from a star-imported name."""
     owner = name.rpartition(".")[0]
     # A stored call may be named in full and lack `unexported`.
     is_in_full = owner and call.code.startswith(f"{owner}.") and owner not in call.imports
-    return is_plain_chain(call.code) and not (is_in_full or call.unexported or call.inside)
+    is_one_step = call.steps == [call.code] and not call.code.startswith(("[", "("))
+    return is_one_step and not (is_in_full or call.unexported or call.inside)
 
 
 def _self_contained(call: VerifiedCall, target: str) -> str:

@@ -34,7 +34,7 @@ class Job:
 
     @property
     def source(self) -> EntryCall:
-        return EntryCall(self.name, self.kind, self.call.code, self.call.imports)
+        return self.call.for_probe(self.name, self.kind)
 
 
 def find_catalog(out: Path, library: str) -> tuple[Catalog, Path]:

@@ -1,6 +1,7 @@
 """What a catalog says. Nothing here reads or writes a file."""
 
 import fnmatch
+import itertools
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -8,9 +9,12 @@ from typing import TYPE_CHECKING, Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.identity import call_id
-from everycall.lib_scraping.calls.statements import unfold
-from everycall.lib_scraping.probe.messages import Kind
+from everycall.lib_scraping.catalog.folded import unfold
+from everycall.lib_scraping.probe.messages import Candidate, Kind
+from everycall.lib_scraping.probe.run import preambles
+from everycall.lib_scraping.probe.run.subjects import EntryCall
 
 if TYPE_CHECKING:
     from everycall.lib_scraping.catalog.objects import Objects
@@ -32,40 +36,57 @@ class VerifiedCall(Struct, frozen=True):
     framework: str | None
     """The framework whose tensors go in and come out, or None for any other call."""
     code: str
-    """One expression."""
+    """Its last step, as an expression that follows `setup`."""
     imports: tuple[str, ...]
-    """The modules that a reader star-imports before it evaluates `code`."""
+    """The modules that the reader of a `.dil` star-imports, in place of running `setup`."""
     source: str = "unknown"
     """Who proposed it: `docstring`, `signature`, `hint` and so on."""
     inputs: tuple[TensorInfo, ...] = ()
     outputs: tuple[TensorInfo, ...] = ()
     setup: tuple[str, ...] = ()
-    """Explicit import statements that do the same as `imports`."""
+    """The statements that run first: its imports, and any earlier steps."""
     constructed_only: bool = False
     """Whether it makes an object that is there to be called, and no way to call that was found."""
     inside: str | None = None
-    """The function that it is run by, such as `tf.function`, if it does not work on its own."""
+    """What the target is called inside, such as `tf.function` or a `with` block."""
     unexported: bool = False
-    """Whether no star import binds its target, as when every `__all__` leaves that out."""
+    """Whether star imports would not do, as when every `__all__` leaves its target out."""
 
     @property
     def id(self) -> str:
-        return call_id(self.code, self.imports)
+        return call_id("\n".join([*self._earlier, self.code]), self.imports)
 
     @property
     def preamble(self) -> tuple[str, ...]:
-        """The statements after which `code` runs."""
-        return self.setup or tuple(f"from {module} import *" for module in self.imports)
+        """The statements that import what it names, and set any seed."""
+        if not self.setup:
+            return preambles.from_star_imports(self.imports, self.code)
+        return tuple(itertools.takewhile(preambles.belongs, self.setup))
+
+    @property
+    def _earlier(self) -> tuple[str, ...]:
+        return self.setup[len(self.preamble) :] if self.setup else ()
+
+    @property
+    def steps(self) -> list[str]:
+        """What follows the preamble: one statement for each step."""
+        return [*self._earlier, *unfold(self.code)]
+
+    @property
+    def program(self) -> str:
+        """Its steps as one text, which tells it from the entry's other calls."""
+        return "\n".join(self.steps)
 
     @property
     def snippet(self) -> str:
         """A program that runs when pasted."""
         return "\n".join([*self.preamble, "", *self.steps])
 
-    @property
-    def steps(self) -> list[str]:
-        """`code` as one statement for each step."""
-        return unfold(self.code)
+    def for_probe(self, name: str, kind: str) -> EntryCall:
+        """As a call of this entry."""
+        is_unbound = not self.setup and kind != "method"
+        target = ["from {} import {}".format(*name.rsplit(".", 1))] if is_unbound else []
+        return EntryCall(name, kind, self.program, (*self.preamble, *target))
 
     def objects(self, device: object = None, *, seed: int = 0) -> "Objects":
         """`(function, args, kwargs)` of its last step, made anew in this process.
@@ -75,7 +96,14 @@ class VerifiedCall(Struct, frozen=True):
         """
         from everycall.lib_scraping.catalog import objects
 
-        return objects.make(self.preamble, self.code, device, seed)
+        return objects.make(self.preamble, self.program, device, seed)
+
+
+def stored_form(candidate: Candidate) -> dict[str, object]:
+    """The fields of a call that do not come from its proof."""
+    *earlier, code = syntax.statements(candidate.code)
+    setup = (*candidate.preamble, *earlier)
+    return {"code": code, "setup": setup, "imports": candidate.imports, "source": candidate.source}
 
 
 class Sample(VerifiedCall, frozen=True, kw_only=True):
@@ -104,7 +132,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     aliases: tuple[str, ...] = ()
     calls: tuple[VerifiedCall, ...] = ()
     hints: tuple[str, ...] = ()
-    """The user's further calls, each one expression with every name in full."""
+    """The user's further calls, each a program with every name in full."""
     incidental: str | None = None
     """Why it is not part of the library's own API, if it is not."""
     reason: str | None = None

@@ -5,12 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.execute import Execution, Scope
-from everycall.lib_scraping.calls.parse import parse_call
 from everycall.lib_scraping.calls.trees import mapped
 from everycall.lib_scraping.errors import InputError
-from everycall.lib_scraping.frameworks.plain import Plain
-from everycall.lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.probe.run.subjects import EntryCall, last_step
 
 
 class Objects(NamedTuple):
@@ -21,11 +18,8 @@ class Objects(NamedTuple):
     kwargs: dict[str, Any]
 
 
-def make(setup: Sequence[str], code: str, device: object, seed: int) -> Objects:
-    names: dict[str, Any] = {}
-    exec("\n".join(setup), names)
-    seed_everything(seed)
-    step = Execution(parse_call(code)).last_step(Scope(names), Plain())
+def make(preamble: Sequence[str], code: str, device: object, seed: int) -> Objects:
+    step = last_step(EntryCall("", "function", code, preamble), seed)
     if device is not None:
         owner, args, kwargs = mapped(partial(_moved, str(device)), [step.owner, *step[2:]])
         step = step._replace(owner=owner, args=args, kwargs=kwargs)

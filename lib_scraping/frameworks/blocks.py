@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from typing import NamedTuple
+
+from everycall.lib_scraping.calls import syntax
 
 
 class Block(NamedTuple):
@@ -21,5 +24,11 @@ class Block(NamedTuple):
     def may_mend(self, error: str) -> bool:
         return re.search(self.asked_for_by, error.lower(), re.DOTALL) is not None
 
-    def around(self, call: str) -> str:
-        return self.code.replace("{}", call)
+    def around(self, call: str, way_out: str = "{}") -> str:
+        """A program with all its steps inside the block. `way_out` stands around its result."""
+        *earlier, last = syntax.statements(call)
+        last = way_out.replace("{}", last)
+        if not earlier:
+            return self.code.replace("{}", last)
+        body = textwrap.indent("\n".join([*earlier, f"return {last}"]), "    ")
+        return f"def steps():\n{body}\n{self.code.replace('{}', 'steps()')}"

@@ -1,4 +1,4 @@
-"""Finds the code in what a model writes. The probe then reduces it to one expression."""
+"""Finds the code in what a model writes."""
 
 import ast
 import json
@@ -66,13 +66,26 @@ def _out_of_main(code: str) -> str:
     """A careful model puts its example in a function, and calls that."""
     statements = ast.parse(code).body
     flat: list[ast.stmt] = []
+    mains: dict[str, list[ast.stmt]] = {}
     for statement in statements:
         match statement:
-            case ast.FunctionDef(name, ast.arguments(args=[]), body) if re.match(_MAIN, name):
+            case ast.If(test, body) if ast.unparse(test) == "__name__ == '__main__'":
                 flat += body
+            case ast.FunctionDef(name, ast.arguments(args=[]), body) if re.match(_MAIN, name):
+                mains[f"{name}()"] = [
+                    ast.Expr(each.value) if isinstance(each, ast.Return) and each.value else each
+                    for each in body
+                ]
             case _:
                 flat.append(statement)
+    flat = [each for statement in flat for each in _called_by(statement, mains) or [statement]]
+    flat += [each for body in mains.values() if body[0] not in flat for each in body]
     return code if flat == statements else "\n".join(map(ast.unparse, flat))
+
+
+def _called_by(statement: ast.stmt, bodies: dict[str, list[ast.stmt]]) -> list[ast.stmt]:
+    calls = (ast.unparse(node) for node in ast.walk(statement) if isinstance(node, ast.Call))
+    return next((bodies[call] for call in calls if call in bodies), [])
 
 
 def _among_prose(text: str, word: str) -> str:
@@ -83,7 +96,8 @@ def _among_prose(text: str, word: str) -> str:
         if start and not _parses(line.strip()) and not any(word in span for span in found):
             rest = text[text.index(line) + start.start() :][:2000]
             calls = (rest[: close.end()] for close in re.finditer(r"\)(?![(.]\w|\()", rest))
-            found += next(([call] for call in calls if _parses(call)), [])
+            call = next(filter(_parses, calls), "")
+            found += [call] * (bool(call) and f"\n{call}\n" not in f"\n{text}\n")
     has_code = any(_is_statement(line.strip()) for line in text.splitlines())
     return "\n".join([text] * has_code + found)
 

@@ -6,6 +6,9 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 Kind = Literal["function", "class", "method"]
 
+LLM = "llm"
+"""The source of a call that a language model has written."""
+
 
 def kind_of(thing: object) -> Kind:
     return "class" if isinstance(thing, type) else "function"
@@ -30,8 +33,10 @@ class Candidate:
     """A call as a catalog would hold it, not yet proved."""
 
     code: str
+    """Its steps, and its last expression."""
+    preamble: tuple[str, ...]
     imports: tuple[str, ...]
-    source: str
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,6 @@ class TensorType:
 class Proof:
     """What proving a candidate adds to it."""
 
-    setup: list[str]
     framework: str | None
     inputs: list[TensorType]
     outputs: list[TensorType]
@@ -69,16 +73,32 @@ class Description(NamedTuple):
     signature: str = ""
     doc: str = ""
     source: str = ""
+    constructors: str = ""
+    """The signatures of the classes whose objects it needs."""
+    methods: str = ""
+    """The signatures of its class's other methods."""
+    versions: str = ""
     must_be_run: bool = False
+    to_implement: Sequence[str] = ()
+    """Its class's abstract methods."""
+    is_hollow: bool = False
+    """Whether it is a method that is only there to be overridden, and so has no code to run."""
     siblings: Sequence[PublicCallable] = ()
     """Callables whose own calls would be instructive."""
 
 
 class Rehearsal(NamedTuple):
-    """What the call in an LLM's answer did. All is empty if there is no call."""
+    """What an LLM's answer did."""
 
     code: str = ""
+    """The answer as it was run, with every name in full."""
+    candidate: Candidate | None = None
+    """If it works."""
     traceback: str = ""
+    raiser: str = ""
+    """The source of the helper that raised."""
+    is_idle: bool = False
+    """Whether its result is there to be called."""
     forward: str | None = None
     """The source of its result's forward pass, if that is a model."""
 

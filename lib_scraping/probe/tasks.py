@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from everycall.lib_scraping.calls.names import resolve
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe import sandbox
 from everycall.lib_scraping.probe.discover.index import Index
+from everycall.lib_scraping.probe.examples.as_written import run_as_written
 from everycall.lib_scraping.probe.host.channel import last_mark, mark
 from everycall.lib_scraping.probe.messages import (
     Candidate,
@@ -33,7 +35,7 @@ from everycall.lib_scraping.probe.search import finder
 from everycall.lib_scraping.probe.search.context import Context
 from everycall.lib_scraping.probe.search.starts import Target
 from everycall.lib_scraping.probe.search.warm_up import warm_up
-from everycall.lib_scraping.probe.verify import proof, publish
+from everycall.lib_scraping.probe.verify import forms, proof, publish
 
 _MAX_GROWTH = 500 << 20
 _FEW_MODULES = 10
@@ -79,12 +81,20 @@ def search(
     adapter = frameworks.BY_NAME.get(framework or "") or Plain()
 
     def find() -> Candidate | Failure:
+        if snippet and not snippet.may_repair:
+            look_up = _context.looking_up_near(Target(name, kind).near)
+            _context.watch.focus(name)
+            _, candidate, outcome = run_as_written(snippet.code, name, kind, adapter, look_up)
+            _context.watch.check()
+            if not outcome.error:
+                return replace(candidate, source=snippet.source)
+            if forms.NEVER_RUN not in outcome.message:  # which a search for its input may mend
+                return Failure(reasons.reason_for(outcome.error), outcome.message, outcome.code)
         search = finder.Finder(Target(name, kind), _context, adapter, rejected=rejected)
-        found = search.adopt(*snippet) if snippet else search.find()
+        found = search.adopt(snippet.code, snippet.source) if snippet else search.find()
         if not isinstance(found, finder.Found):
             return Failure(found.reason, found.message, found.code, *search.advice(found))
-        code, imports = publish.publish(name, kind, found.code, adapter)
-        return Candidate(code, tuple(imports), found.source)
+        return publish.publish(name, kind, found.code, adapter, found.source)
 
     reply = _guarded(target, find)
     try:
@@ -98,8 +108,7 @@ def search(
 def prove(target: PublicCallable, candidate: Candidate) -> Reply[Proof]:
     def run() -> Proof | Failure:
         _context.watch.focus(target.name)
-        imports = list(candidate.imports)
-        return proof.verify(target.name, target.kind, candidate.code, imports, _context.watch)
+        return proof.verify(target.name, target.kind, candidate, _context.watch)
 
     return _guarded(target, run)
 

@@ -1,6 +1,7 @@
 """The files that a user hands to a scrape: a list of names, and hints."""
 
 import ast
+import copy
 import itertools
 import re
 import textwrap
@@ -10,7 +11,6 @@ from pathlib import Path
 
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import is_within
-from everycall.lib_scraping.calls.statements import fold, opening
 from everycall.lib_scraping.catalog.select import full_name
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import read_text
@@ -24,7 +24,7 @@ class Hint:
     name: str
     """The callable that it is for, or a factory of that class."""
     code: str
-    """One expression."""
+    """Statements, as they are written."""
     place: str
 
 
@@ -52,11 +52,11 @@ def read_hints(file: Path) -> list[Hint]:
     """
     hints = []
     for place, label, text in _hint_texts(file):
-        tree = _expression(place, text)
-        name = label or _name_of(tree)
+        statements = _statements(place, text)
+        name = label or _name_of(statements)
         if not name or "." not in name:
             raise InputError(f"{place}: {_FORM}")
-        hints.append(Hint(full_name(name), ast.unparse(tree), place))
+        hints.append(Hint(full_name(name), "\n".join(map(ast.unparse, statements)), place))
     return hints
 
 
@@ -75,25 +75,30 @@ def _hint_texts(file: Path) -> Iterator[tuple[str, str | None, str]]:
             yield place, labelled[1], textwrap.dedent("\n".join(line for _, line in block))
 
 
-def _expression(place: str, text: str) -> ast.expr:
+def _statements(place: str, text: str) -> list[ast.stmt]:
     try:
-        return fold(ast.parse(text).body)
+        statements = syntax.module(text).body
     except SyntaxError as error:
         if gap := re.search(r"(?<![\w)\]])<\w+>", text):
             raise InputError(f"{place}: write a value in place of {gap[0]}.") from None
         raise InputError(f"{place}: this is not Python ({error.msg}).") from None
-    except (ValueError, RecursionError, MemoryError) as error:
-        raise InputError(f"{place}: {error}. {_FORM.capitalize()}") from None
+    if not statements or not any(isinstance(n, ast.Call) for n in ast.walk(statements[-1])):
+        raise InputError(f"{place}: {_FORM}")
+    return statements
 
 
-def _name_of(tree: ast.expr) -> str | None:
+def _name_of(statements: list[ast.stmt]) -> str | None:
     """`m = lib.C(); m.fit(x); m.predict(x)` is a hint for `lib.C.predict`."""
-    first = opening(tree)
-    name = syntax.dotted(first.func) if first else None
-    match tree:
-        case ast.Call(ast.Attribute(ast.Subscript() | ast.NamedExpr(), method)):
-            return name and f"{name}.{method}"
-    return name
+    known: dict[str, ast.expr] = {}
+    for statement in statements[:-1]:
+        match statement:
+            case ast.Import() | ast.ImportFrom():
+                known.update(syntax.imported_names(statement))
+            case ast.Assign([ast.Name(name)], value) if made := syntax.opening(value):
+                known[name] = syntax.replace_names(copy.deepcopy(made.func), known)
+    last = getattr(statements[-1], "value", None)
+    first = last and syntax.opening(last)
+    return syntax.dotted(syntax.replace_names(copy.deepcopy(first.func), known)) if first else None
 
 
 def _lines(file: Path) -> Iterator[tuple[str, str]]:

@@ -17,7 +17,6 @@ from everycall.lib_scraping.examples.places import Place, gather, locate
 from everycall.lib_scraping.llm import endpoint
 from everycall.lib_scraping.llm.settings import LlmSettings
 from everycall.lib_scraping.observer import Observer
-from everycall.lib_scraping.probe import llm as llm_tasks
 from everycall.lib_scraping.probe import tasks
 from everycall.lib_scraping.probe.discover import identity
 from everycall.lib_scraping.probe.discover.index import Index
@@ -121,9 +120,8 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
             )
         fallbacks: list[Source] = []
         if model:
-            runtime.probe.prepare(llm_tasks.prepare, name, listing.index, used)
             client = runner.enter_context(settings.connect(model, folder, observer))
-            fallbacks.append(Llm(client, runtime.probe, try_limit, observer))
+            fallbacks.append(Llm(client, runtime.probe, used, try_limit, observer))
         # Calls that are given need only proof, and so go before even `--llm-first`.
         sources = [hinted, PreviousCalls(), *(fallbacks if settings.llm_first else ()), *finders]
         state = [runtime.environment, fingerprints.rules(), try_limit]

@@ -86,6 +86,8 @@ class Strategy:
         hints: list[list[str]] = []
         is_unfinished = False
         for framework in self._worth_trying(previous):
+            if framework in calls:
+                continue
             request = Request(target, framework, previous, pool, [*known])
             call = self._first_proved(sources, request)
             is_unfinished |= request.is_unfinished
@@ -138,11 +140,12 @@ class Strategy:
 
     def _first_proved(self, sources: Sequence[Source], request: Request) -> VerifiedCall | None:
         for source in sources:
+            takes_any = len(self.frameworks) == 1 or not source.keeps_to_framework
             for candidate in source.propose(request):
                 verdict = request.workers.prove(request.target, candidate)
                 if isinstance(verdict, Failure):
                     request.failures.append(verdict)
-                elif len(self.frameworks) == 1 or verdict.framework in (request.framework, None):
+                elif takes_any or verdict.framework in (request.framework, None):
                     return verdict
                 else:
                     error = f"its tensors are not {request.framework}'s"
@@ -158,10 +161,11 @@ def _awaits(entry: Entry, fallback: Source) -> bool:
 
 
 def _is_worth_asking(entry: Entry) -> bool:
-    """No answer brings a GPU or a missing package, or makes an abstract class concrete."""
+    """No answer brings a GPU or a missing package. One can subclass an abstract class."""
     hopeless = (NOT_FOUND, NOT_IMPORTED, reasons.STATE, reasons.UNREADABLE)
     is_final = entry.reason in hopeless or reasons.is_final(entry.reason or "")
-    return not (entry.calls or entry.incidental or is_final)
+    is_open = not is_final or entry.reason == reasons.ABSTRACT
+    return is_open and not (entry.calls or entry.incidental)
 
 
 def _most_telling(failures: list[Failure]) -> Failure:

@@ -9,8 +9,10 @@ from functools import partial
 import msgspec
 
 from everycall.lib_scraping.catalog import VerifiedCall
+from everycall.lib_scraping.catalog.model import stored_form
 from everycall.lib_scraping.probe import tasks
 from everycall.lib_scraping.probe.messages import (
+    LLM,
     Candidate,
     Failure,
     Found,
@@ -50,8 +52,8 @@ class _TaskWorker(Worker):
 
 class WorkerPair:
     def __init__(self, probe: Probe, cache: SearchCache, try_limit: float) -> None:
-        self._searcher = _TaskWorker(probe, try_limit, try_limit / 5)
-        self._prover = _TaskWorker(probe, try_limit, try_limit / 5)
+        self._new_worker = partial(_TaskWorker, probe, try_limit, try_limit / 5)
+        self._searcher, self._prover = self._new_worker(), self._new_worker()
         self._cache = cache
         self._told = 0, 0
         """How much of the cache's `fatal` and `derived` the searcher has."""
@@ -64,7 +66,11 @@ class WorkerPair:
         snippet: Snippet | None = None,
     ) -> Candidate | Failure:
         """After a fatal try the search starts again in a new worker, and steps around that try."""
-        cache, request = self._cache, partial(tasks.search, target, framework, rejected, snippet)
+        request = partial(tasks.search, target, framework, rejected, snippet)
+        if snippet and snippet.source == LLM:
+            with self._new_worker() as worker:
+                return self._search_alone(worker, request)
+        cache = self._cache
         for _ in range(_MAX_RESTARTS):
             with cache.lock:
                 told = self._told if self._searcher.calls else (0, 0)
@@ -77,16 +83,29 @@ class WorkerPair:
                 if not (reply.fatal and isinstance(reply.result, Failure)):
                     break
                 cache.fatal[reply.fatal] = reply.result.reason, reply.result.error
+            if snippet and not snippet.may_repair:  # there is no way around a hint's one try
+                break
         return reply.result
 
+    def _search_alone(
+        self, worker: _TaskWorker, request: Callable[..., Reply[Candidate]]
+    ) -> Candidate | Failure:
+        """Nothing that is found beside a model's code is passed on to other searches."""
+        with self._cache.lock:
+            fatal, derived = dict(self._cache.fatal), dict(self._cache.derived)
+        return worker.ask(partial(request, fatal, derived)).result
+
     def prove(self, target: PublicCallable, candidate: Candidate) -> VerifiedCall | Failure:
-        proof = self._prover.confirmed(
-            lambda: self._prover.ask(partial(tasks.prove, target, candidate)).result,
-            failed=lambda result: isinstance(result, Failure),
-        )
+        """A model's call gets a process of its own, so that no other answer can help it."""
+        with self._new_worker() as alone:
+            prover = alone if candidate.source == LLM else self._prover
+            proof = prover.confirmed(
+                lambda: prover.ask(partial(tasks.prove, target, candidate)).result,
+                failed=lambda result: isinstance(result, Failure),
+            )
         if isinstance(proof, Failure):
             return proof._replace(attempt=candidate.code)
-        return msgspec.convert(asdict(candidate) | asdict(proof), VerifiedCall)
+        return msgspec.convert(stored_form(candidate) | asdict(proof), VerifiedCall)
 
     def renew(self) -> None:
         """Replace the workers, where that is cheap."""

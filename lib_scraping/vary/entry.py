@@ -6,9 +6,9 @@ from functools import partial
 
 import msgspec
 
-from everycall.lib_scraping.catalog.model import Entry, Sample, VerifiedCall
+from everycall.lib_scraping.catalog.model import Entry, Sample, VerifiedCall, stored_form
 from everycall.lib_scraping.catalog.samples import Varied, reached
-from everycall.lib_scraping.probe.messages import PublicCallable, Snippet
+from everycall.lib_scraping.probe.messages import LLM, PublicCallable, Snippet
 from everycall.lib_scraping.probe.vary import tasks
 from everycall.lib_scraping.probe.vary.tasks import Proposal, Start
 from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
@@ -29,7 +29,8 @@ class Sampler:
     @property
     def start(self) -> Start:
         target = PublicCallable(self.entry.name, self.entry.kind, self.entry.aliases)
-        return Start(target, self.framework, "\n".join([*self.call.preamble, self.call.code]))
+        _, _, code, preamble = self.call.for_probe(self.entry.name, self.entry.kind)
+        return Start(target, self.framework, "\n".join([*preamble, code]))
 
     def vary(self, given: Sequence[Snippet]) -> Varied:
         """In a fresh worker, where no cache that another entry has filled can hide a branch."""
@@ -55,13 +56,10 @@ class Sampler:
 
     def proved(self, proposals: Sequence[Proposal]) -> Varied:
         samples, crashes, lines = [], [], []
-        for proposal in {p.code: p for p in proposals if p.code != self.call.code}.values():
-            prove = partial(self.prover.call_once, tasks.prove, self.start.target, proposal)
+        new = {p.call.code: p for p in proposals if p.call.code != self.call.program}
+        for proposal in new.values():
             try:
-                if (
-                    self.prover.confirmed(prove, lambda holds: not holds)
-                    and not proposal.has_crashed
-                ):
+                if self._holds(proposal) and not proposal.has_crashed:
                     samples.append(self._sample(proposal))
                     lines.append(proposal.lines)
             except DiedError as death:
@@ -70,9 +68,17 @@ class Sampler:
                 continue
         return Varied(samples=samples, crashes=crashes, lines=reached(lines))
 
+    def _holds(self, proposal: Proposal) -> bool:
+        """A model's call gets a process of its own, so that no other answer can help it."""
+        with Worker(self.probe, self.try_limit) as alone:
+            prover = alone if proposal.call.source == LLM else self.prover
+            prove = partial(prover.call_once, tasks.prove, self.start.target, proposal)
+            return prover.confirmed(prove, lambda holds: not holds)
+
     def _sample(self, proposal: Proposal) -> Sample:
-        about = {"name": self.entry.name, "framework": self.call.framework}
-        fields = {**msgspec.to_builtins(proposal.facts), **vars(proposal), **about}
+        about: dict[str, object] = {"name": self.entry.name, "framework": self.call.framework}
+        about |= {"varies": proposal.varies, "raises": proposal.raises}
+        fields = {**msgspec.to_builtins(proposal.facts), **stored_form(proposal.call), **about}
         return msgspec.convert(fields, Sample)
 
 

@@ -30,7 +30,9 @@ def of_behaviour(
             groups[blamed.name if blamed else job.name].append((job, change, blamed))
     found = []
     for group in groups.values():
-        job, change, blamed = min(group, key=lambda g: (by_severity(g[1])[0], len(g[0].call.code)))
+        job, change, blamed = min(
+            group, key=lambda g: (by_severity(g[1])[0], len(g[0].call.program))
+        )
         names = tuple(sorted({each.name for each, _, _ in group}))
         found.append(replace(_blaming(shrink(job, change), blamed), names=names))
     return found

@@ -122,7 +122,7 @@ def _tasks(module: _Module) -> Iterator[_Task]:
 
 def _record(task: _Task, worker: Worker) -> list[Record]:
     """Each call runs in two interpreters. What differs between the two is not recorded."""
-    calls = [(case.job.call.code, case.job.raises) for case in task.cases]
+    calls = [(case.job.call.program, case.job.raises) for case in task.cases]
     try:
         with worker.twin() as twin:
             first = worker.call(probe.record, task.preamble, calls, False)

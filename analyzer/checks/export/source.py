@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import sys
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -88,7 +89,7 @@ def preamble(cases: Sequence[Case]) -> str:
 def test_file(module: str, everything: Sequence[Case], cases: Sequence[Case]) -> str:
     """Of `cases`, which were recorded after the preamble of `everything`."""
     seeding = _seeding(everything)
-    texts = [*(case.job.call.code for case in cases), *(c.job.raises or "0" for c in cases)]
+    texts = [*(case.job.call.program for case in cases), *(c.job.raises or "0" for c in cases)]
     used = set().union(*(syntax.free_names(ast.parse(text)) for text in [*texts, seeding]))
     lines = _imports(everything)
     for line in reversed(lines):  # an assignment needs the import before it
@@ -109,6 +110,7 @@ def test_file(module: str, everything: Sequence[Case], cases: Sequence[Case]) ->
             (_REFUSED, "REFUSALS", [case for case in own if case.job.raises]),
         ):
             if chosen:
+                blocks += [_function(case) for case in chosen if case.job.call.steps[1:]]
                 blocks.append("\n".join([f"{table}_{suffix} = {{", *map(_row, chosen), "}"]))
                 blocks.append(
                     template.format(table=f"{table}_{suffix}", stem=stem, name=name).strip()
@@ -116,8 +118,15 @@ def test_file(module: str, everything: Sequence[Case], cases: Sequence[Case]) ->
     return "\n\n\n".join(blocks) + "\n"
 
 
+def _function(case: Case) -> str:
+    *earlier, last = case.job.call.steps
+    body = textwrap.indent("\n".join([*earlier, f"return {last}"]), "    ")
+    return f"def steps_{case.job.call.id}():\n{body}"
+
+
 def _row(case: Case) -> str:
-    call = f"lambda: {case.job.call.code}"
+    own = case.job.call
+    call = f"steps_{own.id}" if own.steps[1:] else f"lambda: {own.program}"
     value = f"({case.job.raises}, {call})" if case.job.raises else call
     return f"    {json.dumps(case.label)}: {value},"
 

@@ -67,7 +67,7 @@ def of_crashes(crashes: Iterable[Sample]) -> tuple[list[Failure], dict[str, str]
             finding=f"a crash in {last_part(crash.name)}",
             sample="crash",
             setup=crash.preamble,
-            code=crash.code,
+            code=crash.program,
             expected="a result or an exception",
             got="the process dies",
             wrong_side="eager",

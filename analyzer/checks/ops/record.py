@@ -31,7 +31,7 @@ def record_operators(
         earlier = stored.earlier(Operators, session, runtime)
         known = {(u.name, u.code): u for u in earlier.usages if not u.error} if earlier else {}
         jobs = [job for job in session.jobs if not job.raises]
-        pending = [job for job in jobs if (job.name, job.call.code) not in known]
+        pending = [job for job in jobs if (job.name, job.call.program) not in known]
         known |= {(u.name, u.code): u for u in session.run(pending, _measure, Usage, [runtime])}
 
         def of(keys: Iterable[tuple[str, str]]) -> Operators:
@@ -41,18 +41,18 @@ def record_operators(
 
         # The file's readers count on one row for each of the catalog's calls.
         entries = session.catalog.verified
-        stored.save(of((e.name, call.code) for e in entries for call in e.calls), session.folder)
+        stored.save(of((e.name, call.program) for e in entries for call in e.calls), session.folder)
         if unused := unknown(supported, {o for u in known.values() for o in u.operators}):
             with Worker(runtime.probe) as worker:
                 existing = worker.call(operator_names, session.frameworks)
             if existing is not None and (names := unknown(unused, existing)):
                 listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
                 observer.note(f"Warning: no operator is known by these names: {listed}")
-        return of((job.name, job.call.code) for job in jobs)
+        return of((job.name, job.call.program) for job in jobs)
 
 
 def _measure(job: Job, worker: Worker) -> Usage:
-    usage = Usage(name=job.name, framework=job.framework, code=job.call.code)
+    usage = Usage(name=job.name, framework=job.framework, code=job.call.program)
     try:
         operators = worker.call(measure, job.source, job.framework)
     except (CallError, DiedError) as error:

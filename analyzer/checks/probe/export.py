@@ -9,7 +9,7 @@ from typing import Any
 from everycall.analyzer.checks.probe import chance, recorded
 from everycall.analyzer.checks.probe.causes import explain
 from everycall.lib_scraping.calls.execute import Execution, Scope
-from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.run.subjects import seed_everything
@@ -37,11 +37,11 @@ def _record(names: dict[str, Any], code: str, raises: str | None, by_chance: boo
     before = None
     try:
         if by_chance:
-            step = Execution(parse_call(code)).last_step(Scope(dict(names)), Plain())
+            step = Execution(parse_last_call(code)).last_step(Scope(given=names), Plain())
             seed_everything(1)
             before, result = chance.generators(), step()
         else:
-            result = eval(f"(lambda: {code})()", names)
+            result = Scope(given=names).evaluate(code)
     except (Exception, SystemExit) as error:
         is_expected = bool(raises) and isinstance(error, eval(str(raises), names))
         return {"error": explain(error)[1].partition("\n")[0], "is_expected": is_expected}

@@ -11,7 +11,7 @@ from everycall.lib_scraping.probe.run.subjects import EntryCall
 
 def measure(source: EntryCall, framework: str | None) -> dict[str, int]:
     """The operators of an entry's last call, without those that make its inputs and weights."""
-    subject = subjects.from_entry(*source)
+    subject = subjects.from_entry(source)
     mark("running")
     adapter, ran = frameworks.BY_NAME.get(framework or "", Plain()), Counter[str]()
     adapter.recording(lambda: subject.function(*subject.inputs), ran, set())

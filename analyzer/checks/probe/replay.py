@@ -81,7 +81,7 @@ def run(
 
     def build() -> Any:
         mark("preparing")
-        step = subjects.last_step(*source)
+        step = subjects.last_step(source)
         setup.update(chance.generators())
         subjects.seed_everything(seed)
         mark("running")

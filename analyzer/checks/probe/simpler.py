@@ -12,12 +12,9 @@ from typing import Any
 
 from everycall.analyzer.checks.probe.traits import NUMBERS
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.execute import Scope
-from everycall.lib_scraping.calls.parse import parse_call
 from everycall.lib_scraping.calls.values import Layout, Numbers, Tensor
 from everycall.lib_scraping.frameworks.spelling import number_type
-from everycall.lib_scraping.probe.run.scope import reader_scope
-from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
+from everycall.lib_scraping.probe.run.subjects import EntryCall, prepared
 from everycall.lib_scraping.probe.vary.reading import Reader
 from everycall.lib_scraping.probe.vary.variant import Variant
 
@@ -38,11 +35,8 @@ def simpler(source: EntryCall, framework: str, position: int | None) -> dict[str
     `position` is that of the element where the result was wrong.
     """
     adapter = frameworks.BY_NAME[framework]
-    name, kind, code, imports = source
     with contextlib.suppress(Exception):  # making its arguments is what fails
-        seed_everything(0)
-        reader = _LiteralReader(adapter, Scope(reader_scope(name, kind, imports)))
-        variant = Variant(reader.read(parse_call(code, kind))[0])
+        variant = Variant(_LiteralReader(adapter, prepared(source)).read(source.code)[0])
         found = {label: each for label, each in _changes(variant, position) if each != variant}
         found["literal"] = variant
         return {k: ast.unparse(ast.parse(each.call.code(adapter))) for k, each in found.items()}

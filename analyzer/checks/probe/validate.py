@@ -1,6 +1,5 @@
 """The probe's side of `validate`."""
 
-import ast
 import contextlib
 import functools
 import inspect
@@ -9,15 +8,11 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from everycall.analyzer.checks.probe.tracing import name_of, tracing
-from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.execute import Execution, Scope
 from everycall.lib_scraping.calls.introspection import inspect_signature
 from everycall.lib_scraping.calls.names import attribute_of, last_part, resolve, root_of
-from everycall.lib_scraping.calls.parse import parse_call
-from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe.host.channel import mark
-from everycall.lib_scraping.probe.run.scope import reader_scope
-from everycall.lib_scraping.probe.run.subjects import seed_everything
+from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
+from everycall.lib_scraping.probe.verify.witness import Witness
 
 _TEXT_LIMIT = 600
 _WRAPPERS_LIMIT = 20
@@ -31,29 +26,20 @@ class Traced(NamedTuple):
     signature: str = ""
 
 
-def replay(
-    name: str, kind: str, code: str, imports: Sequence[str], raises: str | None = None
-) -> Traced:
+def replay(source: EntryCall, raises: str | None = None) -> Traced:
     """Run an entry's code as a reader would, and say what ran and whether the target did."""
-    scope, tree, target = reader_scope(name, kind, imports), syntax.parse(code), resolve(name)
-    execution = Execution(parse_call(code, kind))
+    name, kind, code, preamble = source
+    witness, target = Witness(name, kind, "\n".join(preamble)), resolve(name)
     seed_everything(1)
     mark("running")
     with tracing(root_of(name)) as calls, _expecting(raises):
-        execution.last_step(Scope(scope), Plain())()
+        witness.evaluate(code)
     own = {_name(function) for function in _functions(target)}
     if isinstance(target, type):
         starts = [callee for caller, callee in calls if not caller and callee in own]
     else:
         starts = sorted(own & {callee for _, callee in calls})
-    if kind == "method":
-        # Native code leaves no frame, so there the name in the chain has to do.
-        names = (node.attr for node in _callees(tree) if isinstance(node, ast.Attribute))
-        is_hidden = not any(root_of(function) == root_of(name) for function in own)
-        reached = bool(starts) or (is_hidden and last_part(name) in names)
-    else:
-        reached = any(_is(node, target, scope) for node in _callees(tree))
-        reached |= bool(starts) and not isinstance(target, type)
+    reached = witness.has_seen_target or (bool(starts) and not isinstance(target, type))
     return Traced(list(calls), starts, reached, **_described(target))
 
 
@@ -117,27 +103,6 @@ def _functions(target: object) -> Iterator[FunctionType]:
     if isinstance(target, type):
         members = [member for base in target.__mro__ for member in vars(base).values()]
     return filter(None, map(_innermost, members))
-
-
-def _callees(node: ast.AST) -> Iterator[ast.expr]:
-    """What the code calls, with the owners on the way there. A lambda's body may never run."""
-    if isinstance(node, ast.Call):
-        callee = node.func
-        yield callee
-        while isinstance(callee, ast.Attribute):
-            yield (callee := callee.value)
-    if not isinstance(node, ast.Lambda):
-        for child in ast.iter_child_nodes(node):
-            yield from _callees(child)
-
-
-def _is(node: ast.expr, target: object, scope: dict[str, Any]) -> bool:
-    if not (path := syntax.dotted(node)):
-        return False
-    first, *rest = path.split(".")
-    found = functools.reduce(attribute_of, rest, scope.get(first))
-    # Each look-up of a bound method makes a new object.
-    return found is target or (inspect.ismethod(found) and found == target)
 
 
 def _described(target: Any) -> dict[str, str]:

@@ -44,9 +44,9 @@ def observe(job: Job, worker: Worker, compilers: dict[str, record.Settings]) -> 
 
 
 def _replay(job: Job, worker: Worker) -> Observation:
-    replay = Replay(name=job.name, framework=job.framework, code=job.call.code, outcome="fails")
+    replay = Replay(name=job.name, framework=job.framework, code=job.call.program, outcome="fails")
     try:
-        traced = worker.call(probe.replay, *job.source, job.raises)
+        traced = worker.call(probe.replay, job.source, job.raises)
     except (CallError, DiedError) as error:
         return Observation(replace(replay, error=str(error)))
     outcome = "replays" if traced.reached else "misses its target"

@@ -55,7 +55,9 @@ def _joined(session: Session, earlier: Validation | None, found: Validation) -> 
     """One replay for each of the catalog's calls. A part run leaves a wider run's `reach`."""
     earlier = earlier or found
     known = {(replay.name, replay.code): replay for replay in (*earlier.replays, *found.replays)}
-    keys = ((entry.name, call.code) for entry in session.catalog.verified for call in entry.calls)
+    keys = (
+        (entry.name, call.program) for entry in session.catalog.verified for call in entry.calls
+    )
     replays = [known[key] for key in keys if key in known]
     is_widest = found.reach.calls >= min(earlier.reach.calls, len(replays))
     return replace(found, replays=replays, reach=found.reach if is_widest else earlier.reach)

@@ -22,14 +22,14 @@ class Identity:
 
 def describe(library: str) -> Identity:
     root = sys.modules[root_of(library)]
-    return Identity(_version(root), frameworks_of(root), digest_code(library))
+    return Identity(version_of(root), frameworks_of(root), digest_code(library))
 
 
 def installed(names: Sequence[str]) -> list[str]:
     return [name for name in names if importlib.util.find_spec(name)]
 
 
-def _version(root: ModuleType) -> str | None:
+def version_of(root: ModuleType) -> str | None:
     try:
         return text_of(root, "__version__") or importlib.metadata.version(root.__name__)
     except importlib.metadata.PackageNotFoundError:

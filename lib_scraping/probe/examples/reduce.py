@@ -13,7 +13,6 @@ from typing import Any
 
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import found_at, last_part, resolve, root_of
-from everycall.lib_scraping.calls.statements import imported_names, opening
 from everycall.lib_scraping.probe.run.scope import ALIASES
 from everycall.lib_scraping.probe.signatures.docstrings import MAX_DOC_LENGTH
 
@@ -76,7 +75,7 @@ class Reducer:
     def _expressions(self, statements: list[ast.stmt]) -> Iterator[ast.expr]:
         for statement in statements:
             if isinstance(statement, (ast.Import, ast.ImportFrom)):
-                self._known.update(imported_names(statement))
+                self._known.update(syntax.imported_names(statement))
             elif isinstance(statement, ast.FunctionDef):
                 self._known[statement.name] = self._as_lambda(statement)
             elif isinstance(statement, ast.ClassDef):
@@ -138,7 +137,7 @@ class Reducer:
                     yield node
                 continue
             chain = copy.deepcopy(node)
-            first = opening(chain)
+            first = syntax.opening(chain)
             if first and (renamed := self._as_target(syntax.dotted(first.func) or "")):
                 first.func = syntax.parse(renamed)
                 yield chain
@@ -187,7 +186,7 @@ def _loaded_at(path: str) -> Any:
     return found_at(full) if root_of(full) in sys.modules else None
 
 
-def element_count(expression: ast.expr) -> int:
+def element_count(expression: ast.AST) -> int:
     """About how many numbers the largest tensor in an expression holds."""
     largest = 0
     for node in ast.walk(expression):

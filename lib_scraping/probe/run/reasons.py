@@ -8,7 +8,6 @@ from everycall.lib_scraping.probe.sandbox import audit
 ABSTRACT = "abstract"
 NO_ARGUMENTS = "no arguments found"
 NO_RECEIVER = "no object to call it on"
-NOT_IMPORTABLE = "its module cannot be star-imported"
 STATE = "changes global state"
 UNREADABLE = "could not be inspected"
 SHARED_VALUE = "arguments must share a value"

@@ -11,14 +11,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from types import ModuleType
 from typing import Any
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.execute import Execution, Invocation, Scope
-from everycall.lib_scraping.calls.model import Call, Slot
 from everycall.lib_scraping.calls.names import is_dict, resolve, root_of
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.frameworks.blocks import Block
 from everycall.lib_scraping.probe import sandbox
@@ -55,7 +54,8 @@ class Outcome(Execution):
 
     @property
     def inputs(self) -> list[Any]:
-        return list(tensors_in(list(self.given.values())))
+        """The tensors among its arguments. One that a variable passes twice counts once."""
+        return list({id(each): each for each in tensors_in(list(self.given.values()))}.values())
 
     @property
     def message(self) -> str:
@@ -94,16 +94,17 @@ class FullNames(Scope):
     """For code that names everything in full: packages are imported as it names them."""
 
     def __init__(self) -> None:
-        super().__init__({})
+        super().__init__()
         self._resolved: set[str] = set()
 
     def evaluate(self, code: str) -> Any:
         for name in _dotted_names(code):
             root = root_of(name)
-            is_variable = root in self.names and not isinstance(self.names[root], ModuleType)
+            is_variable = root in self.names and self.names[root] is not self._imported.get(root)
             if name not in self._resolved and not is_variable and not syntax.is_builtin(root):
                 with contextlib.suppress(ImportError, AttributeError):
-                    self.names[root] = importlib.import_module(ALIASES.get(root, root))
+                    module = importlib.import_module(ALIASES.get(root, root))
+                    self.names[root] = self._imported[root] = module
                     if root not in ALIASES:
                         resolve(name)
                 self._resolved.add(name)
@@ -112,7 +113,7 @@ class FullNames(Scope):
 
 @lru_cache(maxsize=4096)
 def _dotted_names(code: str) -> tuple[str, ...]:
-    tree = syntax.parse(code)
+    tree = syntax.module(code)
     free = syntax.free_names(tree)
     names = (syntax.dotted(node) or "" for node in syntax.dotted_names(tree))
     return tuple(name for name in names if root_of(name) in free)
@@ -134,9 +135,10 @@ class Runner:
         self._framework, self._scope, self._reuses_models = framework, scope, reuses_models
         self._built: tuple[str, Any, dict[Slot, Any]] | None = None
 
-    def run(self, call: Call, code: str, seed: int | None) -> Outcome:
+    def run(self, call: Program, code: str, seed: int | None) -> Outcome:
         """With no `seed` the generators run on: seeding TensorFlow drops all its kernels."""
         outcome = Outcome(call, code)
+        self._scope.forget_variables()
         if seed is not None:
             seed_everything(seed)
         audit.start_recording()
@@ -185,7 +187,7 @@ class Runner:
         else:
             self._run_step(outcome)
         outcome.weights = _weight_count(outcome.results[0])
-        if outcome.weights > _HEAVY_WEIGHTS and self._reuses_models:
+        if outcome.weights > _HEAVY_WEIGHTS and self._reuses_models and "\n" not in opening:
             self._built = (opening, outcome.results[0], dict(outcome.given))
         for _ in steps[1:]:
             self._run_step(outcome)

@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.execute import Execution, Invocation, Scope
 from everycall.lib_scraping.calls.introspection import inspect_signature
-from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.frameworks.plain import Plain
-from everycall.lib_scraping.probe.run.scope import reader_scope
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,9 @@ class EntryCall(NamedTuple):
     name: str
     kind: str
     code: str
-    imports: Sequence[str]
+    """Its steps, and its last expression."""
+    preamble: Sequence[str]
+    """The statements that import what it names."""
 
 
 class ModelFile(NamedTuple):
@@ -45,20 +46,26 @@ def seed_everything(seed: int) -> None:
 
 
 def load(source: EntryCall | ModelFile) -> Subject:
-    return from_file(*source) if isinstance(source, ModelFile) else from_entry(*source)
+    return from_file(*source) if isinstance(source, ModelFile) else from_entry(source)
 
 
-def last_step(name: str, kind: str, code: str, imports: Sequence[str], seed: int = 0) -> Invocation:
-    """An entry's call, with all that comes before its last step done, such as a construction."""
-    scope = Scope(reader_scope(name, kind, imports))
+def prepared(source: EntryCall, seed: int = 0) -> Scope:
+    """A scope with the call's imports made, after which the generators are seeded."""
+    scope = Scope("\n".join(source.preamble))
     seed_everything(seed)
-    return Execution(parse_call(code, kind)).last_step(scope, Plain())
+    return scope
 
 
-def from_entry(name: str, kind: str, code: str, imports: Sequence[str], seed: int = 0) -> Subject:
+def last_step(source: EntryCall, seed: int = 0) -> Invocation:
+    """An entry's call, with all that comes before its last step done, such as a construction."""
+    call = parse_last_call(source.code, source.kind)
+    return Execution(call).last_step(prepared(source, seed), Plain())
+
+
+def from_entry(source: EntryCall, seed: int = 0) -> Subject:
     """The last step, with every tensor among its arguments as an input, a method's receiver too."""
     inputs: list[Any] = []
-    rebuild = _hoist(list(last_step(name, kind, code, imports, seed)), inputs)
+    rebuild = _hoist(list(last_step(source, seed)), inputs)
 
     def function(*tensors: Any) -> Any:
         owner, method, args, kwargs = rebuild(iter(tensors))

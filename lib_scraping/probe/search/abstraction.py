@@ -8,13 +8,13 @@ from typing import Any
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.names import attribute_of
-from everycall.lib_scraping.calls.statements import unfold
+from everycall.lib_scraping.calls.program import has_statements
 from everycall.lib_scraping.calls.values import Code, Record, Tensor, Value, map_leaves, tensors_of
 
 
 def changeable(value: Value, live: Any) -> Value:
     """Code from an example as the tensors and numbers that it makes, which rules can change."""
-    if not isinstance(value, Code) or unfold(value.text)[1:]:  # its earlier steps would be lost
+    if not isinstance(value, Code) or has_statements(value):  # its earlier steps would be lost
         return value
     try:
         plain = _record(value.text, live) or _abstracted(live)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.probe.run import reasons
 from everycall.lib_scraping.probe.run.runner import Outcome
 from everycall.lib_scraping.probe.search import starts
@@ -30,7 +30,7 @@ class Completion:
     tries: Tries
     new_engine: Callable[[float], Engine]
     """Gives an engine that leaves so many tries unspent."""
-    examples: list[Call]
+    examples: list[Program]
 
     def of(self, outcome: Outcome) -> Outcome | Failure:
         """A failure if the call makes an object that is there to be called, and that fails."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from types import ModuleType
 
 from everycall.lib_scraping import frameworks
@@ -23,6 +25,9 @@ class Context:
     """The tries that have cost a worker, each with its reason and error. None is run again."""
     derived: dict[str, str | None] = field(default_factory=dict)
     """The results of searches made for the sake of others. They depend on nothing but their key."""
+
+    def looking_up_near(self, near: str) -> Callable[[str], str | None]:
+        return partial(self.look_up, near=near)
 
     def look_up(self, word: str, near: str) -> str | None:
         """The full name of something that an example for `near` uses without importing it."""

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.calls.values import tensors_of
 from everycall.lib_scraping.probe.run import reasons
 from everycall.lib_scraping.probe.run.runner import Outcome, tensors_in
@@ -53,7 +53,7 @@ class _Lead:
     priority: int
     order: int
     distance: int = field(compare=False)
-    ideas: Iterator[tuple[Call, bool]] = field(compare=False)
+    ideas: Iterator[tuple[Program, bool]] = field(compare=False)
     """Calls to try next, each with whether a rule proposed it."""
     failed: FailedTry | None = field(default=None, compare=False)
 
@@ -63,7 +63,7 @@ class Engine:
 
     def __init__(
         self,
-        attempt: Callable[[Call], Outcome | None],
+        attempt: Callable[[Program], Outcome | None],
         has_budget: Callable[[], bool],
         guesser: Guesser,
         rng: random.Random,
@@ -87,11 +87,11 @@ class Engine:
         """The try that got furthest."""
         return self._best and self._best[1]
 
-    def add_starts(self, calls: Iterable[Call], distance: int = 0, spacing: int = 1) -> None:
+    def add_starts(self, calls: Iterable[Program], distance: int = 0, spacing: int = 1) -> None:
         """Calls to begin from. Each is tried `spacing` tries later than the one before it."""
         starts = iter(calls)
 
-        def spaced() -> Iterator[tuple[Call, bool]]:
+        def spaced() -> Iterator[tuple[Program, bool]]:
             for call in starts:
                 lead.priority += spacing - 1
                 lead.distance += spacing
@@ -167,7 +167,7 @@ class Engine:
         if self._best is None or distance < self._best[0]:
             self._best = (distance, failure)
 
-    def _ideas(self, failed: FailedTry) -> Iterator[tuple[Call, bool]]:
+    def _ideas(self, failed: FailedTry) -> Iterator[tuple[Program, bool]]:
         yield failed.call, True  # an example's own arguments, as plain tensors
         changes = ((c for c in rule(failed) if not _is_same(c, failed.call)) for rule in RULES)
         repairs = interleave(itertools.islice(each, _TRIES_PER_RULE) for each in changes)
@@ -184,7 +184,7 @@ def _reason_for(error: BaseException, failed: FailedTry) -> str:
     return reasons.NO_ARGUMENTS if example_downloads or word_is_unknown else reason
 
 
-def _ways_around(failed: FailedTry) -> Iterator[tuple[Call, bool]]:
+def _ways_around(failed: FailedTry) -> Iterator[tuple[Program, bool]]:
     """Other shapes will not bring a GPU or a network, but other options may not need one."""
     optional = [slot for slot in failed.suspects if not failed.parameters[slot].required]
     ways = (
@@ -225,7 +225,7 @@ def _progress(parent: FailedTry | None, position: Position, message: str, is_rep
     return _REPAIRED if is_repair and position == parent.position else _STUMBLED_ON
 
 
-def _as_a_chain(call: Call) -> Call:
+def _as_a_chain(call: Program) -> Program:
     """A repair may replace the one argument that used a variable. A `.dil` holds only chains."""
     first, *later = call.steps
     if not first.name or any(step.on or step.name or step.callee is None for step in later):
@@ -234,16 +234,16 @@ def _as_a_chain(call: Call) -> Call:
     return call if is_used else call.with_step(0, replace(first, name=""))
 
 
-def _is_same(call: Call, other: Call) -> bool:
+def _is_same(call: Program, other: Program) -> bool:
     """To Python, 1 equals 1.0."""
     return call == other and all(repr(call[slot]) == repr(other[slot]) for slot in call.slots())
 
 
-def _ranks_in(call: Call) -> frozenset[int]:
+def _ranks_in(call: Program) -> frozenset[int]:
     return frozenset(len(t.shape) for slot in call.slots() for t in tensors_of(call[slot]))
 
 
-def _adds_an_option(call: Call, parent: FailedTry | None) -> bool:
+def _adds_an_option(call: Program, parent: FailedTry | None) -> bool:
     return parent is not None and len(call.slots()) > len(parent.call.slots())
 
 

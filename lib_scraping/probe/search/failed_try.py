@@ -13,8 +13,8 @@ from typing import Any
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import execute
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Slot
 from everycall.lib_scraping.calls.names import attribute_of, is_dict
+from everycall.lib_scraping.calls.program import RECEIVER, Program, Slot, has_statements
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import Code, Tensor, Value, tensors_of
 from everycall.lib_scraping.probe.run import runner
@@ -109,7 +109,7 @@ class FailedTry:
         useful = [s for s in left_out if not re.fullmatch(r"out|name|_\w*|device", s[1])]
         return sorted(useful, key=lambda slot: -self._blame[slot])
 
-    def accuse_what_differs_from(self, earlier: Call) -> None:
+    def accuse_what_differs_from(self, earlier: Program) -> None:
         """A change that altered only the numbers in an error touched what the error is about."""
         for slot in self.call.slots():
             if slot[0] < len(earlier.steps) and repr(earlier[slot]) != repr(self.call[slot]):
@@ -123,13 +123,14 @@ class FailedTry:
         found = ((slot, tensors_of(self.call[slot])) for slot in self.suspects)
         return [(slot, tensors[0]) for slot, tensors in found if tensors][:limit]
 
-    def retensor(self, slot: Slot | None, **changes: Any) -> Call:
+    def retensor(self, slot: Slot | None, **changes: Any) -> Program:
         """The call with these changes to the tensors of one argument, or of all."""
         return self.call.change_tensors(lambda t: t.but(**changes), slot and [slot])
 
-    def rewritten(self, edit: Callable[[str], str]) -> Iterator[Call]:
+    def rewritten(self, edit: Callable[[str], str]) -> Iterator[Program]:
         """The call with an edit to the code of each argument, if that changes any."""
-        codes = {slot: self.framework.spell(self.call[slot]) for slot in self.suspects}
+        plain = (slot for slot in self.suspects if not has_statements(self.call[slot]))
+        codes = {slot: self.framework.spell(self.call[slot]) for slot in plain}
         if changed := {s: Code(new) for s, old in codes.items() if (new := edit(old)) != old}:
             yield self.call.set_all(changed)
 

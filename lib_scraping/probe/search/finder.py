@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
 
-from everycall.lib_scraping.calls.model import Call
 from everycall.lib_scraping.calls.names import last_part, resolve
+from everycall.lib_scraping.calls.program import Program
+from everycall.lib_scraping.calls.shorten import shortened
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.frameworks.blocks import Block
 from everycall.lib_scraping.probe.examples import reduce
@@ -38,7 +39,7 @@ from everycall.lib_scraping.probe.search.related.order import is_reader
 from everycall.lib_scraping.probe.search.starts import Target
 from everycall.lib_scraping.probe.search.tries import Tries
 from everycall.lib_scraping.probe.verify import forms
-from everycall.lib_scraping.probe.verify.publish import import_problem, is_named_in_full, publish
+from everycall.lib_scraping.probe.verify.publish import publish
 
 ROUNDS = 2
 """A search of round n builds its object arguments with searches of round n - 1."""
@@ -105,14 +106,11 @@ class Finder:
             budget = framework.tries * (share if whole else _SHARE_FOR_PARTS)
         self._tries = self._new_tries(budget)
         self._sources: dict[str, str] = {}
-        self._examples: list[Call] = []
+        self._examples: list[Program] = []
 
     def find(self) -> Found | Failure:
         target, guesser = self._target, self.guesser
         self._focus()
-        problem = self._whole and import_problem(target.name, target.kind)
-        if problem and not is_named_in_full(target.name, target.kind):
-            return Failure("", problem, reasons.NOT_IMPORTABLE)
         self._examples = starts.from_docstring(target, self._context, guesser)
         light, bulky = starts.by_bulk(self._examples, self._framework)
         guessed = self._from("signature", starts.from_signature(target, guesser))
@@ -137,18 +135,18 @@ class Finder:
             found = self._in_a_block(found, engine.first_complaint)
         return found if isinstance(found, Found) else self._as_its_callers_do(found)
 
-    def adopt(self, script: str, source: str, repair: bool) -> Found | Failure:
-        """The call that someone else's code makes: as it is written, or else mended by rules."""
+    def adopt(self, script: str, source: str) -> Found | Failure:
+        """The call that someone else's code makes, mended by rules if need be."""
         self._focus()
-        self._examples = starts.from_script(
-            reduce.statements_of(script), self._target, self._context, self.guesser, not repair
-        )
+        statements = reduce.statements_of(script)
+        self._examples = starts.from_script(statements, self._target, self._context, self.guesser)
         if not self._examples:
             message = f"ValueError: the code does not call {self._target.name}"
             return Failure(script[:300], message, reasons.NO_ARGUMENTS)
-        if not repair:
-            return self._as_written(self._examples[0], source)
         self._tries.budget, self._is_own = _TRIES_FOR_SCRIPTS, False
+        for call in (each for each in self._examples if each.ends_in_a_value):
+            if (outcome := self._tries.attempt(call)) and not outcome.error:
+                return self._found(outcome.code, source)
         engine = self._engine()
         engine.add_starts(self._openings(self._examples, source), EXAMPLES)
         self._add_earlier_steps(engine)
@@ -192,27 +190,13 @@ class Finder:
         scripts = callers.scripts_for(target, self._context, self._framework, self._caller_call)
         for script in scripts[:2]:
             self._tries = self._new_tries(_TRIES_FOR_SCRIPTS)
-            if isinstance(found := self.adopt(script, "caller", repair=True), Found):
+            if isinstance(found := self.adopt(script, "caller"), Found):
                 return found
         return failure
 
     def _new_tries(self, budget: float) -> Tries:
         doubtful = bool(self._rejected)
         return Tries(self._target, self._context, self._framework, budget, doubtful, self._block)
-
-    def _as_written(self, call: Call, source: str) -> Found | Failure:
-        """Only a module that is not called is taken further, since no proof would accept it."""
-        outcome = self._tries.attempt(call)
-        if outcome is None or outcome.error:
-            code, error = call.code(self._framework), outcome and outcome.error
-            reason = reasons.reason_for(error) if error else reasons.NO_ARGUMENTS
-            return Failure(
-                code, outcome.message if outcome else "its receiver is no object", reason
-            )
-        thing = self._target.thing
-        is_whole = not forms.must_be_run(thing) or forms.is_run(thing, call)
-        done = outcome if is_whole else self._completion().of(outcome)
-        return done if isinstance(done, Failure) else self._found(done.code, source)
 
     def _add_earlier_steps(self, engine: Engine) -> None:
         def error() -> str:
@@ -245,7 +229,7 @@ class Finder:
             return Found(done.code, source)
         if self._block:  # whose tensors hold no numbers by which to judge a better call
             code = self._with_own_files(done)
-            whole = self._block.around(done.way_out.replace("{}", code))
+            whole = self._block.around(code, done.way_out)
             return self._found(whole if self._is_top else code, source)
         found = self._found(self._with_own_files(done), source)
         # A sibling lends its plainest arguments, and a call that failed its proof may have failed
@@ -290,23 +274,23 @@ class Finder:
         return code
 
     def _found(self, full_code: str, source: str) -> Found | Failure:
-        """A failure if a call that works cannot go in a catalog."""
+        """A failure if a call that works has failed its proof, or uses an undefined name."""
+        target, full_code = self._target, shortened(full_code)
         try:
-            forms.check_syntax(full_code)
-            code, _ = publish(self._target.name, self._target.kind, full_code, self._framework)
-            if code in self._rejected:
+            if publish(target.name, target.kind, full_code, self._framework).code in self._rejected:
                 raise ValueError("it works only under some seeds")
         except Exception as error:
             return Failure(full_code, f"ValueError: {error}", reasons.NO_ARGUMENTS)
         return Found(full_code, source)
 
-    def _openings(self, calls: list[Call], source: str) -> Iterator[Call]:
+    def _openings(self, calls: list[Program], source: str) -> Iterator[Program]:
         """The first step of each example, beginning with those that go on to use the result."""
+        calls = [call for call in calls if not call.ends_in_a_value]  # rules would replace it whole
         ranked = sorted(calls, key=lambda call: not forms.is_run(self._target.thing, call))
-        cut = (Call(call.steps[:1]) if call.steps[0].callee else call for call in ranked[:8])
+        cut = (Program(call.steps[:1]) if call.steps[0].callee else call for call in ranked[:8])
         return self._from(source, cut)
 
-    def _from(self, source: str, calls: Iterator[Call]) -> Iterator[Call]:
+    def _from(self, source: str, calls: Iterator[Program]) -> Iterator[Program]:
         for call in calls:
             self._sources.setdefault(call.code(self._framework), source)
             yield call

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.model import Step
 from everycall.lib_scraping.calls.names import attribute_of, root_of, text_of
+from everycall.lib_scraping.calls.program import Step
 from everycall.lib_scraping.calls.signature import Parameter, Signature
 from everycall.lib_scraping.calls.values import Code
 from everycall.lib_scraping.probe.run.runner import Outcome

@@ -6,7 +6,7 @@ import itertools
 import random
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.values import Tensor, Value, tensors_of
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess import shapes
@@ -18,7 +18,7 @@ from everycall.lib_scraping.probe.search.repairs.sizes import substitute
 _COMBINATIONS = 200
 
 
-def mutations(failed: FailedTry, rng: random.Random) -> Iterator[Call]:
+def mutations(failed: FailedTry, rng: random.Random) -> Iterator[Program]:
     each_suspect = [_changes_of(failed, slot) for slot in failed.suspects]
     yield from interleave(
         [_together(failed), *each_suspect[:2], interleave(each_suspect[2:]), _options(failed)]
@@ -26,13 +26,13 @@ def mutations(failed: FailedTry, rng: random.Random) -> Iterator[Call]:
     yield from _combinations(failed, rng)
 
 
-def other_values(failed: FailedTry) -> Iterator[Call]:
+def other_values(failed: FailedTry) -> Iterator[Program]:
     """The next guess for each of the likeliest suspects that is not a tensor."""
     for slot in [slot for slot in failed.suspects if not tensors_of(failed.call[slot])][:2]:
         yield from (failed.call.set(slot, v) for v in itertools.islice(failed.guesses(slot), 2))
 
 
-def _together(failed: FailedTry) -> Iterator[Call]:
+def _together(failed: FailedTry) -> Iterator[Program]:
     """Change all tensors at once. Where every size is equal, any two shapes agree."""
     call, last = failed.call, failed.framework.channels_last
     inputs = [slot for slot, _ in failed.tensors(99) if slot[0] == failed.stage] or None
@@ -56,7 +56,7 @@ def _together(failed: FailedTry) -> Iterator[Call]:
         yield call.set_all({slot: substitute(call[slot], old, new) for slot in call.slots()})
 
 
-def _changes_of(failed: FailedTry, slot: Slot) -> Iterator[Call]:
+def _changes_of(failed: FailedTry, slot: Slot) -> Iterator[Program]:
     others = [tensor for other, tensor in failed.tensors(3) if other != slot]
     nearby = variants(failed.call[slot], others, failed.framework.default_integer)
     for value in interleave([itertools.islice(failed.guesses(slot), 14), nearby]):
@@ -128,13 +128,13 @@ def _tensor_variants(tensor: Tensor, others: list[Tensor], integer: str) -> Iter
     yield from interleave([shaped[::2], shaped[1::2], refilled])
 
 
-def _options(failed: FailedTry) -> Iterator[Call]:
+def _options(failed: FailedTry) -> Iterator[Program]:
     for slot in failed.omitted[:12]:
         default = failed.parameters[slot].default
         yield failed.call.set(slot, not default if type(default) is bool else failed.guess(slot))
 
 
-def _combinations(failed: FailedTry, rng: random.Random) -> Iterator[Call]:
+def _combinations(failed: FailedTry, rng: random.Random) -> Iterator[Program]:
     """Two or three changes at a time, for checks that no single one gets past."""
     others = [tensor for _, tensor in failed.tensors(3)]
     choices = {

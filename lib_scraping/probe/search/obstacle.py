@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Slot, Step, receiver_step
+import textwrap
+
 from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.calls.program import RECEIVER, Program, Slot, Step, receiver_step
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import Code, tensors_of
 from everycall.lib_scraping.frameworks.base import Framework
@@ -43,15 +45,16 @@ def _obstacle(failed: FailedTry) -> Slot | None:
     return next(iter(pointed_at or sorted(arguments, key=knowledge) or failed.suspects), None)
 
 
-def _draft(target: Target, call: Call, slot: Slot, framework: Framework) -> tuple[str, str]:
+def _draft(target: Target, call: Program, slot: Slot, framework: Framework) -> tuple[str, str]:
     name = slot[1].partition("#")[0] or f"argument{int(slot[1][1:]) + 1}"
-    code = " ".join(call.set(slot, Code(_GAP)).code(framework).splitlines())
-    label = f"{target.name}: " if target.kind == "method" else ""
-    return name, label + code.replace(_GAP, f"<{name}>")
+    code = call.set(slot, Code(_GAP)).code(framework).replace(_GAP, f"<{name}>")
+    if "\n" in code:
+        return name, f"{target.name}:\n{textwrap.indent(code, '    ')}"
+    return name, f"{target.name}: {code}" if target.kind == "method" else code
 
 
-def _blank_call(target: Target) -> Call:
+def _blank_call(target: Target) -> Program:
     signature = target.signatures[0]
     needed = (p.name for p in signature.parameters if p.required and p.kind != "variadic")
     step = Step(f".{last_part(target.name)}", signature, {n: Code(f"<{n}>") for n in needed})
-    return Call((receiver_step(Parameter(RECEIVER), None), step))
+    return Program((receiver_step(Parameter(RECEIVER), None), step))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.calls.signature import Type
 from everycall.lib_scraping.calls.values import Code, Tensor, Value, map_tensors
 
@@ -14,7 +14,7 @@ _OPAQUE = {"resource", "variant"}
 """The dtypes of tensors that stand for an object, and hold no numbers."""
 
 
-def conformed(call: Call) -> Call | None:
+def conformed(call: Program) -> Program | None:
     """The call with a dtype that is allowed for each tensor, or None if it is refused anyway."""
     for slot, parameter in call.parameters().items():
         if slot in call and call.steps[slot[0]].signature.is_enforced:

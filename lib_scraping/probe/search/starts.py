@@ -15,7 +15,6 @@ from typing import Any
 
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.introspection import is_class_level
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Step, receiver_step
 from everycall.lib_scraping.calls.names import (
     attribute_of,
     definition_of,
@@ -24,12 +23,13 @@ from everycall.lib_scraping.calls.names import (
     resolve,
     root_of,
 )
-from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.parse import bind, parse_last_call
+from everycall.lib_scraping.calls.program import RECEIVER, Program, Step, receiver_step
 from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
 from everycall.lib_scraping.calls.values import Code, Tensor
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.examples import reduce
-from everycall.lib_scraping.probe.examples.effects import calls_after_effects
+from everycall.lib_scraping.probe.examples.written import Script
 from everycall.lib_scraping.probe.search.context import Context
 from everycall.lib_scraping.probe.search.guess import libraries
 from everycall.lib_scraping.probe.search.guess.values import Guesser
@@ -37,7 +37,7 @@ from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of, 
 from everycall.lib_scraping.probe.verify import forms
 
 _STATIC_BUILTINS = (types.ClassMethodDescriptorType, types.BuiltinFunctionType)
-_LARGE, _LONG = 20_000, 300
+_LARGE, _LONG, _LONGEST = 20_000, 300, 2000
 _FACTORIES = re.compile(
     r"identity|default|random|zeros|empty|create|build|get|(from|create)_\w+|make\w*"
 )
@@ -63,6 +63,11 @@ class Target:
         return self.name.rpartition(".")[0]
 
     @property
+    def near(self) -> str:
+        """The name beside which an example's undefined names are looked up."""
+        return self.owner if self.kind == "method" else self.name
+
+    @property
     def doc(self) -> str:
         """A method's comes after its class's."""
         around = doc_of(resolve(self.owner)) if self.kind == "method" else ""
@@ -74,7 +79,7 @@ class Target:
         is_builtin = isinstance(inspect.getattr_static(owner, word, None), _STATIC_BUILTINS)
         return self.kind == "method" and not is_builtin and not is_class_level(owner, word)
 
-    def can_receive(self, call: Call, framework: Framework) -> bool:
+    def can_receive(self, call: Program, framework: Framework) -> bool:
         """Rules change any argument, and only some values can stand before a method."""
         receiver = call[0, RECEIVER] if call.steps[0].callee is None else Code("")
         is_tensor = isinstance(receiver, Tensor) and framework.is_tensor_type(self.owner)
@@ -88,10 +93,10 @@ class Target:
         return list(map(without_receiver, found)) if self.needs_instance else found
 
 
-def from_docstring(target: Target, context: Context, guesser: Guesser) -> list[Call]:
+def from_docstring(target: Target, context: Context, guesser: Guesser) -> list[Program]:
     if last_part(target.name) not in (doc := target.doc):
         return []
-    return from_script(reduce.statements_in(doc), target, context, guesser)
+    return from_script(reduce.statements_in(doc), target, context, guesser, is_sketch=True)
 
 
 def from_script(
@@ -99,44 +104,48 @@ def from_script(
     target: Target,
     context: Context,
     guesser: Guesser,
-    as_written: bool = False,
-) -> list[Call]:
-    """The calls of the target in some code, with whatever follows each in its chain."""
-    near = target.owner if target.kind == "method" else target.name
-    reducer = reduce.Reducer(target.name, target.kind, lambda word: context.look_up(word, near))
+    is_sketch: bool = False,
+) -> list[Program]:
+    """The calls of the target in some code, with whatever follows each in its chain.
+
+    Each comes with the steps that it needs, and then with every variable written out. For a
+    docstring, which `is_sketch`, the second form comes first.
+    """
+    look_up = context.looking_up_near(target.near)
+    written = Script(statements, target.name, target.kind, look_up).slices()
+    reduced = map(ast.unparse, reduce.Reducer(target.name, target.kind, look_up).calls(statements))
+    several = [code for code in written if "\n" in code]
     calls = []
-    later = calls_after_effects(statements, last_part(target.name))
-    for node in reducer.calls([*statements, *later]):
+    for code in dict.fromkeys([*reduced, *several] if is_sketch else [*several, *reduced]):
         # What `empty` holds changes from run to run.
-        code = re.sub(r"(?<=.)\.empty\(", ".zeros(", ast.unparse(node))
-        try:
-            tree = forms.check_syntax(
-                ast.unparse(node) if as_written or "empty" in target.name else code
-            )
-            call = parse_call(ast.unparse(tree), target.kind)
-            forms.check_chain(target.name, target.kind, call, target.name)
-        except (ValueError, SyntaxError):
-            continue
-        if target.kind == "method":
-            call = _on_one_receiver(call, tree, _receiver_parameter(target, guesser))
-        if as_written or (target.kind != "method" and call.steps[0].callee is None):
+        steady = code if "empty" in target.name else re.sub(r"(?<=.)\.empty\(", ".zeros(", code)
+        if len(code) <= _LONGEST and (call := _start_from(steady, target, guesser)):
             calls.append(call)
-            continue
-        at = 1 if target.kind == "method" else 0
-        callee = call.steps[at].callee or ""
-        is_factory = target.kind == "class" and callee != target.name
-        signatures = signatures_of(resolve(callee)) if is_factory else target.signatures
-        calls.append(call.with_step(at, completed(call.steps[at], signatures[0], guesser)))
     codes = [call.code(guesser.framework) for call in calls]
     # `C(args)` adds nothing to `C(args)(x)`.
     return [d for d, code in zip(calls, codes, strict=True) if not _is_continued(code, codes)]
 
 
-def _on_one_receiver(call: Call, tree: ast.expr, parameter: Parameter) -> Call:
-    """Rules leave an object's earlier steps alone."""
-    assert isinstance(tree, ast.Call) and isinstance(tree.func, ast.Attribute)
-    receiver = receiver_step(parameter, Code(ast.unparse(tree.func.value)))
-    return Call((receiver, replace(call.steps[-1], on="")))
+def _start_from(code: str, target: Target, guesser: Guesser) -> Program | None:
+    """With the target's arguments matched to its parameters, so that rules can change them."""
+    call = parse_last_call(code, target.kind)
+    first = call.steps[0]
+    if call.ends_in_a_value:
+        return call
+    if any("._" in (step.callee or "") for step in call.steps[1:]) and target.kind != "method":
+        return None
+    if target.kind == "method":
+        receiver = receiver_step(_receiver_parameter(target, guesser), call[0, RECEIVER])
+        return Program((receiver, completed(call.steps[-1], target.signatures[0], guesser)))
+    if first.callee == target.name:
+        return call.with_step(0, completed(first, target.signatures[0], guesser))
+    owner, _, factory = (first.callee or "").rpartition(".")
+    if owner != target.name:
+        return call
+    if not forms.is_factory(target.thing, factory):
+        return None
+    signature = signatures_of(attribute_of(target.thing, factory))[0]
+    return call.with_step(0, completed(first, signature, guesser))
 
 
 def _is_continued(code: str, codes: list[str]) -> bool:
@@ -155,7 +164,9 @@ def completed(step: Step, signature: Signature, guesser: Guesser) -> Step:
     return replace(bound, arguments={**bound.arguments, **guessed})
 
 
-def continuations(call: Call, usual: Step, shown: list[Call], guesser: Guesser) -> Iterator[Call]:
+def continuations(
+    call: Program, usual: Step, shown: list[Program], guesser: Guesser
+) -> Iterator[Program]:
     """How the examples go on from a first step, where that is a step like the `usual` one."""
     if len(call.steps) > 1 or not libraries.learns_from_examples(usual):
         return
@@ -167,18 +178,18 @@ def continuations(call: Call, usual: Step, shown: list[Call], guesser: Guesser) 
                 yield call.then(completed(renamed, usual.signature, guesser))
 
 
-def by_bulk(calls: list[Call], framework: Framework) -> tuple[list[Call], list[Call]]:
+def by_bulk(calls: list[Program], framework: Framework) -> tuple[list[Program], list[Program]]:
     """The light examples, and those so long or slow that a guess of our own comes first."""
-    light: list[Call] = []
-    bulky: list[Call] = []
+    light: list[Program] = []
+    bulky: list[Program] = []
     for call in calls:
         code = call.code(framework)
-        is_bulky = len(code) > _LONG or reduce.element_count(syntax.parse(code)) > _LARGE
+        is_bulky = len(code) > _LONG or reduce.element_count(syntax.module(code)) > _LARGE
         (bulky if is_bulky else light).append(call)
     return light, bulky
 
 
-def from_signature(target: Target, guesser: Guesser) -> Iterator[Call]:
+def from_signature(target: Target, guesser: Guesser) -> Iterator[Program]:
     if target.kind == "method":
         if forms.is_abstract(target.thing) and not guesser.framework.is_tensor_type(target.owner):
             return
@@ -187,7 +198,7 @@ def from_signature(target: Target, guesser: Guesser) -> Iterator[Call]:
         for receiver in itertools.islice(receivers, 1 + bool(parameter.type.name)):
             first = receiver_step(parameter, receiver)
             steps = guesser.first_steps(f".{last_part(target.name)}", target.signatures)
-            yield from (Call((first, step)) for step in steps)
+            yield from (Program((first, step)) for step in steps)
         return
     if target.kind == "class" and issubclass(target.thing, enum.Enum):
         yield from _enum_lookups(target)
@@ -196,9 +207,11 @@ def from_signature(target: Target, guesser: Guesser) -> Iterator[Call]:
         method, forward = applied
         signatures = [_without_context(signature) for signature in signatures_of(forward)]
         steps = guesser.first_steps(f"{target.name}.{method}", signatures)
-        yield from (Call((step,)) for step in steps)
+        yield from (Program((step,)) for step in steps)
     elif not forms.is_abstract(target.thing):
-        yield from (Call((step,)) for step in guesser.first_steps(target.name, target.signatures))
+        yield from (
+            Program((step,)) for step in guesser.first_steps(target.name, target.signatures)
+        )
 
 
 def _without_context(signature: Signature) -> Signature:
@@ -208,24 +221,24 @@ def _without_context(signature: Signature) -> Signature:
     return replace(signature, parameters=tuple(placed), names_are_real=False)
 
 
-def with_open_construction(target: Target, guesser: Guesser) -> Iterator[Call]:
+def with_open_construction(target: Target, guesser: Guesser) -> Iterator[Program]:
     """A method's first guess, in a form in which rules can change how its object is built."""
     for call in itertools.islice(from_signature(target, guesser), target.kind == "method"):
         receiver = call[0, RECEIVER]
         if isinstance(receiver, Code) and _builds(receiver.text, target.owner):
-            made = parse_call(receiver.text).steps
+            made = parse_last_call(receiver.text).steps
             if len(made) == 1:
                 yield call.with_step(0, bind(made[0], signatures_of(resolve(target.owner))[0]))
 
 
-def from_factories(target: Target, guesser: Guesser) -> Iterator[Call]:
+def from_factories(target: Target, guesser: Guesser) -> Iterator[Program]:
     """`C.identity()`, `C.from_config(...)`."""
     names = dir(target.thing) if target.kind == "class" else ()
     for name in names:
         is_factory = _FACTORIES.fullmatch(name) and forms.is_factory(target.thing, name)
         if is_factory and not forms.is_abstract(factory := attribute_of(target.thing, name)):
             steps = guesser.first_steps(f"{target.name}.{name}", signatures_of(factory))
-            yield Call((next(steps),))
+            yield Program((next(steps),))
 
 
 def _builds(code: str, cls: str) -> bool:
@@ -233,12 +246,12 @@ def _builds(code: str, cls: str) -> bool:
     return bool(bracket and re.fullmatch(r"[\w.]+", maker)) and found_at(maker) is resolve(cls)
 
 
-def _enum_lookups(target: Target) -> Iterator[Call]:
+def _enum_lookups(target: Target) -> Iterator[Program]:
     for name, member in list(target.thing.__members__.items())[:1]:
         is_plain = type(member.value) in (int, str)
         value = member.value if is_plain else Code(f"{target.name}.{name}.value")
         signature = Signature((Parameter("value", "positional"),))
-        yield Call((Step(target.name, signature, {"value": value}),))
+        yield Program((Step(target.name, signature, {"value": value}),))
 
 
 def _receiver_parameter(target: Target, guesser: Guesser) -> Parameter:

@@ -6,8 +6,7 @@ import re
 import time
 
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.calls.values import Code, tensors_of
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.frameworks.blocks import Block
@@ -55,7 +54,6 @@ class Tries:
         self._runner = Runner(framework, FullNames(), reuses_models=not block, block=block)
         self._mishaps = 0
         self._tried: set[tuple[str, bool]] = set()
-        self._variables: set[str] = set()
         self._refused: set[tuple[str, str]] = set()
         """Parameters, each with a type for which a native function has refused it."""
         self._has_built = False
@@ -65,7 +63,7 @@ class Tries:
     def has_more_than(self, reserve: float) -> bool:
         return self.budget > reserve and self._mishaps < _MISHAPS
 
-    def attempt(self, proposed: Call, runs: int = 1) -> Outcome | None:
+    def attempt(self, proposed: Program, runs: int = 1) -> Outcome | None:
         """None for a call that is not worth running. One that works must do so `runs` times."""
         if not (call := conformed(proposed)):
             return None
@@ -78,7 +76,7 @@ class Tries:
         key = code, call.steps[0].callee is None  # the two forms lead to different repairs
         if key in self._tried or rebuilds or not is_callable:
             return None
-        if self._lacks_a_variable(code) or self._refused & _types_in(call):
+        if self._refused & _types_in(call):
             return None
         self._tried.add(key)
         if known := self._context.fatal.get(self._as_run(code)):
@@ -101,12 +99,7 @@ class Tries:
     def _as_run(self, code: str) -> str:
         return self._block.around(code) if self._block else code
 
-    def _lacks_a_variable(self, code: str) -> bool:
-        """A change may drop the step that binds one, and an earlier try's value is still there."""
-        self._variables.update(re.findall(r"(\w+) :=", code))
-        return bool(self._variables and self._variables & syntax.free_names(syntax.parse(code)))
-
-    def _run(self, call: Call, code: str, at_least: int) -> Outcome:
+    def _run(self, call: Program, code: str, at_least: int) -> Outcome:
         """Run a call, under more seeds if it may have passed by luck."""
         for runs, seed in enumerate((*[None] * at_least, *SEEDS, *_MORE_SEEDS), 1):
             mark(self._as_run(code))
@@ -129,7 +122,9 @@ class Tries:
         except ValueError as error:
             return error.with_traceback(None)
         for slot, live in outcome.given.items():
-            if live is None and outcome.call[slot] in map(Code, self._variables):
+            value = outcome.call[slot]
+            is_variable = isinstance(value, Code) and f"\n{value.text} = " in f"\n{outcome.code}"
+            if live is None and is_variable:
                 return ValueError(f"an earlier step has returned nothing for {slot[1]}")
         if len(self._context.frameworks) > 1:
             theirs = {frameworks.of_tensor(tensor) for tensor in outcome.inputs}
@@ -138,13 +133,13 @@ class Tries:
         return None
 
 
-def _types_in(call: Call) -> set[tuple[str, str]]:
+def _types_in(call: Program) -> set[tuple[str, str]]:
     """Without tensors of no dimensions, which pass for numbers."""
     values = ((slot[1], call[slot]) for slot in call.slots())
     return {(name, type(v).__name__) for name, v in values if getattr(v, "shape", None) != ()}
 
 
-def _defies(call: Call) -> bool:
+def _defies(call: Program) -> bool:
     """Whether a word is passed where the signature lists others."""
     return any(
         parameter.type.kind == "choice"

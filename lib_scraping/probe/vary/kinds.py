@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Slot
+from everycall.lib_scraping.calls.program import Slot
 from everycall.lib_scraping.calls.values import Code, Numbers, Tensor, Value, tensors_of
 from everycall.lib_scraping.probe.vary.variant import Variant, is_inexact
 

@@ -10,8 +10,8 @@ from typing import Any, get_args
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.execute import Execution, Scope
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Step
-from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.parse import bind, parse_program
+from everycall.lib_scraping.calls.program import Program, Step
 from everycall.lib_scraping.calls.signature import Signature
 from everycall.lib_scraping.calls.values import Code, Pattern, Tensor, Value, Written, tensors_of
 from everycall.lib_scraping.frameworks.base import Framework
@@ -25,11 +25,14 @@ Overloads = dict[int, list[Signature]]
 class Reader:
     def __init__(self, framework: Framework, scope: Scope) -> None:
         self.framework, self._scope = framework, scope
+        self._variables: set[str] = set()
 
-    def read(self, call: Call) -> tuple[Call, Overloads]:
+    def read(self, code: str) -> tuple[Program, Overloads]:
         """Runs all but the last step, because a step's signature is that of a live object."""
-        execution = Execution(call := self._with_receiver_opened(call))
-        steps, overloads = [], {}
+        self._scope.forget_variables()
+        self._variables = syntax.bound_names(syntax.module(code))
+        call = parse_program(code, self._makes_a_tensor)
+        execution, steps, overloads = Execution(call), [], {}
         for position, step in enumerate(call.steps):
             invocation = execution.next_step(self._scope, self.framework)
             values = {
@@ -44,23 +47,17 @@ class Reader:
             steps.append(step)
             if position < len(call.steps) - 1:
                 execution.results.append(invocation())
-        return Call(tuple(steps)), overloads
+        return Program(tuple(steps)), overloads
 
-    def _with_receiver_opened(self, call: Call) -> Call:
-        """A receiver's construction as steps of their own, so that its arguments vary too."""
-        kind = "method" if call.steps[0].callee is None else ""
-        call = parse_call(call.code(self.framework), kind)
-        first, *rest = call.steps
-        if first.callee is None:
-            code = self.framework.spell(first.arguments[RECEIVER])
-            if not frameworks.of_tensor(self._scope.evaluate(code)):
-                with contextlib.suppress(ValueError):
-                    *making, made = parse_call(code).steps
-                    return Call((*making, replace(made, name=first.name), *rest))
-        return call
+    def _makes_a_tensor(self, node: ast.expr) -> bool:
+        """Any other object is made by steps of its own, so that their arguments vary too."""
+        if syntax.dotted(node) or syntax.free_names(node) & self._variables:
+            return False
+        return frameworks.of_tensor(self._scope.evaluate(ast.unparse(node))) is not None
 
     def _described(self, code: str, live: Any) -> Value:
-        node = syntax.parse(code)
+        if code.startswith("*") or syntax.free_names(node := syntax.parse(code)) & self._variables:
+            return Code(code)
         with contextlib.suppress(ValueError, TypeError):
             return ast.literal_eval(node)
         if isinstance(node, (ast.List, ast.Tuple)) and len(node.elts) == len(live):

@@ -13,8 +13,8 @@ from typing import Any
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.execute import Invocation
-from everycall.lib_scraping.calls.model import Call
 from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.run.runner import FullNames, Outcome, RefusedError, Runner
@@ -106,7 +106,7 @@ class Runs:
         self.budget -= 1 + work + run.outcome.weights / 50_000
         return run
 
-    def _run(self, variant: Variant, call: Call, code: str) -> Run:
+    def _run(self, variant: Variant, call: Program, code: str) -> Run:
         mark(code)
         self.tracer.reset()
         self._operators, self._options = Counter(), set()

@@ -7,22 +7,21 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.execute import Scope
-from everycall.lib_scraping.calls.model import Call
 from everycall.lib_scraping.calls.names import last_part
-from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.parse import parse_last_call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe import sandbox, tasks
 from everycall.lib_scraping.probe.examples.reduce import statements_of
+from everycall.lib_scraping.probe.examples.written import Script
 from everycall.lib_scraping.probe.host.channel import mark
-from everycall.lib_scraping.probe.messages import Proof, PublicCallable, Snippet
+from everycall.lib_scraping.probe.messages import Candidate, Proof, PublicCallable, Snippet
 from everycall.lib_scraping.probe.run.runner import Runner, describe_error
-from everycall.lib_scraping.probe.run.scope import reader_scope
 from everycall.lib_scraping.probe.run.state import StateChangedError, may_configure
 from everycall.lib_scraping.probe.run.subjects import seed_everything
 from everycall.lib_scraping.probe.search import finder, starts
@@ -54,9 +53,7 @@ class Start(NamedTuple):
 class Proposal:
     """A sample that is not yet proved."""
 
-    code: str
-    imports: list[str]
-    source: str
+    call: Candidate
     varies: list[str]
     raises: str | None
     facts: Proof
@@ -96,23 +93,22 @@ def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Propo
 def adopt(start: Start, answer: Snippet, fatal: dict[str, str]) -> list[Proposal]:
     """The calls in someone's code that work, or are refused by a `raise`."""
     with _entry(start, fatal) as entry:
-        runs = entry.runs_of(entry.calls_in(answer.code)) if entry.plain else ()
+        runs = entry.runs_of(entry.script(answer.code).slices()) if entry.plain else ()
         return entry.proposals((r, answer.source) for r in runs if r.works or r.is_explicit)
 
 
 def prove(target: PublicCallable, proposal: Proposal) -> bool:
     """As a catalog's call is proved: in another process, from its published text."""
     sandbox.forbid_processes()
-    (name, kind, _), code, context = target, proposal.code, tasks.context()
-    mark(code)
+    (name, kind, _), call, context = target, proposal.call, tasks.context()
+    mark(call.code)
     context.watch.focus(name)
     with _leaving_if_spoilt():
         if not proposal.raises:
-            return isinstance(
-                proof.verify(name, kind, code, proposal.imports, context.watch, _SEEDS), Proof
-            )
-        runner = Runner(Plain(), Scope(reader_scope(name, kind, proposal.imports)))
-        errors = [runner.run(parse_call(code, kind), code, seed).error for seed in _SEEDS]
+            return isinstance(proof.verify(name, kind, call, context.watch, _SEEDS), Proof)
+        runner = Runner(Plain(), Scope("\n".join(call.preamble)))
+        program = parse_last_call(call.code, kind)
+        errors = [runner.run(program, call.code, seed).error for seed in _SEEDS]
         context.watch.check()
         return all(error and _class_of(error) == proposal.raises for error in errors)
 
@@ -152,7 +148,7 @@ class _Entry:
         if self._target.kind == "function" and may_configure(self._target.name):
             self.problem = "it is named as if it changed global state"
             return
-        for call in self.calls_in(start.program)[:1]:
+        for call in self.script(start.program).whole()[:1]:
             variant, self.overloads = self._read(call)
             run = variant and self.runs.attempt(variant)
             self.plain = run if run and run.works else None
@@ -160,17 +156,21 @@ class _Entry:
         if not self.plain:
             self.problem = f"its call could not be run again. {self.problem}".strip()
 
-    def calls_in(self, script: str) -> list[Call]:
+    def script(self, text: str) -> Script:
+        look_up = self._context.looking_up_near(self._target.near)
+        return Script(statements_of(text), self._target.name, self._target.kind, look_up)
+
+    def calls_in(self, script: str) -> list[Program]:
         return starts.from_script(statements_of(script), self._target, self._context, self.guesser)
 
-    def runs_of(self, calls: Iterable[Call]) -> Iterator[Run]:
-        variants = (self._read(call)[0] for call in calls)
+    def runs_of(self, codes: Iterable[str]) -> Iterator[Run]:
+        variants = (self._read(code)[0] for code in codes)
         return filter(None, (self.runs.attempt(variant) for variant in variants if variant))
 
     def adopted(self, given: Sequence[Snippet]) -> Iterator[tuple[Run, str]]:
         """Every hint that works or is refused, and the first few other calls that work."""
         for hint in (each for each in given if each.source == "hint"):
-            for run in self.runs_of(self.calls_in(hint.code)[:1]):
+            for run in self.runs_of(self.script(hint.code).whole()[:1]):
                 if run.works or run.refusal:
                     yield run, "hint"
                 else:
@@ -183,7 +183,7 @@ class _Entry:
             ("docstring", documented, _CALLS_A_DOCSTRING),
             ("example", seen, _CALLS_OF_EXAMPLES),
         ):
-            light = starts.by_bulk(calls, self._framework)[0]
+            light = [c.code(self._framework) for c in starts.by_bulk(calls, self._framework)[0]]
             yield from [(run, source) for run in self.runs_of(light[: 2 * most]) if run.works][
                 :most
             ]
@@ -195,13 +195,13 @@ class _Entry:
                 found.append(self._proposal(run, source))
         return found
 
-    def _read(self, call: Call) -> tuple[Variant | None, Overloads]:
-        step = f"reading {call.code(self._framework)}"
+    def _read(self, code: str) -> tuple[Variant | None, Overloads]:
+        step = f"reading {code}"
         if step not in self._context.fatal:
             mark(step)
             seed_everything(SEED)
             try:
-                described, overloads = Reader(self._framework, self.runs.scope).read(call)
+                described, overloads = Reader(self._framework, self.runs.scope).read(code)
                 return Variant(described), overloads
             except Exception as error:
                 if not self.plain:
@@ -212,30 +212,24 @@ class _Entry:
         """Raises `ValueError` if the run is no short, public use of this entry."""
         assert self.plain is not None
         name, kind, outcome = self._target.name, self._target.kind, run.outcome
-        code, imports = publish.publish(name, kind, outcome.code, self._framework)
-        setup = publish.explicit_imports(name, kind, syntax.parse(code), imports)
+        call = publish.publish(name, kind, outcome.code, self._framework, source)
         seeding = [re.sub(r"(?<=\()seed(?=\))", str(SEED), f.seed_line) for f in run.drew_from]
-        setup = [
-            *(f.import_line for f in run.drew_from if f.import_line not in setup),
-            *setup,
-            *seeding,
-        ]
-        text = "\n".join([*setup, code])
+        needed = [f.import_line for f in run.drew_from if f.import_line not in call.preamble]
+        call = replace(call, preamble=(*needed, *call.preamble, *seeding))
+        text = "\n".join([*call.preamble, call.code])
         words = {
             getattr(n, "attr", None) or getattr(n, "id", "") for n in ast.walk(ast.parse(text))
         }
         is_private = any(re.fullmatch(r"_\w*[^_]", word) for word in words)
         is_elsewhere = kind == "method" and outcome.stage < len(outcome.call.steps) - 1
         if len(text) >= MAX_LENGTH or is_private or is_elsewhere or last_part(name) not in words:
-            raise ValueError(code)
+            raise ValueError(text)
         has_crashed = any(run is crash for crash in self.runs.crashes)
         raises = _class_of(outcome.error) if outcome.error and not has_crashed else None
         varies = ["refusal"] * bool(raises) + [f"source:{source}"] * (source != "vary")
         varies += labels_of(run.variant, self.base or self.plain.variant, self.plain.variant)
-        facts = proof.facts_of(kind, setup, outcome)
-        return Proposal(
-            code, imports, source, varies, raises, facts, by_file(run.reached), has_crashed
-        )
+        facts = proof.facts_of(kind, outcome)
+        return Proposal(call, varies, raises, facts, by_file(run.reached), has_crashed)
 
 
 def _class_of(error: BaseException) -> str:

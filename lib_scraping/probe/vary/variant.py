@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
-from everycall.lib_scraping.calls.model import Call, Slot, Step
+from everycall.lib_scraping.calls.program import Program, Slot, Step
 from everycall.lib_scraping.calls.signature import Parameter, Signature
 from everycall.lib_scraping.calls.values import Code, Tensor, Value, tensors_of
 from everycall.lib_scraping.frameworks.base import Framework
@@ -19,22 +19,22 @@ _ABSENT = object()
 class Variant:
     """The steps that prepare a module stand apart, so that all variants have the same slots."""
 
-    call: Call
+    call: Program
     weights: str = ""
     """The dtype that the module is cast to, if any."""
     evaluating: bool = False
 
-    def whole(self, framework: Framework) -> Call:
+    def whole(self, framework: Framework) -> Program:
         first, *rest = self.call.steps
         dtypes = [Code(framework.dtype(self.weights))] if self.weights else []
         preparation = [_step(framework.module_cast, dtype) for dtype in dtypes]
         preparation += [_step(framework.module_evaluation)] * self.evaluating
-        return Call((first, *preparation, *rest))
+        return Program((first, *preparation, *rest))
 
-    def from_whole(self, call: Call) -> Variant:
+    def from_whole(self, call: Program) -> Variant:
         """After a rule has changed what `whole` gave."""
         rest = call.steps[1 + bool(self.weights) + self.evaluating :]
-        return replace(self, call=Call((call.steps[0], *rest)))
+        return replace(self, call=Program((call.steps[0], *rest)))
 
     @cached_property
     def tensors(self) -> list[tuple[Slot, Tensor]]:
@@ -118,7 +118,7 @@ def _merged(base: Any, ours: Any, theirs: Any) -> Any:
     if _is_same(ours, base):
         return theirs
     if kind is type(ours) is type(theirs):
-        if kind in (Variant, Call, Step, Tensor):
+        if kind in (Variant, Program, Step, Tensor):
             return kind(*(_merged(*(getattr(s, f.name) for s in sides)) for f in fields(base)))
         if kind is dict:
             keys = dict.fromkeys(key for side in sides for key in side)
@@ -132,7 +132,7 @@ def _merged(base: Any, ours: Any, theirs: Any) -> Any:
 
 def _is_same(one: object, other: object) -> bool:
     """For Python, 1 equals True, at any depth."""
-    is_nested = isinstance(one, (Variant, Call, Step, dict, list, tuple)) and _has_parts(one)
+    is_nested = isinstance(one, (Variant, Program, Step, dict, list, tuple)) and _has_parts(one)
     return one is other or (not is_nested and type(one) is type(other) and one == other)
 
 

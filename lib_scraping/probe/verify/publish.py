@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import sys
 from collections.abc import Iterator
 from types import ModuleType
@@ -13,15 +14,15 @@ from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import (
     attribute_of,
     found_at,
-    is_within,
     last_part,
     resolve,
     root_of,
     text_of,
 )
-from everycall.lib_scraping.calls.statements import opening, replace_names
 from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.messages import Candidate
 from everycall.lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
+from everycall.lib_scraping.probe.verify.star_imports import is_exported
 
 _files_at_start: set[object] = {None}
 
@@ -31,25 +32,54 @@ def note_loaded_modules() -> None:
     _files_at_start.update(_file_of(module) for module in list(sys.modules.values()))
 
 
-def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str, list[str]]:
-    """Raises `ValueError` if a reader lacks a name, or its star imports would hide one."""
-    tree = syntax.parse(code)
+def publish(name: str, kind: str, code: str, framework: Framework, source: str = "") -> Candidate:
+    """Raises `ValueError` if the code uses a name that nothing defines.
+
+    The names are short where star imports can bind them all, and otherwise stay in full.
+    """
+    tree = syntax.module(code)
+    paths = _paths_in(tree)
+    for root in sorted(set(map(root_of, paths.values())) - ALIASES.keys()):
+        if found_at(root) is None:
+            raise ValueError(f"name {root!r} is not defined")
+    modules = [ALIASES.get(root_of(path)) or _split(path)[0] for path in paths.values()]
+    if all(map(_can_be_star_imported, {_module_of(name, kind), *modules})):
+        with contextlib.suppress(_HiddenError):
+            short, imports = _with_short_names(name, kind, tree, framework)
+            preamble = _explicit_imports(name, kind, short, imports)
+            return Candidate(ast.unparse(short), tuple(preamble), tuple(imports), source)
+    aliases = sorted(ALIASES.keys() & set(map(root_of, paths.values())))
+    preamble = [f"import {_split(p)[0]}" for p in paths.values() if root_of(p) not in ALIASES]
+    preamble = [*sorted(set(preamble)), *(f"import {ALIASES[each]} as {each}" for each in aliases)]
+    roots = dict.fromkeys(map(root_of, [name, *modules]))
+    return Candidate(code, tuple(preamble), tuple(filter(_can_be_star_imported, roots)), source)
+
+
+class _HiddenError(Exception):
+    """A star import would give one of the names another meaning."""
+
+
+def _paths_in(tree: ast.AST) -> dict[ast.expr, str]:
+    outer = {word for word in syntax.free_names(tree) if not syntax.is_builtin(word)}
+    paths = {node: syntax.dotted(node) or "" for node in syntax.dotted_names(tree)}
+    return {node: path for node, path in paths.items() if root_of(path) in outer}
+
+
+def _with_short_names(
+    name: str, kind: str, tree: ast.Module, framework: Framework
+) -> tuple[ast.Module, list[str]]:
     owner = _module_of(name, kind)
-    in_full = is_named_in_full(name, kind)
-    imports = [root_of(name) if in_full else owner]
-    short = {} if kind == "method" or in_full else {last_part(name): resolve(name)}
-    free = syntax.free_names(tree)
-    taken = free | ALIASES.keys() | {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}
-    taken |= {n.target.id for n in ast.walk(tree) if isinstance(n, ast.NamedExpr)}
-    spellings, start = {}, getattr(opening(tree), "func", None)
-    for node in syntax.dotted_names(tree):
-        path = syntax.dotted(node) or ""
-        if root_of(path) not in free or syntax.is_builtin(root_of(path)):
-            continue
-        if in_full and is_within(path, owner):
-            continue
-        if kind != "method" and f"{path}.".startswith(f"{name}.") and node is start:
-            spellings[node] = last_part(name) + path[len(name) :]
+    imports = [owner]
+    short = {} if kind == "method" else {last_part(name): resolve(name)}
+    if short.keys() & syntax.bound_names(tree):
+        raise _HiddenError
+    taken = syntax.free_names(tree) | syntax.all_bound_names(tree) | ALIASES.keys()
+    starts = [syntax.opening(n.value) for n in tree.body if isinstance(n, (ast.Expr, ast.Assign))]
+    callees = [start.func for start in starts if start]
+    spellings = {}
+    for node, path in _paths_in(tree).items():
+        if short and node in callees and (spelled := _as_target(name, path)):
+            spellings[node] = spelled
         else:
             spellings[node] = _shortened(path, short, taken, imports)
     tree = _Respell(spellings).visit(tree)
@@ -59,7 +89,7 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
     scope = reader_scope(name, kind, imports)
     for word in sorted(syntax.free_names(tree) - {*short, last_part(name)}):
         if word in scope and syntax.is_builtin(word):  # as `from torch import *` hides `int`
-            tree = replace_names(tree, {word: syntax.parse(f"builtins.{word}")})
+            tree = syntax.replace_names(tree, {word: syntax.parse(f"builtins.{word}")})
             imports += ["builtins"] * ("builtins" not in imports)
     used = sorted(syntax.free_names(tree))
 
@@ -73,17 +103,22 @@ def publish(name: str, kind: str, code: str, framework: Framework) -> tuple[str,
             and (word in short or syntax.is_builtin(word))
         ]
 
-    if words := hidden(imports):
-        raise ValueError(f"the star imports of a reader would hide {words[0]}")
-    if kind != "method" and not in_full and not is_exported(name, imports):
+    if hidden(imports):
+        raise _HiddenError
+    if kind != "method" and not is_exported(name, imports):
         options = ([*(m for m in imports if m != other), other] for other in _exporters(name))
         imports = next((o for o in options if is_exported(name, o) and not hidden(o)), imports)
-    return ast.unparse(tree), imports
+    return tree, imports
 
 
-def is_exported(name: str, imports: list[str]) -> bool:
-    """It is not if `__all__` leaves it out, or if a later module has another of that name."""
-    return star_imports(name, imports).get(last_part(name)) is resolve(name)
+def _as_target(name: str, path: str) -> str | None:
+    """Under its entry's name, a path that leads to the target or to an attribute of it."""
+    root, dot, rest = path.partition(".")
+    full = ALIASES.get(root, root) + dot + rest
+    for head, tail in ((full, ""), (full.rpartition(".")[0], f".{last_part(full)}")):
+        if head == name or ("." in head and found_at(head) is resolve(name)):
+            return last_part(name) + tail
+    return None
 
 
 def _exporters(name: str) -> Iterator[str]:
@@ -97,27 +132,16 @@ def _exporters(name: str) -> Iterator[str]:
     }
     for module in sorted(near | loaded, key=lambda m: ("._" in m, m not in near, len(m), m)):
         holds = getattr(sys.modules.get(module), "__dict__", {}).get(word) is target
-        if (
-            holds
-            and root_of(module) == root_of(name)
-            and not import_problem(f"{module}.{word}", "")
-        ):
+        if holds and root_of(module) == root_of(name) and _can_be_star_imported(module):
             yield module
 
 
-def import_problem(name: str, kind: str) -> str | None:
-    """Why a reader could not star-import this name's module, if it could not."""
+def _can_be_star_imported(module: str) -> bool:
     try:
-        star_import(_module_of(name, kind))
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"
-    return None
-
-
-def is_named_in_full(name: str, kind: str) -> bool:
-    """A module whose `__all__` is wrong can still be reached, if its library imports it."""
-    module = found_at(_module_of(name, kind))
-    return bool(import_problem(name, kind)) and _file_of(module) in _files_at_start
+        star_import(module)
+    except Exception:  # its `__all__` is wrong, or names what needs another package
+        return False
+    return True
 
 
 def _module_of(name: str, kind: str) -> str:
@@ -129,8 +153,6 @@ def _shortened(path: str, short: dict[str, Any], taken: set[str], imports: list[
     if root in ALIASES:
         imports.append(root_of(ALIASES[root]))
         return path
-    if found_at(root) is None:
-        raise ValueError(f"a reader could not import {root}")
     module, rest = _split(path)
     is_framework = root in frameworks.BY_NAME
     if is_framework and _file_of(resolve(module)) in _files_at_start:
@@ -179,7 +201,7 @@ class _Respell(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def explicit_imports(name: str, kind: str, tree: ast.expr, imports: list[str]) -> list[str]:
+def _explicit_imports(name: str, kind: str, tree: ast.AST, imports: list[str]) -> list[str]:
     """Import statements that bind the code's names as a reader's star imports do.
 
     Apart from the target, a name that the star imports alone would leave unbound, or bind to

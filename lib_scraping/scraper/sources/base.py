@@ -65,6 +65,8 @@ class Source(ABC):
     """When this changes, callables without a call are tried again."""
     searches = True
     """Whether it spends tries, which a name that is not the library's own API does not get."""
+    keeps_to_framework = True
+    """Whether a call with another framework's tensors than the request's is passed over."""
     waiting_threads = 0
     """How many threads may be waiting for it at once, with the pool `paused`."""
 
@@ -82,7 +84,8 @@ class PreviousCalls(Source):
         calls = request.previous.calls if request.previous else ()
         for call in calls:
             if call.framework in (request.framework, None) or len(calls) == 1:
-                yield Candidate(call.code, call.imports, call.source)
+                _, _, code, preamble = call.for_probe(*request.target[:2])
+                yield Candidate(code, tuple(preamble), call.imports, call.source)
 
 
 class Search(Source):

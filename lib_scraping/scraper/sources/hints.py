@@ -24,7 +24,7 @@ class Hints(Source):
             if not found and not partial:
                 raise InputError(f"{hint.place}: the library has no callable named {hint.name}.")
             # `C.factory(...)` is a call of the method and of its class alike.
-            for name in found if hint.code.startswith(hint.name) else found[:1]:
+            for name in found if f"{hint.name}(" in hint.code.rpartition("\n")[2] else found[:1]:
                 self._by_target.setdefault(name, []).append(hint)
         self.fingerprint = repr(sorted(hint.code for hint in hints))
         self._errors: dict[str, str] = {}

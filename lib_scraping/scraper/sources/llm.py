@@ -1,18 +1,19 @@
 """The source that asks a language model, and tells it what went wrong until its call works."""
 
-import ast
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.calls.parse import parse_program
 from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.llm import answers, prompts
 from everycall.lib_scraping.llm.client import Client, Message, UnansweredError
 from everycall.lib_scraping.observer import Observer
-from everycall.lib_scraping.probe import llm
+from everycall.lib_scraping.probe.llm.describe import describe
+from everycall.lib_scraping.probe.llm.rehearse import rehearse
 from everycall.lib_scraping.probe.messages import (
+    LLM,
     Candidate,
     Description,
     Failure,
@@ -29,10 +30,19 @@ _TURNS_KEPT = 6
 
 
 class Llm(Source):
-    """`probe` must have been prepared with `probe.llm.prepare`."""
+    """`probe` must have been prepared with `probe.tasks.prepare`."""
 
-    def __init__(self, client: Client, probe: Probe, try_limit: float, observer: Observer) -> None:
-        self._client, self._probe = client, probe
+    keeps_to_framework = False
+
+    def __init__(
+        self,
+        client: Client,
+        probe: Probe,
+        frameworks: Sequence[str],
+        try_limit: float,
+        observer: Observer,
+    ) -> None:
+        self._client, self._probe, self._frameworks = client, probe, frameworks
         self._try_limit, self._observer = try_limit, observer
         self._sibling_calls: dict[tuple[str, str | None], str | None] = {}
         self.waiting_threads = client.concurrency
@@ -48,10 +58,12 @@ class Llm(Source):
     def _converse(self, request: Request) -> Iterator[Candidate]:
         if self._client.usage.stopped:
             raise UnansweredError
-        name = request.target.name
+        name, about = request.target.name, self._description(request.target)
+        if about.is_hollow:
+            return
         opening = [
             Message(role="system", content=prompts.RULES),
-            Message(role="user", content=self._opening(request)),
+            Message(role="user", content=self._opening(request, about)),
         ]
         turns: list[Message] = []
         seen: set[str] = set()
@@ -63,16 +75,20 @@ class Llm(Source):
                 break
             seen.add(answers.gist(code))
             script = _fed(model, code, last_part(name)) if model else code
-            found = list(request.adopt(script, "llm", repair=True))
-            if found and (request.target.kind == "method" or _is_put_to_use(found[0])):
-                yield found.pop()
-            run = self._rehearse(request, script)
+            run, failures = self._rehearse(request, script), len(request.failures)
+            if run.candidate and not run.is_idle:
+                yield run.candidate
+                run = run._replace(traceback=request.failures[failures].error)
+            mended = list(request.adopt(script, LLM, repair=True))
+            if not run.is_idle or any(map(_is_put_to_use, mended)):
+                yield from mended
             if run.forward is not None:
-                model, unfed = run.code, unfed or found
+                model, unfed = run.code, unfed or [*filter(None, [run.candidate])]
                 reply = prompts.model_input(name, model, run.forward)
             else:
-                yield from found
-                reply = _feedback(name, run, request.failures[-1])
+                yield from filter(None, [run.candidate] * run.is_idle)
+                error = run.traceback or request.failures[-1].error
+                reply = prompts.correction(name, run.code, error, run.raiser)
             turns += [
                 Message(role="assistant", content=answer),
                 Message(role="user", content=reply),
@@ -86,18 +102,22 @@ class Llm(Source):
         self._observer.answer(request.target.name, answer)
         return answer
 
-    def _opening(self, request: Request) -> str:
-        target = request.target
+    def _description(self, target: PublicCallable) -> Description:
         try:
             with Worker(self._probe, self._try_limit) as worker:
-                about = worker.call(llm.describe, target.name, target.kind)
+                return worker.call(describe, target.name, target.kind)
         except (CallError, DiedError):
-            about = Description()
+            return Description()
+
+    def _opening(self, request: Request, about: Description) -> str:
         calls = (self._sibling_call(request, sibling) for sibling in about.siblings)
         shown = list(itertools.islice(filter(None, calls), _SIBLING_CALLS))
-        tried = [(each.attempt, each.error) for each in request.failures if each.attempt]
-        best = tried[-1] if tried else None
-        return prompts.opening(target.name, target.kind, request.framework, about, shown, best)
+        tried = [
+            prompts.failure(each.attempt, each.error, self._rehearse(request, each.attempt).raiser)
+            for each in [each for each in request.failures if each.attempt][-1:]
+        ]
+        framework = request.framework if self._frameworks[1:] else None
+        return prompts.opening(*request.target[:2], framework, about, shown, "".join(tried))
 
     def _sibling_call(self, request: Request, sibling: PublicCallable) -> str | None:
         """Searched for here, so that a prompt is the same whatever else this run has settled."""
@@ -112,22 +132,13 @@ class Llm(Source):
         """In a worker of its own, which an answer is free to spoil."""
         try:
             with Worker(self._probe, self._try_limit) as worker:
-                return worker.call(llm.rehearse, request.target.name, request.target.kind, script)
+                return worker.call(rehearse, *request.target[:2], request.framework, script)
         except (CallError, DiedError) as error:
             return Rehearsal(traceback=f"The process failed: {error}")
 
 
-def _feedback(name: str, run: Rehearsal, failure: Failure) -> str:
-    if run.traceback:
-        return prompts.correction(name, run.code, run.traceback)
-    if not run.code:
-        return prompts.no_call(name)
-    return prompts.correction(name, failure.attempt, failure.error or failure.reason)
-
-
 def _is_put_to_use(candidate: Candidate) -> bool:
-    _, links = syntax.links(syntax.parse(candidate.code))
-    return sum(isinstance(link, ast.Call) for link in links) > 1
+    return len(parse_program(candidate.code).chain) > 1
 
 
 def _fed(model: str, code: str, word: str) -> str:
@@ -135,4 +146,4 @@ def _fed(model: str, code: str, word: str) -> str:
     if not re.search(rf"\b(model|{re.escape(word)})\b", code):
         *before, last = code.splitlines() or [""]
         code = "\n".join([*before, f"model({re.sub(r'^[A-Za-z_0-9]+ = ', '', last)})"])
-    return f"model = {model}\n{code}"
+    return f"{prompts.as_model(model)}\n{code}"

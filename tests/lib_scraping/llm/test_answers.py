@@ -1,20 +1,18 @@
-import ast
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from everycall.lib_scraping.llm.answers import code_in, gist
-from everycall.lib_scraping.probe.examples.reduce import Reducer, statements_of
+from everycall.lib_scraping.probe.examples.reduce import statements_of
+from everycall.lib_scraping.probe.examples.written import Script
 
 CALL = "textwrap.fill('a b', width=3)"
 
 
 def calls_in(answer):
-    reducer = Reducer(
-        "textwrap.fill", "function", {"fill": "textwrap.fill", "textwrap": "textwrap"}.get
-    )
-    return [ast.unparse(call) for call in reducer.calls(statements_of(code_in(answer, "fill")))]
+    look_up = {"fill": "textwrap.fill", "textwrap": "textwrap"}.get
+    statements = statements_of(code_in(answer, "fill"))
+    return Script(statements, "textwrap.fill", "function", look_up).whole()[:1]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from tests.packages import Project, code_of
 
 KEY = "sk-test-0123456789abcdef"
 LOCK = """
-    import abc
     import zlib
 
     def _check(word, checksum):
@@ -21,9 +20,8 @@ LOCK = """
     def peek(word: str):
         return word
 
-    class Door(abc.ABC):
-        @abc.abstractmethod
-        def _swing(self): ...
+    def launch():
+        raise RuntimeError("this requires a GPU")
 """
 
 

@@ -8,9 +8,9 @@ from everycall.lib_scraping.probe.verify.publish import publish
 
 def test_full_names_become_short_ones_and_imports():
     found = publish("json.dumps", "function", "json.dumps(math.floor(2.5))", Plain())
-    assert found == ("dumps(floor(2.5))", ["json", "math"])
+    assert (found.code, list(found.imports)) == ("dumps(floor(2.5))", ["json", "math"])
 
 
 def test_a_name_that_an_example_left_undefined_costs_only_that_call():
-    with pytest.raises(ValueError, match="could not import fun"):
+    with pytest.raises(ValueError, match="name 'fun' is not defined"):
         publish("json.dumps", "function", "json.dumps(fun)", Plain())

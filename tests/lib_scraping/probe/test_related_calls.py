@@ -151,10 +151,10 @@ def shop(everycall, tmp_path_factory):
     [
         ("Receipt.total", "Till().pay().total()"),
         ("Drawer.coins", "Till().drawer.coins()"),
-        ("Shelf.remove", "(shared := Shelf()).remove(Item(shared))"),
+        ("Shelf.remove", "shared = Shelf()\nshared.remove(Item(shared))"),
         (
             "Stopwatch.longest",
-            "[(obj := Stopwatch()), obj.__enter__(), obj.__exit__(None, None, None)][0].longest()",
+            "obj = Stopwatch()\nobj.__enter__()\nobj.__exit__(None, None, None)\nobj.longest()",
         ),
         ("Echo", f"Echo()({X}, {X})"),
         ("link", "link(Till(), Stopwatch())"),
@@ -167,7 +167,7 @@ def shop(everycall, tmp_path_factory):
         ("densify", "densify(np.array([[0, 0], [1, 2]]), np.random.rand(2), (2, 3))"),
         (
             "Jitter.shift",
-            f"[(obj := Jitter()), (result := obj.draw_offsets())][0].shift({X}, result)",
+            f"obj = Jitter()\nresult = obj.draw_offsets()\nobj.shift({X}, result)",
         ),
         ("Turn.identity", "Turn.identity(1)"),
         ("sloppy.double", "shop.sloppy.double(3)"),

@@ -147,9 +147,9 @@ X = "np.random.randn(2, 3)"
 @pytest.mark.parametrize(
     ("name", "parts"),
     [
-        ("Scaler.transform", ["obj := Scaler()", "obj.fit(", f".transform({X})"]),
+        ("Scaler.transform", ["obj = Scaler()", "obj.fit(", f".transform({X})"]),
         ("Meter.result", ["obj.update(", ".result()"]),
-        ("Solver.step", ["state := obj.init(", ".step(state)"]),
+        ("Solver.step", ["state = obj.init(", ".step(state)"]),
         ("Shift", [f"Shift()({X})"]),
         ("convolve", ["convolve(np.random.randn(5), np.random.randn(3))"]),
         ("rotate", [", 0.5)"]),

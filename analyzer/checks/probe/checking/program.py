@@ -17,12 +17,9 @@ from typing import Any
 from everycall.analyzer.checks.probe.values import parts
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.execute import Execution, Scope
-from everycall.lib_scraping.calls.parse import parse_call
-from everycall.lib_scraping.frameworks.plain import Plain
-from everycall.lib_scraping.probe.run.scope import reader_scope
-from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
-from everycall.lib_scraping.probe.verify.publish import explicit_imports
+from everycall.lib_scraping.calls.execute import Scope
+from everycall.lib_scraping.probe.run import preambles
+from everycall.lib_scraping.probe.run.subjects import EntryCall, prepared
 
 _file_numbers = itertools.count()
 _TEMPLATE = '''\
@@ -45,14 +42,15 @@ class Program:
     """Python source that defines `build()`, and whatever else is added."""
 
     def __init__(self, framework: str, source: EntryCall, function: str = "build") -> None:
-        name, kind, code, imports = source
-        tree, scope = syntax.parse(code), Scope(reader_scope(name, kind, imports))
-        self.setup = setup = explicit_imports(name, kind, tree, list(imports))
-        *earlier, last = (parsed := parse_call(code, kind)).program(Plain()).split("\n")
-        seed_everything(0)
+        _, kind, code, preamble = source
+        scope = prepared(source)
+        self.setup = setup = preambles.for_function(preamble, code)
+        *earlier, last = syntax.statements(code)
         if earlier:  # binds the variables that the last step's arguments may use
-            Execution(parsed).last_step(scope, Plain())
-        split = _Split(framework, scope, syntax.free_names(tree) | scope.names.keys())
+            scope.evaluate("\n".join(earlier))
+        split = _Split(
+            framework, scope, syntax.free_names(syntax.module(code)) | scope.names.keys()
+        )
         call = split.call(syntax.parse(last), may_have_tensor_receiver=kind == "method")
         base, method = frameworks.BY_NAME[framework].call_class
         seeded = [f for f in frameworks.loaded() if f.name in (framework, "numpy")]
@@ -69,7 +67,7 @@ class Program:
             _TEMPLATE.format(
                 name=function,
                 imports=_block([*local, ""], 1),
-                earlier="".join(f"    {line}\n" for line in earlier),
+                earlier=_block([*earlier, ""], 1),
                 base=base and f"({base})",
                 constructor=constructor if split.held else "",
                 method=method,

@@ -22,12 +22,14 @@ from everycall.analyzer.checks.probe.checking.slopes import check_slopes
 from everycall.analyzer.checks.probe.checking.trial import Ran, Trial
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.calls.values import Tensor
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.scope import ALIASES
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.probe.vary.variant import Variant
+from everycall.lib_scraping.probe.verify.publish import publish
 
 ACCEPTS = "does not raise"
 
@@ -115,7 +117,7 @@ def evidence_of_death(case: Case, way: Way, how: str, is_eager: bool) -> Evidenc
 def in_evaluation_mode(source: EntryCall, way: Way) -> EntryCall | None:
     """The same call after `.eval()`, if it is that of a module which then gives another result."""
     framework = frameworks.BY_NAME[way.framework]
-    call = parse_call(source.code, source.kind)
+    call = parse_last_call(source.code, source.kind)
     if not framework.module_evaluation or source.kind != "class" or len(call.steps) < 2:
         return None
     other = source._replace(code=Variant(call, evaluating=True).whole(framework).code(Plain()))
@@ -137,8 +139,9 @@ def operators(source: EntryCall, way: Way) -> list[str]:
 def try_out(way: Way) -> None:
     """Raises if a backend cannot do the simplest thing. Later forks inherit what it has loaded."""
     framework = frameworks.BY_NAME[way.framework]
-    sine = f"{framework.prefix}.sin({framework.spell(Tensor((3,)))})"
-    source = EntryCall(f"{framework.home}.sin", "method", sine, [framework.home])
+    name = f"{ALIASES.get(framework.prefix, framework.prefix)}.sin"
+    call = publish(name, "function", f"{name}({framework.spell(Tensor((3,)))})", framework)
+    source = EntryCall(name, "function", call.code, call.preamble)
     found = check(Case(source), way)
     if found.outcome != "matches":
         raise RuntimeError(found.detail)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from everycall.lib_scraping.calls.model import Step
 from everycall.lib_scraping.calls.names import attribute_of
+from everycall.lib_scraping.calls.program import Step
 from everycall.lib_scraping.calls.signature import Parameter, Signature
 from everycall.lib_scraping.calls.values import Code, Tensor, Value
 from everycall.lib_scraping.frameworks.spelling import Spelling

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Step
 from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.calls.program import RECEIVER, Program, Step
 from everycall.lib_scraping.calls.signature import Parameter, Signature, Type, union
 from everycall.lib_scraping.calls.values import Code, Numbers, Shape, Tensor, Value
 from everycall.lib_scraping.frameworks.base import Framework, GraphBuilder
@@ -102,7 +102,7 @@ class Guesser:
             return unique(self._of_type(parameter.type, parameter))
         return unique(_or_none(self._values(parameter)))
 
-    def in_graph(self, call: Call) -> Call:
+    def in_graph(self, call: Program) -> Program:
         """The call with its plain tensors as values in its graph, if it builds one."""
         if not self.builder:
             return call

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.syntax import atom
 from everycall.lib_scraping.calls.values import (
     Numbers,
@@ -45,7 +45,7 @@ _PLACE = re.compile(r"dim|ax[ie]s|ind|idx|seed|start|begin|offset|min|low|pad|di
 
 @dataclass(frozen=True)
 class Subject:
-    call: Call
+    call: Program
     inputs: Inputs
     framework: Framework
     doc: str

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from everycall.lib_scraping.calls.model import RECEIVER, Call
-from everycall.lib_scraping.calls.parse import parse_call
-from everycall.lib_scraping.calls.statements import unfold
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.parse import parse_last_call
+from everycall.lib_scraping.calls.program import OBJECT, RECEIVER, Program
 from everycall.lib_scraping.calls.values import Code, Numbers, tensors_of
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.run.runner import Outcome
@@ -21,7 +21,6 @@ from everycall.lib_scraping.probe.search.polish.changes import (
     fill_gaps,
 )
 from everycall.lib_scraping.probe.search.polish.inputs import Input, inputs_of, shows_nothing
-from everycall.lib_scraping.probe.search.related.histories import OBJECT
 from everycall.lib_scraping.probe.search.starts import Target
 from everycall.lib_scraping.probe.search.tries import HEAVY, Tries
 
@@ -53,7 +52,7 @@ def improve(
 def without_steps(outcome: Outcome, tries: Tries) -> Outcome | None:
     """A search may mend a method's arguments after earlier steps, which it then has no need of."""
     receiver = outcome.call[0, RECEIVER]
-    lines = unfold(receiver.text) if isinstance(receiver, Code) else []
+    lines = syntax.statements(receiver.text) if isinstance(receiver, Code) else []
     if not lines[1:] or not lines[0].startswith(f"{OBJECT} = ") or not outcome.inputs:
         return None
     new = tries.attempt(outcome.call.set((0, RECEIVER), Code(lines[0].partition(" = ")[2])))
@@ -64,7 +63,7 @@ def natively(outcome: Outcome, target: Target, tries: Tries, framework: Framewor
     """With its tensors made as the framework's users make them, where a search has a faster way."""
     if (code := framework.natively(outcome.code)) == outcome.code or outcome.weights > HEAVY:
         return outcome
-    native = tries.attempt(parse_call(code, target.kind))
+    native = tries.attempt(parse_last_call(code, target.kind))
     return native if native and not native.error and native.finite >= outcome.finite else outcome
 
 
@@ -91,7 +90,7 @@ class _Best:
         self.outcome, self._subject, self.is_empty = outcome, subject, is_empty
         return True
 
-    def _fails_far_out(self, call: Call) -> bool:
+    def _fails_far_out(self, call: Program) -> bool:
         """A normal number is past 2 one time in twenty, too seldom for a few seeds to show."""
         far = call.change_tensors(lambda t: t.but(fill=_TAILS) if t.fill == "signed" else t)
         outcome = self._tries.attempt(far)

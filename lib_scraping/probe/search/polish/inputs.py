@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.model import Slot
+from everycall.lib_scraping.calls.program import Slot
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import Code, Fill, Numbers, Tensor, Value, Written
 from everycall.lib_scraping.frameworks.base import Framework

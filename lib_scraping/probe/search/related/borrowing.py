@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from everycall.lib_scraping.calls.model import RECEIVER, Call
 from everycall.lib_scraping.calls.names import last_part, resolve
-from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.parse import parse_last_call
+from everycall.lib_scraping.calls.program import RECEIVER, Program
 from everycall.lib_scraping.calls.values import Code
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe.discover.index import Index
@@ -31,17 +31,17 @@ class Borrower:
     sibling_call: Derive
     earlier_call: Derive
 
-    def from_sibling(self) -> Iterator[Call]:
+    def from_sibling(self) -> Iterator[Program]:
         if lender := self._lender():
             yield from starts.from_signature(self.target, lender)
 
-    def continued_like_sibling(self, outcome: Outcome) -> Iterator[Call]:
+    def continued_like_sibling(self, outcome: Outcome) -> Iterator[Program]:
         lender = self._lender()
         if lender and (following := follow_up(outcome, lender, required=True)):
             for opening in (outcome.call, *starts.from_signature(self.target, lender)):
                 yield opening.then(following.steps[0])
 
-    def from_counterparts(self) -> Iterator[Call]:
+    def from_counterparts(self) -> Iterator[Program]:
         """`decode(encode(x, key), key)`: the result, with the settings that it was made under."""
         for name in relatives.counterparts(self.target, self.index):
             if not (made := self.guesser.objects.make(name)):
@@ -56,7 +56,7 @@ class Borrower:
                 lender = replace(self.guesser, borrowed=settings | results)
                 yield from itertools.islice(starts.from_signature(self.target, lender), 1)
 
-    def from_forward(self) -> Iterator[Call]:
+    def from_forward(self) -> Iterator[Program]:
         """A gradient has the shape of the forward operator's output."""
         target = self.target
         words = gradients.forward_names(last_part(target.name))
@@ -68,21 +68,21 @@ class Borrower:
                 lender = replace(self.guesser, borrowed=lent)
                 yield from itertools.islice(starts.from_signature(target, lender), 1)
 
-    def on_working_object(self) -> Iterator[Call]:
+    def on_working_object(self) -> Iterator[Program]:
         """A constructor takes nearly anything. An object that could be called is well built."""
         target, cls = self.target, resolve(self.target.owner)
         if target.kind != "method" or not target.needs_instance or "__call__" not in dir(cls):
             return
         owner = Target(target.owner, "class")
         code = self.earlier_call(owner)
-        if code and ":=" not in code and len((call := parse_call(code)).steps) > 1:
+        if code and "\n" not in code and len((call := parse_last_call(code)).steps) > 1:
             lender = replace(self.guesser, borrowed=relatives.borrowed_arguments(owner, code))
             for first in itertools.islice(starts.from_signature(target, lender), 1):
                 yield first.set((0, RECEIVER), Code(call.code(Plain(), 1)))
 
     def after_earlier_steps(
-        self, examples: Sequence[Call], error: Callable[[], str]
-    ) -> Iterator[Call]:
+        self, examples: Sequence[Program], error: Callable[[], str]
+    ) -> Iterator[Program]:
         """`error` gives the complaint of the best try so far."""
         target, guesser = self.target, self.guesser
         if target.kind != "method" or guesser.framework.is_tensor_type(target.owner):

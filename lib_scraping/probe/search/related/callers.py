@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 
 from everycall.lib_scraping.calls.names import found_at, text_of
-from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.discover.index import Index, nearest
 from everycall.lib_scraping.probe.examples.naming import Names, code_of
@@ -62,7 +62,7 @@ def _watch(code: str, target: Target, context: Context, framework: Framework) ->
     )
     names = Names([target.name, *classes], own_folder="\0")
     names.refresh()
-    watcher, call = Watcher(Knowledge(names, {}, {})), parse_call(code)
+    watcher, call = Watcher(Knowledge(names, {}, {})), parse_last_call(code)
     mark(step)
     sys.setprofile(watcher.profile)
     try:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Step
 from everycall.lib_scraping.calls.names import attribute_of, found_at, last_part, resolve
-from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.parse import bind, parse_last_call
+from everycall.lib_scraping.calls.program import OBJECT, RECEIVER, Program, Step
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import Code, Value
 from everycall.lib_scraping.frameworks.plain import Plain
@@ -19,8 +18,6 @@ from everycall.lib_scraping.probe.search.guess.values import Guesser
 from everycall.lib_scraping.probe.search.related.order import CALL, STATE, earlier_methods, makes
 from everycall.lib_scraping.probe.search.starts import Target
 from everycall.lib_scraping.probe.signatures.read import signatures_of
-
-OBJECT = "obj"
 
 Derive = Callable[[Target], "str | None"]
 """Gives the code of a whole call of a target, if a search finds one."""
@@ -31,66 +28,52 @@ class History:
     """An object and the steps that it has been through."""
 
     before: tuple[str, ...]
-    """The items that make the object and take all steps but the last."""
-    place: int
-    """Which of them is the object."""
+    """The statements that make the object and take all steps but the last."""
+    variable: str
     last: Step
     feeds: bool
 
     def receiver(self, result: str = "", shared: str = "") -> Code:
         """`result` names what the last step returns, and `shared` its first argument."""
-        items, step = list(self.before), self.last
+        lines, step = list(self.before), replace(self.last, on=self.variable)
         for name, value in itertools.islice(step.arguments.items(), bool(shared)):
-            items.append(f"{shared} := {value.text}")
+            lines.append(f"{shared} = {value.text}")
             step = replace(step, arguments={**step.arguments, name: Code(shared)})
-        made = Call((replace(step, on=items[self.place].partition(" :=")[0]),)).code(Plain())
-        items.append(f"{result} := {made}" if result else made)
-        return Code(f"[{', '.join(items)}][{self.place}]")
+        made = Program((step,)).code(Plain())
+        return Code("\n".join([*lines, f"{result} = {made}" if result else made, self.variable]))
 
     def unused(self, word: str) -> str:
-        names = (f"{word}{number if number > 1 else ''}" for number in itertools.count(1))
-        return next(n for n in names if not any(i.startswith(f"{n} :=") for i in self.before))
+        return syntax.unused_name(word, syntax.bound_names(syntax.module("\n".join(self.before))))
 
 
 def histories(cls: str, method: str, error: str, derive: Derive) -> Iterator[History]:
     for earlier, feeds in earlier_methods(resolve(cls), method, error):
-        is_call = earlier == CALL
-        target = Target(cls, "class") if is_call else Target(f"{cls}.{earlier}", "method")
-        tree = syntax.parse(derive(target) or "None")
-        if not isinstance(tree, ast.Call):
-            continue
-        owner = tree.func if is_call else getattr(tree.func, "value", None)
-        place = 0
-        match owner:
-            case ast.Subscript(ast.List(items), ast.Constant(int(place))) if isinstance(
-                items[place], ast.NamedExpr
-            ):
-                before = tuple(map(_item, items))
-            case ast.NamedExpr():
-                before = (_item(owner),)
-            case ast.Call():
-                before = (f"{OBJECT} := {ast.unparse(owner)}",)
-            case _:  # only constructed, or called on the class itself
-                continue
-        step = parse_call(ast.unparse(tree), target.kind).steps[-1]
-        signature = signatures_of(resolve(f"{cls}.{earlier}"))[0]
-        own = replace(signature, parameters=signature.parameters[1:], names_are_real=False)
-        yield History(before, place, bind(step, own), feeds)
+        target = Target(cls, "class") if earlier == CALL else Target(f"{cls}.{earlier}", "method")
+        call = parse_last_call(derive(target) or "None", target.kind)
+        # Neither one that is only constructed, nor one that is called on the class itself.
+        if len(call.steps) > 1 and (made := _named(call.code(Plain(), len(call.steps) - 1))):
+            signature = signatures_of(resolve(f"{cls}.{earlier}"))[0]
+            own = replace(signature, parameters=signature.parameters[1:], names_are_real=False)
+            yield History(*made, bind(call.steps[-1], own), feeds)
 
 
 def after_with_block(receiver: Value, cls: str) -> Iterator[History]:
     """A profiler or a recorder has its results once it has been entered and left."""
-    if (
-        isinstance(receiver, Code)
-        and ":=" not in receiver.text
-        and hasattr(resolve(cls), "__exit__")
-    ):
-        leaving = parse_call(f"{OBJECT}.__exit__(None, None, None)", "method").steps[-1]
-        yield History((f"{OBJECT} := {receiver.text}", f"{OBJECT}.__enter__()"), 0, leaving, False)
+    is_manager = isinstance(receiver, Code) and hasattr(resolve(cls), "__exit__")
+    if is_manager and (made := _named(receiver.text)):
+        before, variable = made
+        leaving = parse_last_call(f"{variable}.__exit__(None, None, None)", "method").steps[-1]
+        yield History((*before, f"{variable}.__enter__()"), variable, leaving, False)
 
 
-def _item(node: ast.expr) -> str:
-    return ast.unparse(node)[1:-1] if isinstance(node, ast.NamedExpr) else ast.unparse(node)
+def _named(code: str) -> tuple[tuple[str, ...], str] | None:
+    """Statements that leave the object that some code makes in a variable, and that variable."""
+    *before, last = syntax.statements(code)
+    variables = syntax.bound_names(syntax.module(code))
+    if last in variables:
+        return tuple(before), last
+    name = syntax.unused_name(OBJECT, variables)
+    return ((*before, f"{name} = {last}"), name) if syntax.opening(syntax.parse(last)) else None
 
 
 def class_of(receiver: Value, target: Target) -> str:
@@ -101,8 +84,8 @@ def class_of(receiver: Value, target: Target) -> str:
 
 
 def continued(
-    history: History, target: Target, first: Call, examples: Sequence[Call], guesser: Guesser
-) -> Iterator[Call]:
+    history: History, target: Target, first: Program, examples: Sequence[Program], guesser: Guesser
+) -> Iterator[Program]:
     """The target's call after a history. `first` is the first guess for it on a new object."""
     earlier: dict[str, Value] = dict(history.last.arguments)
     # The 10 of `sample(10)` is no input for `filter`.
@@ -110,7 +93,7 @@ def continued(
     lent = earlier | {f"#{place}": value for place, value in placed if not value.text.isdigit()}
     needed = [p for p in target.signatures[0].parameters if p.required and p.kind != "variadic"]
 
-    def start(receiver: Code, borrowed: dict[str, Value]) -> Call:
+    def start(receiver: Code, borrowed: dict[str, Value]) -> Program:
         lender = replace(guesser, borrowed=borrowed)
         step = next(lender.first_steps(f".{last_part(target.name)}", target.signatures))
         return first.set((0, RECEIVER), receiver).with_step(1, step)
@@ -147,7 +130,7 @@ def _feedings(history: History, needed: list[Parameter]) -> Iterator[tuple[str, 
             yield result, dict(zip(names, parts, strict=True))
 
 
-def with_own_state(outcome: Outcome, step: Step, guesser: Guesser) -> Iterator[Call]:
+def with_own_state(outcome: Outcome, step: Step, guesser: Guesser) -> Iterator[Program]:
     """A layer that keeps its state outside itself is called with `State(layer)`."""
     made, can_start = outcome.call, callable(attribute_of(outcome.results[-1], "init_state"))
     for parameter in step.signature.parameters if len(made.steps) == 1 else ():

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.names import found_at, last_part, resolve
-from everycall.lib_scraping.calls.parse import bind, parse_call
+from everycall.lib_scraping.calls.parse import bind, parse_last_call
 from everycall.lib_scraping.calls.values import Value
 from everycall.lib_scraping.probe.discover.index import Index
 from everycall.lib_scraping.probe.search.starts import Target
@@ -64,7 +64,7 @@ def settings_in(counterpart: Target, code: str) -> dict[str, Value]:
 
 def borrowed_arguments(sibling: Target, code: str) -> dict[str, Value]:
     """A sibling's arguments by name, and those that it computes on also by `#position`."""
-    call = parse_call(code)
+    call = parse_last_call(code)
     first = (
         bind(call.steps[0], sibling.signatures[0]) if call.steps[0].callee == sibling.name else None
     )

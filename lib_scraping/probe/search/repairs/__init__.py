@@ -5,7 +5,7 @@ To add one, write it in the module for its subject and list it here.
 
 from collections.abc import Callable, Iterator
 
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.repairs import (
     arguments,
@@ -21,7 +21,7 @@ from everycall.lib_scraping.probe.search.repairs import (
     surroundings,
 )
 
-Rule = Callable[[FailedTry], Iterator[Call]]
+Rule = Callable[[FailedTry], Iterator[Program]]
 
 RULES: tuple[Rule, ...] = (
     arguments.go_offline,

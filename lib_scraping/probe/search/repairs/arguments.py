@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import Code, Value
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 
 
-def go_offline(failed: FailedTry) -> Iterator[Call]:
+def go_offline(failed: FailedTry) -> Iterator[Program]:
     """Answers "the sandbox refused urllib.Request": switch off whatever asks for a download."""
     if failed.says("sandbox refused|urlerror|no such file"):
         switches = {
@@ -39,27 +39,27 @@ def _without_presets(failed: FailedTry) -> dict[Slot, Value]:
     return changes
 
 
-def stay_on_cpu(failed: FailedTry) -> Iterator[Call]:
+def stay_on_cpu(failed: FailedTry) -> Iterator[Program]:
     """Answers "Torch not compiled with CUDA enabled", from an example that was written on a GPU."""
     yield from failed.rewritten(
         lambda code: re.sub(r"'(cuda|gpu)(:\d)?'", "'cpu'", code).replace(".cuda()", "")
     )
 
 
-def replace_broken(failed: FailedTry) -> Iterator[Call]:
+def replace_broken(failed: FailedTry) -> Iterator[Program]:
     """Answers an error in an argument's own code, as when an example is older than the library."""
     if (slot := failed.unevaluated) and slot in failed.parameters:
         is_required = failed.parameters[slot].required
         yield failed.call.set(slot, failed.guess(slot)) if is_required else failed.call.unset(slot)
 
 
-def keep_setting(failed: FailedTry) -> Iterator[Call]:
+def keep_setting(failed: FailedTry) -> Iterator[Program]:
     """Answers "it changes lib.get_mode()": a setter may be given what is already set."""
     if getter := re.fullmatch(r"it changes ([\w.]+\(\))", failed.message):
         yield from (failed.call.set(slot, Code(getter[1])) for slot in list(failed.parameters)[:1])
 
 
-def add_missing(failed: FailedTry) -> Iterator[Call]:
+def add_missing(failed: FailedTry) -> Iterator[Program]:
     """Answers "f() missing 1 required positional argument: 'x'", from behind `*args`."""
     if not failed.says(r"missing .{0,30}argument|required (keyword )?argument"):
         return
@@ -84,7 +84,7 @@ def add_missing(failed: FailedTry) -> Iterator[Call]:
     yield call
 
 
-def add_keyword(failed: FailedTry) -> Iterator[Call]:
+def add_keyword(failed: FailedTry) -> Iterator[Program]:
     """Answers "KeyError: 'num_classes'", "`depth` must be given", from behind `**kwargs`."""
     asked = r"^KeyError: '(\w+)'$|[`'](\w+)[`'] must be (?:given|specified|provided|set)"
     named = re.search(asked, failed.message)
@@ -95,7 +95,7 @@ def add_keyword(failed: FailedTry) -> Iterator[Call]:
             yield failed.call.with_parameter(failed.stage, parameter, failed.guess_for(name))
 
 
-def drop_unexpected(failed: FailedTry) -> Iterator[Call]:
+def drop_unexpected(failed: FailedTry) -> Iterator[Program]:
     """Answers "unexpected keyword argument 'p'", "takes 2 arguments but 3 were given"."""
     if named := re.search(
         r"(?:unexpected keyword|multiple values for) argument '(\w+)'", failed.message
@@ -106,7 +106,7 @@ def drop_unexpected(failed: FailedTry) -> Iterator[Call]:
         yield from map(failed.call.unset, last)
 
 
-def pass_by_name(failed: FailedTry) -> Iterator[Call]:
+def pass_by_name(failed: FailedTry) -> Iterator[Program]:
     """Answers "this constructor doesn't support positional args"."""
     if failed.says(r"(n't|not) (support|accept|take) positional|only (takes|accepts) keyword"):
         step = failed.call.steps[failed.stage]
@@ -118,7 +118,7 @@ def pass_by_name(failed: FailedTry) -> Iterator[Call]:
         yield failed.call.with_step(failed.stage, replace(step, signature=signature))
 
 
-def give_named_option(failed: FailedTry) -> Iterator[Call]:
+def give_named_option(failed: FailedTry) -> Iterator[Program]:
     """Answers "At least one of 'min' or 'max' must not be None" with an optional parameter."""
     about_none = failed.says(r"none|specif|provid|requir|must be (set|given|passed)")
     named = [slot for slot in failed.omitted if failed.names(slot)]

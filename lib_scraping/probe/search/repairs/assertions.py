@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.values import Tensor, Value
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess import shapes
@@ -14,7 +14,7 @@ _ASSERTION = re.compile(
 _ITEM = re.compile(r"\{[^{}]*\}|[\w.]+")
 
 
-def meet_assertion(failed: FailedTry) -> Iterator[Call]:
+def meet_assertion(failed: FailedTry) -> Iterator[Program]:
     """Answers `assert_rank([q, a, r], [1, 0, 0])` and `assert_type([q, a], [float, int])`."""
     slots = {slot[1]: slot for slot in reversed(failed.suspects)}
     for subject, listed, expected in _ASSERTION.findall(failed.check):

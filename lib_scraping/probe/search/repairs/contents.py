@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.calls.values import Code, Fill, Numbers, map_leaves
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess import shapes
@@ -37,7 +37,7 @@ _FILLS: tuple[tuple[str, tuple[Fill, ...]], ...] = (
 _TESTS_A_MATRIX = re.compile(r"(assert|if)\b.*(\bdet\(|\beye\(|symmetric|orthogonal|is_?rotation)")
 
 
-def use_stated_dtype(failed: FailedTry) -> Iterator[Call]:
+def use_stated_dtype(failed: FailedTry) -> Iterator[Program]:
     """Answers "expected scalar type Long but found Float", "not implemented for 'Float'"."""
     integer = failed.framework.default_integer
     named = shapes.dtypes_in(failed.message, integer)
@@ -60,7 +60,7 @@ def use_stated_dtype(failed: FailedTry) -> Iterator[Call]:
             )
 
 
-def use_special_tensor(failed: FailedTry) -> Iterator[Call]:
+def use_special_tensor(failed: FailedTry) -> Iterator[Program]:
     """Answers "expected a sparse tensor", "only available for these backends: [QuantizedCPU]"."""
     if failed.says(r"attempt to convert a value|unsupported type"):  # it names what it was given
         yield failed.retensor(None, wrap="{}")
@@ -71,7 +71,7 @@ def use_special_tensor(failed: FailedTry) -> Iterator[Call]:
             yield failed.retensor(None, wrap=wrap)
 
 
-def refill(failed: FailedTry) -> Iterator[Call]:
+def refill(failed: FailedTry) -> Iterator[Program]:
     """Answers "the input is not positive-definite", "index 1 is out of bounds", a result of NaN."""
     wanted: list[Fill] = ["identity"] if _TESTS_A_MATRIX.search(failed.check) else []
     for fill in [*wanted, *(f for pattern, fills in _FILLS if failed.says(pattern) for f in fills)]:
@@ -89,7 +89,7 @@ def refill(failed: FailedTry) -> Iterator[Call]:
             yield failed.retensor(None, fill=fill)
 
 
-def move_into_range(failed: FailedTry) -> Iterator[Call]:
+def move_into_range(failed: FailedTry) -> Iterator[Program]:
     """Answers "kernel_size must be odd", "p must be between 0 and 1" with nearby numbers."""
     stated = [
         float(text) for text in re.findall(r"(?<![\w.])-?\d{1,4}(?:\.\d+)?\b", failed.message)

@@ -4,12 +4,12 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess.values import quoted_words
 
 
-def pass_a_dict(failed: FailedTry) -> Iterator[Call]:
+def pass_a_dict(failed: FailedTry) -> Iterator[Program]:
     """Answers `data["boxes"]` failing on a tensor, whatever the framework says about that."""
     keys = list(dict.fromkeys(re.findall(r"\w\[[\"'](\w+)[\"']\]", failed.check)))[:4]
     if keys and failed.says(r"indices|index|subscript|item assignment|'str'"):
@@ -17,7 +17,7 @@ def pass_a_dict(failed: FailedTry) -> Iterator[Call]:
             yield failed.call.set(slot, {key: failed.guess_for(key) for key in keys})
 
 
-def add_key(failed: FailedTry) -> Iterator[Call]:
+def add_key(failed: FailedTry) -> Iterator[Program]:
     """Answers "KeyError: 'image'": put that key in a dict argument, or in a dict inside one."""
     missing = re.match(r"(?:KeyError: '|\w+: Missing key )(\w+)(?:'$| in)", failed.message)
     names = [missing[1]] if missing else quoted_words(failed.message)[:2]
@@ -32,7 +32,7 @@ def add_key(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, {**known, key: {**inner, name: failed.guess_for(name)}})
 
 
-def choose_in_dict(failed: FailedTry) -> Iterator[Call]:
+def choose_in_dict(failed: FailedTry) -> Iterator[Program]:
     """Answers `config["mode"] == "fast"` or `self.mode == "fast"` with that word for a key."""
     compared = re.findall(r"(\w+)([\"']\])? *[=!]= *[\"'](\w+)", failed.check)[:2]
     for slot, (name, is_key, word) in itertools.product(failed.suspects, compared):

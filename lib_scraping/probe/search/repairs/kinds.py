@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.values import Code, Record, Tensor, Value
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess.conventions import IDENTITY
@@ -24,7 +24,7 @@ def _callbacks(failed: FailedTry) -> list[Slot]:
     return [s for s, v in values if isinstance(v, Code) and v.text.startswith("lambda")]
 
 
-def fit_callback(failed: FailedTry) -> Iterator[Call]:
+def fit_callback(failed: FailedTry) -> Iterator[Program]:
     """Answers "<lambda>() takes 1 positional argument but 2 were given", and "not callable"."""
     if failed.says("not callable|callable|expected a function"):
         for slot in failed.accused[:3]:
@@ -55,14 +55,14 @@ def fit_callback(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, Code(f"{head}: {result}"))
 
 
-def return_a_module(failed: FailedTry) -> Iterator[Call]:
+def return_a_module(failed: FailedTry) -> Iterator[Program]:
     """Answers "'int' object is not callable", where a layer calls what a function has built."""
     if failed.says(r"object is not callable|not a module|(forward|call)\(\) (takes|got)"):
         for slot in _callbacks(failed)[:2]:
             yield from (failed.call.set(slot, v) for v in failed.guesser.special("layer_factory"))
 
 
-def pass_a_module(failed: FailedTry) -> Iterator[Call]:
+def pass_a_module(failed: FailedTry) -> Iterator[Program]:
     """Answers "tuple is not a Module subclass", "g is required to be an instance of nn.Module"."""
     if failed.says(
         r"not a module|(instance of|must be an?|expected( an?)?) \W?([\w.]+\.)?module\b"
@@ -76,7 +76,7 @@ def pass_a_module(failed: FailedTry) -> Iterator[Call]:
                 yield from (failed.call.set(slot, each) for each in (module, [module]))
 
 
-def say_nothing(failed: FailedTry) -> Iterator[Call]:
+def say_nothing(failed: FailedTry) -> Iterator[Program]:
     """Answers "Unsupported compression_type: 1", "could not parse": no text is the default one."""
     if failed.says(r"unsupported|unrecognized|unknown|invalid|parse|specification"):
         for slot in failed.accused[:3]:
@@ -87,7 +87,7 @@ def say_nothing(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, "")
 
 
-def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
+def use_listed_choice(failed: FailedTry) -> Iterator[Program]:
     """Answers "mode must be one of 'nearest', 'linear'", or the same list in the failing check."""
     tests = [line for line in failed.check.splitlines() if re.match(r"\s*((el)?if|assert)\b", line)]
     compared = re.findall(r"(?:==|!=| in) *([(\[{]?[\"'].*)", "\n".join(tests))
@@ -111,7 +111,7 @@ def use_listed_choice(failed: FailedTry) -> Iterator[Call]:
             yield from (failed.call.set(slot, type(items)([word])) for word in fresh[:3])
 
 
-def use_stated_value(failed: FailedTry) -> Iterator[Call]:
+def use_stated_value(failed: FailedTry) -> Iterator[Program]:
     """Answers "steps must be [8, 16, 32]"."""
     if stated := re.search(r"(?:must|should) be:? [(\[](\d+(?:, ?\d+)+)[)\]]", failed.message):
         numbers = [int(number) for number in stated[1].split(",")]
@@ -120,7 +120,7 @@ def use_stated_value(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, type(sequence)(numbers))
 
 
-def use_stated_extension(failed: FailedTry) -> Iterator[Call]:
+def use_stated_extension(failed: FailedTry) -> Iterator[Program]:
     """Answers "the filename must have the .ply extension"."""
     stated = re.search(r"[ '\"](\.[a-z\d]{2,8})\b", failed.message)
     if stated and failed.says("extension|suffix|end (with|in)"):
@@ -129,7 +129,7 @@ def use_stated_extension(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, f"example{stated[1]}")
 
 
-def use_stated_class(failed: FailedTry) -> Iterator[Call]:
+def use_stated_class(failed: FailedTry) -> Iterator[Program]:
     """Answers "should be a subclass of geoopt.Manifold", "must be torch.dtype, not Tensor"."""
     if failed.says(r"must be an? (type|class)\b|attribute '__(qual)?name__'"):
         for name in ("Exception", failed.framework.tensor_types[0]):
@@ -142,7 +142,7 @@ def use_stated_class(failed: FailedTry) -> Iterator[Call]:
             yield from (failed.call.set(slot, value) for slot in failed.accused[:2])
 
 
-def use_stated_type(failed: FailedTry) -> Iterator[Call]:
+def use_stated_type(failed: FailedTry) -> Iterator[Program]:
     """Answers "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
     if not failed.says(r"^(type|attribute)error|must be an? |expect(s|ed) \w|isinstance|list of"):
         return
@@ -172,7 +172,7 @@ def _of_stated_type(failed: FailedTry) -> list[Slot]:
     return sorted(failed.accused, key=is_other)
 
 
-def mend_field(failed: FailedTry) -> Iterator[Call]:
+def mend_field(failed: FailedTry) -> Iterator[Program]:
     """Answers "'float' object is not subscriptable" at `state.scale[i]` in that field alone."""
     tensors = [Tensor((3,)), Tensor((2,), failed.framework.default_integer, "ones")]
     return interleave(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Call
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.calls.values import Value
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess import shapes
@@ -14,7 +14,7 @@ _ABOUT_LENGTH = (
 )
 
 
-def use_stated_length(failed: FailedTry) -> Iterator[Call]:
+def use_stated_length(failed: FailedTry) -> Iterator[Program]:
     """Answers "strides must have length 4", "not enough values to unpack"."""
     if not failed.says(_ABOUT_LENGTH):
         return

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.model import RECEIVER, Call, Slot, Step
 from everycall.lib_scraping.calls.names import attribute_of, found_at
+from everycall.lib_scraping.calls.program import RECEIVER, Program, Slot, Step, has_statements
 from everycall.lib_scraping.calls.signature import Signature
 from everycall.lib_scraping.calls.values import Code, Tensor, Value
 from everycall.lib_scraping.probe.run import reasons
@@ -22,7 +22,7 @@ _TESTS_A_TYPE = re.compile(r"isinstance\(|\btype\w*\(")
 _SHARED = "shared"
 
 
-def use_checked_class(failed: FailedTry) -> Iterator[Call]:
+def use_checked_class(failed: FailedTry) -> Iterator[Program]:
     """`if type(conv) is not nn.Conv1d or not isinstance(bn, NORMS): raise`: pass those."""
     slots = {slot[1]: slot for slot in reversed(failed.suspects) if slot[1] != RECEIVER}
     wanted: dict[Slot, list[type]] = {}
@@ -43,7 +43,7 @@ def _instances(failed: FailedTry, classes: list[type]) -> list[Value]:
     return [value for maker in makers for value in itertools.islice(maker, 1)]
 
 
-def supply_attribute(failed: FailedTry) -> Iterator[Call]:
+def supply_attribute(failed: FailedTry) -> Iterator[Program]:
     """Answers "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
     owner = re.search(r"'?([\w.]+)(?:' object)? has no attribute '?(\w+)", failed.message)
     if not owner:
@@ -62,20 +62,19 @@ def supply_attribute(failed: FailedTry) -> Iterator[Call]:
         yield failed.call.set(slot, None)  # as for the `parent` of a root
 
 
-def set_attribute(failed: FailedTry) -> Iterator[Call]:
+def set_attribute(failed: FailedTry) -> Iterator[Program]:
     """Answers "the module must have qconfig defined", for settings that users assign to one."""
     for name in re.findall(r"(?:must have|no attribute) \W?(\w+)", failed.message)[:1]:
         modules = [slot for slot in failed.modules if slot[1] != RECEIVER]
         for slot, setting in itertools.product(
             modules, failed.guesser.special(f"{name} attribute")
         ):
-            made = f"module := {failed.framework.spell(failed.call[slot])}"
-            yield failed.call.set(
-                slot, Code(f"[{made}, setattr(module, {name!r}, {setting.text})][0]")
-            )
+            if not has_statements(module := failed.call[slot]):
+                made = f"module = {failed.framework.spell(module)}"
+                yield failed.call.set(slot, Code(f"{made}\nmodule.{name} = {setting.text}\nmodule"))
 
 
-def switch_to_evaluation(failed: FailedTry) -> Iterator[Call]:
+def switch_to_evaluation(failed: FailedTry) -> Iterator[Program]:
     """Answers "Fusion only for eval!", "call .eval() on your module first"."""
     method = failed.framework.module_evaluation
     if method and failed.says(r"\beval(uation)?\b"):
@@ -83,14 +82,14 @@ def switch_to_evaluation(failed: FailedTry) -> Iterator[Call]:
         yield failed.call.set_all({s: Code(f"{failed.call[s].text}{method}()") for s in modules})
 
 
-def run_for_evaluation(failed: FailedTry) -> Iterator[Call]:
+def run_for_evaluation(failed: FailedTry) -> Iterator[Program]:
     """Answers a complaint about training from a module that is itself the target."""
     method = failed.framework.module_evaluation
     if method and _called_object(failed) and failed.says(r"(?<![a-z])train(ing)?(?![a-z])"):
         yield _before_the_call(failed.call, Step(method, Signature(()), {}))
 
 
-def prepare_object(failed: FailedTry) -> Iterator[Call]:
+def prepare_object(failed: FailedTry) -> Iterator[Program]:
     """Answers "Please call fit first" from an object's call, if that method gives the object."""
     asked = re.search(r"(?i)\b(?:call|run|invoke) \W*(?:self\.)?([a-z]\w+)", failed.message)
     if not asked or not (maker := _called_object(failed)):
@@ -107,11 +106,11 @@ def _called_object(failed: FailedTry) -> str | None:
     return steps[0].callee if failed.stage == 1 and steps[1].callee == "" else None
 
 
-def _before_the_call(call: Call, step: Step) -> Call:
-    return Call((call.steps[0], step, *call.steps[1:]))
+def _before_the_call(call: Program, step: Step) -> Program:
+    return Program((call.steps[0], step, *call.steps[1:]))
 
 
-def name_a_member(failed: FailedTry) -> Iterator[Call]:
+def name_a_member(failed: FailedTry) -> Iterator[Program]:
     """Answers "Linear has no attribute `example`" with the names that the other arguments hold."""
     for slot in failed.suspects if failed.says(r"attribute|keyerror|not found|exist|\bno ") else ():
         word = failed.call[slot]
@@ -119,7 +118,7 @@ def name_a_member(failed: FailedTry) -> Iterator[Call]:
             yield from (failed.call.set(slot, name) for name in failed.member_names[:4])
 
 
-def pack(failed: FailedTry) -> Iterator[Call]:
+def pack(failed: FailedTry) -> Iterator[Program]:
     """Answers any complaint while `packed_weight` is a plain tensor: have the library pack it."""
     plain = (slot for slot, tensor in failed.tensors(99) if tensor.wrap == "{}")
     if slots := [slot for slot in plain if re.search(r"(^|_)(pre)?packed", slot[1])]:
@@ -127,22 +126,21 @@ def pack(failed: FailedTry) -> Iterator[Call]:
             yield failed.call.change_tensors(partial(Tensor.but, wrap=packer + "({})"), slots)
 
 
-def share_value(failed: FailedTry) -> Iterator[Call]:
+def share_value(failed: FailedTry) -> Iterator[Program]:
     """Answers "the node is not in this graph": make once what several arguments each make."""
     if not re.search(rf"{reasons.NOT_SHARED}|segmentation|internal assert", failed.lower):
         return
     call = failed.call
     slots = [(at, name) for at, step in enumerate(call.steps) for name, _, _ in step.written()]
     codes = {slot: failed.framework.spell(call[slot]) for slot in slots}
-    if any(_SHARED in code for code in codes.values()):
+    if any(_SHARED in code or "\n" in code for code in codes.values()):
         return
     counts = Counter(part for code in codes.values() for part in _constructions(code))
     repeated = sorted((part for part in counts if counts[part] > 1), key=len, reverse=True)
     for part in repeated[:3]:
         values = {s: code.replace(part, _SHARED) for s, code in codes.items() if part in code}
-        first, binding = next(iter(values)), f"{_SHARED} := {part}"
-        is_whole = values[first] == _SHARED
-        values[first] = f"({binding})" if is_whole else f"[{binding}, {values[first]}][1]"
+        first = next(iter(values))
+        values[first] = f"{_SHARED} = {part}\n{values[first]}"
         yield call.set_all({slot: Code(code) for slot, code in values.items()})
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import Shape, tensors_of
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
@@ -12,7 +12,7 @@ from everycall.lib_scraping.probe.search.guess.shapes import WIDTH
 _IS_PATTERN = re.compile(r"(?<!file_)pattern|equation|subscripts|description|expr|einsum")
 
 
-def fit_pattern(failed: FailedTry) -> Iterator[Call]:
+def fit_pattern(failed: FailedTry) -> Iterator[Program]:
     """Answers "expected 2 dims. Received 4-dim tensor" with patterns for the tensors given."""
     shapes = [t.shape for slot in failed.call.slots() for t in tensors_of(failed.call[slot])]
     for slot in _patterns(failed)[:1]:
@@ -21,7 +21,7 @@ def fit_pattern(failed: FailedTry) -> Iterator[Call]:
             yield failed.call.set(slot, pattern.replace(" ", "") if is_compact else pattern)
 
 
-def size_axes(failed: FailedTry) -> Iterator[Call]:
+def size_axes(failed: FailedTry) -> Iterator[Program]:
     """Answers "Specify sizes for new axes: {'c'}", "Dimension b of weight should be specified"."""
     for slot in _patterns(failed)[:1] if failed.says(r"specif|\bsizes?\b|infer|solve") else ():
         call, axes = failed.call, re.findall(r"[a-z]\w*", failed.call[slot])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from everycall.lib_scraping.calls.model import Call, Slot
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves, tensors_of
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess import shapes
@@ -25,7 +25,7 @@ _UNPACKED = re.compile(
 )
 
 
-def meet_source_check(failed: FailedTry) -> Iterator[Call]:
+def meet_source_check(failed: FailedTry) -> Iterator[Program]:
     """`if x.shape[-1] != 3: raise ...`, `b, c, h, w = x.shape`: do what the source tests for."""
     last = failed.framework.channels_last
     tests = "\n".join(
@@ -54,7 +54,7 @@ def _with_sizes(shape: Shape, sizes: list[tuple[int, int]]) -> Shape:
     return tuple(changed)
 
 
-def use_stated_shape(failed: FailedTry) -> Iterator[Call]:
+def use_stated_shape(failed: FailedTry) -> Iterator[Program]:
     """Answers "must have shape (*, 3, H, W)", "Expected Bx3x3", `CHECK_SHAPE(x, ["B", "2"])`."""
     tensors = failed.tensors()
     ours = {tuple(map(str, tensor.shape)) for _, tensor in tensors}
@@ -70,7 +70,7 @@ def use_stated_shape(failed: FailedTry) -> Iterator[Call]:
             yield failed.retensor(None, shape=shapes.fill_in(pattern))
 
 
-def use_stated_rank(failed: FailedTry) -> Iterator[Call]:
+def use_stated_rank(failed: FailedTry) -> Iterator[Program]:
     """Answers "Expected 4D input", "must be rank 2", "Dimension out of range"."""
     tensors, last = failed.tensors(), failed.framework.channels_last
     ranks = shapes.ranks_in(failed.message)[:3]
@@ -104,7 +104,7 @@ def use_stated_rank(failed: FailedTry) -> Iterator[Call]:
                 )
 
 
-def use_stated_size(failed: FailedTry) -> Iterator[Call]:
+def use_stated_size(failed: FailedTry) -> Iterator[Program]:
     """Make one axis as long as in "grid to have size 2 in last dimension", or "1 channel"."""
     unbracketed = re.sub(
         r"\([^()]*\)|\[[^\[\]]*\]|dim(ension)? -?\d|\d-?[dD]\b", "", failed.spelled
@@ -132,7 +132,7 @@ def _with_size(tensor: Tensor, axis: int, size: int) -> Tensor:
     return tensor.but(shape=_with_sizes(tensor.shape, [(axis, size)]))
 
 
-def enlarge(failed: FailedTry) -> Iterator[Call]:
+def enlarge(failed: FailedTry) -> Iterator[Program]:
     """Answers "Output size is too small", "Kernel size can't be greater than input size"."""
     if not failed.says(_TOO_SMALL):
         return
@@ -150,21 +150,21 @@ def _sides_times(tensor: Tensor, factor: int) -> Tensor:
     return tensor.but(shape=tuple(n * factor if n == side else n for n in tensor.shape))
 
 
-def drop_channels(failed: FailedTry) -> Iterator[Call]:
+def drop_channels(failed: FailedTry) -> Iterator[Program]:
     """Answers "the mask must have one fewer dimension than the image"."""
     if failed.says(r"one (fewer|less) dim|one dim\w* (fewer|less)"):
         for slot, tensor in sorted(failed.tensors(2), key=lambda pair: pair[0], reverse=True):
             yield failed.retensor(slot, shape=tensor.shape[:1] + tensor.shape[2:])
 
 
-def make_settings_single(failed: FailedTry) -> Iterator[Call]:
+def make_settings_single(failed: FailedTry) -> Iterator[Program]:
     """Answers "a Tensor with 6 elements cannot be converted to Scalar" for all but the input."""
     if failed.says(r"converted to (python )?scalar"):
         settings = [slot for slot in failed.call.slots() if tensors_of(failed.call[slot])][1:]
         yield failed.call.change_tensors(lambda t: t.but(shape=(1,)), settings)
 
 
-def make_square(failed: FailedTry) -> Iterator[Call]:
+def make_square(failed: FailedTry) -> Iterator[Program]:
     """Answers "A must be batches of square matrices"."""
     if failed.says(r"square|\[\.\.\., ?(\w), ?\1\]"):
         for slot, tensor in failed.tensors(3):
@@ -174,7 +174,7 @@ def make_square(failed: FailedTry) -> Iterator[Call]:
         yield failed.retensor(None, shape=(shapes.WIDTH, shapes.WIDTH))
 
 
-def swap_numbers(failed: FailedTry) -> Iterator[Call]:
+def swap_numbers(failed: FailedTry) -> Iterator[Program]:
     """Answers "expected 1 channels, but got 3", "(2x3 and 64x10)" with their number for ours.
 
     The two that disagree tend to stand side by side, near the end of the message.
@@ -191,7 +191,7 @@ def swap_numbers(failed: FailedTry) -> Iterator[Call]:
     return itertools.islice(calls, 24)
 
 
-def _swapped(failed: FailedTry, old: int, new: int) -> Iterator[Call]:
+def _swapped(failed: FailedTry, old: int, new: int) -> Iterator[Program]:
     holders = [
         slot
         for slot in failed.suspects
@@ -205,7 +205,7 @@ def _swapped(failed: FailedTry, old: int, new: int) -> Iterator[Call]:
         )
 
 
-def _swapped_in(failed: FailedTry, slot: Slot, old: int, new: int) -> Iterator[Call]:
+def _swapped_in(failed: FailedTry, slot: Slot, old: int, new: int) -> Iterator[Program]:
     value = failed.call[slot]
     if isinstance(value, Tensor) and value.shape.count(old) > 1:
         for axis in [axis for axis, size in enumerate(value.shape) if size == old][::-1][:3]:
@@ -226,7 +226,7 @@ def substitute(value: Value, old: int, new: int) -> Value:
     return map_leaves(value, swap)
 
 
-def match_named_axis(failed: FailedTry) -> Iterator[Call]:
+def match_named_axis(failed: FailedTry) -> Iterator[Program]:
     """Answers "Expected bias.size(0) == N" with the sizes that the other tensors have."""
     tensors = failed.tensors()
     known = dict.fromkeys(size for _, tensor in tensors for size in tensor.shape)
@@ -237,7 +237,7 @@ def match_named_axis(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.change_tensors(resize, [slot])
 
 
-def match_each_other(failed: FailedTry) -> Iterator[Call]:
+def match_each_other(failed: FailedTry) -> Iterator[Program]:
     """Answers "must have the same shape", "size mismatch": give one tensor the shape of another."""
     if failed.says(r"same|match|broadcast|compatible|equal|consistent"):
         for (_, model), (slot, _) in itertools.permutations(failed.tensors(3), 2):

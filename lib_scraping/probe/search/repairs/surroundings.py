@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.model import Call, Slot
-from everycall.lib_scraping.calls.parse import parse_call
+from everycall.lib_scraping.calls.parse import parse_last_call
+from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.values import Code
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
@@ -27,13 +27,13 @@ _FILLED_BY = {"Dequeue": "Enqueue", "Pop": "Push", "Read": "Write", "Find": "Ins
 _WRITERS = ("save", "write", "dump", "export")
 
 
-def stay_in_folder(failed: FailedTry) -> Iterator[Call]:
+def stay_in_folder(failed: FailedTry) -> Iterator[Program]:
     """Answers an example's `/tmp/x` or `/path/to/file.csv` with a name in the working folder."""
     if failed.says(rf"{_IS_MISSING}|denied|refused"):
         yield from failed.rewritten(lambda code: _ABSOLUTE.sub(r"'\1'", code))
 
 
-def make_file(failed: FailedTry) -> Iterator[Call]:
+def make_file(failed: FailedTry) -> Iterator[Program]:
     """Answers "No such file or directory: 'x.txt'": have the library write one, or write one."""
     texts = {s: failed.call[s] for s in failed.suspects if isinstance(failed.call[s], str)}
     paths = [slot for slot, text in texts.items() if text and text in failed.message]
@@ -54,7 +54,7 @@ def make_file(failed: FailedTry) -> Iterator[Call]:
             own.insert(0, (f"PIL.Image.new('RGB', (8, 8), 'teal').save({image!r})", repr(image)))
         written = (*_in_own_format(failed), *_written_by_library(failed))
         for step, path in (*written, *(own if suffix else own[::-1])):
-            yield failed.call.set(slot, Code(f"[{step}, {path}][-1]"))
+            yield failed.call.set(slot, Code(f"{step}\n{path}"))
 
 
 def _in_own_format(failed: FailedTry) -> Iterator[tuple[str, str]]:
@@ -72,7 +72,7 @@ def _written_by_library(failed: FailedTry) -> Iterator[tuple[str, str]]:
     words = [f"{reader[1]}{verb}{reader[2]}" for verb in _WRITERS] if reader else []
     for made in filter(None, map(objects.make, objects.neighbours_called(words)[:2])):
         code = re.sub(r"tempfile\.\w*TemporaryFile\(\)|io\.BytesIO\(\)", "'example.out'", made)
-        constants = (n.value for n in ast.walk(syntax.parse(code)) if isinstance(n, ast.Constant))
+        constants = (n.value for n in ast.walk(syntax.module(code)) if isinstance(n, ast.Constant))
         names = [c for c in constants if isinstance(c, str) and re.search(r"\.\w+$|_dir$", c)]
         for name in names[:1]:
             own = subject + PurePath(name).suffix
@@ -81,7 +81,7 @@ def _written_by_library(failed: FailedTry) -> Iterator[tuple[str, str]]:
             yield step, f"glob.glob({own + '.*'!r})[0]"  # it has added a suffix of its own
 
 
-def open_stream(failed: FailedTry) -> Iterator[Call]:
+def open_stream(failed: FailedTry) -> Iterator[Program]:
     """Answers "'Tensor' object has no attribute 'read'", "expected a file-like object"."""
     if failed.says(r"attribute '(read|readline|write|seek|tell)'|file[- ]?(like|object|handle)"):
         for slot in failed.accused[:2]:
@@ -89,7 +89,7 @@ def open_stream(failed: FailedTry) -> Iterator[Call]:
                 yield failed.call.set(slot, Code(code))
 
 
-def give_group(failed: FailedTry) -> Iterator[Call]:
+def give_group(failed: FailedTry) -> Iterator[Program]:
     """Answers "Default process group has not been initialized" with a group of one."""
     slots = [slot for slot in failed.parameters if re.search(r"(^|_)(group|pg)$", slot[1])]
     if failed.says("process group"):
@@ -97,7 +97,7 @@ def give_group(failed: FailedTry) -> Iterator[Call]:
             yield failed.call.set_all(dict.fromkeys(slots, group))
 
 
-def give_handle(failed: FailedTry) -> Iterator[Call]:
+def give_handle(failed: FailedTry) -> Iterator[Program]:
     """Answers "Trying to access a handle's resource using the wrong type" with one of its own."""
     if not failed.says(
         r"resource using the wrong type|resource.{0,80}not exist|mutable tensor|input container"
@@ -125,10 +125,10 @@ def _words_for(parameter: str, subject: str) -> list[str]:
     return own or re.findall(r"[A-Z][a-z]+", subject)[:2] or [subject]
 
 
-def _after_filling(call: Call, slots: list[Slot], code: str) -> Iterator[Call]:
+def _after_filling(call: Program, slots: list[Slot], code: str) -> Iterator[Program]:
     """The handle that another call has put something in."""
-    filling = parse_call(code)
+    filling = parse_last_call(code)
     for slot in slots[:1]:
         if (0, slot[1]) in filling:
             step = filling.set((0, slot[1]), Code("handle")).code(Plain())
-            yield call.set(slot, Code(f"[handle := {filling[0, slot[1]].text}, {step}][0]"))
+            yield call.set(slot, Code(f"handle = {filling[0, slot[1]].text}\n{step}\nhandle"))

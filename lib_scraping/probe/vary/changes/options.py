@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from everycall.lib_scraping.calls.model import Slot
+from everycall.lib_scraping.calls.program import Slot
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import (
     Code,

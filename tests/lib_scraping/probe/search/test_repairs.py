@@ -5,7 +5,7 @@ import random
 import pytest
 
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.model import Call, Step, receiver_step
+from everycall.lib_scraping.calls.program import Program, Step, receiver_step
 from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
 from everycall.lib_scraping.calls.values import Code, Tensor
 from everycall.lib_scraping.probe.discover.index import Index
@@ -36,7 +36,7 @@ LEFT_OUT = object()
 def clue_for(message, given, error=None, stage=0):
     parameters = (Parameter(name, required=v is not LEFT_OUT) for name, v in given.items())
     passed = {name: value for name, value in given.items() if value is not LEFT_OUT}
-    call = Call((Step("f", Signature(tuple(parameters)), passed),))
+    call = Program((Step("f", Signature(tuple(parameters)), passed),))
     index = Index(["random.Random"], {}, {}, {}, {"gauss": ["random.Random"]})
     guesser = Guesser(TORCH, ObjectMaker(index, lambda name: f"{name}()"), "f")
     outcome = Outcome(call, "", error or ValueError(), stage=stage)
@@ -429,7 +429,7 @@ def test_a_rule_spends_no_try_on_words_that_only_look_like_its_own(rule, message
 def test_a_receiver_that_has_no_other_guess_stays():
     receiver = receiver_step(Parameter("self", type=Type("choice", detail=())), Code("Mesh"))
     failed = clue_for("TypeError: size() missing 1 required positional argument: 'self'", {})
-    failed.call = Call((receiver, Step(".size", Signature(()), {})))
+    failed.call = Program((receiver, Step(".size", Signature(()), {})))
     failed.parameters = failed.call.parameters()
     assert next(arguments.add_missing(failed)).code(TORCH) == "Mesh.size()"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from everycall.lib_scraping.calls.model import Call, Step
+from everycall.lib_scraping.calls.program import Program, Step
 from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
 from everycall.lib_scraping.calls.values import Code, Tensor
 from everycall.lib_scraping.probe.search.schemas import accepts, conformed
@@ -14,7 +14,7 @@ STRIDES = Type("list", (Type("int"),), shortest=2)
 
 def call_with(type_, value, is_enforced=True):
     signature = Signature((Parameter("x", type=type_),), is_enforced=is_enforced)
-    return Call((Step("f", signature, {"x": value}),))
+    return Program((Step("f", signature, {"x": value}),))
 
 
 def test_a_tensor_gets_a_dtype_that_is_allowed():
