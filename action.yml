@@ -9,10 +9,13 @@ inputs:
     description: The name that Python imports, such as kornia or kornia.filters.
     required: true
   base:
-    description: A commit to compare the checkout with, in place of a scrape. Changes fail the step.
+    description: A branch or commit to compare the checkout with, in place of a scrape. Changes fail the step.
     default: ""
   baseline:
     description: With `base`, a file that lists the intended changes.
+    default: ""
+  rtol:
+    description: With `base`, the relative difference up to which two numbers count as the same.
     default: ""
   samples:
     description: Whether a scrape makes samples too.
@@ -70,18 +73,63 @@ runs:
         LIBRARY: ${{ inputs.library }}
         LIBRARY_PYTHON: ${{ inputs.python }}
         BASE: ${{ inputs.base }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha }}
         BASELINE: ${{ inputs.baseline }}
+        RTOL: ${{ inputs.rtol }}
+        HINTS: ${{ inputs.hints }}
         OUT: ${{ inputs.out }}
         TIME_LIMIT: ${{ inputs.time-limit }}
+        EVERYCALL_LLM_URL: ${{ inputs.llm-url }}
+        EVERYCALL_LLM_MODEL: ${{ inputs.llm-model }}
+        EVERYCALL_LLM_KEY: ${{ inputs.llm-key }}
       run: |
-        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-        # actions/checkout fetches one commit, which is seldom the base.
-        if ! git rev-parse --quiet --verify --end-of-options "$BASE^{commit}" > /dev/null; then
-          git fetch --quiet --depth=1 --end-of-options origin "$BASE"
-          BASE=FETCH_HEAD
+        has() { git rev-parse --quiet --verify --end-of-options "$1^{commit}" > /dev/null; }
+        is_shallow() { [ "$(git rev-parse --is-shallow-repository)" = true ]; }
+        fetch() { git fetch --quiet --no-recurse-submodules "$@"; }
+        # In a container the checkout is another user's, and git refuses it until it is told.
+        trust() { git -C "$1" rev-parse 2> /dev/null || git config --global --add safe.directory "$1"; }
+        # Each checked-out submodule must have the commit at which the base has it.
+        fetch_submodules() {
+          git ls-tree -rdz "$1" | while read -r -d '' mode _ commit path; do
+            if [ "$mode" = 160000 ] && [ -e "$path/.git" ]; then
+              (cd -P "./$path" && trust "$PWD" && { has "$commit" || fetch origin "$commit"; } &&
+                fetch_submodules "$commit")
+            fi
+          done
+        }
+        trust "$(pwd -P)"
+        head=$(git rev-parse HEAD)
+        # A pull request's base.sha can lag behind the branch that its checkout was merged into.
+        if [ "$BASE" = "${EVENT_BASE-}" ]; then
+          parents=$(git cat-file commit HEAD | sed '/^$/,$d' | grep -c '^parent ' || true)
+          if [[ "$head $parents ${GITHUB_REF-}" = "${GITHUB_SHA-} 2 refs/pull/"*/merge ]]; then
+            BASE='HEAD^1'
+          elif git ls-remote --exit-code origin "refs/heads/${GITHUB_BASE_REF-}" &> /dev/null; then
+            BASE=origin/$GITHUB_BASE_REF
+          fi
         fi
+        # actions/checkout fetches one commit. A parent takes one more, and a merge base all history.
+        ref=${BASE%%[~^]*}
+        if is_shallow && [ "$ref" = HEAD ] && ! has "$BASE"; then
+          fetch --deepen=1 origin "$head"
+        fi
+        if [ "$ref" != HEAD ] || ! has "$BASE"; then
+          if is_shallow; then
+            fetch --unshallow origin "$head"
+          fi
+          if ! has "$ref"; then
+            name=${ref#refs/remotes/}
+            fetch --end-of-options origin "${name#origin/}"
+            BASE=$(git rev-parse FETCH_HEAD)${BASE#"$ref"}
+          fi
+        fi
+        if has "$BASE"; then
+          fetch_submodules "$(git merge-base --end-of-options "$BASE" HEAD || echo "$BASE")"
+        fi
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         exec "$GITHUB_ACTION_PATH/lib_scraping/scrape/scrape.sh" diff --base="$BASE" \
           --python="$LIBRARY_PYTHON" --out="$OUT" ${BASELINE:+"--baseline=$BASELINE"} \
+          ${RTOL:+"--rtol=$RTOL"} ${HINTS:+"--hints=$HINTS"} \
           --markdown="$GITHUB_STEP_SUMMARY" --time-limit="$TIME_LIMIT" \
           -n "$(getconf _NPROCESSORS_ONLN)" -- "$LIBRARY"
     - name: Scrape

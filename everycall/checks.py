@@ -19,6 +19,7 @@ from typing import Any
 from everycall.analyzer.checks.backends import run as _check
 from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.commit import run as _commit
+from everycall.analyzer.checks.commit.settings import CommitSettings
 from everycall.analyzer.checks.diff import run as _diff
 from everycall.analyzer.checks.export import run as _export
 from everycall.analyzer.checks.export.run import Export
@@ -52,7 +53,7 @@ __all__ = [
     "write_tests",
 ]
 
-_PATHS = ("out", "python", "old_python", "new_python", "baseline")
+_PATHS = ("out", "python", "old_python", "new_python", "baseline", "hints")
 
 
 def validate(
@@ -110,7 +111,7 @@ def diff_with_commit(
     library: str, *patterns: str, base: str, observer: Observer | None = None, **options: Any
 ) -> Diff:
     """Compare the checkout in the current folder with one of its commits."""
-    settings = _commit.CommitSettings(library=library, base=base, **_fields(patterns, options))
+    settings = CommitSettings(library=library, base=base, **_fields(patterns, options))
     return _commit.diff_with_commit(settings, observer or Observer())
 
 

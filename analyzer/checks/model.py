@@ -32,6 +32,7 @@ ChangeKind = Literal[
     "warnings",
     "sign of zero",
     "added",
+    "not compared",
 ]
 """Those that are likeliest to break a caller come first."""
 
@@ -171,9 +172,13 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     function: str | None = None
     """With `--base`, the changed function that is to blame."""
     edit: str | None = None
-    """A digest of that function before and after, by which a baseline accepts this one edit."""
+    """A digest of the edits that can have caused it, by which a baseline accepts those alone."""
     names: tuple[str, ...] = ()
     """With `--base`, every API that the same cause has changed."""
+
+    @property
+    def cause(self) -> str:
+        return self.function or self.name
 
 
 def by_severity(change: Change) -> tuple[int, str]:
@@ -198,17 +203,23 @@ class Diff(Document, frozen=True, kw_only=True):
     not_compared: dict[str, str] = {}
     """The entries that have such a call, or none at all, each with why."""
     base: str | None = None
-    """With `--base`, the commit."""
+    """With `--base`, the commit that was compared with: the merge base."""
     changed_functions: list[str] = []
+    other_edits: list[str] = []
+    """What else has changed, such as a constant or a data file, each in a few words."""
+    out_of_reach: int = 0
+    """How many of the APIs cannot run any edited code, and so were not replayed."""
+    uncompared: list[Change] = []
+    """The changed functions that no call could compare, each with why."""
     unreached: dict[str, list[int]] = {}
     """By file, the changed lines of code that no call has run."""
     accepted: list[Change] = []
-    """Those that a baseline lists, and so are not in `changes`."""
+    """Those that a baseline lists, and so are in neither `changes` nor `uncompared`."""
 
     @property
-    def compared_nothing(self) -> bool:
-        """Against a commit, an edit that cannot matter needs no call."""
-        return self.compared == 0 and bool(self.replayed or not self.base)
+    def fails(self) -> bool:
+        """Against a commit, all that should have been compared and was not is in `uncompared`."""
+        return bool(self.changes or self.uncompared) or (self.compared == 0 and not self.base)
 
     @property
     def gaps(self) -> str:

@@ -1,46 +1,38 @@
-"""One comparison of a working tree with a commit."""
+"""One comparison of a working tree with a commit, from its settings to its stored result."""
 
-import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from everycall.analyzer.checks import stored
-from everycall.analyzer.checks.commit import calls, causes, edits, sides
+from everycall.analyzer.checks.commit import edits, interpreters, trees
 from everycall.analyzer.checks.commit.accepted import Accepted
+from everycall.analyzer.checks.commit.comparison import Comparison
 from everycall.analyzer.checks.commit.edits import Edits
 from everycall.analyzer.checks.commit.git import Repository
-from everycall.analyzer.checks.commit.sides import Side
-from everycall.analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, coverage
-from everycall.analyzer.checks.diff.run import home_of, open_side
-from everycall.analyzer.checks.diff.surface import Surface
-from everycall.analyzer.checks.model import Change, Diff
-from everycall.lib_scraping.catalog.jobs import choose
-from everycall.lib_scraping.catalog.samples import reached
+from everycall.analyzer.checks.commit.settings import CommitSettings
+from everycall.analyzer.checks.commit.sides import Side, side_of
+from everycall.analyzer.checks.commit.trees import Tree
+from everycall.analyzer.checks.model import Diff
+from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.environments import checkouts, find_library, interpreter_for
 from everycall.lib_scraping.environments.cache import cache_folder
-from everycall.lib_scraping.errors import InputError
-from everycall.lib_scraping.files import user_path
+from everycall.lib_scraping.errors import InputError, StoppedError
+from everycall.lib_scraping.examples.places import locate
+from everycall.lib_scraping.files import read_text, user_path
 from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.observer import Observer
-from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.scraper.inputs import read_hints
 from everycall.lib_scraping.workers.runner import Runner
-from everycall.lib_scraping.workers.runtime import Runtime
-from everycall.lib_scraping.workers.session import Settings
 
 
-@dataclass(frozen=True, kw_only=True)
-class CommitSettings(Settings):
-    """Without `out`, all is kept in the cache, and the checkout stays as it is."""
+class StoppedDiff(StoppedError):
+    """With what had been found by then."""
 
-    base: str
-    out: Path | None = None  # type: ignore[assignment]
-    old_python: Path | None = None
-    new_python: Path | None = None
-    baseline: Path | None = None
-    update_baseline: bool = False
+    def __init__(self, message: str, found: Diff) -> None:
+        super().__init__(message)
+        self.found = found
 
 
 def diff_with_commit(settings: CommitSettings, observer: Observer) -> Diff:
@@ -48,147 +40,94 @@ def diff_with_commit(settings: CommitSettings, observer: Observer) -> Diff:
     is_path = checkouts.is_path(settings.library)
     project = user_path(settings.library) if is_path else Path()
     library = checkouts.package_in(project) if is_path else settings.library
-    find_library(library)  # its name becomes that of a folder
+    _check_inputs(settings, library)
     repository = Repository.around(project)
-    commit = repository.commit(settings.base)
+    commit = _base_commit(repository, settings.base, observer)
     out = settings.out or cache_folder() / "checkouts" / digest(repository.root)
     with Runner("diff", out / library, settings, observer) as runner:
-        new = sides.working_tree(repository, project, library)
-        kept = runner.folder / ".bases" / commit
-        old = sides.base(repository, commit, new, library, kept)
-        if not settings.old_python:
-            sides.require_same_native_code(repository, old, new)
-        found = _Comparison(runner, settings, old, new, kept).diff()
-        changes = [change for change in found.changes if not accepted.accepts(change)]
+        kept = runner.folder / trees.BASES / commit
+        output = [out, cache_folder(), *filter(None, [settings.baseline])]
+        old, new = trees.both(repository, project, root_of(library), kept, output)
+        sides, changed = _sides(runner, settings, old, new)
+        comparison = Comparison(runner, settings, sides, changed, kept)
+        merged = _merged_rows(settings.baseline, old, new)
+
+        def judged(found: Diff) -> Diff:
+            every = [*found.changes, *found.uncompared]
+            listed = [each for each in every if accepted.accepts(each, changed.functions, merged)]
+            return replace(
+                found,
+                base=commit,
+                changes=[each for each in found.changes if each not in listed],
+                uncompared=[each for each in found.uncompared if each not in listed],
+                accepted=listed,
+            )
+
+        try:
+            found = judged(comparison.whole())
+        except StoppedError as stop:
+            raise StoppedDiff(str(stop), judged(comparison.so_far())) from None
         if settings.update_baseline:
-            accepted.add(changes)
-            changes = []
-        rest = [change for change in found.changes if change not in changes]
-        found = replace(found, base=commit, changes=changes, accepted=rest)
+            accepted.add(added := [*found.changes, *found.uncompared])
+            found = replace(found, changes=[], uncompared=[], accepted=[*found.accepted, *added])
         stored.save(found, runner.folder)
         return found
 
 
-class _Comparison:
-    def __init__(
-        self, runner: Runner, settings: CommitSettings, old: Side, new: Side, kept: Path
-    ) -> None:
-        self._runner, self._settings, self._kept = runner, settings, kept
-        self._edits = edits.compare(old.files, new.files)
-        # An interpreter of a side's own has that side installed, compiled parts and all.
-        self._sources = (
-            None if settings.old_python else old.source,
-            None if settings.new_python else new.source,
+def _check_inputs(settings: CommitSettings, library: str) -> None:
+    """Before any long work, and even if no edit will make use of them."""
+    listed = find_library(library)  # its name becomes that of a folder
+    if settings.hints:
+        read_hints(settings.hints)
+    for given in settings.examples:
+        locate(given, listed)
+
+
+def _base_commit(repository: Repository, ref: str, observer: Observer) -> str:
+    """What the other branch has done since the two parted is not this one's change."""
+    commit = repository.commit(ref)
+    if (fork := repository.merge_base(commit)) is None:
+        observer.note(
+            f"Warning: this clone shows no merge base with {ref}, so what that has gained counts "
+            "as changed too. In a shallow clone, `git fetch --unshallow` mends that."
         )
-        pythons = self._interpreters(old, new)
-        sides.compile_once(old, pythons[0])
-        self._runtimes = [self._open(*pair) for pair in zip(pythons, self._sources, strict=True)]
-        self._homes = [home_of(runtime) for runtime in self._runtimes]
-        is_elsewhere = any(
-            s and h.parent != s for s, h in zip(self._sources, self._homes, strict=True)
+    elif fork != commit:
+        observer.note(f"{ref} has moved on, so the merge base {fork[:10]} is compared with")
+    return fork or commit
+
+
+def _sides(
+    runner: Runner, settings: CommitSettings, old: Tree, new: Tree
+) -> tuple[Sequence[Side], Edits]:
+    library, files = runner.library, set(trees.changed_files(old, new))
+    if runner.folder.resolve() == new.source / root_of(library):
+        raise InputError(f"--out {settings.out} would put the results into {library} itself.")
+    if not settings.old_python:
+        trees.require_same_native_code(files, new.project.relative_to(new.root))
+    own = settings.old_python, settings.new_python
+    given = [python or settings.python for python in own]
+    built = () if all(given) else interpreters.built(old, new, library, runner.observer.note)
+    pythons = [
+        interpreter_for(library, out=runner.folder, python=python or built[side])
+        for side, python in enumerate(given)
+    ]
+    on_path = interpreters.searched_in(new.root, pythons[1])
+    sides = [
+        side_of(tree, python, root_of(library), on_path, files, is_installed=bool(apart))
+        for tree, python, apart in zip((old, new), pythons, own, strict=True)
+    ]
+    changed = edits.compare(sides[0].files, sides[1].files)
+    if pythons[0] != pythons[1] or any(own):
+        why = "the two sides are installed apart" if any(own) else "the dependencies have changed"
+        contents = (
+            [t.files[f].read_bytes() for f in sorted(files & t.files.keys())] for t in (old, new)
         )
-        if self._homes[0] == self._homes[1] or is_elsewhere:
-            raise InputError(
-                f"The base would be imported from {self._homes[0]}, and the working tree from "
-                f"{self._homes[1]}, so this would not compare the two. Uninstall what leads there, "
-                "or give each side an interpreter with --old-python and --new-python."
-            )
-
-    def diff(self) -> Diff:
-        runner, changed, (old, new) = self._runner, self._edits, self._runtimes
-        tasks, entries = self._tasks()
-        replays = runner.run(
-            tasks,
-            lambda task, *workers: self._replay(task, *workers),
-            list[Replay],
-            [old, new],
-            "deep",
-        )
-        jobs = [job for task in tasks for job in task.jobs]
-        every = [replay for own in replays for replay in own]
-        with Worker(old.probe) as before, Worker(new.probe) as after:
-            shrink = Replayer(before, after, deep=True).shrunk
-            found = causes.of_behaviour([*zip(jobs, every, strict=True)], changed.functions, shrink)
-        return Diff(
-            **new.header,
-            old_version=old.version,
-            apis=entries,
-            changes=causes.with_surface(found, self._surface(), changed.functions),
-            **coverage(tasks, replays),
-            changed_functions=[edit.name.rstrip("'") for edit in changed.functions],
-            unreached=_unreached(changed, every),
-        )
-
-    def _tasks(self) -> tuple[list[Calls], int]:
-        """Also the number of entries among which they were chosen."""
-        runner, changed, (old, new) = self._runner, self._edits, self._runtimes
-        if self._settings.old_python:
-            changed.other.append("the two sides are installed apart")
-        elif old.python != new.python:
-            changed.other.append("the dependencies have changed")
-        if not changed.functions and not changed.other:
-            return [], 0
-        base = calls.of_base(runner, old, self._sources[0], self._kept, self._settings.patterns)
-        reaching = base.reaching(changed)
-        if changed.other:
-            runner.observer.note(f"Replaying every call, because {changed.other[0]}")
-        jobs = base.jobs(base.entries if changed.other else reaching)
-        jobs += calls.varied_anew(runner, new, self._sources[1], base, reaching)
-        return by_entry(jobs), len(base.entries)
-
-    def _replay(self, task: Calls, old: Worker, new: Worker) -> list[Replay]:
-        """With their lines by the files' paths inside the package, which both sides share."""
-        files = {side.file for e in self._edits.functions for side in (e.old, e.new) if side}
-        before, after = ({str(home.parent / file): file for file in files} for home in self._homes)
-        return [
-            replace(
-                replay,
-                lines=(
-                    {before[path]: lines for path, lines in replay.lines[0].items()},
-                    {after[path]: lines for path, lines in replay.lines[1].items()},
-                ),
-            )
-            for replay in Replayer(old, new, True, ([*before], [*after])).replay(task.jobs)
-        ]
-
-    def _surface(self) -> list[Change]:
-        if not self._edits.may_change_surface:
-            return []
-        library, (old, new) = self._runner.library, self._runtimes
-        surface = Surface(library, old, new, self._settings.try_limit)
-        return surface.changes(choose(surface.catalog, library, self._settings.patterns))
-
-    def _interpreters(self, old: Side, new: Side) -> Sequence[Path]:
-        asked, library = self._settings, self._runner.library
-        given = [own or asked.python for own in (asked.old_python, asked.new_python)]
-        built = (
-            () if all(given) else sides.interpreters(old, new, library, self._runner.observer.note)
-        )
-        return [
-            interpreter_for(library, out=self._kept, python=python or built[side])
-            for side, python in enumerate(given)
-        ]
-
-    def _open(self, python: Path, source: Path | None) -> Runtime:
-        try:
-            return open_side(self._runner, python, [source] if source else [])
-        except InputError as error:
-            raise InputError(
-                f"{error} If the library has compiled parts, build them in the working tree, or "
-                "install each side apart and pass --old-python and --new-python."
-            ) from None
+        changed.other[why] = digest(*contents)
+    return sides, changed
 
 
-def _unreached(changed: Edits, replays: Sequence[Replay]) -> dict[str, list[int]]:
-    ran = reached(replay.lines[1] for replay in replays)
-    return reached(
-        {edit.new.file: missed}
-        for edit in changed.functions
-        if edit.new and (missed := _missed(edit.new_lines, edit.new, ran.get(edit.new.file, [])))
-    )
-
-
-def _missed(starts: Sequence[int], function: edits.Definition, ran: Sequence[int]) -> list[int]:
-    """A statement of several lines may begin to run on any of them."""
-    ends = dict(itertools.pairwise([*function.statements, function.lines.stop]))
-    return [start for start in starts if not any(start <= line < ends[start] for line in ran)]
+def _merged_rows(baseline: Path | None, old: Tree, new: Tree) -> list[str]:
+    if not baseline or not (path := baseline.resolve()).is_relative_to(new.root):
+        return []
+    earlier = old.root / path.relative_to(new.root)
+    return read_text(earlier).splitlines() if earlier.is_file() else []

@@ -1,131 +1,112 @@
-"""The two states of a checkout's package: where their files are, and what each runs in."""
+"""What of a checkout the library can run or read, and so what each side must import from where."""
 
-import shutil
-import subprocess
-import sys
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from everycall.analyzer.checks.commit.git import Repository
-from everycall.lib_scraping.calls.names import root_of
-from everycall.lib_scraping.environments import cache, checkouts, find_library
-from everycall.lib_scraping.environments.choose import Say
-from everycall.lib_scraping.errors import InputError
-from everycall.lib_scraping.fingerprints import digest
+from everycall.analyzer.checks.commit.trees import Tree
 
-_BASES_KEPT = 3
-_BUILT = (".so", ".pyd", ".dylib")
-_NATIVE = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".f90")
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+_IMPORTED = re.compile(rb"\b(?:from|import)[ \t]+([\w., \t]+)")
+_QUOTED = re.compile(rb"""["']([\w./*-]+)["']""")
+_TEST = re.compile(r"tests?|test_.*\.py|.*_tests?\.py|conftest\.py")
+_PROSE = (".md", ".rst")
 
 
 @dataclass(frozen=True)
 class Side:
-    project: Path
-    source: Path
-    """The folder that the package is imported from."""
+    tree: Tree
+    python: Path
+    search_path: Sequence[Path]
+    """The library's own folder, and those of the changed packages that it imports.
+
+    It is empty if the interpreter has this side installed, compiled parts and all.
+    """
     files: dict[str, Path]
-    """The package's, by their paths from `source`."""
+    """All that the library can run or read, by their paths from where they are imported."""
+
+    @cached_property
+    def tests(self) -> list[Path]:
+        """The outermost folders and files that hold the project's tests."""
+        project, found = self.tree.project, set()
+        for file in self.tree.files.values():
+            if file.suffix == ".py" and file.is_relative_to(project):
+                parts = file.relative_to(project).parts
+                named = (at for at, part in enumerate(parts) if _TEST.fullmatch(part))
+                if (at := next(named, None)) is not None:
+                    is_folder = at < len(parts) - 1
+                    found.add(project.joinpath(*parts[: at + 1 if is_folder else 1]))
+        return sorted(path for path in found if path.name != "conftest.py")
 
     @property
-    def dependencies(self) -> object:
-        table = checkouts.project_table(self.project)
-        if "dependencies" in table:
-            return table["dependencies"]
-        files = (self.project / name for name in _PROJECT_FILES)
-        return [file.read_bytes() for file in files if file.is_file()]
+    def test_code(self) -> list[bytes]:
+        own = (f for f in self.tree.files.values() if any(map(f.is_relative_to, self.tests)))
+        return [file.read_bytes() for file in sorted(own) if file.suffix == ".py"]
 
 
-def working_tree(repository: Repository, project: Path, library: str) -> Side:
-    package = root_of(library)
-    for folder in (project, repository.root):
-        if source := checkouts.source_of(package, folder):
-            own = source.resolve() / package
-            files = repository.files(own if own.is_dir() else own.with_suffix(".py"), ignored=False)
-            return Side(folder.resolve(), source.resolve(), _by_path(files, source.resolve()))
-    raise InputError(
-        f"There is no package {package} in {project.resolve()}. Run this in its checkout."
-    )
+def side_of(
+    tree: Tree,
+    python: Path,
+    package: str,
+    on_path: Sequence[Path],
+    changed: Collection[Path],
+    *,
+    is_installed: bool,
+) -> Side:
+    """`on_path` holds the folders that the interpreter searches, as paths from the tree's root."""
+    places = _places(tree, on_path)
+    files, tests = dict[str, Path](), dict[str, Path]()
+    search_path, pending, imported, quoted = [tree.source], [package], set[str](), set[str]()
+    while pending:
+        folder, own = places.pop(pending.pop(), (tree.source, {}))
+        for name, file in own.items():
+            is_test = any(map(_TEST.fullmatch, Path(name).parts))
+            (tests if is_test else files)[name] = file
+            if file.suffix == ".py" and not is_test:
+                source = file.read_bytes()
+                imported.update(re.findall(r"\w+", b" ".join(_IMPORTED.findall(source)).decode()))
+                quoted.update(text.decode() for text in _QUOTED.findall(source))
+        if any((tree.root / name).is_relative_to(folder) for name in changed):
+            search_path.append(folder)
+        pending = sorted(places.keys() & {*imported, *(text.split(".")[0] for text in quoted)})
+    # Tests and prose count only where the library's own code names them, and so does data outside.
+    named = {part for text in quoted for part in text.split("/")}
+    files = {name: file for name, file in files.items() if not _is_unread_prose(file, named)}
+    files |= {name: file for name, file in tests.items() if _is_imported(name, imported)}
+    inside = {*files.values(), *tests.values()}
+    files |= {
+        name.as_posix(): file
+        for name, file in tree.files.items()
+        if file.name in named and file not in inside and file.suffix != ".py"
+    }
+    return Side(tree, python, [] if is_installed else [*dict.fromkeys(search_path)], files)
 
 
-def base(repository: Repository, commit: str, new: Side, library: str, folder: Path) -> Side:
-    """The commit's files, in `folder`. The few bases that were used last stay beside it."""
-    package, tree = root_of(library), folder / "tree"
-    if not tree.exists():
-        repository.export(commit, tree)
-    folder.touch()
-    for other in sorted(folder.parent.glob("*/"), key=lambda each: each.stat().st_mtime)[
-        :-_BASES_KEPT
-    ]:
-        shutil.rmtree(other)
-    project = (tree / new.project.relative_to(repository.root)).resolve()
-    if not project.is_dir() or not (source := checkouts.source_of(package, project)):
-        raise InputError(f"The commit {commit[:10]} has no package {package}.")
-    # What a build has made, such as `_version.py`, is in no commit, and is lent to the base.
-    made = _by_path(repository.files(new.source / package, ignored=True), new.source)
-    for name, file in made.items():
-        if file.suffix in (".py", *_BUILT):
-            (source / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(file, source / name)
-    found = [*(source / package).rglob("*"), source / f"{package}.py"]
-    files = _by_path((f for f in found if f.is_file() and "__pycache__" not in f.parts), source)
-    return Side(project, source, {name: file for name, file in files.items() if name not in made})
+def _places(tree: Tree, on_path: Iterable[Path]) -> dict[str, tuple[Path, dict[str, Path]]]:
+    """Each top-level package or module of the tree: the folder that it is in, and its files.
+
+    A namespace package may be in several folders, and is told by the first of them.
+    """
+    projects = [f.parent for f in tree.files.values() if f.name in ("pyproject.toml", "setup.py")]
+    searched = [tree.source, *(tree.root / folder for folder in on_path)]
+    installable = [folder for project in projects for folder in (project / "src", project)]
+    places: dict[str, tuple[Path, dict[str, Path]]] = {}
+    for folder in dict.fromkeys([*searched, *installable]):
+        prefix = f"{folder}/"
+        for file in tree.files.values():
+            if (name := str(file).removeprefix(prefix)) != str(file):
+                top = name.partition("/")[0].removesuffix(".py")
+                is_package = folder in searched or (folder / top / "__init__.py").exists()
+                if is_package and places.setdefault(top, (folder, {}))[0] == folder:
+                    places[top][1][name] = file
+    return places
 
 
-def require_same_native_code(repository: Repository, old: Side, new: Side) -> None:
-    """Both sides run one build of the compiled parts, so a change in those would pass unseen."""
-    ours = _by_path(repository.files(new.project, ignored=False), new.project)
-    theirs = _by_path(old.project.rglob("*"), old.project)
-    for name in sorted(ours.keys() | theirs.keys()):
-        if name.endswith(_NATIVE) and not _is_same(ours.get(name), theirs.get(name)):
-            raise InputError(
-                f"{name} has changed, and everycall does not build compiled parts. Install the "
-                "base and the working tree in two environments, and give their interpreters with "
-                "--old-python and --new-python."
-            )
+def _is_unread_prose(file: Path, named: Iterable[str]) -> bool:
+    return file.suffix in _PROSE and not any(name.endswith(file.suffix) for name in named)
 
 
-def interpreters(old: Side, new: Side, library: str, say: Say) -> tuple[Path, Path]:
-    """One environment serves both sides, unless their dependencies differ."""
-    if not checkouts.is_installable(new.project):
-        return Path(sys.executable), Path(sys.executable)
-    python = _environment(new, library, "checkout", say)
-    is_shared = old.dependencies == new.dependencies or not checkouts.is_installable(old.project)
-    return python if is_shared else _environment(old, library, "base", say), python
-
-
-def _environment(side: Side, library: str, role: str, say: Say) -> Path:
-    """The project is built from a copy, since a build leaves files where it runs."""
-    copy = cache.cache_folder() / "projects" / f"{root_of(library)}-{digest(side.dependencies)}"
-    lines = [str(copy), *find_library(library).requirements[1:]]
-    recipe = cache.Recipe(f"{root_of(library)}@{role}", lines)
-    if recipe.folder in cache.cached(recipe.library):
-        return cache.use(recipe.folder)
-    shutil.rmtree(copy, ignore_errors=True)
-    cached = cache.cache_folder().resolve()
-
-    def left_out(folder: str, names: list[str]) -> list[str]:
-        paths = (Path(folder, name) for name in names)
-        return [p.name for p in paths if p == cached or (p / "pyvenv.cfg").exists()]
-
-    try:
-        shutil.copytree(side.project, copy, symlinks=True, ignore=left_out)
-        return cache.build(recipe, say)
-    finally:
-        shutil.rmtree(copy, ignore_errors=True)
-
-
-def compile_once(side: Side, python: Path) -> None:
-    """The sandbox writes no bytecode, so every run would compile the base anew."""
-    sources = "\n".join(str(file) for file in side.files.values() if file.suffix == ".py")
-    command = [str(python), "-I", "-m", "compileall", "-qq", "-i", "-"]
-    subprocess.run(command, input=sources, text=True, capture_output=True, check=False)
-
-
-def _by_path(files: Iterable[Path], top: Path) -> dict[str, Path]:
-    return {file.relative_to(top).as_posix(): file for file in files}
-
-
-def _is_same(one: Path | None, other: Path | None) -> bool:
-    return bool(one and other and one.read_bytes() == other.read_bytes())
+def _is_imported(name: str, imported: Collection[str]) -> bool:
+    parts = Path(name).parts
+    return all(part.removesuffix(".py") in imported for part in parts if _TEST.fullmatch(part))

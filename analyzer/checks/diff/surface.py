@@ -55,9 +55,16 @@ def _paths(entry: Entry) -> tuple[str, ...]:
 
 
 def _listing(runtime: Runtime, seconds: float) -> dict[str, Entry]:
+    listing = list_library(runtime, None, seconds)
     return {
-        name: Entry(name=name, kind=kind, status="skipped", aliases=aliases)
-        for name, kind, aliases in list_library(runtime, None, seconds).callables
+        name: Entry(
+            name=name,
+            kind=kind,
+            status="skipped",
+            aliases=aliases,
+            incidental=listing.incidental.get(name),
+        )
+        for name, kind, aliases in listing.callables
     }
 
 

@@ -6,6 +6,7 @@ import base64
 import contextlib
 import json
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -120,6 +121,7 @@ def _lines_of(files: Sequence[str]) -> Iterator[dict[str, set[int]]]:
             sys.settrace(None)
         return trace
 
+    threading.settrace(trace if files else None)
     sys.settrace(trace if files else None)
     try:
         yield lines

@@ -57,16 +57,20 @@ def planted(everycall, frameworks_python, tmp_path_factory):
 
 
 def test_each_planted_change_is_shown_once_with_the_function_to_blame(planted):
-    assert {change["function"]: change["kind"] for change in planted["changes"]} == {
+    kinds = {}
+    for change in planted["changes"]:
+        kinds.setdefault(change["function"], []).append(change["kind"])
+    assert {function: own[0] for function, own in kinds.items()} == {
         **dict.fromkeys(["nets.leaky", "nets.reduce", "nets.wide"], "values"),
         **dict.fromkeys(["nets.shift", "nets._helper"], "values"),
         "nets.quantize": "gradients",
     }
-    changes = {change["function"]: change for change in planted["changes"]}
-    assert len(changes) == len(planted["changes"])
+    assert all(len(own) == len({*own}) for own in kinds.values())
+    assert "gradients" in kinds["nets.leaky"] and "signature" in kinds["nets.shift"]
+    changes = {change["function"]: change for change in reversed(planted["changes"])}
     assert changes["nets._helper"]["names"] == ["nets.first", "nets.second"]
-    assert changes["nets.shift"]["summary"].startswith("default of by: 1.0 became 2.0; ")
     assert "how='sum'" in changes["nets.reduce"]["code"]
+    assert not planted["uncompared"]
 
 
 def test_the_changed_lines_that_no_call_reached_are_named(planted):
@@ -106,7 +110,7 @@ def test_an_accepted_edit_passes_until_the_function_changes_again(plain):
     found = json.loads(done.stdout)
     assert done.returncode == 0 and "Finding the base's calls" not in done.stderr
     assert [change["function"] for change in found["accepted"]] == ["words.shout"]
-    assert found["replayed"] == 1  # `count` does not reach it
+    assert found["out_of_reach"] == 1
     edit(plain.file, ("title", "lower"))
     assert plain("--baseline", "intended.txt").returncode == 1
 

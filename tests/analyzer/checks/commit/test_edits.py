@@ -5,30 +5,38 @@ from tests.packages import write_package
 
 SOURCE = """\
 import math
+from os import sep
 LIMIT = 3
+STEP = 1
 
-def traced(function):
-    return function
-
-@traced
 def area(r: float):
     \"\"\"A circle's.\"\"\"
     total = r * r
+    if total:
+        total += 1
+        total *= 2
     return total * math.pi
 
 class Box:
+    width: int
+    height: int
     def size(self):
         return LIMIT
 
-disc = area
+if sep:
+    def join(a): return a
 """
+OUTLINE = ["p/a.py has changed outside its functions' bodies"]
 
 
 @pytest.fixture
 def edited(tmp_path):
-    def read(old, new, name="p/a.py"):
-        assert old in SOURCE
-        texts = {"old": SOURCE, "new": SOURCE.replace(old, new)}
+    def read(*pairs, name="p/a.py", more=""):
+        after = before = SOURCE + more
+        for old, new in pairs:
+            assert old in after
+            after = after.replace(old, new)
+        texts = {"old": before, "new": after}
         return compare(
             *({name: write_package(tmp_path / s, {name: t}) / name} for s, t in texts.items())
         )
@@ -36,40 +44,58 @@ def edited(tmp_path):
     return read
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [("r * r", "(r *\n  r)  # squared"), ("A circle's", "Of a disc"), ("r: float", "r: int")],
-)
-def test_comments_layout_and_annotations_change_nothing(edited, old, new):
-    edits = edited(old, new)
-    assert not edits.functions and not edits.other and not edits.may_change_surface
+@pytest.mark.parametrize("pair", [("r * r", "(r *\n  r)  # squared"), ("A circle's", "Of a disc")])
+def test_comments_layout_and_docstrings_change_nothing(edited, pair):
+    assert not edited(pair)
 
 
-def test_a_changed_function_is_named_with_its_new_lines(edited):
-    edits = edited("    return total", "    total += 1\n    return total")
-    assert [(edit.name, edit.new_lines) for edit in edits.functions] == [("p.a.area", [11])]
-    assert not edits.other and not edits.may_change_surface
+def test_a_docstring_counts_where_code_reads_one(edited):
+    assert edited(("A circle's", "Of a disc"), more="def about(): return area.__doc__\n").other
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "reason"),
+    ("pair", "name", "lines"),
     [
-        ("LIMIT = 3", "LIMIT = 4", "p/a.py has changed outside its functions"),
-        ("LIMIT = 3", "LIMIT = 3\nLIMIT = 5", "p/a.py has changed outside its functions"),
-        ("class Box:", "class Box(dict):", "p/a.py has changed outside its functions"),
-        ("return function", "return abs", "traced runs on import"),
-        (
-            "class Box:",
-            "class Box:\n    def __len__(self): return 1",
-            "p.a.Box.__len__ may override a method",
-        ),
-        ("import math", "import math, os\nOTHER = 2", None),
+        (("    return total", "    total += 1\n    return total"), "p.a.area", [12]),
+        (("        total *= 2", "    total *= 2"), "p.a.area", [11]),
+        (("return a\n", "return -a\n"), "p.a.join", [21]),
     ],
 )
-def test_a_change_whose_reach_cannot_be_told_says_why(edited, old, new, reason):
-    assert edited(old, new).other == [reason] * bool(reason)
+def test_a_changed_body_is_named_with_its_new_lines(edited, pair, name, lines):
+    edits = edited(pair)
+    assert [(e.name, [s.start for s in e.changed[1]]) for e in edits.functions] == [(name, lines)]
+    assert not edits.other
 
 
-def test_data_counts_and_prose_does_not(edited):
-    assert edited("3", "4", "p/table.csv").other == ["p/table.csv has changed"]
-    assert not edited("3", "4", "p/README.md").other
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("LIMIT = 3", "LIMIT = 4"),
+        ("LIMIT = 3\nSTEP = 1", "STEP = 1\nLIMIT = 3"),
+        ("width: int\n    height: int", "height: int\n    width: int"),
+        ("r: float", "r: int"),
+        ("class Box:", "class Box(dict):"),
+        ("class Box:", "class Box:\n    def _hook(self): return 1"),
+        ("import math", "import math, patches"),
+        ("from os import sep", "from os import linesep as sep"),
+        ("STEP = 1", "STEP = 1\ndef _found_by_its_name(): pass"),
+    ],
+)
+def test_all_that_acts_on_import_may_reach_anything(edited, pair):
+    assert [*edited(pair).other] == OUTLINE
+
+
+def test_a_helper_and_an_import_that_only_edited_code_uses_reach_no_further(edited):
+    helper = "STEP = 1", "STEP = 1\nfrom os import name\ndef _square(r): return r * r or name"
+    edits = edited(("r * r", "_square(r)"), helper)
+    assert [edit.name for edit in edits.functions] == ["p.a._square", "p.a.area"]
+    assert not edits.other
+
+
+def test_a_function_that_reads_a_changed_constant_must_be_looked_at(edited):
+    (edit,) = edited(("LIMIT = 3", "LIMIT = 4")).functions
+    assert (edit.name, edit.is_direct, edit.changed[1]) == ("p.a.Box.size", False, [range(18, 19)])
+
+
+def test_data_counts(edited):
+    assert [*edited(("3", "4"), name="p/table.csv").other] == ["p/table.csv has changed"]

@@ -1,0 +1,71 @@
+"""What each side of a comparison runs in."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from everycall.analyzer.checks.commit.trees import Tree
+from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.environments import cache, checkouts, find_library
+from everycall.lib_scraping.environments.choose import Say
+from everycall.lib_scraping.fingerprints import digest
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+
+
+def built(old: Tree, new: Tree, library: str, say: Say) -> tuple[Path, Path]:
+    """One environment serves both sides, unless their dependencies differ."""
+    if not checkouts.is_installable(new.project):
+        return Path(sys.executable), Path(sys.executable)
+    python = _environment(new.project, library, "checkout", say)
+    is_same = _dependencies(old.project) == _dependencies(new.project)
+    is_shared = is_same or not checkouts.is_installable(old.project)
+    return python if is_shared else _environment(old.project, library, "base", say), python
+
+
+def searched_in(root: Path, python: Path) -> list[Path]:
+    """The folders of a checkout that an interpreter imports from, as paths from its root."""
+    command = [str(python), "-c", "import sys; print(*sys.path[1:], sep='\\n')"]
+    done = subprocess.run(command, capture_output=True, check=False)
+    folders = (Path(line).resolve() for line in os.fsdecode(done.stdout).splitlines())
+    return [folder.relative_to(root) for folder in folders if folder.is_relative_to(root)]
+
+
+def compile_once(files: Iterable[Path], python: Path) -> None:
+    """The sandbox writes no bytecode, so every run would compile the base anew."""
+    sources = "\n".join(str(file) for file in files if file.suffix == ".py")
+    command = [str(python), "-I", "-m", "compileall", "-qq", "-i", "-"]
+    subprocess.run(command, input=sources, text=True, capture_output=True, check=False)
+
+
+def _dependencies(project: Path) -> object:
+    table = checkouts.project_table(project)
+    if "dependencies" in table:
+        return table["dependencies"]
+    files = (project / name for name in _PROJECT_FILES)
+    return [file.read_bytes() for file in files if file.is_file()]
+
+
+def _environment(project: Path, library: str, role: str, say: Say) -> Path:
+    """The project is built from a copy, since a build leaves files where it runs."""
+    name = f"{root_of(library)}-{digest(_dependencies(project))}"
+    copy = cache.cache_folder() / "projects" / name
+    lines = [str(copy), *find_library(library).requirements[1:]]
+    recipe = cache.Recipe(f"{root_of(library)}@{role}", lines)
+    if recipe.folder in cache.cached(recipe.library):
+        return cache.use(recipe.folder)
+    shutil.rmtree(copy, ignore_errors=True)
+    cached = cache.cache_folder().resolve()
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        paths = (Path(folder, name) for name in names)
+        return [p.name for p in paths if p == cached or (p / "pyvenv.cfg").exists()]
+
+    try:
+        shutil.copytree(project, copy, symlinks=True, ignore=left_out)
+        return cache.build(recipe, say)
+    finally:
+        shutil.rmtree(copy, ignore_errors=True)
