@@ -1,9 +1,10 @@
-"""Record four ranks of data-parallel training, one of which is slow. Needs only torch.
+"""Record four ranks of data-parallel training, some of which are slow. Needs only torch.
 
-    python examples/ddp_straggler.py log data:2 forward:0 optimizer:3 none
+    python examples/ddp_straggler.py log data:2 forward:1:2,4,6 data:0+optimizer:3 none
     everycall trace summary log
 
-Each PHASE:RANK is a run in which that rank sleeps in that phase of every step.
+Each PHASE:RANK is a run in which that rank sleeps in that phase of every step. PHASE:RANK:STEPS
+sleeps only in those steps, of which the first recorded is 2. A `+` joins several delays in one run.
 """
 
 import argparse
@@ -11,7 +12,6 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -22,7 +22,13 @@ RANKS = 4
 BATCH = 32
 
 
-def train(file: Path, options: argparse.Namespace, pause: Callable[[str], None]) -> None:
+def train(file: Path, run: str, options: argparse.Namespace) -> None:
+    def pause(phase: str) -> None:
+        for delay in (text.replace(",", ":").split(":") for text in run.split("+")):
+            is_due = not delay[2:] or str(profiler.step_num) in delay[2:]
+            if delay[:2] == [phase, str(dist.get_rank())] and is_due:
+                time.sleep(options.ms / 1000)
+
     def collate(samples: list[torch.Tensor]) -> torch.Tensor:
         pause("data")
         return torch.stack(samples)
@@ -51,14 +57,9 @@ def run_rank(rank: int, options: argparse.Namespace, meeting_place: Path) -> Non
     torch.set_num_threads(1)
     dist.init_process_group("gloo", init_method=meeting_place.as_uri(), rank=rank, world_size=RANKS)
     for run in options.runs:
-
-        def pause(phase: str, run: str = run) -> None:
-            if run.split(":")[:2] == [phase, str(rank)]:
-                time.sleep(options.ms / 1000)
-
         folder = options.log / run.replace(":", "_")
         folder.mkdir(parents=True, exist_ok=True)
-        train(folder / f"trace_rank{rank}.json", options, pause)
+        train(folder / f"trace_rank{rank}.json", run, options)
     dist.destroy_process_group()
 
 
@@ -66,7 +67,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("log", type=Path, help="the folder to write the runs into")
     parser.add_argument("runs", nargs="+", metavar="PHASE:RANK", help="or any word, for no delay")
-    parser.add_argument("--ms", type=float, default=100, help="how long the slow rank sleeps")
+    parser.add_argument("--ms", type=float, default=100, help="how long a slow rank sleeps")
     parser.add_argument("--steps", type=int, default=5, help="how many steps to record")
     parser.add_argument("--width", type=int, default=256, help="of the hidden layer")
     parser.add_argument("--batch-norm", action="store_true", help="adds a broadcast to each step")

@@ -95,6 +95,8 @@ class TreeNode(Struct, gc=False):
     self_us: float
     device_us: float
     children: "list[TreeNode]"
+    collectives_us: float = 0.0
+    """The part of `device_us` that is collectives' kernels, which mostly wait or move data."""
 
 
 class TraceStep(Struct):

@@ -38,6 +38,8 @@ class Arrival:
     waited_us: float = 0.0
     behind_us: float = 0.0
     """How long after the middle one of the ranks it came."""
+    late_us: float = 0.0
+    """How long after the first."""
 
 
 @dataclass(slots=True)
@@ -66,6 +68,8 @@ class Tally:
     """How long each of the ranks that waited for it did so."""
     behind_us: float = 0.0
     """How long it kept the middle one of them waiting."""
+    late_us: float = 0.0
+    """How long it kept any of them waiting."""
 
 
 @dataclass
@@ -167,13 +171,15 @@ def _find_waits(arrivals: list[Arrival]) -> None:
         middle = others[len(others) // 2].at
         for arrival in (*others, arrivals[awaited]):
             arrival.behind_us = max(arrival.behind_us, arrival.at - middle)
+        for arrival in arrivals[: awaited + 1]:
+            arrival.late_us = max(arrival.late_us, arrival.at - others[0].at)
 
 
 def _tally(workers: Iterable[str], matches: list[Match]) -> dict[str, Tally]:
     """Collectives overlap, but a rank's moment of waiting counts once."""
     tallies = {worker: Tally() for worker in workers}
     waits: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
-    lateness = defaultdict(list)
+    behind, late = defaultdict(list), defaultdict(list)
     for each in matches:
         if last := each.last:
             tallies[last].last_at += 1
@@ -181,14 +187,16 @@ def _tally(workers: Iterable[str], matches: list[Match]) -> dict[str, Tally]:
             start = arrival.span.start
             if arrival.waited_for is not None:
                 waits[arrival.worker][arrival.waited_for].append((start, start + arrival.waited_us))
-            if arrival.behind_us:
-                lateness[arrival.worker].append((start - arrival.behind_us, start))
+            if arrival.late_us:
+                behind[arrival.worker].append((start - arrival.behind_us, start))
+                late[arrival.worker].append((start - arrival.late_us, start))
     for worker, by_cause in waits.items():
         for cause, time in zip(by_cause, shares(list(by_cause.values())), strict=True):
             tallies[worker].waited_us += time
             tallies[cause].caused_us.append(time)
-    for worker, spans in lateness.items():
-        [tallies[worker].behind_us] = shares([spans])
+    for worker in late:
+        [tallies[worker].behind_us] = shares([behind[worker]])
+        [tallies[worker].late_us] = shares([late[worker]])
     return tallies
 
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from everycall.analyzer.traces.model import TreeNode
-from everycall.analyzer.traces.read.operators import ON_DEVICE, Op
+from everycall.analyzer.traces.read.operators import ON_DEVICE, Op, OpKind
 
 
 def tree(name: str, roots: Sequence[Op]) -> TreeNode:
     """A node for the thread itself, whose children are in the order of their first call."""
     children = _fold(roots)
-    host_us, device_us = _totals(children)
-    return TreeNode(name, 1, host_us, 0.0, device_us, children)
+    host_us, device_us, collectives_us = _totals(children)
+    return TreeNode(name, 1, host_us, 0.0, device_us, children, collectives_us)
 
 
 def hottest(trees: Iterable[TreeNode], count: int) -> list[TreeNode]:
@@ -40,17 +40,22 @@ def _fold(ops: Sequence[Op]) -> list[TreeNode]:
             time += op.duration
             inner += op.children
         if same[0].kind in ON_DEVICE:
-            calls.append(TreeNode(name, len(same), 0.0, 0.0, time, []))
+            collectives_us = time if same[0].kind is OpKind.COLLECTIVE_KERNEL else 0.0
+            calls.append(TreeNode(name, len(same), 0.0, 0.0, time, [], collectives_us))
         elif inner:
             children = _fold(inner)
-            inner_us, device_us = _totals(children)
-            calls.append(
-                TreeNode(name, len(same), time, max(0.0, time - inner_us), device_us, children)
-            )
+            inner_us, device_us, collectives_us = _totals(children)
+            own = max(0.0, time - inner_us)
+            calls.append(TreeNode(name, len(same), time, own, device_us, children, collectives_us))
         else:
             calls.append(TreeNode(name, len(same), time, time, 0.0, []))
     return calls
 
 
-def _totals(calls: list[TreeNode]) -> tuple[float, float]:
-    return sum([call.host_us for call in calls]), sum([call.device_us for call in calls])
+def _totals(calls: list[TreeNode]) -> tuple[float, float, float]:
+    host = device = collectives = 0.0
+    for call in calls:
+        host += call.host_us
+        device += call.device_us
+        collectives += call.collectives_us
+    return host, device, collectives

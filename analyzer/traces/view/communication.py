@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
+from everycall.analyzer.traces.analyse.intervals import shares
 from everycall.analyzer.traces.analyse.straggler import diagnose
 from everycall.analyzer.traces.model import Collective, Json, Profile, TraceStep
 from everycall.analyzer.traces.view.units import ms
@@ -12,7 +13,7 @@ Workers = Mapping[str, Profile]
 _Key = tuple[str, str, int | None]
 """An operation, its clock, and its number among those of a step, or None for all of them."""
 
-# Runs that are closer than this differ by chance.
+# Times or sizes that are closer than this are the same.
 _TIE = 1.02
 
 
@@ -23,19 +24,15 @@ def compare(runs: Mapping[str, Workers]) -> Json:
     for run, workers in runs.items():
         steps = _steps(workers)
         about[run] = {"steps": len(steps), "complete": all(step.complete for step in steps)}
-        waits = {
-            id(arrival.collective): arrival.waited_us
-            for step in diagnose(workers).steps.values()
-            for match in step.matches
-            for arrival in match.arrivals
-        }
-        samples: dict[_Key, list[Collective]] = defaultdict(list)
-        for step in steps:
+        samples: dict[_Key, dict[int, list[Collective]]] = defaultdict(lambda: defaultdict(list))
+        for index, step in enumerate(steps):
             for number, each in _numbered(step):
-                samples[each.operation, each.clock, None].append(each)
-                samples[each.operation, each.clock, number].append(each)
-        for key, same in samples.items():
-            rows[key][run] = _figures(same, len(steps) if key[2] is None else len(same), waits)
+                samples[each.operation, each.clock, None][index].append(each)
+                samples[each.operation, each.clock, number][index].append(each)
+        waits = _waits(workers)
+        for key, by_step in samples.items():
+            among = len(steps) if key[2] is None else len(by_step)
+            rows[key][run] = _figures(list(by_step.values()), among, waits)
     return {
         "runs": about,
         "rows": [
@@ -44,9 +41,11 @@ def compare(runs: Mapping[str, Workers]) -> Json:
                 "clock": clock,
                 "number": number,
                 "runs": figures,
-                "fastest": _fastest(figures, about) if clock != "enqueue" else None,
+                "compared": compared,
+                "fastest": _fastest({run: figures[run]["time_ms"] for run in compared}),
             }
             for (operation, clock, number), figures in rows.items()
+            for compared in [_comparable(figures, about) if clock != "enqueue" else []]
         ],
     }
 
@@ -80,29 +79,66 @@ def _numbered(step: TraceStep) -> Iterator[tuple[int, Collective]]:
         counts[each.operation, each.clock] += 1
 
 
-def _figures(same: list[Collective], among: int, waits: Mapping[int, float]) -> Json:
-    """Means over `among` steps. Bandwidth leaves out the waiting for peers, where that is known."""
-    timed = same[0].clock != "enqueue"
-    time = sum(each.duration_us for each in same)
-    waited = [waits[id(each)] for each in same if id(each) in waits]
-    sizes = [each.bytes for each in same if each.bytes is not None]
-    size = sum(sizes) if len(sizes) == len(same) else None
-    moving = time - sum(waited)
+def _waits(workers: Workers) -> dict[int, float]:
+    """By a collective's `id`, how long it waited. With a rank missing, that cannot be known."""
+    ranks = max(profile.world_size or 0 for profile in workers.values())
     return {
-        "count": round(len(same) / among, 3),
-        "time_ms": ms(time / among),
-        "waited_ms": ms(sum(waited) / among) if waited else None,
-        "exposed_ms": ms(sum(each.critical_us for each in same) / among) if timed else None,
-        "bytes": None if size is None else round(size / among),
-        "bytes_per_second": round(1e6 * size / moving)
-        if size and timed and moving > 1e-3
-        else None,
+        id(arrival.collective): arrival.waited_us
+        for step in diagnose(workers).steps.values()
+        if len(step.steps) >= ranks
+        for match in step.matches
+        for arrival in match.arrivals
     }
 
 
-def _fastest(figures: Mapping[str, Json], about: Mapping[str, Json]) -> str | None:
-    """A run that is cut short may lack any part of its time, so beside it none is the fastest."""
-    if len(figures) < 2 or not all(about[run]["complete"] for run in figures):
+def _figures(by_step: list[list[Collective]], among: int, waits: Mapping[int, float]) -> Json:
+    """Means over `among` steps."""
+    same = [each for step in by_step for each in step]
+    timed = same[0].clock != "enqueue"
+    time = sum(_running(step, {}) for step in by_step)
+    is_matched = all(id(each) in waits for each in same)
+    moving = sum(_running(step, waits) for step in by_step) if is_matched else None
+    sizes = [each.bytes for each in same if each.bytes is not None]
+    size = sum(sizes) if len(sizes) == len(same) else None
+
+    def rate(time: float | None) -> int | None:
+        return round(1e6 * size / time) if size and timed and time and time > 1e-3 else None
+
+    return {
+        "count": round(len(same) / among, 3),
+        "time_ms": ms(time / among),
+        "waited_ms": None if moving is None else ms((time - moving) / among),
+        "exposed_ms": ms(sum(each.critical_us for each in same) / among) if timed else None,
+        "bytes": None if size is None else round(size / among),
+        "bytes_per_second": rate(time),
+        "bytes_per_second_without_waiting": rate(moving),
+    }
+
+
+def _running(step: list[Collective], waits: Mapping[int, float]) -> float:
+    """How long at least one of a step's collectives ran, once its wait was over."""
+    spans = []
+    for each in step:
+        start = (each.device or each.host).start
+        spans.append(
+            (start + min(each.duration_us, waits.get(id(each), 0)), start + each.duration_us)
+        )
+    return shares([spans])[0]
+
+
+def _comparable(figures: Mapping[str, Json], about: Mapping[str, Json]) -> list[str]:
+    """The most runs that are known to move the same bytes. One that is cut short may lack any
+    part of its time, so beside it none are compared.
+    """
+    if not all(about[run]["complete"] for run in figures):
+        return []
+    sizes = {run: each["bytes"] for run, each in figures.items() if each["bytes"] is not None}
+    alike = ([run for run in sizes if size <= sizes[run] <= size * _TIE] for size in sizes.values())
+    return max((runs for runs in alike if len(runs) > 1), key=len, default=[])
+
+
+def _fastest(times: Mapping[str, float]) -> str | None:
+    if not times:
         return None
-    first, second, *_ = sorted(figures, key=lambda run: figures[run]["time_ms"])
-    return first if figures[first]["time_ms"] * _TIE < figures[second]["time_ms"] else None
+    first, second, *_ = sorted(times, key=times.__getitem__)
+    return first if times[first] * _TIE < times[second] else None

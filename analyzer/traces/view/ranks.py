@@ -1,6 +1,6 @@
 """Who waits for whom, as plain data and in a sentence."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from everycall.analyzer.traces.analyse.arrivals import MatchedStep, by_step
 from everycall.analyzer.traces.analyse.straggler import Diagnosis, Straggler, diagnose
@@ -15,6 +15,8 @@ _PHASE_NAMES = {
     "optimizer": "the optimizer",
     "other": "code outside all phases",
 }
+# Ranks that wait for less than this share of their time are in step.
+_LITTLE_WAITING = 0.1
 
 
 def summarize(workers: Mapping[str, Profile]) -> Json:
@@ -22,17 +24,19 @@ def summarize(workers: Mapping[str, Profile]) -> Json:
     diagnosis = diagnose(workers)
     slowest = {}
     for name, steps in by_step(workers).items():
-        blamed = diagnosis.blamed_in(name)
-        caused = diagnosis.steps[name].tallies[blamed.worker].caused_us if blamed else []
+        tallies = diagnosis.steps[name].tallies if name in diagnosis.steps else {}
+        late = [each for each in diagnosis.stragglers if name in each.steps]
+        blamed = max(late, key=lambda each: tallies[each.worker].late_us, default=None)
         slowest[name] = {
             **_who(blamed, workers),
-            "behind_fastest_us": us(max(caused, default=0.0)),
+            "behind_fastest_us": us(tallies[blamed.worker].late_us if blamed else 0.0),
             "longest_step": max(steps, key=lambda worker: steps[worker].duration_us),
         }
-    found = diagnosis.straggler
+    found = [_who(each, workers) | _evidence(each) for each in diagnosis.stragglers]
     return {
         "verdict": " ".join(_verdict(diagnosis, workers)),
-        "straggler": found and _who(found, workers) | _evidence(found),
+        "stragglers": found,
+        "straggler": found[0] if found else None,
         "waiting": _waiting(list(diagnosis.steps.values())),
         "slowest": slowest,
     }
@@ -91,7 +95,8 @@ def _who(straggler: Straggler | None, workers: Mapping[str, Profile]) -> Json:
 
 def _evidence(straggler: Straggler) -> Json:
     return {
-        "steps": straggler.steps,
+        "in_steps": straggler.steps,
+        "steps": len(straggler.steps),
         "behind_us": us(straggler.behind_us),
         "extra_us": us(straggler.extra_us),
         "began_late_us": us(straggler.began_late_us),
@@ -116,29 +121,34 @@ def _verdict(diagnosis: Diagnosis, workers: Mapping[str, Profile]) -> Iterator[s
         alone = "there is only one worker" if len(workers) == 1 else "they have no step in common"
         yield f"The ranks cannot be compared: {obstacles[0] if obstacles else alone}."
         return
-    if found := diagnosis.straggler:
-        last_at = _waiting(list(steps.values()))[found.worker]["last_at"]
-        collectives = sum(len(step.matches) for step in steps.values())
-        yield f"The others wait for {_name(found.worker, workers)}."
-        yield f"It comes last at {last_at} of {collectives} collectives,"
-        yield f"and is {_time(found.behind_us)} a step behind."
-        yield _cause(found)
-    else:
+    for found in diagnosis.stragglers:
+        yield f"The others wait for {_name(found.worker, workers)} in {_steps(found.steps, steps)}."
+        yield f"It is {_time(found.behind_us)} behind. {_cause(found)}"
+    if not diagnosis.stragglers:
         yield "No rank is behind the others by more than chance would explain."
-    for name in steps:
-        stalled = diagnosis.blamed_in(name)
-        if stalled and stalled is not found:
-            yield f"But in step {name}, {_name(stalled.worker, workers)} stalled"
-            yield f"for {_time(stalled.behind_us)}. {_cause(stalled)}"
-            break
-    if len(steps) == 1:
-        yield "This rests on one step: record a few more to rule out chance."
+        tallies = [tally for step in steps.values() for tally in step.tallies.values()]
+        time = sum(each.duration_us for step in steps.values() for each in step.steps.values())
+        if (share := sum(tally.waited_us for tally in tallies) / (time or 1)) > _LITTLE_WAITING:
+            longest = _time(max(tally.late_us for tally in tallies))
+            yield f"But they wait for one another for {share:.0%} of their time, and for up to"
+            yield f"{longest} in a step, so a delay of that size could go unseen."
+    if len(steps) < 3:
+        few = "one step" if len(steps) == 1 else "two steps"
+        yield f"This rests on {few}: record a few more to rule out chance."
     if obstacles:
         yield f"{len(obstacles)} of {len(obstacles) + len(steps)} steps were left out,"
         yield f"because {obstacles[0]}."
     seen = max(len(step.steps) for step in steps.values())
     if seen < (ranks := max(profile.world_size or 0 for profile in workers.values())):
         yield f"Only {seen} of the job's {ranks} ranks are here, and all may wait for another."
+
+
+def _steps(some: Sequence[str], among: Mapping[str, MatchedStep]) -> str:
+    if len(some) == 1:
+        return f"step {some[0]}"
+    if len(some) == len(among):
+        return f"all {len(some)} steps"
+    return f"steps {', '.join(some[:-1])} and {some[-1]}"
 
 
 def _cause(straggler: Straggler) -> str:

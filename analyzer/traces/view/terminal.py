@@ -93,12 +93,11 @@ def _run(name: str, run: Json) -> Iterator[str]:
             ],
         )
     blamed = [
-        [number, each["worker"], each["phase"] or "-", _ms(each["behind_fastest_us"])]
-        for number, each in run["slowest"].items()
-        if each["worker"] is not None
+        [each["worker"], each["phase"] or "-", " ".join(each["in_steps"]), _ms(each["behind_us"])]
+        for each in run["stragglers"]
     ]
     if blamed:
-        yield _table(["step", "slowest worker", "slow in"], ["behind the fastest"], blamed)
+        yield _table(["slow worker", "slow in", "holds up steps"], ["behind by"], blamed)
 
 
 def _most_waiting(path: Json) -> str:

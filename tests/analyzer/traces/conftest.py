@@ -122,9 +122,9 @@ def gloo_log(made_once, frameworks_python):
 
 @pytest.fixture(scope="session")
 def straggler_log(made_once, frameworks_python):
-    """Three runs of four ranks, with a delay that stands out even on a very busy machine."""
+    """Two runs of four ranks, with delays that stand out even on a very busy machine."""
     example = [frameworks_python, ROOT / "examples" / "ddp_straggler.py"]
-    runs = ["data:2", "forward:0", "optimizer:3", "--ms=400", "--steps=3", "--batch-norm"]
+    runs = ["data:2", "forward:0+optimizer:3", "--ms=400", "--steps=3", "--batch-norm"]
     return made_once(
         "stragglers", lambda log: subprocess.run([*example, log, *runs], check=True, timeout=600)
     )

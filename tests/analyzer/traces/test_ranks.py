@@ -58,11 +58,20 @@ def blamed(run):
     return [step["worker"] for step in run["slowest"].values()]
 
 
-@pytest.mark.parametrize("run", ["data_2", "forward_0", "optimizer_3"])
-def test_in_a_real_job_the_delayed_rank_and_its_phase_are_named(straggler_log, run):
+def named(run):
+    return {each["rank"]: (each["phase"], "".join(each["in_steps"])) for each in run["stragglers"]}
+
+
+@pytest.mark.parametrize(
+    ("run", "delays"),
+    [
+        ("data_2", {2: ("data", "234")}),
+        ("forward_0+optimizer_3", {0: ("forward", "234"), 3: ("optimizer", "234")}),
+    ],
+)
+def test_in_a_real_job_the_delayed_ranks_and_their_phases_are_named(straggler_log, run, delays):
     [figures] = traces.summarize(straggler_log / run)["runs"].values()
-    assert "{phase}_{rank}".format(**figures["straggler"]) == run
-    assert figures["straggler"]["extra_us"] == pytest.approx(400_000, rel=0.5)
+    assert named(figures) == delays
 
 
 @pytest.mark.parametrize("phase", PHASES)
@@ -96,10 +105,45 @@ def test_noise_blames_nobody(job, ranks, seed):
     assert run["verdict"].startswith("No rank is behind")
 
 
-def test_a_rank_that_stalls_once_is_named_for_that_step_alone(job):
-    run = job(lambda *where: 50_000 * (where == (3, 2, "data")))
-    assert (run["straggler"], blamed(run)) == (None, [None, None, "w3", None, None])
-    assert "in step 2, rank 3 (w3) stalled for 50.0 ms" in run["verdict"]
+@pytest.mark.parametrize(
+    "delays",
+    [
+        {3: ("data", "2")},
+        {1: ("data", "0134")},
+        {1: ("backward", "135")},
+        {0: ("data", "012345"), 2: ("forward", "012345")},
+        {0: ("forward", "012345"), 1: ("forward", "012345"), 3: ("forward", "012345")},
+        {0: ("data", "0"), 1: ("data", "2"), 2: ("data", "3"), 3: ("data", "5")},
+    ],
+    ids=["once", "mostly", "every second step", "two", "three", "in turn"],
+)
+def test_each_slow_rank_is_named_with_its_steps_in_spite_of_noise(job, delays):
+    noise = random.Random(0)
+
+    def delay(rank, step, place):
+        phase, steps = delays.get(rank, (None, ""))
+        return noise.expovariate(1 / 700) + 50_000 * (place == phase and str(step) in steps)
+
+    run = job(delay, steps=6)
+    assert named(run) == delays
+    assert all(f"wait for rank {rank} (w{rank}) in" in run["verdict"] for rank in delays)
+    held_up = {step for _, steps in delays.values() for step in steps}
+    assert {step for step, each in run["slowest"].items() if each["worker"]} == held_up
+
+
+def test_a_slow_optimizer_holds_up_the_next_step(job):
+    run = job(lambda rank, step, place: 50_000 * ((rank, step % 2, place) == (1, 0, "optimizer")))
+    assert run["verdict"] == (
+        "The others wait for rank 1 (w1) in steps 1 and 3. It is 50.0 ms behind. "
+        "It spends 50.0 ms more than they do in the optimizer."
+    )
+
+
+def test_hiccups_that_all_ranks_have_blame_nobody_and_are_not_called_well(job):
+    noise = random.Random(0)
+    run = job(lambda _, __, place: 6000 * (place == "backward" and noise.random() < 0.2), steps=40)
+    assert named(run) == {}
+    assert "for up to 6.0 ms in a step, so a delay of that size could go unseen" in run["verdict"]
 
 
 @pytest.mark.parametrize(
@@ -171,3 +215,22 @@ def test_no_run_is_fastest_beside_a_cut_one_or_on_another_clock(new_trace, tmp_p
     assert rows["broadcast", "device"]["fastest"] is None
     fast.write_text(fast.read_text()[:-200])
     assert totals(tmp_path)["all_reduce", "device"]["fastest"] is None
+
+
+def test_collectives_that_overlap_count_once(trace, tmp_path):
+    trace.range("ProfilerStep#1", 0, 20_000)
+    for thread, start in enumerate([1000, 2000, 3000]):
+        trace.range("gloo:all_reduce", start, 15_000, tid=thread)
+    trace.save(tmp_path / "run" / "trace.json")
+    assert totals(tmp_path)["all_reduce", "host"]["runs"]["run"]["time_ms"] == pytest.approx(17)
+
+
+def test_only_runs_that_move_the_same_bytes_are_compared(new_trace, tmp_path):
+    for run, elements, lasts in [("tiny", 112, 10), ("ring", 8000, 400), ("tree", 8000, 200)]:
+        trace = new_trace().range("ProfilerStep#1", 0, 1000)
+        trace.collective("all_reduce", 10, (20, lasts), elements).save(tmp_path / run / "t.json")
+    row = totals(tmp_path)["all_reduce", "device"]
+    assert (row["compared"], row["fastest"]) == (["ring", "tree"], "tree")
+    # One rank of two cannot tell how long it waited.
+    assert row["runs"]["tree"]["bytes_per_second"] == pytest.approx(32_000 / 200e-6)
+    assert row["runs"]["tree"]["bytes_per_second_without_waiting"] is None

@@ -89,7 +89,8 @@ def test_communication_gives_each_runs_time_size_and_bandwidth(get):
     assert (row["clock"], row["fastest"], list(row["runs"])) == ("device", "Tree", ["Tree", "Ring"])
     # One of the four steps waits 0.1 ms for its peer, and that is not time spent moving data.
     expected = {"count": 2, "time_ms": 0.525, "waited_ms": 0.025, "exposed_ms": 0.375}
-    expected |= {"bytes": 12288, "bytes_per_second": 12288 / 0.0005}
+    expected |= {"bytes": 12288, "bytes_per_second": 12288 / 0.000525}
+    expected["bytes_per_second_without_waiting"] = 12288 / 0.0005
     assert row["runs"]["Ring"] == pytest.approx(expected, rel=1e-4)
     assert list(get("communication?run=Tree").json()["runs"]) == ["Tree"]
 
