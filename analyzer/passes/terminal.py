@@ -47,6 +47,9 @@ def comparison(result: Comparison) -> Iterator[Text]:
     total = _models(len(result.models))
     if different:
         yield printable(f"{ref} and {target} differ in {len(different)} of {total}.", "yellow")
+    elif any(model.whole_differs is None for model in result.models.values()):
+        yield printable(f"The passes of {ref} and {target} make the same changes in {total}.")
+        yield printable("Dumps without whole graphs do not show what no pass changed.")
     else:
         yield printable(f"No difference between {ref} and {target} in {total}.", "green")
 
@@ -68,6 +71,8 @@ def _differences(model: ModelComparison, ref: str, target: str) -> Iterator[Text
     if parting := model.first_difference:
         where = _parting(parting, ref, target)
         yield printable(f"  They first part at change {parting.shared + 1}: {where}.")
+    if model.whole_differs:
+        yield printable(f"  The whole graphs differ: {' and '.join(model.whole_differs)}.")
     if times := [f"{n} {a}/{b}" for n, (a, b) in model.times_run.items() if n not in shown]:
         yield printable(f"  Ran more or less often, to the same effect: {', '.join(times)}.")
 

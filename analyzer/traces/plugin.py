@@ -13,7 +13,10 @@ from everycall.analyzer.web import server
 from everycall.lib_scraping.files import user_path
 
 # TensorBoard loads a plugin's module into a frame of its own, which can then become the page.
-_ENTRY = 'export const render = () => location.replace(new URL("index.html", import.meta.url));\n'
+_ENTRY = """
+const page = new URL("index.html?tab=everycall", import.meta.url);
+export const render = () => location.replace(page);
+"""
 
 
 class TracesLoader(base_plugin.TBLoader):  # type: ignore[misc]

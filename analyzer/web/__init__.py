@@ -20,6 +20,7 @@ view.js: a page is one function from the URL's state to its content.
 
     dom.js       ec.h, ec.svg, ec.fill    elements, in which a string is always text
                  ec.header, ec.data       the top bar; a saved page's data
+                 ec.distinct              names that tell twins apart in a link
     state.js     ec.state                 the page's state, kept in the URL's hash
     view.js      ec.view, ec.keep         draws that state, writes in defaults, says unknown names
     place.js     ec.keepPlace             focus and scrolling, kept through a redraw

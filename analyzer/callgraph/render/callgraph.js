@@ -208,9 +208,11 @@
   );
 
   state.resets({ node: ["zoom"] });
+  ec.keys.selection("node");
   ec.view(picture, (now) => {
     const { q = "", node: name } = now.state;
     const node = byName.get(name);
+    now.subject = name;
     const found = ec.keep("found", q, () => search(q));
     const listed = (each) => row(each, h("span.chip", each.kind));
     now.show(

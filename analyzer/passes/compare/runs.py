@@ -50,13 +50,15 @@ class Parting(msgspec.Struct, frozen=True):
 
 class ModelComparison(msgspec.Struct, frozen=True):
     """`passes` has each pass that changed a graph. `times_run` has those that ran a different
-    number of times, with or without effect, which only our own recordings know.
+    number of times, with or without effect, which only our own recordings know. Nor do other dumps
+    hold whole graphs: `whole_differs` names those of `input` and `output` that differ, or is None.
     """
 
     status: Status
     passes: dict[str, PassComparison]
     times_run: dict[str, _Pair]
     first_difference: Parting | None
+    whole_differs: list[str] | None = None
 
 
 class Comparison(msgspec.Struct, frozen=True):
@@ -148,9 +150,25 @@ def _compare_models(
         for name in ref.times_run | target.times_run:
             if ref.times_run[name] != target.times_run[name]:
                 times_run[name] = ref.times_run[name], target.times_run[name]
-    if times_run or reordered or any(result.differing for result in passes.values()):
-        return ModelComparison("different", passes, times_run, _parting(ref, target))
-    return ModelComparison("same", passes, {}, None)
+    whole = _differing_graphs(ref_model.whole, target_model.whole, attributes)
+    if whole or times_run or reordered or any(result.differing for result in passes.values()):
+        return ModelComparison("different", passes, times_run, _parting(ref, target), whole)
+    return ModelComparison("same", passes, {}, None, whole)
+
+
+def _differing_graphs(
+    ref: Change | None, target: Change | None, attributes: bool
+) -> list[str] | None:
+    """A node that no pass changes is in no sub-graph, so only the whole graphs show it."""
+    if ref is None or target is None or ref.graphs.keys() != target.graphs.keys():
+        return None
+    classifier = Classifier()
+
+    def class_of(whole: Change, kind: str) -> int:
+        alone = msgspec.structs.replace(whole, graphs={kind: whole.graphs[kind]})
+        return classifier.classify(*_labelled(alone, attributes))
+
+    return [kind for kind in sorted(ref.graphs) if class_of(ref, kind) != class_of(target, kind)]
 
 
 def _compare_passes(

@@ -135,7 +135,15 @@ def _outline(change: Change) -> object:
         }
         for kind, graph in sorted(change.graphs.items())
     ]
-    return {"pass": change.pass_name, "index": change.index, "types": types, **counts}
+    place = {"pass": change.pass_name, "index": change.index, "name": _name(change)}
+    return {**place, "types": types, **counts}
+
+
+def _name(change: Change) -> str:
+    """What a link calls it, since its index moves: a node that it eliminates, or else changes."""
+    nodes = (node for own in change.compared_nodes().values() for node in own.values())
+    first = min(nodes, key=lambda n: (n.role != "eliminated", n.name, n.type), default=Vertex())
+    return f"{first.type} {first.name}".strip() or "empty"
 
 
 def _words(nodes: list[Vertex]) -> str:

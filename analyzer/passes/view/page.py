@@ -4,12 +4,14 @@ import itertools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
 from werkzeug.wrappers import Request
 
 from everycall.analyzer.passes.dumps import Dumps, Folder
+from everycall.analyzer.passes.model import Change
 from everycall.analyzer.passes.view.answers import ANSWERS, Query, pipelines
-from everycall.analyzer.passes.view.drawing import parts
+from everycall.analyzer.passes.view.drawing import Row, parts
 from everycall.analyzer.web import server
 from everycall.analyzer.web.pages import Page
 
@@ -86,7 +88,11 @@ def _comparisons(dumps: Dumps, runs: dict[str, str]) -> Iterator[_Question]:
     for attributes in "01":
         query = runs | {"attributes": attributes}
         yield "compare", query
-        for model, rows in pipelines(dumps, query)[1].items():
+        comparison, aligned = pipelines(dumps, query)
+        for model, rows in aligned.items():
+            if comparison.models[model].whole_differs:
+                a, b = (cast("Change", dumps.runs[run][model].whole) for run in runs.values())
+                rows.append(Row(a.pass_name, a.index, b.index, matched=False, side="both"))
             for row in rows:
                 if not row.matched and row.ref is not None and row.target is not None:
                     pair = {"model": model, "pass": row.pass_name, "a": row.ref, "b": row.target}

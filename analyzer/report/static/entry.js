@@ -20,6 +20,7 @@ report.entryPage = (() => {
     const ran = new Set(graph.flatMap(([from, to, who]) => (who === "static" ? from : [from, to])));
     const { element } = ec.graph(layout, {
       key,
+      onSelect: () => {},
       node: (id) => ({
         lines: [labels[id]],
         class: starts.includes(id) ? "accent" : !ran.has(id) && "idle",

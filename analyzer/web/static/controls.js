@@ -4,7 +4,8 @@
 //   ec.tabs("view", {dag: "DAG", runtime: "Runtime"})
 //   ec.select("Run", "run", runs, describe)          items are names, or have a `name`
 //   ec.checkbox("Idle passes", "idle")               "1" or "0"
-//   ec.search("Search nodes", {key: "q", onEnter})   make it once, or `ec.keep` it
+//   ec.search("Search nodes", {key: "q", onEnter, drops})     make it once, or `ec.keep` it.
+//                                                    Typing drops those keys, and clearing does not
 //   ec.closeness("nn conv2d")                        ranks dotted names for that search
 //   ec.list(items, draw, {open, name})               a long list, drawn around the index `open`
 "use strict";
@@ -61,14 +62,22 @@
     return h("label", h("input", { type: "checkbox", name: key, checked, onchange }), label);
   };
 
-  ec.search = (label, { key = "q", onEnter = () => {} } = {}) => {
+  ec.search = (label, { key = "q", onEnter = () => {}, drops = [] } = {}) => {
+    // A whole search is one step of the history, so Back leads to the place before it.
+    let typed = null;
+    function oninput() {
+      const dropped = field.value.trim() ? drops.map((other) => [other, null]) : [];
+      const replace = typed !== null && typed === state.visit();
+      state.set({ ...Object.fromEntries(dropped), [key]: field.value }, { replace });
+      typed = state.visit();
+    }
     const field = h("input", {
       type: "search",
       "data-key": key,
       value: state.get()[key],
       placeholder: `${label} ( / )`,
       "aria-label": label,
-      oninput: () => state.set({ [key]: field.value }, { replace: true }),
+      oninput,
       async onkeydown(event) {
         if (event.key === "Escape" && !field.value) field.blur();
         if (event.key === "ArrowDown") {

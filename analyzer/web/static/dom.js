@@ -72,6 +72,15 @@ window.ec = (() => {
   const count = (number) => number.toLocaleString("en");
   const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+  // Names for links: each text as it is, or with its number among its twins from the second on.
+  function distinct(texts) {
+    const seen = new Map();
+    return texts.map((text) => {
+      seen.set(text, (seen.get(text) ?? 0) + 1);
+      return seen.get(text) > 1 ? `${text} (${seen.get(text)})` : text;
+    });
+  }
+
   const data = JSON.parse(document.getElementById("page-data").textContent);
-  return { h, svg, fill, header, count, plural, data };
+  return { h, svg, fill, header, count, plural, distinct, data };
 })();

@@ -1,16 +1,16 @@
-// Draws what `layout.lay_out` placed, in a `.canvas` that fills its parent.
+// Draws what `layout.lay_out` placed, in a `.picture` that fills its parent.
 //
 //   const graph = ec.graph(layout, {
 //     node: (id) => ({lines: ["title", "detail"], class: "good", tooltip: "text or elements"}),
 //     edge: (source, target) => ({class: "dashed"}),     // optional
-//     onSelect: (id) => ...,                             // null for the background, or Escape
+//     onSelect: (id) => ...,                             // null for the background
+//     name: (id) => "what a link calls it",              // optional, if the id is a mere position
 //     key: "zoom",                                       // optional: see `ec.panZoom`
 //     start: id,                                         // optional: opens there, not fitted
 //   });
 //   parent.append(graph.element);
-//   graph.select(id);                                    // marks a node and its edges
-//   graph.reveal(id);                                    // centres it at a readable size
-//   graph.show(id);                                    // the same, unless it can be read already
+//   graph.select(id, card);       // marks a node and its edges, with any card beside the picture
+//   graph.show(id);               // centres a node, unless it can be read already
 //
 // Size each node with `layout.text_size` of the same lines. `graph.view` is its `ec.panZoom`.
 "use strict";
@@ -32,7 +32,7 @@ ec.graph = (() => {
     );
   }
 
-  return (layout, { node, edge = () => ({}), onSelect = () => {}, key, start }) => {
+  return (layout, { node, edge = () => ({}), onSelect, name = (id) => id, key, start }) => {
     const arrow = `arrow-${count++}`;
     const boxes = new Map(Object.entries(layout.nodes));
     const nodes = [...boxes].map(([id, box]) => drawNode(id, box, node(id)));
@@ -55,6 +55,7 @@ ec.graph = (() => {
       height: layout.height,
       key,
       start: boxes.has(start) && [boxes.get(start).x, boxes.get(start).y, 1],
+      anchors: new Map([...boxes].map(([id, box]) => [name(id), box])),
       items: nodes,
       onItem: (element) => show(element.dataset.id),
       onChange({ x, y, scale }) {
@@ -63,33 +64,40 @@ ec.graph = (() => {
       },
     });
 
-    function select(id) {
+    const card = h("aside.chosen", { "aria-label": "Selected node" });
+    let selected;
+
+    function select(id, ...about) {
       for (const element of nodes) element.classList.toggle("selected", element.dataset.id === id);
       layout.edges.forEach(({ source, target }, index) =>
         edges[index].classList.toggle("selected", source === id || target === id),
       );
+      const close = { onclick: () => onSelect(null), "aria-label": "Close", title: "Close (Escape)" };
+      ec.fill(card, about.some(Boolean) && [h("button.quiet", close, "×"), about]);
+      // A link may well show its node from afar.
+      if (id !== selected) show(id, selected === undefined && ec.state.get()[key ?? "zoom"]);
+      selected = id ?? null;
     }
-    const reveal = (id) => boxes.has(id) && view.centre(boxes.get(id).x, boxes.get(id).y, 1);
-    function show(id) {
-      const box = nodes.find((element) => element.dataset.id === id)?.getBoundingClientRect();
+    function show(id, mayBeFar) {
+      if (!boxes.has(id)) return;
+      view.show();
+      const box = nodes.find((element) => element.dataset.id === id).getBoundingClientRect();
       const { left, right, top, bottom } = surface.getBoundingClientRect();
       const isInside =
-        box?.left >= left && box.right <= right && box.top >= top && box.bottom <= bottom;
-      if (!isInside || surface.classList.contains("far")) reveal(id);
+        box.left >= left && box.right <= right && box.top >= top && box.bottom <= bottom;
+      if (!isInside || (surface.classList.contains("far") && !mayBeFar))
+        view.centre(boxes.get(id).x, boxes.get(id).y, 1);
     }
     const idAt = (target) => target.closest(".node")?.dataset.id ?? null;
-    function choose(id) {
-      select(id);
-      onSelect(id);
-    }
 
-    surface.addEventListener("click", ({ target }) => choose(idAt(target)));
+    surface.addEventListener("click", ({ target }) => onSelect(idAt(target)));
     surface.addEventListener("keydown", (event) => {
-      if (!["Enter", " ", "Escape"].includes(event.key)) return;
+      if (!["Enter", " "].includes(event.key)) return;
       event.preventDefault();
-      choose(event.key === "Escape" ? null : idAt(event.target));
+      onSelect(idAt(event.target));
     });
     ec.tooltip(surface, (target) => idAt(target) !== null && node(idAt(target)).tooltip);
-    return { element: h("div.canvas", surface, view.controls), select, reveal, show, view };
+    const canvas = h("div.canvas", surface, view.controls);
+    return { element: h("div.picture", h("div", canvas, card)), canvas, select, show, view };
   };
 })();

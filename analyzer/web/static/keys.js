@@ -1,6 +1,7 @@
 // The keyboard: keys that work wherever the focus is, and lists that take one Tab stop.
 //
 //   ec.keys.add(["n"], "Next match", (event) => ...)    return false to pass the key on
+//   ec.keys.selection("node")                           the keys of the state that Escape clears
 //   ec.keys.group(list)                                 call it again after refilling the list
 //
 // "?" lists the keys. They are off while the reader types in a field. In a group, the arrow keys
@@ -13,6 +14,11 @@ ec.keys = (() => {
   const ARROWS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
   const bindings = [];
   const add = (names, meaning, action) => bindings.push({ names, meaning, action });
+
+  const selection = (...keys) =>
+    add(["Escape"], "Clear the selection", () =>
+      ec.state.set(Object.fromEntries(keys.map((key) => [key, null]))),
+    );
 
   function focusContent(selector = ".surface, .scroll") {
     const pane = document.querySelector("main .pane") ?? document.querySelector("main");
@@ -66,7 +72,7 @@ ec.keys = (() => {
     const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
     const isTyping = target.matches("input:not([type=checkbox]), textarea");
     // A menu needs its letters and arrows, but it keeps the focus after a choice.
-    const isChoosing = target.matches("select") && !"/?+=-".includes(key);
+    const isChoosing = target.matches("select") && ![..."/?+=-", "Escape"].includes(key);
     if (isTaken || isTyping || isChoosing || document.querySelector("dialog[open]")) return;
     if (handle(event)) event.preventDefault();
     // The window itself does not scroll, so the browser has to be told what should.
@@ -102,5 +108,5 @@ ec.keys = (() => {
   // In TensorBoard the page is a frame, which gets no keys until it has the focus.
   if (window !== window.top) window.focus();
 
-  return { add, group, list, focusContent };
+  return { add, selection, group, list, focusContent };
 })();

@@ -10,10 +10,13 @@
 //   items        the elements that "j" and "k" go through, in place of a Tab stop for each
 //   onItem       (element) => ..., to bring the item that has just got the focus into sight
 //   start        [px, py, scale] to open at, where the URL has no place and fitting is no use
+//   anchors      a Map from names to {x, y}. The URL then gives the place from the nearest of them,
+//                so that it holds when the content is laid out anew
 //   margin, maxScale
 //
-// The view has fit(), zoom(factor), centre(px, py, scale), and `controls`, the buttons to put
-// beside the surface in a `.canvas`. Where the page around it scrolls, so does the wheel, and
+// The view has fit(), zoom(factor), centre(px, py, scale), show() for after a resize, and
+// `controls`, the buttons to put beside the surface in a `.canvas`.
+// Where the page around it scrolls, so does the wheel, and
 // zooming takes Ctrl. Keys go to the view last used, whatever has the focus.
 "use strict";
 
@@ -103,7 +106,7 @@ ec.panZoom = (() => {
 
   return (surface, options) => {
     const { width, height, onChange, key = "zoom", horizontal = false } = options;
-    const { items = [], onItem = () => {}, start } = options;
+    const { items = [], onItem = () => {}, start, anchors = new Map() } = options;
     const { margin = horizontal ? 0 : 24, maxScale = horizontal ? Infinity : 4 } = options;
     const view = { x: 0, y: 0, scale: 1 };
     // Where the view is, as a rule that outlasts a resize, and as the URL has it.
@@ -129,10 +132,18 @@ ec.panZoom = (() => {
       onChange({ ...Object.assign(view, { x, y, scale }) });
     }
 
-    function go(to) {
-      const numbers = to?.split("_").map(Number);
-      const [px, py, zoom] = numbers?.every(Number.isFinite) ? numbers : [];
-      if (zoom > 0) place = () => [px, py, Math.min(maxScale, zoom * unit())];
+    // A link may come from a larger window, and must not leave its anchor outside this one.
+    function go(to, isLink = true) {
+      const [, ...parts] = to?.match(/^(-?[\d.]+)_(-?[\d.]+)_([\d.e+-]+)(?:_(.*))?$/s) ?? [];
+      const [dx, dy, zoom] = parts.map(Number);
+      const anchor = anchors.size ? anchors.get(parts[3]) : { x: 0, y: 0 };
+      function anchored() {
+        const scale = Math.min(maxScale, zoom * unit());
+        const within = (offset, size) =>
+          isLink && anchors.size && Math.abs(offset * scale) > size / 2 ? 0 : offset;
+        return [anchor.x + within(dx, room().width), anchor.y + within(dy, room().height), scale];
+      }
+      if (anchor && zoom > 0 && Number.isFinite(dx + dy)) place = anchored;
       else if (start && to !== "fit") place = () => start;
       else place = () => [width / 2, height / 2, fittingScale()];
       recorded = to;
@@ -141,7 +152,7 @@ ec.panZoom = (() => {
 
     function record(to) {
       used = surface;
-      go(to);
+      go(to, false);
       // While the page is busy, the URL may be about another picture already.
       if (!surface.closest("[aria-busy]")) ec.state.pin({ [key]: to }, { often: true });
     }
@@ -149,7 +160,11 @@ ec.panZoom = (() => {
     function centre(px, py, scale = view.scale) {
       const digits = Math.min(12, Math.max(0, Math.ceil(Math.log10(scale)) + 1));
       const zoom = Number((scale / unit()).toPrecision(6));
-      record([px.toFixed(digits), horizontal ? 0 : py.toFixed(digits), zoom].join("_"));
+      const away = ([, { x, y }]) => Math.hypot(px - x, py - y);
+      const nearest = (a, b) => (away(b) < away(a) ? b : a);
+      const [name, { x = 0, y = 0 } = {}] = anchors.size ? [...anchors].reduce(nearest) : [];
+      const offset = [(px - x).toFixed(digits), horizontal ? 0 : (py - y).toFixed(digits)];
+      record([...offset, zoom, ...(anchors.size ? [name] : [])].join("_"));
     }
 
     function pan(dx, dy, scale = view.scale) {
@@ -193,6 +208,6 @@ ec.panZoom = (() => {
       button("−", "Zoom out (-)", () => zoom(1 / FACTOR)),
       button("Fit", "Fit to the window (0)", fit),
     );
-    return { fit, zoom, centre, controls };
+    return { fit, zoom, centre, show, controls };
   };
 })();

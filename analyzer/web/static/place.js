@@ -1,8 +1,9 @@
 // Keeps the reader's place through a redraw: the focus, what is unfolded, and how far each
-// `.scroll` is scrolled. `ec.view` does this; for a redraw of your own, use ec.keepPlace(() => ...).
+// `.scroll` is scrolled. `ec.view` does this, by ec.keepPlace(subject, redraw).
 //
 // An element is recognised by what it is and says, so a page marks nothing, with one exception:
 // `data-about="torch.add"` on a `.scroll` gives each subject a position of its own, from the top.
+// So does `subject` for the window, which scrolls when it is narrow.
 // Positions outlast a reload. An `aria-current` item that is new is scrolled into sight.
 "use strict";
 
@@ -10,6 +11,7 @@ ec.keepPlace = (() => {
   const STORE = `everycall-scroll ${location.pathname}`;
   const MOST_POSITIONS = 100;
   const positions = new Map(stored());
+  let shown = null;
 
   // Storage throws in sandboxed frames and under some privacy settings.
   function stored(entries) {
@@ -31,16 +33,13 @@ ec.keepPlace = (() => {
 
   // The elements that match, each under its signature and its number among its twins.
   function named(selector) {
-    const seen = new Map();
-    return [...document.querySelectorAll(selector)].map((element) => {
-      const kind = signature(element);
-      seen.set(kind, (seen.get(kind) ?? 0) + 1);
-      return [`${kind} ${seen.get(kind)}`, element];
-    });
+    const elements = [...document.querySelectorAll(selector)];
+    return ec.distinct(elements.map(signature)).map((name, index) => [name, elements[index]]);
   }
+  const scrolling = () => [...named(".scroll"), [shown, document.scrollingElement]];
 
   function notePositions() {
-    for (const [name, { scrollLeft, scrollTop }] of named(".scroll")) {
+    for (const [name, { scrollLeft, scrollTop }] of scrolling()) {
       positions.delete(name);
       positions.set(name, [scrollLeft, scrollTop]);
     }
@@ -58,23 +57,21 @@ ec.keepPlace = (() => {
       Math.min(0, inner.top - outer.top) || Math.max(0, inner.bottom - outer.bottom);
   }
 
-  return (redraw) => {
+  return (subject, redraw) => {
     const focused = document.activeElement;
     const [focusName] = named(focused.localName).find(([, each]) => each === focused) ?? [];
     const unfolded = new Map(named("details").map(([name, { open }]) => [name, open]));
     const current = new Map(named(".scroll [aria-current]"));
-    const { scrollX, scrollY } = window;
     notePositions();
 
     redraw();
+    shown = `window ${subject}`;
 
     for (const [name, element] of named("details"))
       element.open = unfolded.get(name) ?? element.open;
-    for (const [name, element] of named(".scroll"))
-      element.scrollTo(...(positions.get(name) ?? [0, 0]));
+    for (const [name, element] of scrolling()) element.scrollTo(...(positions.get(name) ?? [0, 0]));
     for (const [name, item] of named(".scroll [aria-current]"))
       if (!current.has(name)) reveal(item);
-    scrollTo(scrollX, scrollY);
     if (document.activeElement === focused) return;
     const twin = focused.isConnected ? focused : new Map(named(focused.localName)).get(focusName);
     twin?.focus({ preventScroll: true });

@@ -7,7 +7,10 @@
 //   ec.state.link({run: "b"})               the href that makes a choice; `ec.link` builds on it
 //   ec.state.resets({run: ["step"], step: ["zoom"]})
 //                                           choosing another run drops the step, and so the zoom
+//   ec.state.visit()                        a number that changes with each step of the history
 //   ec.state.watch(listener)                calls listener(state) now and after each choice
+//
+// A link names things, and not their positions, which change when the data is made again.
 "use strict";
 
 ec.state = (() => {
@@ -16,6 +19,15 @@ ec.state = (() => {
   const watchers = [];
   const dependents = new Map();
   let current, written, timer;
+  let visits = 0;
+
+  // In a tab of TensorBoard, the address that the reader sees is that of the page around the frame.
+  // It begins with the tab's name, and TensorBoard does not read a "+" as a space.
+  const tab = frameElement && new URLSearchParams(location.search).get("tab");
+  const outer = tab ? parent : window;
+  const address = (state) =>
+    tab ? `#${tab}&${new URLSearchParams(state)}`.replaceAll("+", "%20") : hashOf(state);
+  const isOurs = () => !tab || outer.location.hash.split("&")[0] === `#${tab}`;
 
   const get = () => ({ ...current });
   const hashOf = (state) => `#${new URLSearchParams(state)}`;
@@ -28,11 +40,13 @@ ec.state = (() => {
     );
 
   function read() {
-    written = location.hash;
+    visits++;
+    written = outer.location.hash;
     current = tidy(Object.fromEntries(new URLSearchParams(written.slice(1))));
   }
   read();
-  addEventListener("hashchange", () => {
+  outer.addEventListener("hashchange", () => {
+    if (!isOurs()) return;
     read();
     notify();
   });
@@ -41,9 +55,10 @@ ec.state = (() => {
     clearTimeout(timer);
     timer = null;
     // The reader has gone to another address, and its event is still to come.
-    if (location.hash !== written) return;
-    if (hashOf(current) !== (written || "#")) history[how](null, "", hashOf(current));
-    written = location.hash;
+    if (outer.location.hash !== written) return;
+    if (address(current) !== (written || "#"))
+      outer.history[how](outer.history.state, "", address(current));
+    written = outer.location.hash;
   }
 
   function after(changes) {
@@ -60,6 +75,7 @@ ec.state = (() => {
     if (hashOf(next) === hashOf(current)) return;
     write();
     current = next;
+    if (!replace) visits++;
     write(replace ? "replaceState" : "pushState");
     notify();
   }
@@ -80,5 +96,6 @@ ec.state = (() => {
     watcher(get());
   }
 
-  return { get, set, pin, resets, watch, link: (changes) => hashOf(after(changes)) };
+  const link = (changes) => hashOf(after(changes));
+  return { get, set, pin, resets, watch, tidy, link, visit: () => visits };
 })();

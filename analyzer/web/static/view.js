@@ -28,7 +28,8 @@
 //
 // `now.pin(changes)` records any other default, and `throw new ec.Unknown(...)` reports any other
 // name. `ec.keep(slot, key, make)` returns what it made last in that slot while `key` is equal as
-// JSON. `await ec.drawn()` waits until the page shows the present state.
+// JSON. Set `now.subject` to what makes this another page, which then opens at its top.
+// `await ec.drawn()` waits until the page shows the present state.
 "use strict";
 
 (() => {
@@ -66,7 +67,7 @@
     now.show = (part, ...content) => parts.set(part, content);
     now.after = (finish) => finishes.push(finish);
     now.pin = (changes) => {
-      Object.assign(now.state, changes);
+      now.state = state.tidy({ ...now.state, ...changes });
       if (isLatest()) state.pin(changes);
     };
     now.pick = (key, items, options = {}) => {
@@ -102,7 +103,7 @@
       const content = await (async () => draw(now))().catch(explain);
       if (mine !== latest) return;
       parts.set(main, [content]);
-      ec.keepPlace(() => {
+      ec.keepPlace(now.subject, () => {
         for (const part of filled) if (!parts.has(part)) put(part, []);
         for (const [part, children] of parts) put(part, children);
         filled = [...parts.keys()];

@@ -7,12 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from everycall.analyzer.passes.dumps import Folder
 from everycall.analyzer.passes.record import Settings, plan, record_in, start_probe
+from everycall.analyzer.passes.view.page import routes
+from everycall.analyzer.web.server import Server
 from everycall.lib_scraping import catalog
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.workers import Worker
+from tests.analyzer import reader
 
 ATTENTION = Path(__file__).parents[3] / "examples" / "attention.py"
 MODELS = """
@@ -63,8 +67,8 @@ def compiler(frameworks_python, tmp_path, models):
             probe = start_probe(frameworks_python, Settings(name, "", tmp_path), files)
             worker = stack.enter_context(Worker(stack.enter_context(probe), 600))
 
-            def record(target, **options):
-                settings = Settings(name, "run", tmp_path, **options)
+            def record(target, run="run", **options):
+                settings = Settings(name, run, tmp_path, **options)
                 (found,) = plan([target], name, tmp_path)
                 assert record_in(replace(found, name="net"), worker, settings).error is None
                 return list(Folder(tmp_path).read().runs[settings.run].values())
@@ -72,6 +76,32 @@ def compiler(frameworks_python, tmp_path, models):
             return record
 
         yield start
+
+
+@pytest.fixture
+def look_for(page, tmp_path):
+    """Open the recordings in the viewer, go through a search's matches, and click on one."""
+
+    def look(address, operator):
+        current = page.locator(".node.current")
+        reader.open_anew(page, f"{server.url}#{address}")
+        reader.type_slowly(page, operator)
+        expect(page.locator("header").get_by_role("status")).to_contain_text("match")
+        for _ in range(3):
+            page.keyboard.press("Enter")
+            page.evaluate("ec.drawn()")
+            expect(page.get_by_role("alert")).to_have_count(0)
+            if current.count():
+                reader.expect_readable(current)
+        current.click()
+        expect(page.get_by_label("Selected node").filter(visible=True)).to_contain_text(
+            operator, ignore_case=True
+        )
+        reader.expect_readable(current)
+
+    with Server(routes(Folder(tmp_path))) as server:
+        yield look
+        page.goto("about:blank")
 
 
 def effect(model, pass_name, role):
@@ -85,7 +115,7 @@ def final(model):
     return Counter(node.type for node in model.whole.graphs["output"].nodes.values())
 
 
-def test_inductor(compiler, models):
+def test_inductor(compiler, models, look_for):
     record = compiler("torch")
     fused = "aten._scaled_dot_product_flash_attention_for_cpu.default"
 
@@ -96,8 +126,10 @@ def test_inductor(compiler, models):
     assert "aten.exp.default" in effect(static, "decompose.aten._softmax", "created")
     assert {"joint.patterns", "post_grad.reorder_for_locality"} <= set(static.about.pipeline)
 
-    (dynamic,) = record(f"{ATTENTION}:build", dynamic=True)
+    (dynamic,) = record(f"{ATTENTION}:build", "dynamic", dynamic=True)
     assert (final(dynamic)[fused], final(dynamic)["aten.bmm.default"]) == (0, 2)
+    look_for("run=run", "softmax")
+    look_for("page=compare&run=run&target=dynamic", "attention")
     for off in ("pattern._sfdp*", "joint.pass_pattern_0", "decompose.aten._softmax.default"):
         assert fused not in final(*record(f"{ATTENTION}:build", disable=[off]))
 
@@ -111,7 +143,7 @@ def test_inductor(compiler, models):
     assert final(reshaped)["aten.convolution.default"] == 1
 
 
-def test_xla(compiler, models):
+def test_xla(compiler, models, look_for):
     record = compiler("jax")
     (model,) = record(f"{models}:loop")
     assert effect(model, "algsimp", "eliminated")["divide"] == 1
@@ -119,28 +151,31 @@ def test_xla(compiler, models):
     nodes = model.whole.graphs["output"].nodes.values()
     assert any("tanh(" in node.details["calls"] for node in nodes if node.type == "fusion")
 
-    (unsimplified,) = record(f"{models}:loop", disable=["algs*"])
+    (unsimplified,) = record(f"{models}:loop", "other", disable=["algs*"])
     assert "algsimp" not in unsimplified.about.pipeline
     assert "divide" in effect(unsimplified, "fusion", "eliminated")
+    look_for("page=compare", "divide")
 
 
-def test_grappler(compiler, models):
+def test_grappler(compiler, models, look_for):
     record = compiler("tensorflow")
     (model,) = record(f"{models}:biased_conv")
     assert effect(model, "constfold", "eliminated")["Mul"] == 1
     assert effect(model, "remap", "eliminated") == {"Conv2D": 1, "BiasAdd": 1, "Relu": 1}
     assert "replay" in model.about.note
 
-    (unfused,) = record(f"{models}:biased_conv", disable=["remap"], dynamic=True)
+    (unfused,) = record(f"{models}:biased_conv", "other", disable=["remap"], dynamic=True)
     nodes = {node.type: node for node in unfused.whole.graphs["output"].nodes.values()}
     assert nodes["Conv2D"].details["shape"] == "[?, 8, 8, 4]"
+    look_for("page=compare", "BiasAdd")
 
 
-def test_openvino(compiler, models):
+def test_openvino(compiler, models, look_for):
     (model,) = compiler("openvino")(f"{models}:conv")
     assert effect(model, "", "eliminated")["BatchNormInference"] == 1
     assert set(final(model)) == {"Parameter", "Const", "Convolution", "Add", "ReLU", "Result"}
     assert len(model.changes) < 10 < 200 < len(model.about.pipeline)
+    look_for("page=browse", "BatchNormInference")
 
 
 def test_the_command_records_entries_and_outlives_a_crash(

@@ -15,6 +15,7 @@ from everycall.analyzer.traces import loading
 from everycall.analyzer.traces.view import app
 from everycall.analyzer.traces.view.monitor import Monitor
 from everycall.analyzer.web.server import Server
+from tests.analyzer import reader
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SERVERS = {
@@ -121,6 +122,7 @@ def go_through_every_view(view):
     open_tab("Ranks")
     expect(view.locator(".verdict")).to_contain_text(re.compile("for rank 2 .* in loading data"))
     expect(view.locator(".slice.communication")).to_have_count(4 * 3)
+    expect(view.locator(".names a").last).to_have_text("rank 3 · trace_rank3")
     expect(view.locator("img, b")).to_have_count(0)
 
 
@@ -132,7 +134,17 @@ def test_every_view_alone(page, alone):
 def test_every_view_inside_tensorboard(page, log):
     with serving("tensorboard", log) as url:
         page.goto(url + "#everycall", timeout=180_000)
-        go_through_every_view(page.frame_locator("iframe"))
+        view = page.frame_locator("iframe")
+        go_through_every_view(view)
+        view.locator("select[name=step]").select_option("4")
+        view.locator(".names a").last.click()
+        page.go_back()
+        expect(view.locator(".verdict")).to_be_visible()
+        page.go_forward()
+        page.reload(timeout=180_000)
+        expect(view.locator(".slice.band").first).to_be_visible()
+        expect(view.locator("select[name=step]")).to_have_value("4")
+        expect(view.locator("select[name=worker]")).to_have_value("trace_rank3")
         page.close()
 
 
@@ -211,6 +223,54 @@ def test_the_backward_pass_is_one_row_and_the_tree_keeps_its_place(page, alone):
     expect(page.get_by_role("button", name="Backward pass")).to_be_focused()
 
 
+def test_operators_shows_each_match_and_keeps_collectives_out_of_the_work(page, alone):
+    page.goto(alone + "#view=operators&run=Ring")
+    cells = page.get_by_role("row").filter(has_text="Backward pass").get_by_role("cell")
+    expect(cells).to_contain_text(["0.390", "0.212", "0.500"])
+    reader.type_slowly(page, "all")
+    expect(page.locator("main").get_by_role("status")).to_contain_text("4 rows")
+    expect(page.locator("mark")).to_have_count(4)
+
+
+def test_a_run_that_is_gone_leaves_the_others_compared(page, alone):
+    page.goto(alone + "#view=communication&compare=Ring,Star,Tree")
+    expect(page.get_by_role("alert")).to_have_text("The run “Star” is not in this folder.")
+    expect(page.locator(".chip.good").first).to_have_text("fastest")
+
+
+def test_a_link_from_ranks_has_its_step(page, alone):
+    page.goto(alone + "#view=ranks&run=slow&step=3")
+    expect(page.locator(".names a").first).to_have_attribute("href", re.compile("step=3"))
+
+
+def test_a_zoomed_dag_link_holds_in_another_window_and_a_new_recording(page, new_trace, tmp_path):
+    def record(folder, layers):
+        trace = new_trace().range("ProfilerStep#1", 0, 9000)
+        for index, layer in enumerate(layers):
+            trace.add(f"aten::layer{layer}", 20 * index, 10)
+        return trace.save(tmp_path / folder / "run" / "trace.json").parents[1]
+
+    node = page.locator(".node", has_text="layer27")
+    with watching(record("old", range(30))) as url:
+        page.goto(url + "#view=dag")
+        node.hover()
+        page.mouse.wheel(0, -500)
+        expect(page).to_have_url(re.compile("zoom="))
+        zoomed = reader.link(page)
+        node.click()
+        reader.expect_readable(node)
+        selected = reader.link(page)
+        page.keyboard.press("Escape")
+        expect(page.get_by_label("Selected node")).to_be_hidden()
+        page.goto("about:blank")
+    with watching(record("new", range(12, 40)), urlsplit(url).port):
+        reader.open_anew(page, zoomed, {"width": 800, "height": 700})
+        expect(page.locator(".node").first).to_be_attached()
+        assert any(map(reader.is_in_sight, page.locator(".node").all()))
+        reader.open_anew(page, selected, reader.NARROW)
+        reader.expect_readable(page.locator(".node.selected", has_text="layer27"))
+
+
 def test_an_unknown_name_is_said_and_nothing_else_is_shown(page, alone):
     for address, message in {
         "view=lunch": "There is no view “lunch”",
@@ -219,7 +279,6 @@ def test_an_unknown_name_is_said_and_nothing_else_is_shown(page, alone):
         "view=runtime&run=Ring&step=8": "The worker w has no step “8”",
         "view=runtime&run=gloo&clock=device": "This step has no clock “device”",
         "view=dag&run=Ring&node=comp_99": "This graph has no node “comp_99”",
-        "view=communication&compare=Ring,Star": "There is no run “Star”",
     }.items():
         page.goto(f"{alone}#{address}")
         expect(page.get_by_role("alert")).to_contain_text(message)

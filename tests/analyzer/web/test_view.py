@@ -138,7 +138,7 @@ def test_keys_need_no_click_and_a_reload_keeps_zoom_and_selection(page, site):
         page.keyboard.press(key)
     expect(page.locator(".node.selected")).to_have_text("y")
     page.keyboard.press("+")
-    expect(page).to_have_url(re.compile(r"zoom=[\d._]+_1\.94"))
+    expect(page).to_have_url(re.compile(r"zoom=[\d._-]+_1\.94"))
     zoomed = node.bounding_box()
     assert zoomed["width"] > fitted["width"]
 

@@ -3,8 +3,8 @@
 
 passes.browse = (() => {
   const { h, plural } = ec;
-  const { ask, empty, link, tally, search } = passes;
-  const place = ({ pass, index }) => ({ pass, index });
+  const { empty, link, tally, search } = passes;
+  const place = (change) => ({ pass: change.pass, subgraph: passes.linkName(change) });
   const name = (text) => h("span.clip.grow", { title: text }, text);
   const position = (step) => h("span.position", step.index);
 
@@ -95,15 +95,9 @@ passes.browse = (() => {
     const pass = now.pick("pass", names(all), { among: names(listed), sticky: true, where });
     const ofPass = (changes) => changes.filter((change) => change.pass === pass);
     const siblings = ofPass(listed).length ? ofPass(listed) : ofPass(all);
-    const indexes = (changes) => changes.map((change) => change.index);
-    const options = {
-      among: indexes(siblings),
-      sticky: true,
-      noun: "sub-graph",
-      where: `The pass ${pass}`,
-    };
-    const index = now.pick("index", indexes(ofPass(all)), options);
-    const open = ofPass(all).find((change) => change.index === index);
+    const wording = { noun: "sub-graph", where: `The pass ${pass}` };
+    const open = now.pick("subgraph", ofPass(all), { among: siblings, sticky: true, ...wording });
+    now.pin(place(open));
     return { open, siblings: siblings.includes(open) ? siblings : ofPass(all) };
   }
 
@@ -122,10 +116,9 @@ passes.browse = (() => {
     const entry = now.pick("model", run.models, { sticky: true, where: `The run ${run.name}` });
 
     const where = { run: run.name, model: entry.name };
-    const model = await ask("model", where);
+    const model = await passes.model(where);
     const all = model.whole ? [...model.changes, model.whole] : model.changes;
-    const find = await search.finder(where, now.state.q);
-    const found = new Map(all.map((change) => [change, find(change, place(change))]));
+    const found = new Map(all.map((each) => [each, search.find(each, place(each), now.state.q)]));
     const matching = all.filter((change) => found.get(change).length);
     const { open, siblings } = pickChange(now, all, matching.length ? matching : all);
 

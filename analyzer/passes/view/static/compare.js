@@ -3,7 +3,7 @@
 
 passes.compare = (() => {
   const { h, plural } = ec;
-  const { ask, empty, link, tally, search, differences } = passes;
+  const { ask, empty, link, linkName, tally, search, differences } = passes;
   const SIDES = ["ref", "target"];
   const STATUS = {
     same: { sign: "=", tone: "", text: "same" },
@@ -17,10 +17,13 @@ passes.compare = (() => {
     if (row.matched) return row.side === "both" ? "same" : "moved";
     return row.target === null ? "missing" : row.ref === null ? "new" : "different";
   }
-  const place = (row) => ({ pass: row.pass, a: row.ref, b: row.target });
+  const place = ({ pass, ref, target }) => ({ pass, a: linkName(ref), b: linkName(target) });
   const isOnSide = (row, side) => row.side === "both" || row.side === side;
   const likeliest = (rows) =>
-    rows.find((row) => !row.matched) ?? rows.find((row) => row.side !== "both") ?? rows[0];
+    rows.find((row) => !row.matched && !row.isWhole) ??
+    rows.find((row) => !row.matched || row.side !== "both") ??
+    rows.find((row) => !row.isWhole) ??
+    rows[0];
 
   function passTable(result, rows, open, runs) {
     const shown = Object.entries(result.passes).filter(
@@ -41,8 +44,15 @@ passes.compare = (() => {
     return shown.length > 0 && ec.table(columns, shown, { name: "passes" });
   }
 
-  function summary(result, runs) {
-    if (result.status === "same") return h("div.notice.good", "No difference in this model.");
+  function agreement({ whole_differs }, attributes) {
+    const rest = !attributes && " Attributes and shapes are not compared.";
+    if (whole_differs) return h("div.notice.good", "No difference in this model.", rest);
+    const unseen = " Dumps without whole graphs do not show what no pass changed.";
+    return h("div.notice", "The passes make the same changes.", unseen, rest);
+  }
+
+  function summary(result, runs, attributes) {
+    if (result.status === "same") return agreement(result, attributes);
     if (result.status !== "different") {
       return h(
         "div.notice.bad",
@@ -59,6 +69,12 @@ passes.compare = (() => {
     return [
       parting &&
         h("div.notice.accent", `They first part at change ${parting.shared + 1}: ${how()}.`),
+      result.whole_differs?.length > 0 &&
+        h(
+          "div.notice.accent",
+          link(place(result.rows[0]), false, "The whole graphs differ"),
+          `: ${result.whole_differs.join(" and ")}.`,
+        ),
       times.length > 0 &&
         h(
           "details.notice",
@@ -71,15 +87,14 @@ passes.compare = (() => {
     ];
   }
 
-  function pipelines(rows, open, sides, name) {
+  function pipelines(rows, open, name) {
     function half(row, side) {
-      const { change, found } = sides[side].get(row) ?? {};
       const title = h("span.clip.grow", { title: row.pass }, row.pass);
-      return h("span.half", isOnSide(row, side) && [title, search.chip(found), tally(change)]);
+      return h("span.half", isOnSide(row, side) && [title, search.chip(row.found[side]), tally(row[side])]);
     }
     function draw(row) {
       const { sign, tone, text } = STATUS[statusOf(row)];
-      const current = open && ["pass", ...SIDES].every((key) => row[key] === open[key]);
+      const current = open && SIDES.every((key) => row[key] === open[key]);
       const mark = h("span.chip", { class: tone, title: text, "aria-label": text }, sign);
       const element = link(place(row), current, half(row, "ref"), mark, half(row, "target"));
       element.classList.add("row", statusOf(row));
@@ -88,64 +103,69 @@ passes.compare = (() => {
     return ec.list(rows, draw, { open: rows.indexOf(open), name });
   }
 
-  // For each row that has something of this side: the change, and the search's matches in it.
-  async function readSide(now, side, run, { name: model, rows }) {
-    if (!run.models.some(({ name }) => name === model)) return new Map();
-    const where = { run: run.name, model };
-    const find = await search.finder(where, now.state.q, side);
-    const { changes } = await ask("model", where);
-    const byPlace = new Map(changes.map((change) => [`${change.index} ${change.pass}`, change]));
-    // A pair that is out of step has two rows, and one list of matches.
-    const read = new Map();
-    return new Map(
-      rows
-        .filter((row) => row[side] !== null)
-        .map((row) => {
-          const change = byPlace.get(`${row[side]} ${row.pass}`);
-          if (!read.has(change)) read.set(change, { change, found: find(change, place(row)) });
-          return [row, read.get(change)];
-        }),
+  // The whole graphs, and then both pipelines. A row has each side's change and the matches in it.
+  async function readRows(now, chosen, { name: model, rows, whole_differs }) {
+    const read = (run) =>
+      run.models.some(({ name }) => name === model)
+        ? passes.model({ run: run.name, model })
+        : { changes: [] };
+    const models = await Promise.all(SIDES.map((side) => read(chosen[side])));
+    const [refs, targets] = models.map(
+      ({ changes }) => new Map(changes.map((change) => [`${change.index} ${change.pass}`, change])),
     );
+    const all = rows.map((row) => ({
+      ...row,
+      ref: refs.get(`${row.ref} ${row.pass}`) ?? null,
+      target: targets.get(`${row.target} ${row.pass}`) ?? null,
+    }));
+    if (whole_differs) {
+      const [ref, target] = models.map(({ whole }) => whole);
+      const matched = !whole_differs.length;
+      all.unshift({ pass: ref.pass, ref, target, matched, side: "both", isWhole: true });
+    }
+    // A pair that is out of step has two rows, and one list of matches.
+    const found = new Map([[null, []]]);
+    for (const row of all) {
+      for (const side of SIDES.filter((each) => !found.has(row[each])))
+        found.set(row[side], search.find(row[side], place(row), now.state.q, side));
+      row.found = { ref: found.get(row.ref), target: found.get(row.target) };
+    }
+    return all;
   }
 
-  // Comparing attributes or not pairs sub-graphs anew, so the last row is known by either side.
+  // The URL's pair. Sub-graphs can be paired anew, and then one side's name decides. A search that
+  // is being typed stays with the last pair while that has a match.
   let last = {};
   function pickRow(now, model, listed) {
-    const { a, b } = now.state;
+    const isLast = (row) => SIDES.every((side) => row[side] === last[side]);
+    const likely = (rows) => rows.find(isLast) ?? likeliest(rows);
     const names = [...new Set(model.rows.map((row) => row.pass))];
     const where = `The model ${model.name}`;
-    const pass = now.pick("pass", names, { fallback: likeliest(listed)?.pass ?? null, where });
+    const pass = now.pick("pass", names, { fallback: likely(listed)?.pass ?? null, where });
     const ofPass = (rows) => rows.filter((row) => row.pass === pass);
-    const isAt = (row, ref, target) =>
-      (ref ?? row.ref) === row.ref && (target ?? row.target) === row.target;
-    const wasOpen = (row) =>
-      last.model === model.name &&
-      SIDES.some((side) => row[side] !== null && row[side] === last[side]);
-    const row =
-      a || b
-        ? ofPass(model.rows).find((each) => isAt(each, a, b))
-        : (ofPass(listed).find(wasOpen) ?? likeliest(ofPass(listed)) ?? ofPass(model.rows)[0]);
-    if (!row && (a || b)) {
-      const wording = { noun: "pair of sub-graphs", where: `The pass ${pass}` };
-      throw new ec.Unknown("pass", `${a ?? "–"} and ${b ?? "–"}`, wording);
-    }
+    const [withA, withB] = Object.entries({ a: "ref", b: "target" }).map(([key, side]) => {
+      const wording = { noun: "sub-graph", where: `The pass ${pass} of ${model.runs[side]}` };
+      const changes = ofPass(model.rows).flatMap((row) => row[side] ?? []);
+      const change = now.pick(key, [...new Set(changes)], { fallback: null, ...wording });
+      return change && model.rows.find((row) => row[side] === change);
+    });
+    const row = withA ?? withB ?? likely(ofPass(listed)) ?? ofPass(model.rows)[0];
     if (row) now.pin(place(row));
-    now.after(() => (last = { model: model.name, ...row }));
+    now.after(() => (last = row ?? {}));
     return row;
   }
 
-  async function graphs(now, open, sides, runs, followSearch) {
+  async function graphs(now, open, runs, followSearch) {
     const { model } = now.state;
     const attributes = now.state.attributes === "1";
-    const changes = SIDES.map((side) => sides[side].get(open)?.change);
+    const changes = SIDES.map((side) => open[side]);
     const isPair = statusOf(open) === "different";
-    const byType = isPair ? await ask("differences", { ...runs, model, ...place(open) }) : {};
+    const pair = { pass: open.pass, a: open.ref?.index, b: open.target?.index };
+    const byType = isPair ? await ask("differences", { ...runs, model, ...pair }) : {};
     const allIn = (type) => (Object.hasOwn(byType, type) ? byType[type] : []);
     const countedIn = (type) => allIn(type).filter((each) => differences.counts(each, attributes));
     const foundIn = (type, some = SIDES) =>
-      some
-        .flatMap((side) => sides[side].get(open)?.found ?? [])
-        .filter((each) => each.type === type);
+      some.flatMap((side) => open.found[side]).filter((each) => each.type === type);
 
     const types = [...new Set(changes.flatMap((change) => change?.types.map(ec.nameOf) ?? []))];
     const isFound = types.some((type) => foundIn(type).length);
@@ -200,7 +220,7 @@ passes.compare = (() => {
         h("span.grow"),
         passes.typeTabs(types, chosen, chips),
       ),
-      isPair && differences.list(countedIn(chosen), changes, runs, now.state),
+      isPair && differences.list(countedIn(chosen), changes, own, runs, now.state),
       h("div.pair", await Promise.all(SIDES.map(half))),
     );
   }
@@ -209,7 +229,10 @@ passes.compare = (() => {
     menus.push(ec.select("Reference", "run", all));
     const ref = now.pick("run", all);
     const others = all.filter((run) => run !== ref);
-    const onclick = () => ec.state.set({ run: ec.state.get().target, target: ec.state.get().run });
+    function onclick() {
+      const { run, target, model, pass, a, b } = ec.state.get();
+      ec.state.set({ run: target, target: run, model, pass, a: b, b: a });
+    }
     const swap = h("button.quiet", { onclick, "aria-label": "Swap the runs" }, "⇄");
     menus.push(swap, ec.select("Target", "target", others));
     return { ref, target: now.pick("target", others, { sticky: true, noun: "other run" }) };
@@ -228,12 +251,10 @@ passes.compare = (() => {
     }));
     const different = models.filter((model) => model.status !== "same");
     menus.push(ec.select("Model", "model", models, ({ name, status }) => `${name} (${status})`));
-    const model = now.pick("model", models, { fallback: different[0], sticky: true });
+    const picked = now.pick("model", models, { fallback: different[0], sticky: true });
+    const model = { ...picked, runs, rows: await readRows(now, chosen, picked) };
 
-    const sides = {};
-    for (const side of SIDES) sides[side] = await readSide(now, side, chosen[side], model);
-    const foundAt = (row) =>
-      SIDES.flatMap((side) => (isOnSide(row, side) ? sides[side].get(row).found : []));
+    const foundAt = (row) => SIDES.flatMap((side) => (isOnSide(row, side) ? row.found[side] : []));
     const wanted = passes.isOn(now, "only") ? model.rows.filter((row) => !row.matched) : model.rows;
     const rows = now.state.q?.trim() ? wanted.filter((row) => foundAt(row).length) : wanted;
     const open = pickRow(now, model, rows.length ? rows : wanted);
@@ -255,15 +276,19 @@ passes.compare = (() => {
           ),
           ec.checkbox("Compare attributes", "attributes"),
         ),
-        h("div.scroll.findings", summary(model, runs), passTable(model, model.rows, open, runs)),
+        h(
+          "div.scroll.findings",
+          summary(model, runs, attributes === "1"),
+          passTable(model, model.rows, open, runs),
+        ),
         h("div.bar", h("strong.grow", "Pipelines"), ec.checkbox("Only unmatched", "only")),
         h(
           "div.columns.muted",
           SIDES.map((side) => h("span.half.clip", runs[side])),
         ),
-        h("div.scroll", { "data-about": about }, pipelines(rows, open, sides, about)),
+        h("div.scroll", { "data-about": about }, pipelines(rows, open, about)),
       ),
-      open ? await graphs(now, open, sides, runs, followSearch) : empty("No sub-graphs to show."),
+      open ? await graphs(now, open, runs, followSearch) : empty("No sub-graphs to show."),
     ];
   };
 })();

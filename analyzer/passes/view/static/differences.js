@@ -46,12 +46,13 @@ passes.differences = (() => {
   }
 
   // A link for each difference, which selects its node in both graphs.
-  function list(differences, changes, runs, state) {
+  function list(differences, changes, types, runs, state) {
+    const nameOf = (node, at) => (node && types[at].names[node.part]?.[node.id]) ?? null;
     function row(difference) {
       const selection = Object.fromEntries(
-        SIDES.flatMap((side) => [
+        SIDES.flatMap((side, at) => [
           ...(difference[side] ? [[`${side}part`, difference[side].part]] : []),
-          [`${side}node`, difference[side]?.id ?? null],
+          [`${side}node`, nameOf(difference[side], at)],
         ]),
       );
       const isOpen = Object.entries(selection).every(
@@ -77,7 +78,7 @@ passes.differences = (() => {
       differences.length > SHORT && h("div.totals", totals(changes)),
       h(
         "div.scroll",
-        { "data-about": `${state.a} ${state.b} ${state.type}` },
+        { "data-about": `${state.pass} ${state.a} ${state.b} ${state.type}` },
         ec.keys.group(h("nav.list", differences.slice(0, MOST_LISTED).map(row))),
         rest > 0 && h("p.muted", `${ec.count(rest)} more are marked in the graphs.`),
         !differences.length && h("p.muted", "These two graphs agree. The tabs with ≠ do not."),

@@ -29,7 +29,7 @@ passes.drawing = (() => {
     );
   }
 
-  function details(node, mark, close) {
+  function details(node, mark) {
     const { note, other, attributes = {} } = mark ?? {};
     const fact = (name, value) => [h("dt", name), h("dd", value)];
     const attribute = (name) =>
@@ -44,11 +44,7 @@ passes.drawing = (() => {
           ]
         : fact(name, node.attrs[name]);
     return [
-      h(
-        "div.title",
-        h("h2.grow", node.type),
-        h("button.quiet", { onclick: close, "aria-label": "Close" }, "×"),
-      ),
+      h("h2", node.type),
       note && h("p.differs", `≠ ${note}`),
       h(
         "dl.facts",
@@ -59,7 +55,7 @@ passes.drawing = (() => {
     ];
   }
 
-  function draw({ nodes, layout }, slot, marks, start) {
+  function draw({ nodes, layout }, names, slot, marks, start) {
     // Fitted, a large graph is a smudge: open it at a node that is worth reading.
     const isLarge = layout.width > (slot ? 1100 : 2800) || layout.height > (slot ? 1400 : 2000);
     const changed = Object.keys(nodes).find((id) => nodes[id].role !== "context");
@@ -79,7 +75,8 @@ passes.drawing = (() => {
           .find((role) => role !== "context");
         return { class: TONES[role] };
       },
-      onSelect: (id) => ec.state.set({ [`${slot}node`]: id }, { replace: true }),
+      name: (id) => names[id],
+      onSelect: (id) => ec.state.set({ [`${slot}node`]: names[id] }),
     });
     const elements = new Map(
       [...graph.element.querySelectorAll(".node")].map((each) => [each.dataset.id, each]),
@@ -93,26 +90,25 @@ passes.drawing = (() => {
 
     const roles = new Set(Object.values(nodes).map((node) => node.role));
     const legend = Object.keys(TONES).filter((role) => roles.has(role) && roles.size > 1);
-    const card = h("aside.card.attributes", { "aria-label": "Node attributes" });
-    graph.element.append(
+    graph.canvas.append(
       h(
         "div.legend",
         legend.map((role) => h("span", h("i", { class: TONES[role] }), role)),
         marked.length > 0 && h("span", h("i.differs"), "≠ differs"),
       ),
-      card,
     );
-    return { graph, card, elements, seen: null };
+    return { graph, elements };
   }
 
-  // Large graphs are drawn in parts. The default is that of the first of `nodes`.
+  // Large graphs are drawn in parts. The default is that of the first of `nodes`. A node that the
+  // URL names may have moved to another part.
   const partsOf = (type) => type.parts.map((_, number) => `${number}`);
-  const pickPart = (now, slot, type, nodes) =>
-    now.pick(`${slot}part`, partsOf(type), {
-      fallback: nodes[0]?.part ?? "0",
-      noun: "part",
-      where: "This graph",
-    });
+  function pickPart(now, slot, type, nodes) {
+    const key = `${slot}part`;
+    const holding = partsOf(type).filter((at) => type.names[at]?.includes(now.state[`${slot}node`]));
+    if (holding.length && !holding.includes(now.state[key])) now.pin({ [key]: holding[0] });
+    now.pick(key, partsOf(type), { fallback: nodes[0]?.part, noun: "part", where: "This graph" });
+  }
 
   // `slot` prefixes the keys in the URL, so that two graphs can be open. `found` are this graph
   // type's matches, and `marks` tell how nodes of the open part differ from another run's, by id.
@@ -121,24 +117,26 @@ passes.drawing = (() => {
     const query = { ...where, pass: change.pass, index: change.index, type: type.name, part };
     const drawing = await passes.ask("graph", query);
     const ids = Object.keys(drawing.nodes);
-    const id = now.pick(`${slot}node`, ids, { fallback: null, noun: "node", where: "This graph" });
+    const names = type.names[part] ?? ids;
+    const wording = { fallback: null, noun: "node", where: "This graph" };
+    const id = ids[names.indexOf(now.pick(`${slot}node`, names, wording))];
+    const hits = new Set(found.filter((match) => match.part === part).map((match) => match.id));
     const hit = found.includes(current) ? current.id : null;
+    const wanted = hit ?? [...hits][0];
 
     const drawn = ec.keep(slot, [query, drawing, marks], () =>
-      draw(drawing, slot, marks, id ?? hit),
+      draw(drawing, names, slot, marks, id ?? wanted),
     );
-    const close = () => ec.state.set({ [`${slot}node`]: null }, { replace: true });
-    now.show(drawn.card, id && details(drawing.nodes[id], marks[id], close));
     now.after(() => {
-      const hits = new Set(found.filter((match) => match.part === part).map((match) => match.id));
       for (const [each, element] of drawn.elements) {
         element.classList.toggle("hit", hits.has(each));
         element.classList.toggle("current", each === hit);
       }
-      drawn.graph.select(id);
-      if (drawn.seen && hit !== drawn.seen.hit) drawn.graph.show(hit);
-      if (drawn.seen && id !== drawn.seen.id) drawn.graph.show(id);
-      drawn.seen = { id, hit };
+      // A link's own zoom stands. Each letter that is typed drops it.
+      const hasMoved = "wanted" in drawn && wanted !== drawn.wanted;
+      if (hasMoved || !now.state[`${slot}zoom`]) drawn.graph.show(wanted);
+      drawn.wanted = wanted;
+      drawn.graph.select(id, id && details(drawing.nodes[id], marks[id]));
     });
 
     const cut =

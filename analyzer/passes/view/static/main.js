@@ -21,10 +21,10 @@
     run: ["target", "model"],
     target: ["model"],
     model: ["pass"],
-    q: ["pass"],
-    pass: ["index", "a", "b"],
-    attributes: ["a", "b"],
-    index: ["type"],
+    q: ["match"],
+    pass: ["subgraph", "a", "b", "type"],
+    attributes: ["type"],
+    subgraph: ["type"],
     a: ["type"],
     b: ["type"],
     type: ["part", "refpart", "targetpart"],
@@ -32,10 +32,12 @@
     refpart: ["refnode", "refzoom", "match"],
     targetpart: ["targetnode", "targetzoom", "match"],
   });
+  ec.keys.selection("node", "refnode", "targetnode");
   if (!ec.data) ec.follow("api/runs");
 
   ec.view(main, async (now) => {
     const page = now.pick("page", Object.keys(PAGES));
+    now.subject = page;
     now.show(tabs, ec.tabs("page", PAGES, "Page"));
     const { runs, skipped, advice } = await passes.ask("runs");
     now.show(

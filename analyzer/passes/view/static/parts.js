@@ -16,6 +16,32 @@ const passes = (() => {
     return saved.get(keyOf(route, query));
   }
 
+  // A model, with what links call its parts. Each graph type has `names`, for the nodes of each part.
+  // A change's `name` tells it from the others of its pass, and is not needed if it `isAlone`.
+  async function model(where) {
+    const [outline, labels] = await Promise.all([ask("model", where), ask("nodes", where)]);
+    if (!named.has(outline)) {
+      const all = [outline.whole ?? [], outline.changes].flat();
+      const keyOf = ({ pass, index }) => `${index} ${pass}`;
+      const byChange = new Map(labels.map((each) => [keyOf(each), each.types]));
+      const nameOf = (label) => label.replace("\n", " ").trim() || "node";
+      for (const ofPass of Map.groupBy(all, (change) => change.pass).values()) {
+        const names = ec.distinct(ofPass.map(ec.nameOf));
+        ofPass.forEach((change, at) => {
+          Object.assign(change, { name: names[at], isAlone: names.length === 1 });
+          for (const type of change.types) {
+            const parts = byChange.get(keyOf(change))?.[type.name] ?? [];
+            type.names = parts.map((part) => ec.distinct(part.map(nameOf)));
+          }
+        });
+      }
+      named.add(outline);
+    }
+    return outline;
+  }
+  const named = new WeakSet();
+  const linkName = (change) => (change && !change.isAlone ? change.name : null);
+
   const empty = (...text) => h("p.empty", text);
   const link = (changes, current, ...content) =>
     ec.link(changes, { "aria-current": current && "true" }, content);
@@ -64,5 +90,5 @@ const passes = (() => {
       types.map((type) => link({ type }, type === chosen, type, chips(type))),
     );
 
-  return { ask, empty, link, isOn, tally, stepper, pickType, typeTabs };
+  return { ask, model, linkName, empty, link, isOn, tally, stepper, pickType, typeTabs };
 })();

@@ -5,27 +5,22 @@ passes.search = (() => {
   const { h } = ec;
   let steps = {};
 
-  // A function from a change of this model, and the state that opens it, to its matches. Each has a
-  // `name` for the URL and the `place` that shows it. That of a node also has `type`, `part` and `id`.
-  async function finder(where, text = "", slot = "") {
+  // The matches in a change, which `place` opens. Each has a `name` for the URL and the `place`
+  // that shows it. That of a node also has `type`, `part` and `id`.
+  function find(change, place, text = "", slot = "") {
     const query = text.trim().toLowerCase();
-    if (!query) return () => [];
+    if (!query) return [];
     const holds = (words) => words.toLowerCase().includes(query);
-    const keyOf = ({ pass, index }) => `${index} ${pass}`;
-    const nodes = new Map((await passes.ask("nodes", where)).map((each) => [keyOf(each), each]));
-    function inGraph(parts, type, place) {
-      return parts.flatMap((labels, number) => {
+    const inGraph = ({ name: type, names: parts }) =>
+      parts.flatMap((names, number) => {
         const part = `${number}`;
         const graph = { type, part, place: { ...place, type, [`${slot}part`]: part } };
-        const match = (id) => ({ ...graph, id: `${id}`, name: `${slot}${id}` });
-        return labels.flatMap((label, id) => (holds(label) ? match(id) : []));
+        const match = (id) => ({ ...graph, id: `${id}`, name: `${slot} ${names[id]}`.trim() });
+        return names.flatMap((name, id) => (holds(name) ? match(id) : []));
       });
-    }
-    return (change, place) => [
+    return [
       ...(holds(change.pass) ? [{ name: `${slot}pass`, place }] : []),
-      ...change.types.flatMap(({ name }) =>
-        inGraph(nodes.get(keyOf(change))?.types[name] ?? [], name, place),
-      ),
+      ...change.types.flatMap(inGraph),
     ];
   }
 
@@ -57,7 +52,10 @@ passes.search = (() => {
     if (changes) ec.state.set(changes);
   }
   ec.keys.add(["n", "N"], "Next or previous match", ({ key }) => go(key === "N"));
-  const field = ec.search("Search passes and nodes", { onEnter: ({ shiftKey }) => go(shiftKey) });
+  const field = ec.search("Search passes and nodes", {
+    drops: ["pass"],
+    onEnter: ({ shiftKey }) => go(shiftKey),
+  });
 
-  return { finder, chip, follow, field };
+  return { find, chip, follow, field };
 })();

@@ -8,12 +8,17 @@ traces.communication = (() => {
   const CLOCKS = { device: "kernels", host: "host", enqueue: "enqueue only" };
 
   const bandwidth = (rate) => (rate === null ? dash() : `${size(rate)}/s`);
+  const rateColumn = (title, value) => ({
+    ...{ title, value, numeric: true },
+    cell: (row) => bandwidth(value(row)),
+  });
   const clockColumn = { title: "Timed by", value: (row) => CLOCKS[row.clock] };
 
   function timing(row, run) {
     if (!Object.hasOwn(row.runs, run)) return dash();
     const { time_ms } = row.runs[run];
-    const ratio = row.fastest !== null && time_ms / row.runs[row.fastest].time_ms;
+    const isCompared = row.fastest !== null && row.compared.includes(run);
+    const ratio = isCompared && time_ms / row.runs[row.fastest].time_ms;
     return [
       run === row.fastest
         ? h("span.chip.good", "fastest")
@@ -35,12 +40,8 @@ traces.communication = (() => {
       timeColumn("Waiting for peers", (row) => row.waited_ms),
       timeColumn("Exposed", (row) => row.exposed_ms),
       sizeColumn("Size", (row) => row.bytes),
-      {
-        title: "Bandwidth",
-        numeric: true,
-        value: (row) => row.bytes_per_second,
-        cell: (row) => bandwidth(row.bytes_per_second),
-      },
+      rateColumn("Bandwidth", (row) => row.bytes_per_second),
+      rateColumn("Without waiting", (row) => row.bytes_per_second_without_waiting),
     ];
     return ec.table(columns, lines, { name: "kinds" });
   }
@@ -84,7 +85,12 @@ traces.communication = (() => {
         ),
       silent.length > 0 && h("p.muted", `There is no collective in ${silent.join(", ")}.`),
       h("h3", "Per step"),
-      h("p.muted", "In ms, as the mean over all steps of all workers."),
+      h(
+        "p.muted",
+        "In ms, as the mean over all steps of all workers. Time in which several collectives run ",
+        "counts once, and includes waiting for peers, which is known only if every rank is here. ",
+        "Only runs that move the same bytes are held against each other.",
+      ),
       perStep(kinds),
       h("h3", "One by one"),
       h("p.muted", "As the mean over the steps that have it."),
@@ -99,8 +105,8 @@ traces.communication = (() => {
     if (!now.state.compare && loading) throw new traces.NotYet();
     now.pin({ compare: now.state.compare ?? list.write(runs.slice(0, MOST_AT_FIRST)) });
     const named = list.read(now.state.compare);
-    const unknown = named.find((run) => !runs.includes(run));
-    if (unknown) throw new ec.Unknown("compare", unknown, { noun: "run" });
+    const gone = named.filter((run) => !runs.includes(run));
+    const why = loading ? "has not been read yet" : "is not in this folder";
     const chosen = runs.filter((run) => named.includes(run));
     return [
       h(
@@ -108,6 +114,7 @@ traces.communication = (() => {
         h("span.muted", "Compare"),
         runs.map((run) => member("compare", run)),
       ),
+      gone.map((run) => h("p.notice.warn", { role: "alert" }, `The run “${run}” ${why}.`)),
       chosen.length ? await tables(chosen) : h("p.empty", "Choose the runs to compare."),
     ];
   };

@@ -98,6 +98,12 @@ traces.figures = (() => {
     cell: (row) => size(value(row)),
   });
 
+  // The rank comes first, since torch's own names for workers differ only at their ends.
+  const withRank = ({ workers }) => (worker) => {
+    const { rank } = workers[worker];
+    return rank === null || worker === `rank${rank}` ? worker : `rank ${rank} · ${worker}`;
+  };
+
   // A verdict on some of the ranks could name the wrong one.
   const verdict = (run, loading, ...more) =>
     loading
@@ -127,7 +133,7 @@ traces.figures = (() => {
 
   return {
     ...{ PHASES, tone, classes, capital, dash, number, ms, shorten, size },
-    ...{ facts, details, legend, meter, pathParts, waitsMostIn, verdict, list, member },
+    ...{ facts, details, legend, meter, pathParts, waitsMostIn, withRank, verdict, list, member },
     ...{ timeColumn, microsecondColumn, nameColumn, sizeColumn },
   };
 })();

@@ -108,7 +108,7 @@ traces.flow = (() => {
     return { width, height, scale, nodes: boxes, edges: edges.map(route) };
   }
 
-  function drawGraph(dag, room) {
+  function drawGraph(dag, names, room) {
     const nodes = new Map(dag.nodes.map((node) => [node.id, node]));
     const edges = new Map(dag.edges.map((edge) => [`${edge.source} ${edge.target}`, edge]));
     const link = ({ target, kind }) =>
@@ -131,7 +131,8 @@ traces.flow = (() => {
         const communicates = [source, target].some((id) => nodes.get(id).lane === "bottom");
         return { class: classes(kind, critical ? "critical" : communicates && "warn dashed") };
       },
-      onSelect: (node) => ec.state.set({ node }, { replace: true }),
+      name: (id) => names.get(id),
+      onSelect: (id) => ec.state.set({ node: names.get(id) }),
     });
     graph.element.classList.add("flow");
     return { ...graph, layout };
@@ -161,11 +162,10 @@ traces.flow = (() => {
     const isFolded = fold.includes(node.phase);
     const other = isFolded ? fold.filter((phase) => phase !== node.phase) : [...fold, node.phase];
     const verb = isFolded ? "Unfold" : "Fold";
-    return h(
-      "div.card.chosen",
+    return [
       details(node.label, node),
       node.phase && ec.link({ fold: list.write(other) }, `${verb} ${node.phase}`),
-    );
+    ];
   }
 
   return async (now, { choices, step, pane }) => {
@@ -181,16 +181,18 @@ traces.flow = (() => {
     const path = pathBar(dag.critical_path, step.step_us);
     if (!dag.nodes.length) return [path, h("p.empty", "Nothing ran in this step.")];
 
-    const ids = dag.nodes.map((node) => node.id);
-    const selected = now.pick("node", ids, { fallback: null, where: "This graph" });
+    const labels = ec.distinct(dag.nodes.map((node) => node.label));
+    const names = new Map(dag.nodes.map(({ id }, index) => [id, labels[index]]));
+    const name = now.pick("node", labels, { fallback: null, where: "This graph" });
+    const selected = dag.nodes[labels.indexOf(name)];
     const room = { width: pane.clientWidth - 48, height: innerHeight - BARS_HEIGHT - 48 };
-    const graph = ec.keep("flow", [choices, dag], () => drawGraph(dag, room));
+    const graph = ec.keep("flow", [choices, dag], () => drawGraph(dag, names, room));
     now.after(() => {
-      graph.select(selected);
       const { width, height, scale } = graph.layout;
       const shown = graph.element.clientHeight / scale;
       if (!now.state.zoom && height > 1.2 * shown)
         graph.view.centre(width / 2, shown / 2 - 20, scale);
+      graph.select(selected?.id, selected && card(selected, fold));
     });
     const phases = dag.nodes.map((node) => node.phase);
     return [
@@ -204,7 +206,6 @@ traces.flow = (() => {
         ),
       ),
       graph.element,
-      selected && card(dag.nodes[ids.indexOf(selected)], fold),
     ];
   };
 })();

@@ -61,7 +61,8 @@ traces.overview = (() => {
       sizeColumn("Size", (row) => row.bytes),
     ];
     const table = ec.table(columns, rows, { name: "collectives", size: 100 });
-    return rows.length > 0 && [h("h3", "Collectives"), table];
+    const note = "These times are sums, so collectives that overlap can add up to more than a step.";
+    return rows.length > 0 && [h("h3", "Collectives"), h("p.muted", note), table];
   }
 
   function operatorTable([worker, { operators }]) {
@@ -85,9 +86,12 @@ traces.overview = (() => {
     const longest = steps.reduce((most, step) => Math.max(most, step.step_us), 0) || 1;
     const phases = [...PHASES.filter((each) => steps.some((s) => s.phases_us[each])), "other"];
     const mark = ({ worker, name, complete }) => [
-      !loading && summary.slowest[name]?.worker === worker && h("span.chip.warn", "slowest"),
+      !loading &&
+        summary.stragglers.some((each) => each.worker === worker && each.in_steps.includes(name)) &&
+        h("span.chip.warn", "holds it up"),
       !complete && h("span.chip.bad", "cut short"),
     ];
+    const heldUp = { view: "ranks", step: summary.straggler?.in_steps[0] };
     const pathKeys = pathParts({}).map(([part, tone]) => h("span.key", { class: tone }, part));
     return [
       h(
@@ -99,7 +103,7 @@ traces.overview = (() => {
         "div.scroll.padded.report",
         { "data-about": "overview" },
         workers.length > 1 &&
-          verdict(summary, loading, " ", ec.link({ view: "ranks" }, "See who waits for whom.")),
+          verdict(summary, loading, " ", ec.link(heldUp, "See who waits for whom.")),
         h("h3", "Steps"),
         workers.some(([, profile]) => !profile.steps_marked) &&
           h("p.muted", "With no step markers in the trace, each optimizer step ends a step."),

@@ -3,7 +3,7 @@
 
 traces.ranks = (() => {
   const { h } = ec;
-  const { tone, classes, ms, facts, legend, meter, verdict } = traces.figures;
+  const { tone, classes, ms, facts, legend, meter, withRank, verdict } = traces.figures;
   const { timeColumn, microsecondColumn: time, nameColumn } = traces.figures;
   const [AXIS, PHASE, COLLECTIVE, ROW] = [26, 15, 18, 44];
   const [MOST_RANKS, MOST_BARS] = [64, 4000];
@@ -46,14 +46,19 @@ traces.ranks = (() => {
     };
   }
 
-  function picture(step) {
-    const all = Object.entries(step.workers);
+  function picture(step, summary, choices) {
+    const rankOf = ([worker]) => summary.workers[worker].rank;
+    const all = Object.entries(step.workers).sort((a, b) => rankOf(a) - rankOf(b));
     const workers = heaviest(all, ([, { caused_us }]) => caused_us, MOST_RANKS);
     const collectives = heaviest(step.collectives, waiting, MOST_BARS / workers.length);
     const rows = workers.map(([name, own], i) => row(name, own, collectives, AXIS + i * ROW));
     const bars = rows.flatMap((each) => each.bars);
     const name = ([worker], index) => [
-      ec.link({ view: "runtime", worker }, { title: worker, tabindex: -1 }, worker),
+      ec.link(
+        { view: "runtime", worker, step: choices.step },
+        { title: worker, tabindex: -1 },
+        withRank(summary)(worker),
+      ),
       AXIS + index * ROW + ROW / 2 - 4,
     ];
     return [
@@ -124,7 +129,7 @@ traces.ranks = (() => {
         verdict(summary, loading),
         step.obstacle
           ? h("p.muted", `Step ${choices.step} cannot be drawn: ${step.obstacle}.`)
-          : picture(step),
+          : picture(step, summary, choices),
         rankTable(summary),
         !step.obstacle && collectiveTable(step),
       ),

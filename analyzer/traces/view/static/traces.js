@@ -17,7 +17,7 @@ traces.NotYet = class extends Error {
     runtime: { title: "Runtime", uses: ["run", "worker", "step", "clock"], draw: traces.timeline },
     dag: { title: "DAG", uses: ["run", "worker", "step"], draw: traces.flow },
     communication: { title: "Communication", uses: [], draw: traces.communication },
-    operators: { title: "Operators", uses: ["run", "worker", "step"], draw: traces.operators },
+    operators: { title: "Operators", uses: ["run", "worker", "step", "clock"], draw: traces.operators },
   };
   const TITLES = Object.fromEntries(Object.entries(VIEWS).map(([key, { title }]) => [key, title]));
 
@@ -40,13 +40,13 @@ traces.NotYet = class extends Error {
 
   async function drawView(now, { uses, draw }, { runs, loading, problems }) {
     const [choices, shown] = [{}, []];
-    function choose(key, names, options) {
+    function choose(key, names, options, describe) {
       if (!uses.includes(key)) return null;
       try {
         return (choices[key] = now.pick(key, names, options));
       } finally {
         // Also for a name that is unknown, which can then be put right with the menu.
-        shown.push(ec.select(traces.figures.capital(key), key, names));
+        shown.push(ec.select(traces.figures.capital(key), key, names, describe));
         now.show(menus, shown);
       }
     }
@@ -65,13 +65,16 @@ traces.NotYet = class extends Error {
     const warnings = profiles.flatMap((profile) => profile.warnings);
     now.show(notices, unreadable, notice("warn", "Warnings in this run", warnings));
     const inRun = { sticky: true, where: `The run ${run}` };
-    const worker = choose("worker", Object.keys(summary.workers), inRun);
+    const { withRank } = traces.figures;
+    const worker = choose("worker", Object.keys(summary.workers), inRun, withRank(summary));
     const steps = Object.assign(
       {},
       ...(worker === null ? profiles : [summary.workers[worker]]).map((profile) => profile.steps),
     );
     const inWorker = worker === null ? inRun : { ...inRun, where: `The worker ${worker}` };
-    const step = steps[choose("step", Object.keys(steps), inWorker)];
+    // The ranks are best seen in a step that one of them holds up.
+    const fallback = worker === null ? summary.straggler?.in_steps[0] : undefined;
+    const step = steps[choose("step", Object.keys(steps), { ...inWorker, fallback })];
     const hasKernels = Object.values(step?.phases_device_us ?? {}).some(Boolean);
     choose("clock", hasKernels ? ["device", "host"] : ["host"], { where: "This step" });
     return draw(now, { choices, summary, step, loading, pane });
@@ -85,11 +88,13 @@ traces.NotYet = class extends Error {
     clock: ["zoom"],
     fold: ["zoom", "node"],
   });
+  ec.keys.selection("node");
   ec.follow("runs", ({ loading }) => (loading ? BUSY_POLL : IDLE_POLL));
   ec.view(pane, async (now) => {
     now.show(tabs, ec.tabs("view", TITLES));
     const view = VIEWS[now.pick("view", Object.keys(VIEWS))];
     now.show(tabs, ec.tabs("view", TITLES));
+    now.subject = view.title;
     const known = await ec.ask("runs");
     now.show(status, known.waiting > 0 && `Reading ${ec.plural(known.waiting, "file")}…`);
     return drawView(now, view, known).catch((error) => {

@@ -11,6 +11,8 @@ from everycall.analyzer.passes.dumps import Folder
 from everycall.analyzer.passes.view.drawing import PART_NODES
 from everycall.analyzer.passes.view.page import routes, standalone
 from everycall.analyzer.web.server import Server
+from everycall.passes import Node, Recorder
+from tests.analyzer import reader
 
 MARKUP = "</script><img/src=x/onerror=alert(1)>"
 
@@ -48,7 +50,7 @@ def test_browsing_clicking_and_comparing(viewer):
     expect(viewer.locator(".node.warn")).to_contain_text("\N{MINUS SIGN} Add")
 
     viewer.locator(".node.context").click()
-    attributes = viewer.get_by_label("Node attributes").locator("dd")
+    attributes = viewer.get_by_label("Selected node").locator("dd")
     expect(attributes).to_have_text([MARKUP, "context", MARKUP])
     viewer.reload()
     expect(attributes).to_have_text([MARKUP, "context", MARKUP])
@@ -75,9 +77,7 @@ def test_browsing_clicking_and_comparing(viewer):
 
 
 def open_anew(page, state):
-    address = page.url.partition("#")[0]
-    page.goto("about:blank")
-    page.goto(f"{address}#{state}")
+    reader.open_anew(page, f"{page.url.partition('#')[0]}#{state}")
 
 
 def test_compare_marks_the_attributes_that_differ(write_dump, served):
@@ -98,7 +98,7 @@ def test_search_counts_its_matches_and_goes_through_every_tab(served):
     served.keyboard.type("NEEDLE")
     expect(served.locator(".side .list a .clip")).to_have_text(["Fuse"])
     expect(served.locator(".node.hit")).to_contain_text("Conv")
-    expect(served.get_by_label("Node attributes")).to_be_hidden()
+    expect(served.get_by_label("Selected node")).to_be_hidden()
 
     served.get_by_role("searchbox").fill("mul")
     status = served.locator("header").get_by_role("status")
@@ -118,14 +118,84 @@ def test_search_counts_its_matches_and_goes_through_every_tab(served):
     expect(served.locator("[aria-label=target] .node.current")).to_contain_text("ConvTanh")
 
 
+def test_search_finds_what_only_one_run_has(viewer):
+    viewer.get_by_role("link", name="Compare").click()
+    reader.type_slowly(viewer, [*"sub", "Enter"])
+    reader.expect_readable(viewer.locator("[aria-label=ref] .node.current", has_text="Sub"))
+
+
+def test_the_open_pass_outlasts_a_swap_a_search_and_back(served):
+    title, selected = served.locator(".pane > .bar h2"), served.locator(".node.selected")
+    served.get_by_role("link", name="Fuse").click()
+    reader.type_slowly(served, "sub")
+    expect(title).to_have_text("Fold")
+    served.go_back()
+    expect(title).to_have_text("Fuse")
+    served.locator(".node").first.click()
+    served.get_by_label("Run").press("Escape")
+    expect(selected).to_have_count(0)
+    served.go_back()
+    expect(selected).to_contain_text("Conv")
+
+    served.get_by_role("link", name="Compare").click()
+    reader.type_slowly(served, "sub")
+    reader.erase_slowly(served)
+    expect(served.locator(".row[aria-current] > .chip")).to_have_text("◂")
+    served.get_by_label("Swap the runs").click()
+    expect(served.locator(".row[aria-current] > .chip")).to_have_text("▸")
+
+
+def test_a_link_keeps_its_node_when_the_run_is_recorded_again(served, write_dump, tmp_path):
+    def record(*chains):
+        for old in tmp_path.glob("again-*"):
+            old.unlink()
+        for index, chain in enumerate(chains):
+            write_dump("again", "Fold", index, chain)
+
+    filler = " ".join(f"n{number}:Add" for number in range(40))
+    record("-x:Neg", f"-root:Sqrt {filler}")
+    open_anew(served, "run=again")
+    served.get_by_label("Next sub-graph").click()
+    reader.type_slowly(served, "sqrt")
+    served.locator(".node.current").click()
+    served.keyboard.press("+")
+    address = reader.link(served)
+
+    record("-y:Exp", "-v:View", "-x:Neg", f"{filler} -root:Sqrt")
+    reader.open_anew(served, address, reader.NARROW)
+    reader.expect_readable(served.locator(".node.selected", has_text="Sqrt"))
+    record("-x:Neg", f"-v:View {filler}")
+    reader.open_anew(served, address)
+    expect(served.get_by_role("alert")).to_contain_text("no sub-graph “Sqrt root”")
+
+
+@pytest.fixture
+def activations(tmp_path):
+    """Runs whose one pass does the same, to models that differ in a node that it leaves alone."""
+    for run, operator in [("relu", "relu"), ("relu again", "relu"), ("gelu", "gelu")]:
+        after = {"x": Node("input"), "y": Node(operator, ["x"])}
+        with Recorder(tmp_path, run=run, model="net") as recorder:
+            recorder.record("prune", after | {"dead": Node("neg", ["x"])}, after)
+
+
+def test_no_difference_is_said_only_of_whole_graphs(activations, viewer):
+    open_anew(viewer, "page=compare&run=relu&target=gelu")
+    expect(viewer.locator(".findings")).to_have_text("The whole graphs differ: input and output.")
+    expect(viewer.locator(".node.differs > text:first-of-type")).to_have_text(["relu", "gelu"])
+    viewer.get_by_label("Target", exact=True).select_option("relu again")
+    expect(viewer.locator(".findings")).to_contain_text("No difference in this model.")
+
+
 def test_a_url_that_names_something_unknown_says_so(served):
     address = served.url.partition("#")[0]
-    for key in ("page", "run", "model", "pass", "index", "type", "part", "node"):
+    for key in ("page", "run", "model", "pass", "subgraph", "type", "part", "node"):
         served.goto(f"{address}#{key}=no-{key}")
         expect(served.get_by_role("alert")).to_contain_text(f"“no-{key}”")
         expect(served.locator(".node")).to_have_count(0)
-    served.goto(f"{address}#page=compare&pass=Fuse&a=2&b=9")
-    expect(served.get_by_role("alert")).to_contain_text("“2 and 9”")
+    served.goto(f"{address}#page=compare&pass=Fuse&a=Conv+needle&b=9")
+    expect(served.get_by_role("alert")).to_contain_text(
+        "The pass Fuse of later has no sub-graph “9”"
+    )
 
 
 def test_a_long_list_of_operators_is_whole_in_a_narrow_window(write_dump, served):
