@@ -6,7 +6,7 @@ import inspect
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -92,7 +92,7 @@ def discover(library: str, names: Sequence[str] | None, fatal: dict[str, str]) -
             if all(incidental.is_only_imported(objects[key], a, modules[m]) for m, _, a in places):
                 imported.add(inside[0].name)
     targets.sort(key=lambda target: (target.name.count("."), target.name))
-    targets += _methods(targets)
+    targets += _methods(targets, lambda target: _is_alias(target, library, modules))
     things = {target.name: target.thing for target in targets}
     missing: dict[str, str] = {}
     if names is not None:
@@ -117,10 +117,9 @@ class _Member:
 
 def _is_callable(member: object) -> bool:
     """Type aliases can be called too, but are no API."""
-    is_alias = root_of(type(member).__module__ or "") in ("typing", "typing_extensions")
-    is_alias = (is_alias and not isinstance(member, type)) or "GenericAlias" in type(
-        member
-    ).__name__
+    kind = type(member)
+    is_typing = root_of(kind.__module__ or "") in ("typing", "typing_extensions")
+    is_alias = (is_typing and not isinstance(member, type)) or "GenericAlias" in kind.__name__
     return callable(member) and not is_alias and not issubclass(type(member), ModuleType)
 
 
@@ -177,14 +176,24 @@ def _is_unreadable(owner: str, module: ModuleType) -> bool:
     return False
 
 
-def _methods(targets: Sequence[_Member]) -> list[_Member]:
+def _is_alias(target: _Member, library: str, modules: Mapping[str, ModuleType]) -> bool:
+    """Whether a class is the API of another public module, as `Tensor` is in `torch.special`."""
+    home, root = text_of(target.thing, "__module__"), root_of(library)
+    if is_within(home, library) or not any(each is target.thing for each in _members_at(home)):
+        return False
+    if root_of(home).strip("_").startswith(root):  # `lib_core` is the native half of `lib`
+        return home in modules
+    return not _lies_in(modules[target.name.rpartition(".")[0]], home)
+
+
+def _methods(targets: Sequence[_Member], is_alias: Callable[[_Member], bool]) -> list[_Member]:
     """A method is listed under the class that defines it, or the first public one to inherit it."""
     classes = [target for target in targets if target.kind == "class"]
     public = {id(target.thing) for target in classes}
     found = []
     for order, target in enumerate(classes):
         mark(target.name)
-        for attribute, raw in _own_methods(target, public):
+        for attribute, raw in () if is_alias(target) else _own_methods(target, public):
             found.append((_is_borrowed(raw, target.thing), order, attribute, raw))
     methods: dict[int, _Member] = {}
     for _, order, attribute, raw in sorted(found, key=lambda item: item[:3]):

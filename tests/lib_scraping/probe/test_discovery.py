@@ -145,3 +145,22 @@ def test_another_package_that_is_published_under_a_new_name_is_listed(everycall,
         "back/api/losses.py": "from back.work import mean_error as ME\nfrom json import dumps",
     }
     assert list(Project(everycall, tmp_path, "front", files).scrape()) == ["front.losses.ME"]
+
+
+def test_an_alias_of_a_class_from_elsewhere_brings_no_methods(everycall, tmp_path):
+    files = {
+        "big/__init__.py": "class Array:\n    def sum(self): ...",
+        "big/_impl.py": "class Series:\n    def add(self): ...",
+        "big/special.py": """
+            import big, big_core, other
+            from big._impl import Series
+            Array, Table, Kernel = big.Array, other.Table, big_core.Kernel
+            __all__ = ["Array", "Kernel", "Series", "Table"]
+        """,
+        "big_core.py": "class Kernel:\n    def run(self): ...",
+        "other.py": "class Table:\n    def join(self): ...",
+    }
+    entries = Project(everycall, tmp_path, "big.special", files).scrape()
+    methods = [name for name, entry in entries.items() if entry["kind"] == "method"]
+    assert methods == ["big.special.Kernel.run", "big.special.Series.add"]
+    assert {"big.special.Array", "big.special.Table"} <= entries.keys()
