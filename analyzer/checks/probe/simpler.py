@@ -12,21 +12,14 @@ from typing import Any
 
 from everycall.analyzer.checks.probe.traits import NUMBERS
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.values import Layout, Numbers, Tensor
+from everycall.lib_scraping.calls.values import Numbers, Tensor
 from everycall.lib_scraping.frameworks.spelling import number_type
 from everycall.lib_scraping.probe.run.subjects import EntryCall, prepared
+from everycall.lib_scraping.probe.run.tensors import rounded, written_out
 from everycall.lib_scraping.probe.vary.reading import Reader
 from everycall.lib_scraping.probe.vary.variant import Variant
 
-_MOST_ELEMENTS, _VECTOR = 4000, 16
-_LAYOUTS: dict[str, Layout] = {
-    "channels_last": "channels last",
-    "::2]": "sliced",
-    ".expand(": "expanded",
-    "[:1], ": "expanded",
-    ".mT": "transposed",
-    ".swapaxes(": "transposed",
-}
+_VECTOR = 16
 
 
 def simpler(source: EntryCall, framework: str, position: int | None) -> dict[str, str]:
@@ -46,23 +39,12 @@ def simpler(source: EntryCall, framework: str, position: int | None) -> dict[str
 class _LiteralReader(Reader):
     def tensor(self, code: str, live: Any) -> Tensor | None:
         found = super().tensor(code, live)
-        if not found or found.size > _MOST_ELEMENTS:
-            return found
-        elements = self.framework.part("backends").elements(live)
-        digits = 17 if found.dtype in ("float64", "complex128") else 9
-        items = [_rounded(digits, x) for x in elements]
-        period = next(
-            n
-            for n in range(1, len(items) + 2)
-            if items[n:] == items[: len(items) - n] or n > len(items)
-        )
-        layout = next((_LAYOUTS[sign] for sign in _LAYOUTS if sign in code), "contiguous")
-        return found.but(fill=Numbers(tuple(items[:period] or [0])), layout=layout)
+        return found and written_out(found, live, self.framework)
 
 
 def _changes(variant: Variant, position: int | None) -> Iterator[tuple[str, Variant]]:
     shape = variant.first.shape if variant.first else ()
-    yield "rounded", variant.each(partial(_refilled, partial(_rounded, 3)))
+    yield "rounded", variant.each(partial(_refilled, partial(rounded, 3)))
     if position is not None and position < math.prod(shape) > 1:
         for size in (1, _VECTOR):  # vector loops have code of their own
             yield f"{size} alike", variant.each(partial(_one_element, shape, position, size))
@@ -95,18 +77,6 @@ def _refilled(change: Callable[[complex], complex], tensor: Tensor) -> Tensor:
         return tensor
     items = tuple(map(change, tensor.fill.items))
     return tensor if repr(items) == repr(tensor.fill.items) else tensor.but(fill=Numbers(items))
-
-
-def _rounded(digits: int, x: Any) -> Any:
-    """With the fewest digits that a float32 needs, at 9."""
-    if isinstance(x, complex):
-        return complex(_rounded(digits, x.real), _rounded(digits, x.imag))
-    if not isinstance(x, float) or not math.isfinite(x):
-        return math.nan if x != x else x
-    short = float(f"{x:.{min(digits, 6)}g}")
-    return (
-        short if digits == 9 and math.isclose(short, x, rel_tol=6e-8) else float(f"{x:.{digits}g}")
-    )
 
 
 def _unless(test: Callable[[complex], bool], x: complex) -> complex:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
@@ -13,8 +13,9 @@ from everycall.lib_scraping.calls.execute import Execution, Scope
 from everycall.lib_scraping.calls.parse import bind, parse_program
 from everycall.lib_scraping.calls.program import Program, Step
 from everycall.lib_scraping.calls.signature import Signature
-from everycall.lib_scraping.calls.values import Code, Pattern, Tensor, Value, Written, tensors_of
+from everycall.lib_scraping.calls.values import Code, Tensor, Value, tensors_of
 from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.run.tensors import described
 from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
 
 _MAX_PARTS_TRIED = 6
@@ -68,16 +69,7 @@ class Reader:
         return self.tensor(code, live) or self._around_a_tensor(node) or Code(code)
 
     def tensor(self, code: str, live: Any) -> Tensor | None:
-        """The description that is spelled as `code`, else one that keeps it as written."""
-        if not self.framework.is_plain_tensor(live):
-            return None
-        sizes, dtype = self.framework.describe(live)
-        shape = tuple(size for size in sizes if size is not None)
-        if dtype not in self.framework.dtypes or len(shape) < len(sizes):
-            return None
-        tensor = Tensor(shape, dtype, Written(code, shape, dtype), is_exact=True)
-        patterns = (tensor.but(fill=pattern) for pattern in get_args(Pattern))
-        return next((each for each in patterns if self.framework.spell(each) == code), tensor)
+        return described(code, live, self.framework)
 
     def _around_a_tensor(self, node: ast.expr) -> Tensor | None:
         """`Quaternion(torch.rand(4))` is a tensor with code around it."""

@@ -5,9 +5,10 @@ import json
 import subprocess
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.execute import Execution, Scope
 from everycall.lib_scraping.calls.identity import call_id
 from everycall.lib_scraping.calls.parse import parse_last_call, parse_program
@@ -15,6 +16,7 @@ from everycall.lib_scraping.calls.program import Program, Step
 from everycall.lib_scraping.calls.signature import Parameter, Signature
 from everycall.lib_scraping.calls.values import Code
 from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.run.handover import hand_over
 from tests.conftest import ROOT
 
 
@@ -46,6 +48,7 @@ def run_as_text(code):
     return repr(eval(ast.unparse(last), names)), notes
 
 
+QUICK = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
 AS_WRITTEN = [
     "def twice(x):\n    return f(x, x)",
     "class Own:\n    size = 3",
@@ -85,7 +88,7 @@ def programs(draw, values=()):
     return Program(tuple(steps))
 
 
-@settings(max_examples=300, derandomize=True, database=None, deadline=None)
+@settings(QUICK, max_examples=300)
 @given(programs())
 def test_a_program_is_parsed_as_it_was_printed_and_runs_as_its_text_does(program):
     code = program.code(Plain())
@@ -94,7 +97,7 @@ def test_a_program_is_parsed_as_it_was_printed_and_runs_as_its_text_does(program
     assert parse_last_call(code).code(Plain()) == code
 
 
-@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@settings(QUICK, max_examples=150)
 @given(programs(values=["obj = f(1)\nobj.fit(2)\nobj", "obj = f(4)\nobj.mark = '!'\nobj"]))
 def test_arguments_with_steps_of_their_own_run_as_their_text_does(program):
     assert run_by_steps(program) == run_as_text(program.code(Plain()))
@@ -124,14 +127,46 @@ def test_a_failure_tells_which_argument_of_which_step():
     assert (execution.unevaluated, execution.given) == ((1, "k"), {(0, "#0"): 1, (1, "#0"): 2})
 
 
+@settings(QUICK, max_examples=150)
+@given(programs(), st.integers(0, 8))
+def test_the_steps_from_any_point_on_can_be_handed_over(program, place):
+    code = program.code(Plain()).replace("f(3)", "3")  # it would be made earlier, and noted so
+    lines = syntax.statements(code)
+    split = hand_over(code, Scope(given={"f": Log([])}), is_log, min(place, len(lines) - 1))
+    function = [
+        f"def rest({', '.join(split.inputs)}):",
+        *split.body[:-1],
+        f"return {split.body[-1]}",
+    ]
+    held = [f"{name} = {value}" for name, value in split.held.items()]
+    given = [*split.earlier, "class self: ...", *held, "\n".join(function).replace("\n", "\n    ")]
+    ran = run_as_text("\n".join([*given, f"rest({', '.join(split.inputs.values())})"]))
+    if len(split.body) == 1 or all(name == value for name, value in split.inputs.items()):
+        assert ran == run_as_text(code)
+    assert len(ran[1]) == len(run_as_text(code)[1])
+
+
+def is_log(value):
+    return isinstance(value, Log)
+
+
+def test_a_value_that_is_used_twice_is_one_input_and_an_object_is_held():
+    code = "import types\nx = f(1)\nm = types.SimpleNamespace(g=f)\nm.g(x, [x, f(2)], k=abs(-3))"
+    split = hand_over(code, Scope(given={"f": Log([])}), is_log)
+    assert split.body == ["self.own_m.g(x, [x, x0], k=self.made)"]
+    assert split.inputs == {"x0": "f(2)", "x": "x"}
+    assert split.held == {"self.made": "abs(-3)", "self.own_m": "m"}
+
+
 def test_the_id_tells_namesakes_apart():
     assert call_id("relu(x)", ["torch"]) != call_id("relu(x)", ["torch.nn.functional"])
 
 
 SPELLED = """
-import json, math, numpy as np
+import ast, json, math, numpy as np
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.values import Numbers, Tensor
+from everycall.lib_scraping.calls.values import Numbers, Tensor, Written
+from everycall.lib_scraping.probe.run.tensors import described
 from everycall.lib_scraping.probe.run.runner import FullNames
 
 scope, wrong, count = FullNames(), [], 0
@@ -142,6 +177,9 @@ for f in frameworks.ADAPTERS:
         live = scope.evaluate(f.spell(tensor))
         if f.describe(live) != (list(tensor.shape), tensor.dtype):
             wrong.append(f.spell(tensor))
+        read = described(ast.unparse(ast.parse(f.spell(tensor))), live, f)
+        if isinstance(read.fill, Written) or f.spell(read) != f.spell(tensor):
+            wrong.append(f"not read back: {f.spell(tensor)}")
         return live
     for dtype in f.dtypes:
         for fill in ("signed", "random", Numbers((1, 0, 2))):
@@ -156,7 +194,7 @@ print(json.dumps([count, wrong]))
 """
 
 
-def test_each_framework_spells_the_tensor_that_is_described(frameworks_python):
+def test_each_framework_spells_the_tensor_that_is_described_and_reads_it_back(frameworks_python):
     done = subprocess.run([frameworks_python, "-c", SPELLED], cwd=ROOT, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     count, wrong = json.loads(done.stdout)
