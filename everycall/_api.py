@@ -6,28 +6,12 @@ from typing import Any
 
 from everycall.lib_scraping import catalog, scraper
 from everycall.lib_scraping.catalog import samples
-from everycall.lib_scraping.observer import Observer as _Observer
+from everycall.lib_scraping.observer import Observer as Observer
 from everycall.lib_scraping.vary import run as _vary
 
 Call = catalog.VerifiedCall
 
 _PATH_OPTIONS = ("out", "file", "python", "frozen", "names", "hints")
-
-
-class Observer(_Observer):
-    """Hears of a scrape's progress. This one says nothing."""
-
-    def begin(self, total: int, done: list[catalog.Entry]) -> None:  # type: ignore[override]
-        """The work is known. `done` holds what earlier runs have settled."""
-
-
-class _Relay(_Observer):
-    """Hands a scrape's news to a public `Observer`, whose `begin` takes entries."""
-
-    def __init__(self, observer: Observer) -> None:
-        for hook in ("note", "settle", "query", "answer", "spend"):
-            setattr(self, hook, getattr(observer, hook))
-        self.resume = observer.begin  # type: ignore[method-assign]
 
 
 def load(path: str | os.PathLike[str]) -> catalog.Catalog:
@@ -47,7 +31,7 @@ def scrape(library: str, *, observer: Observer | None = None, **options: Any) ->
     `processes`. Raises `InputError` for bad input, and `StoppedError` if the run must be resumed.
     """
     settings = scraper.Settings(library=library, **_fields(options))
-    return scraper.scrape(settings, _Relay(observer or Observer()))
+    return scraper.scrape(settings, observer or Observer())
 
 
 def vary(
@@ -55,7 +39,7 @@ def vary(
 ) -> catalog.Catalog:
     """Do what `everycall vary` does, and return the catalog with its samples. See `scrape`."""
     settings = _vary.VarySettings(library=library, patterns=patterns, **_fields(options))
-    return load(settings.out / _vary.vary(settings, _Relay(observer or Observer())).library)
+    return load(settings.out / _vary.vary(settings, observer or Observer()).library)
 
 
 def _fields(options: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import dataclasses
 import enum
 import functools
@@ -11,7 +12,7 @@ import keyword
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from everycall.lib_scraping import frameworks
@@ -48,6 +49,8 @@ class Knowledge:
     """By `id`, each recent object with the call that made it."""
     definitions: dict[tuple[str, int], list[Definition]]
     """The example's own functions, by file and line."""
+    steps: dict[int, list[Seen]] = field(default_factory=dict)
+    """By the `id` of an object in `origins`, the first calls that have changed it since."""
 
 
 class _UnspeakableError(Exception):
@@ -62,6 +65,7 @@ class Speller:
         self._prelude: list[str] = []
         self._values_left = _MAX_VALUES
         self._depth = 0
+        self._variables: dict[int, tuple[Any, str]] = {}
 
     def script(self, seen: Seen) -> str | None:
         try:
@@ -88,6 +92,8 @@ class Speller:
             return UNDEFINED
 
     def _spell(self, value: Any) -> str:
+        if id(value) in self._variables:
+            return self._variables[id(value)][1]
         self._values_left -= 1
         if self._values_left < 0 or self._depth > _MAX_DEPTH:
             raise _UnspeakableError
@@ -96,12 +102,25 @@ class Speller:
             for way in self._ways(value):
                 try:
                     if text := way(value):
-                        return str(text)
+                        return self._kept(value, str(text))
                 except Exception:  # anything can happen inside someone else's object
                     continue
             raise _UnspeakableError
         finally:
             self._depth -= 1
+
+    def _kept(self, value: Any, code: str) -> str:
+        """An object gets a variable, so that it stays one object, and has its earlier steps."""
+        is_object = frameworks.of_tensor(value) or id(value) in self._known.origins
+        if not is_object or not code.endswith((")", "]")):
+            return code
+        name = f"{'x' if frameworks.of_tensor(value) else 'obj'}{len(self._variables) + 1}"
+        self._variables[id(value)] = value, name
+        self._prelude.append(f"{name} = {code}")
+        for step in self._known.steps.get(id(value), ()):
+            with contextlib.suppress(_UnspeakableError):
+                self._prelude.append(self._call(step))
+        return name
 
     def _ways(self, value: Any) -> Sequence[Any]:
         if not (framework := frameworks.of_tensor(value)):
@@ -152,7 +171,7 @@ class Speller:
         return self._call(dataclasses.replace(made[1], keywords=said))
 
     def _function(self, value: Any) -> str | None:
-        """A function of the example's own. Adopting the script folds it into a lambda."""
+        """A function of the example's own."""
         if not inspect.isfunction(value):
             return None
         code = value.__code__

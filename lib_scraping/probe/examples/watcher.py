@@ -23,7 +23,7 @@ from everycall.lib_scraping.probe.examples.spelling import (
 )
 
 _KEPT_OF_A_KIND, _LOOKS_AT_A_KIND = 2, 8
-_ORIGINS_KEPT, _PARTS_KEPT = 1500, 8
+_ORIGINS_KEPT, _PARTS_KEPT, _STEPS_KEPT = 1500, 8, 4
 # These read their caller's frame, which a wrapper would replace.
 _UNWATCHABLE = {id(each) for each in (super, locals, globals, vars, dir, eval, exec, sys._getframe)}
 _PLAIN = (type(None), bool, int, float, str, bytes, list, dict, tuple)
@@ -139,14 +139,19 @@ class Watcher:
             parts.update(
                 zip(fields or map("[{}]".format, range(_PARTS_KEPT)), result, strict=False)
             )
-        origins = self._known.origins
-        if type(result) is receiver_of(seen.callee):  # a factory may do more than construct
+        origins, receiver = self._known.origins, receiver_of(seen.callee)
+        has_changed = result is None or result is receiver
+        if has_changed and id(receiver) in origins and not frameworks.of_tensor(receiver):
+            steps = self._known.steps.setdefault(id(receiver), [])
+            steps += [seen] * (len(steps) < _STEPS_KEPT)
+        if type(result) is receiver:  # a factory may do more than construct
             origins.pop(id(result), None)
         for suffix, part in parts.items():
             if type(part) not in _PLAIN:
                 origins.setdefault(id(part), (part, replace(seen, suffix=suffix)))
         while len(origins) > _ORIGINS_KEPT:
-            del origins[next(iter(origins))]
+            del origins[oldest := next(iter(origins))]
+            self._known.steps.pop(oldest, None)
 
 
 def _arguments(frame: FrameType, function: Any) -> tuple[list[Any], dict[str, Any]]:

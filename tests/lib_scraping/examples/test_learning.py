@@ -41,6 +41,13 @@ LIBRARY = """
         def turn(self):
             _check(self.key)
 
+    class Purse:
+        def add(self, word):
+            self.coins = word
+
+    def pay(purse, same):
+        _check(purse.coins * (purse is same))
+
     def outer(word):
         inner(word[::-1])
 
@@ -58,6 +65,7 @@ NOTEBOOK = {
     ]
 }
 EXAMPLES = {
+    "paying.py": "import kit\np = kit.Purse()\np.add('sesame')\nkit.pay(p, p)\n",
     "tests/conftest.py": """
         import pytest
 
@@ -143,6 +151,11 @@ def test_objects_and_functions_are_written_as_the_calls_that_made_them(learnt):
     assert code_of(learnt.entries["kit.ornate"]) == (
         "ornate(Badge('sesame'), Tone.LOW, lambda start: start + 'ame', extra={'k': ['sesame']})"
     )
+
+
+def test_an_object_stays_one_object_and_keeps_its_earlier_steps(learnt):
+    code = code_of(learnt.entries["kit.pay"])
+    assert code == "obj1 = Purse()\nobj1.add('sesame')\npay(obj1, obj1)"
 
 
 def test_an_example_reads_no_hidden_file_and_writes_nothing_outside(learnt):
