@@ -11,7 +11,7 @@ from everycall.cli._progress import Meter
 if TYPE_CHECKING:
     from everycall.analyzer.checks.export.run import Export
 
-_LEFT_OUT_SHOWN, _WIDTH = 5, 200
+_SHOWN, _WIDTH = 10, 200
 
 
 @click.command()
@@ -21,8 +21,9 @@ _LEFT_OUT_SHOWN, _WIDTH = 5, 200
     "-o", "folder", type=_options.FOLDER, required=True, metavar="DIR", help="Where to write them."
 )
 @click.option(
-    "--update", is_flag=True, help="Take on the results that have changed, and list them."
+    "--update", is_flag=True, help="Change or remove the tests that no longer pass, and list them."
 )
+@click.option("--every-sample", is_flag=True, help="In place of the fewest that reach as much.")
 @_options.processes
 @_options.out
 @_options.python
@@ -32,8 +33,8 @@ _LEFT_OUT_SHOWN, _WIDTH = 5, 200
 def command(as_json: bool, **options: Any) -> int:
     """Write pytest files that hold LIBRARY to what its calls and samples give today.
 
-    They need pytest and the library, and not everycall. If a result has changed since they were
-    last written, nothing is written without --update, and the exit code is 1.
+    They need pytest and the library, and not everycall. Tests that are there stay. If one no
+    longer passes, nothing is written without --update, and the exit code is 1.
 
     \b
     Example:
@@ -46,21 +47,27 @@ def command(as_json: bool, **options: Any) -> int:
     if as_json:
         print_json(_replay.as_data(done))
     else:
-        click.echo(printable("\n".join(_lines(done))))
-    return int(not done.is_written)
+        click.echo(printable("\n".join(_lines(done, options["update"]))))
+    return int(not done.is_written or not done.tests)
 
 
-def _lines(done: "Export") -> list[str]:
+def _lines(done: "Export", is_update: bool) -> list[str]:
     def listed(title: str, items: dict[str, str], most: int | None = None) -> list[str]:
         rows = [f"  {key}: {why}"[:_WIDTH] for key, why in items.items()]
         return [f"{title}: {len(rows):,}", *rows[:most]] * bool(rows)
 
     if not done.is_written:
         advice = "Nothing was written. If these are intended, add --update."
-        return [*listed("Results that have changed", done.changed), advice]
+        return [*listed("Tests that no longer pass", done.changed), advice]
+    removed = {test: done.changed[test] for test in done.removed}
+    updated = {test: why for test, why in done.changed.items() if test not in removed}
+    converted = "Converted" if is_update else "--update converts these"
+    earlier = f"{converted} from the form of an earlier release: {', '.join(done.earlier)}"
     return [
-        *listed("Results that were updated", done.changed),
-        *listed("Calls that are left out", done.left_out, _LEFT_OUT_SHOWN),
-        f"Wrote {done.tests:,} tests of {done.library} to {done.folder}. "
-        f"Of random calls, which check only shapes and dtypes: {done.random:,}",
+        *listed("Tests that were removed", removed),
+        *listed("Tests that were updated", updated),
+        *listed("Calls that are left out", done.left_out, _SHOWN),
+        *listed("Tests that check only a part of their run", done.partly_checked, _SHOWN),
+        *[earlier] * bool(done.earlier),
+        f"{done.tests:,} tests of {done.library} are in {done.folder}, {done.added:,} of them new.",
     ]

@@ -90,6 +90,8 @@ class Framework(Spelling):
     """Environment variables for every probe."""
     search_variables: Mapping[str, str] = {}
     """More of them for a search, which wants a first result soon and never a second."""
+    plain_cpu_variables: Mapping[str, str] = {}
+    """Those that make it compute as on a processor without vector instructions."""
     special_values: Mapping[str, Sequence[Value]] = {}
     """Values for a parameter whose name or type, in lower case, matches the pattern."""
     special_tensors: Mapping[str, Sequence[str]] = {}

@@ -1,210 +1,231 @@
-"""Records what each call gives, and writes the tests unless that has changed unasked."""
+"""Holds the tests in a folder against the library, and adds those that reach something new."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
 
-from everycall.analyzer.checks.export import source
-from everycall.analyzer.checks.export.source import HELPER, MARK, Case
-from everycall.analyzer.checks.probe import export as probe
-from everycall.analyzer.checks.probe import recorded
-from everycall.analyzer.checks.probe.export import Record
+from everycall.analyzer.checks.export import layout, tables
+from everycall.analyzer.checks.export.cases import Case, case_of, fewest, module_of
+from everycall.analyzer.checks.export.files import SUFFIX, TestFile, is_ours, stem_of
+from everycall.analyzer.checks.export.recording import Recorder
+from everycall.analyzer.checks.export.support import support_files
+from everycall.analyzer.checks.export.tables import Row, Tables
+from everycall.analyzer.checks.probe.export import tasks as probe
+from everycall.analyzer.checks.probe.export.records import unchecked
+from everycall.analyzer.checks.probe.export.tasks import Outcome, Reach
+from everycall.lib_scraping.calls.names import is_within
 from everycall.lib_scraping.catalog import samples
-from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
 from everycall.lib_scraping.catalog.jobs import jobs_of
-from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import read_text, replace_files
 from everycall.lib_scraping.observer import Observer
-from everycall.lib_scraping.workers import CallError, DiedError, Worker
 from everycall.lib_scraping.workers.session import Session, Settings
-
-Records = dict[str, Record]
-"""By a case's key."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportSettings(Settings):
     folder: Path
     update: bool = False
+    every_sample: bool = False
 
 
-class Export(msgspec.Struct, frozen=True, kw_only=True):
+class Export(msgspec.Struct, kw_only=True):
+    """Tests are named as pytest names them, from `folder` on."""
+
     library: str
     folder: str
-    files: list[str]
-    tests: int
-    random: int
-    """How many of them check only shapes and dtypes."""
-    changed: dict[str, str]
-    """The recorded results that no longer hold, each with how."""
-    left_out: dict[str, str]
-    is_written: bool
-
-
-@dataclass(frozen=True)
-class _Task:
-    name: str
-    preamble: str
-    cases: Sequence[Case]
+    is_written: bool = False
+    changed: dict[str, str] = {}
+    """The tests that no longer pass, each with why."""
+    removed: list[str] = []
+    """Those of them whose call no longer works. The others have a new record."""
+    files: list[str] = []
+    tests: int = 0
+    added: int = 0
+    random: int = 0
+    """How many tests check only the form of some part, because it is left to chance."""
+    partly_checked: dict[str, str] = {}
+    """The tests that were recorded now and do not check all of their run, each with why."""
+    left_out: dict[str, str] = {}
+    """The calls that would not make a test that passes, each with why."""
+    earlier: list[str] = []
+    """The files in the form of an earlier release. With `update`, they have been converted."""
 
 
 @dataclass
 class _Module:
-    name: str
-    folder: Path
-    cases: list[Case] = field(default_factory=list)
+    file: TestFile
+    tables: Tables | None
+    offered: list[Case]
+    """From the catalog and the samples."""
+    new: list[Case] = field(default_factory=list)
+
+    def id_of(self, case: Case) -> str:
+        return f"{self.file.path.name}::{case.name}"
 
     @property
-    def tests(self) -> Path:
-        return self.folder / f"{source.file_stem(self.name)}.py"
+    def rows(self) -> list[Row]:
+        return self.tables.rows if self.tables else []
 
     @property
-    def expected(self) -> Path:
-        return self.folder / "expected" / f"{self.tests.stem}.json"
+    def cases(self) -> list[Case]:
+        """The tests that it has, in either form."""
+        return [*self.file.cases, *(row.case for row in self.rows)]
 
 
 def export(settings: ExportSettings, observer: Observer) -> Export:
+    """The files say which tests there are, so none is lost with the sample that it came from."""
     with Session("tests", settings, observer) as session:
-        modules = _modules(session, settings)
-        earlier = {key: each for module in modules for key, each in _read(module.expected).items()}
-        _require_ours([settings.folder / HELPER, *(module.tests for module in modules)])
-        tasks = [task for module in modules for task in _tasks(module)]
-        runtime = session.start([probe.__name__])
-        results = session.run(tasks, _record, list[Record], [runtime])
-        cases = [case for task in tasks for case in task.cases]
-        now = dict(
-            zip((case.key for case in cases), (r for own in results for r in own), strict=True)
-        )
-        records, changed = _reconciled(cases, now, earlier)
-        is_written = settings.update or not changed
-        files = _write(modules, records, settings.folder) if is_written else []
-        return Export(
-            library=session.library,
-            folder=str(settings.folder),
-            files=sorted(str(file.relative_to(settings.folder)) for file in files),
-            tests=len(records),
-            random=sum(each.keys() <= {"call", "forms"} for each in records.values()),
-            changed=changed,
-            left_out={key: each["error"] for key, each in now.items() if key not in records},
-            is_written=is_written,
-        )
+        modules = _modules(session, settings.folder)
+        support_files(settings.folder, session.library, ())  # refuses before the long work
+        recorder = Recorder(session, settings.folder)
+        done = Export(library=session.library, folder=str(settings.folder))
+        done.changed = _failing(modules, recorder)
+        if done.changed and not settings.update:
+            return done
+        _choose(modules, recorder, settings, done)
+        cases = {m.id_of(case): case for m in modules for case in (*_outdated(m, done), *m.new)}
+        outcomes = recorder.records(cases)
+        texts: dict[Path, str | None] = {}
+        for module in modules:
+            texts |= _settle(module, outcomes, settings, done)
+        _write(texts, modules, settings.folder, done)
+        return done
 
 
-def _modules(session: Session, settings: ExportSettings) -> list[_Module]:
-    """With the entries that were asked for, and those that their files have tests of already."""
-    varied = samples.load(session.folder)
-    if not varied:
+def _modules(session: Session, folder: Path) -> list[_Module]:
+    """Those that were asked for. If that is all, also those that the library no longer has."""
+    if not (varied := samples.load(session.folder)):
         session.observer.note(
             f"There are no samples. `everycall vary {session.library}` gives more tests."
         )
-    catalog = samples.attach(session.catalog, varied)
-    asked = {source.module_of(job) for job in session.jobs}
-    modules = {name: _Module(name, settings.folder) for name in sorted(asked)}
-    names = {entry.name for entry in session.entries if not entry.incidental}
-    names.update(key.split()[0] for module in modules.values() for key in _read(module.expected))
-    for entry in catalog.verified:
-        jobs = jobs_of(catalog, [entry]) if entry.name in names else []
-        if jobs and (module := modules.get(source.module_of(jobs[0]))):
-            module.cases += source.cases_of(jobs)
-    return list(modules.values())
+    catalog, offered = samples.attach(session.catalog, varied), defaultdict(list)
+    asked = [catalog.entries[entry.name] for entry in session.entries if not entry.incidental]
+    for job in jobs_of(catalog, asked):
+        offered[stem_of(module_of(job))].append(case_of(job))
+    is_all = len(session.entries) == len(catalog.entries)
+    written = filter(is_ours, folder.glob(f"{stem_of(session.library)}*.py")) if is_all else ()
+    found = []
+    for stem in sorted({*offered, *(path.stem.removesuffix(SUFFIX) for path in written)}):
+        file, old = TestFile(folder / f"{stem}{SUFFIX}.py", session.library), folder / f"{stem}.py"
+        module = _Module(file, Tables(old) if is_ours(old) else None, offered.get(stem, []))
+        # Another library's name may begin with this one's.
+        if module.offered or all(is_within(case.api, session.library) for case in module.cases):
+            found.append(module)
+    return found
 
 
-def _tasks(module: _Module) -> Iterator[_Task]:
-    preamble, by_name = source.preamble(module.cases), defaultdict(list)
-    for case in module.cases:
-        by_name[case.job.name].append(case)
-    return (_Task(name, preamble, cases) for name, cases in by_name.items())
-
-
-def _record(task: _Task, worker: Worker) -> list[Record]:
-    """Each call runs in two interpreters. What differs between the two is not recorded."""
-    calls = [(case.job.call.program, case.job.raises) for case in task.cases]
-    try:
-        with worker.twin() as twin:
-            first = worker.call(probe.record, task.preamble, calls, False)
-            second = twin.call(probe.record, task.preamble, calls, True)
-    except (CallError, DiedError) as error:
-        return [{"error": str(error), "is_expected": False}] * len(calls)
-    return list(map(_steady, task.cases, first, second))
-
-
-def _steady(case: Case, one: Record, other: Record) -> Record:
-    if "error" in one or "error" in other:
-        is_expected = one.get("is_expected", False) and other.get("is_expected", False)
-        return {"error": one.get("error") or other["error"], "is_expected": is_expected}
-    if one["forms"] != other["forms"]:
-        return {}
-    # A wide result of narrow inputs is only as precise as they are.
-    dtypes = {one["precision"], *(tensor.dtype for tensor in case.job.call.inputs)}
-    one["precision"] = next(each for each in recorded.PRECISIONS if each in dtypes)
-    is_random = other["drew"] or recorded.difference(one, other)
-    return {
-        key: one[key] for key in (("forms",) if is_random else ("forms", "precision", "values"))
+def _failing(modules: Sequence[_Module], recorder: Recorder) -> dict[str, str]:
+    held = {
+        module.id_of(case): (case.script, module.file.records.get(case.name, {}))
+        for module in modules
+        for case in module.file.cases
     }
+    rows = [row for module in modules for row in module.rows]
+    held |= {row.id: (row.case.script, {}) for row in rows if not row.check}
+    found = recorder.ask(probe.hold, Outcome, held)
+    found |= recorder.ask(
+        probe.passes, Outcome, {row.id: (row.check,) for row in rows if row.check}
+    )
+    return {test: outcome.problem for test, outcome in found.items() if outcome.problem}
 
 
-def _reconciled(
-    cases: Sequence[Case], now: Records, earlier: Records
-) -> tuple[Records, dict[str, str]]:
-    """An earlier record stays to the byte for as long as it holds."""
-    by_call = {(key.split()[0], each.get("call")): each for key, each in earlier.items()}
-    records, changed = {}, {}
-    for case in cases:
-        found, id_ = now[case.key], case.job.call.id
-        old = by_call.get((case.job.name, id_))
-        if case.job.raises and found.get("is_expected"):
-            record, problem = {"call": id_, "raises": case.job.raises}, None
-        elif case.job.raises or "error" in found:
-            found.setdefault("error", f"it no longer raises {case.job.raises}")
-            record, problem = None, found["error"]
-        else:
-            is_comparable = old and "raises" not in old
-            actual: Record = {"forms": None, "values": {}} | found
-            problem = recorded.difference(old, actual) if old and is_comparable else None
-            record = old if is_comparable and not problem else {"call": id_, **found}
-        if old and (problem or ("raises" in old) != bool(case.job.raises)):
-            changed[case.key] = problem or "whether it raises has changed"
-        if record:
-            records[case.key] = record
-    gone = {key.split()[0] for key in earlier} - {case.job.name for case in cases}
-    return records, changed | dict.fromkeys(sorted(gone), "the catalog no longer has a call of it")
-
-
-def _write(modules: Sequence[_Module], records: Records, folder: Path) -> list[Path]:
-    texts = {folder / HELPER: Path(recorded.__file__).read_text(encoding="utf-8")}
+def _choose(
+    modules: Sequence[_Module], recorder: Recorder, settings: ExportSettings, done: Export
+) -> None:
+    """Fills each module's `new`."""
+    groups = [(module, *_calls_of(module)) for module in modules]
+    tried = {case: (case.script,) for _, every, _ in groups for case in every}
+    reach = recorder.ask(probe.reach, Reach, tried)
+    chosen = {}
+    for module, every, kept in groups:
+        working = {case: reach[case] for case in every if not reach[case].problem}
+        others = {case: own for case, own in working.items() if case not in kept}
+        known = {case: own for case, own in working.items() if case in kept}
+        chosen[module.file.path] = [*others] if settings.every_sample else fewest(known, others)
+        for case in every:
+            if (problem := reach[case].problem) and case not in kept:
+                done.left_out[f"{case.api} {case.call}"] = problem
+    for module in modules if settings.update else ():
+        chosen[module.file.path][:0] = [row.case for row in module.rows]
+    lines = [line for own in chosen.values() for case in own for line in case.setup]
+    warning = recorder.warning_imports(lines) if lines else set()
     for module in modules:
-        if cases := [case for case in module.cases if case.key in records]:
-            texts[module.tests] = source.test_file(module.name, module.cases, cases)
-            rows = (
-                f"{json.dumps(c.key)}:{json.dumps(records[c.key], separators=(',', ':'))}"
-                for c in cases
-            )
-            texts[module.expected] = "{\n" + ",\n".join(rows) + "\n}\n"
-        elif module.tests.exists():
-            module.tests.unlink()
-            module.expected.unlink(missing_ok=True)
-    replace_files({path: text.encode() for path, text in texts.items()})
-    return list(texts)
+        module.new = [module.file.fitted(case, warning) for case in chosen[module.file.path]]
 
 
-def _require_ours(files: Sequence[Path]) -> None:
-    for file in files:
-        if file.exists() and MARK not in read_text(file, MAX_FILE_BYTES).partition("\n")[0]:
-            raise InputError(f"{file} was not written by everycall. Move it, or choose another -o.")
+def _calls_of(module: _Module) -> tuple[list[Case], set[Case]]:
+    """All its calls, and those of them that are or were tests. None at all if none is new."""
+    calls = {record.get("call") for record in module.file.records.values()}
+    calls.update(case.code for case in module.cases)
+    offered = {key for case in module.offered for key in (case.call, case.code)}
+    kept = {case for case in module.offered if calls & {case.call, case.code}} | {*module.cases}
+    own = [case for case in module.cases if not offered & {case.call, case.code}]
+    return [] if kept.issuperset(module.offered) else [*module.offered, *own], kept
 
 
-def _read(path: Path) -> Records:
-    try:
-        return (
-            msgspec.json.decode(read_text(path, MAX_FILE_BYTES), type=Records)
-            if path.exists()
-            else {}
-        )
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is damaged: {error}. Restore it, or delete it to record anew."
-        ) from None
+def _outdated(module: _Module, done: Export) -> list[Case]:
+    """The tests that need a record: those that have changed, and any that the user has written."""
+    frameworks = {case.api: case.framework for case in module.offered}
+    return [
+        replace(case, framework=case.framework or frameworks.get(case.api))
+        for case in module.file.cases
+        if module.id_of(case) in done.changed or case.name not in module.file.records
+    ]
+
+
+def _settle(
+    module: _Module, outcomes: Mapping[str, Outcome], settings: ExportSettings, done: Export
+) -> Mapping[Path, str | None]:
+    """Takes on a module's new records. Gives the files to write, and None for those to delete."""
+    file, removed, added = module.file, [], []
+    moved = dict(zip(module.new, module.rows, strict=False)) if settings.update else {}
+    for case in (*_outdated(module, done), *module.new):
+        test = module.id_of(case)
+        outcome, old_id = outcomes[test], moved[case].id if case in moved else test
+        if not outcome.problem:
+            file.records[case.name] = {"call": case.call, **(outcome.record or {})}
+            file.apis[case.name] = case.api
+            added += [case] * (case in module.new)
+            done.added += case in module.new and case not in moved
+            if gap := unchecked(outcome.record or {}, outcome.unread):
+                done.partly_checked[test] = gap
+        elif old_id in done.changed or case in moved:
+            done.changed[old_id] = outcome.problem
+            done.removed.append(old_id)
+            removed += [case.name] * (case not in moved)
+            file.records.pop(case.name, None)
+        else:
+            done.left_out[test] = outcome.problem
+    names = {case.name for case in (*file.cases, *added)} - {*removed}
+    done.tests += len(names) + len(module.rows) - len(moved)
+    done.random += sum(bool(file.records.get(name, {}).get("random")) for name in names)
+    texts: dict[Path, str | None] = {}
+    texts |= file.contents(added, removed, layout.line_length(settings.folder))
+    if module.tables and module.rows:
+        done.earlier.append(module.tables.path.name)
+        texts |= module.tables.leftover() if settings.update else {}
+    return texts
+
+
+def _write(
+    texts: dict[Path, str | None], modules: Sequence[_Module], folder: Path, done: Export
+) -> None:
+    records = [record for module in modules for record in module.file.records.values()]
+    used = {record["framework"] for record in records if "framework" in record}
+    support = support_files(folder, done.library, used) if records else {}
+    texts |= {path: text for path, text in support.items() if not _holds(path, text)}
+    replace_files({path: text.encode() for path, text in texts.items() if text is not None})
+    for path in (path for path, text in texts.items() if text is None):
+        path.unlink(missing_ok=True)
+    if None in texts.values():
+        tables.remove_support_if_unused(folder)
+    own = [*support, *(path for module in modules for path in module.file.paths)]
+    done.files = sorted(str(path.relative_to(folder)) for path in own if path.exists())
+    done.is_written = True
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.exists() and read_text(path) == text

@@ -55,6 +55,7 @@ class Torch(TorchSpelling, Framework):
     import_line, seed_line = "import torch", "torch.manual_seed(seed)"
     call_class = ("torch.nn.Module", "forward")
     compiler = "torch"
+    plain_cpu_variables = {"ATEN_CPU_CAPABILITY": "default"}
     operator_prefixes = ("torch.ops.",)
     special_values = {
         r"(^|_|\.)device(_type)?$": [Code("torch.device('cpu')"), "cpu"],

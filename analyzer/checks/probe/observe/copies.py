@@ -21,17 +21,18 @@ class Copy(NamedTuple):
         return "\n\n\n".join(["\n".join(self.imports), *self.definitions]) + "\n"
 
 
-def copy_of(*wanted: Any) -> Copy:
+def copy_of(*wanted: Any, bare: bool = False) -> Copy:
     """Functions and classes as they are written, with all of ours that they use.
 
     A pair of a module's name and a name in it does as well, and does not import that module.
+    `bare` leaves out comments, docstrings and the annotations of functions, and the layout.
     """
     imports: set[str] = set()
     definitions: dict[tuple[str, int], str] = {}
     entered = set()
 
     def take(module: str, name: str) -> None:
-        text, bound = _top_level(module)
+        text, bound = _top_level(module, bare)
         if name not in bound or (module, name) in entered:
             return
         entered.add((module, name))
@@ -54,11 +55,12 @@ def copy_of(*wanted: Any) -> Copy:
 
 
 @functools.cache
-def _top_level(module: str) -> tuple[list[str], dict[str, ast.stmt]]:
+def _top_level(module: str, bare: bool) -> tuple[list[str], dict[str, ast.stmt]]:
     """A module's lines, and the statement that binds each of its names."""
     spec = importlib.util.find_spec(module)
     assert spec and spec.origin
     text = Path(spec.origin).read_text(encoding="utf-8")
+    text = _bare(text) if bare else text
     bound: dict[str, ast.stmt] = {}
     for node in ast.parse(text).body:
         if isinstance(node, ast.Import):
@@ -71,3 +73,20 @@ def _top_level(module: str) -> tuple[list[str], dict[str, ast.stmt]]:
             names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
             bound |= {each.id: node for each in names if isinstance(each.ctx, ast.Store)}
     return text.splitlines(), bound
+
+
+def _bare(text: str) -> str:
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
+            prose = [
+                x
+                for x in node.body
+                if isinstance(x, ast.Expr) and isinstance(x.value, ast.Constant)
+            ]
+            node.body = [x for x in node.body if x not in prose] or node.body
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(tree)

@@ -1,0 +1,1 @@
+"""The probe's side of `tests`. Exported tests hold a copy of `records` and `decorators`."""
