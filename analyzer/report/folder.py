@@ -9,7 +9,7 @@ from everycall.lib_scraping.errors import InputError
 
 _DRAFT = ".everycall-draft"
 _MARK = "static/report.js"
-_NUMBERED = re.compile(r"entries/(lines-)?\d+\.js|passes/\d+\.html")
+_DATA = re.compile(r"entries/(lines-|findings-)?\d+\.js|passes/(\d+|[0-9a-f]{12})\.html")
 
 
 def replace_site(site: Path, files: Iterable[tuple[str, bytes]]) -> None:
@@ -36,7 +36,7 @@ def replace_site(site: Path, files: Iterable[tuple[str, bytes]]) -> None:
             (draft / name).replace(site / name)
         present = (path for part in ("entries", "passes") for path in site.glob(f"{part}/*"))
         for name in {path.relative_to(site).as_posix() for path in present}.difference(names):
-            if _NUMBERED.fullmatch(name):
+            if _DATA.fullmatch(name):
                 (site / name).unlink()
     finally:
         shutil.rmtree(draft, ignore_errors=True)

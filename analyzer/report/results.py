@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from everycall.analyzer.checks import stored
+from everycall.analyzer.checks.findings import reproducers
 from everycall.analyzer.checks.model import (
     Check,
     Checks,
@@ -36,6 +38,7 @@ Finding = TypeVar("Finding", Check, Usage, Replay)
 class Library:
     """A catalog, and what the other commands found, by entry."""
 
+    folder: Path
     catalog: Catalog
     reach: Reach | None
     replays: dict[str, list[Replay]]
@@ -50,6 +53,16 @@ class Library:
 
     def why_stale(self, check: Check) -> str | None:
         return self.stale[Checks] or staleness.of_check(check, self.catalog)
+
+    def reproducer(self, place: str | None) -> str | None:
+        """A script or a bug report, if the folder has it. The site is published, so a path or a
+        link that leads elsewhere gives nothing.
+        """
+        with suppress(InputError, OSError, ValueError):
+            path = (self.folder / (place or "")).resolve()
+            if path.is_relative_to(self.folder.resolve() / reproducers.FOLDER):
+                return read_text(path, MAX_FILE_BYTES)
+        return None
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,7 @@ def _library(folder: Path, problems: list[str]) -> Library:
         varied = None
     documents = filter(None, (validation, checks, operators, diff, findings))
     library = Library(
+        folder,
         samples.attach(catalog, varied),
         validation.reach if validation else None,
         _by_name(validation.replays if validation else ()),

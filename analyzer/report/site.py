@@ -8,11 +8,12 @@ from urllib.parse import urlencode
 import msgspec
 
 from everycall.analyzer.passes.view.page import standalone
-from everycall.analyzer.report import content
+from everycall.analyzer.report.content import Content, index
 from everycall.analyzer.report.folder import replace_site
 from everycall.analyzer.report.results import Results, read
 from everycall.analyzer.web.pages import Page
 from everycall.lib_scraping.errors import InputError
+from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.locks import owning
 from everycall.lib_scraping.observer import Observer
 
@@ -24,6 +25,8 @@ _FILES = (
     "parts.js",
     "findings.js",
     "samples.js",
+    "checks.js",
+    "changes.js",
     "overview.js",
     "entry.js",
     "report.js",
@@ -47,27 +50,32 @@ def write_report(out: Path, observer: Observer) -> Path:
 
 
 def _files(results: Results, observer: Observer) -> Iterator[tuple[str, bytes]]:
-    yield "index.html", _PAGE.html(content.index(results, _PART_SIZE)).encode()
+    contents = [Content(library) for library in results.libraries]
+    yield "index.html", _PAGE.html(index(results, contents, _PART_SIZE)).encode()
     for name, data in _PAGE.assets().items():
         yield f"static/{name}", data
 
-    entries = [(lib, entry) for lib in results.libraries for entry in lib.catalog.entries.values()]
+    entries = [(own, entry) for own in contents for entry in own.library.catalog.entries.values()]
     observer.begin(len(entries), 0)
     for first in range(0, len(entries), _PART_SIZE):
         part = []
-        for number, (library, entry) in enumerate(entries[first : first + _PART_SIZE], first):
+        for content, entry in entries[first : first + _PART_SIZE]:
             url = None
-            if dumps := content.pass_dumps(library, entry):
-                url = f"passes/{number}.html"
+            if dumps := content.pass_dumps(entry):
+                # By name, so that a link to it is of the same API in the next report.
+                url = f"passes/{digest(content.library.catalog.library, entry.name)[:12]}.html"
                 back = entry.name, f"../index.html#{urlencode({'api': entry.name})}"
                 yield url, standalone(dumps, back=back).encode()
-            part.append(content.details(library, entry, url))
+            part.append(content.entry(entry, url))
             observer.advance(entry.name)
         yield _data_file(first // _PART_SIZE, part)
-    for number, library in enumerate(results.libraries):
-        if library.varied:
-            lines = {"name": library.catalog.library, "files": content.unreached(library)}
-            yield _data_file(f"lines-{number}", [lines])
+    findings = [(content, finding) for content in contents for finding in content.findings]
+    for first in range(0, len(findings), _PART_SIZE):
+        part = [content.finding(each) for content, each in findings[first : first + _PART_SIZE]]
+        yield _data_file(f"findings-{first // _PART_SIZE}", part)
+    for number, content in enumerate(contents):
+        if content.library.varied:
+            yield _data_file(f"lines-{number}", [content.unreached()])
 
 
 def _data_file(name: int | str, items: object) -> tuple[str, bytes]:

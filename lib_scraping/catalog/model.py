@@ -152,9 +152,15 @@ class Entry(Struct, frozen=True, kw_only=True):
 
     @property
     def dtypes(self) -> list[str]:
-        """Those of the data in its calls and samples that work."""
+        """Those of the tensors in its calls and samples that work."""
+        return list(dict.fromkeys(dtype for together in self.dtype_sets for dtype in together))
+
+    @property
+    def dtype_sets(self) -> list[tuple[str, ...]]:
+        """The dtypes that work together in one call, such as an index's with a table's."""
         calls = (*self.calls, *(sample for sample in self.samples if not sample.raises))
-        return list(dict.fromkeys(tensor.dtype for call in calls for tensor in call.inputs[:1]))
+        found = (tuple(dict.fromkeys(tensor.dtype for tensor in call.inputs)) for call in calls)
+        return list(dict.fromkeys(filter(None, found)))
 
 
 class Shard(Struct, frozen=True):

@@ -201,5 +201,8 @@ def join(folders: Sequence[Path]) -> Samples | None:
     files = {}
     for name, file in (pair for part in parts.values() for pair in part.files.items()):
         ran = set(lines.get(name, ()))
-        files[name] = Unreached(file.lines, [line for line in file.missed if line[0] not in ran])
+        missed = [line for line in file.missed if line[0] not in ran]
+        left = {number for number, _ in missed}
+        functions = [own for own in file.functions if not left.isdisjoint(dict(own))]
+        files[name] = Unreached(file.lines, missed, functions)
     return replace(first, parts=[], entries=entries, files=dict(sorted(files.items())))

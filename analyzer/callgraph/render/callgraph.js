@@ -57,7 +57,8 @@
 
   // Every word must occur. Names that end in the search come first, then the best connected.
   function search(query) {
-    const words = query
+    const words = ec
+      .searched(query)
       .toLowerCase()
       .split(/[\s.]+/)
       .filter(Boolean);

@@ -12,6 +12,7 @@ from everycall.analyzer.checks.validate.model import PASSES, Validation
 from everycall.analyzer.checks.validate.replaying import Observation, observe
 from everycall.analyzer.checks.validate.static import static_graph
 from everycall.analyzer.passes import record
+from everycall.lib_scraping.calls.names import is_within
 from everycall.lib_scraping.frameworks import BY_NAME
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.workers.session import Session, Settings
@@ -36,10 +37,14 @@ def validate(settings: ValidateSettings, observer: Observer) -> Validation:
         work = functools.partial(observe, compilers=compilers)
         seen = session.run(session.jobs, work, Observation, [runtime], settings.passes)
 
-        located = functools.partial(locate, [entry.name for entry in session.entries])
+        # What a module only imports, or takes from elsewhere, would widen the graph to the
+        # package around both, and make the share of functions run that package's.
+        own = [entry for entry in session.entries if not entry.incidental] or session.entries
+        located = functools.partial(locate, [entry.name for entry in own])
         places = around_fatal_steps(runtime.probe, settings.try_limit, located)
         modules = {module for module, _ in places.values()}
-        static = static_graph(modules, runtime.python, settings.out, observer.note)
+        inside = {module for module in modules if is_within(module, session.catalog.library)}
+        static = static_graph(inside or modules, runtime.python, settings.out, observer.note)
         found = Validation(
             **stored.header(runtime),
             reach=reach(seen, static, {path: name for path, (_, name) in places.items()}),

@@ -3,7 +3,7 @@
 
 report.entryPage = (() => {
   const { h, svg, count, table } = ec;
-  const { chip, staleNotice, section, meter, numeric, snippet, fileLink, SEEN } = report;
+  const { chip, staleNotice, section, meter, numeric, snippet, copyButton, SEEN } = report;
 
   const duration = (us) => (us < 1000 ? `${us.toFixed(0)} µs` : `${(us / 1000).toFixed(1)} ms`);
   const named = (title) => ({ title, value: (row) => row[0], cell: (row) => h("code", row[0]) });
@@ -14,13 +14,14 @@ report.entryPage = (() => {
       { name: unit, size: 8 },
     );
 
-  function callGraph({ graph, starts = [], edges, functions = 0 }, { layout, labels }, key) {
+  // `slot` ends its keys in the URL, since an API may have a call for each framework.
+  function callGraph({ graph, starts = [], edges, functions = 0 }, { layout, labels }, slot) {
     const styles = new Map(SEEN.map(([key, , style]) => [key, style]));
     const seen = new Map(graph.map(([caller, callee, who]) => [`${caller} ${callee}`, who]));
     const ran = new Set(graph.flatMap(([from, to, who]) => (who === "static" ? from : [from, to])));
-    const { element } = ec.graph(layout, {
-      key,
-      onSelect: () => {},
+    const picture = ec.graph(layout, {
+      key: `zoom${slot}`,
+      onSelect: (id) => ec.state.set({ [`node${slot}`]: id }),
       node: (id) => ({
         lines: [labels[id]],
         class: starts.includes(id) ? "accent" : !ran.has(id) && "idle",
@@ -28,7 +29,7 @@ report.entryPage = (() => {
       }),
       edge: (source, target) => ({ class: styles.get(seen.get(`${source} ${target}`)) }),
     });
-    element.style.height = `${Math.min(layout.height + 48, 420)}px`;
+    picture.element.style.height = `${Math.min(layout.height + 48, 420)}px`;
     const sample = ([who, label, style]) =>
       edges[who] &&
       h(
@@ -39,7 +40,23 @@ report.entryPage = (() => {
     const all = Object.values(edges).reduce((sum, number) => sum + number);
     const drawn = all > graph.length ? `; the nearest ${graph.length} edges are drawn` : "";
     const note = h("span.last", `${count(functions)} functions ran${drawn}`);
-    return section("Call graph", element, h("p.legend.muted", SEEN.map(sample), note));
+    const legend = h("p.legend.muted", SEEN.map(sample), note);
+    return { ...picture, element: section("Call graph", picture.element, legend) };
+  }
+
+  function graphOf(now, entry, { replay, drawing }, number) {
+    const slot = number || "";
+    const picture = ec.keep(`graph${slot}`, entry.name, () => callGraph(replay, drawing, slot));
+    const wording = { fallback: null, noun: "function", where: "This API's call graph" };
+    const node = now.pick(`node${slot}`, Object.keys(drawing.labels), wording);
+    const api = drawing.apis[node];
+    const card = node && [
+      h("p.mono", node),
+      api && api !== entry.name && h("p", ec.link({ api }, "Go to ", h("span.mono", api))),
+      !api && h("p.muted", "It has no page in this report."),
+    ];
+    now.after(() => picture.select(node, card));
+    return picture.element;
   }
 
   function profile({ total_us, hottest }) {
@@ -56,8 +73,8 @@ report.entryPage = (() => {
     );
   }
 
-  function callPart(call, number) {
-    const { snippet: text, inputs, outputs, source, operators, replay, drawing, stale } = call;
+  function callPart(call, graph) {
+    const { snippet: text, inputs, outputs, source, operators, replay, stale } = call;
     const fact = (name, values) => values.length > 0 && [h("dt", name), h("dd", values.join(", "))];
     const missing = Object.entries(replay?.missing ?? {});
     return [
@@ -65,7 +82,7 @@ report.entryPage = (() => {
       h("dl.facts", fact("Inputs", inputs), fact("Outputs", outputs), fact("Found from", [source])),
       staleNotice("What validate found", stale.replay),
       replay?.error && h("pre.notice", { class: !stale.replay && "bad" }, replay.error),
-      drawing && callGraph(replay, drawing, `zoom${number || ""}`),
+      graph,
       h(
         "div.columns",
         Object.keys(operators).length > 0 &&
@@ -84,32 +101,36 @@ report.entryPage = (() => {
   }
 
   function checkTable(checks, library) {
-    const verdict = ({ outcome, stale }) => (stale ? `stale: ${outcome}` : outcome);
     const reasons = [...new Set(checks.map(({ stale }) => stale))];
-    const script = ({ reproducer }) => reproducer && fileLink(library, reproducer, "Reproducer");
+    const about = ({ cause, detail, finding }) => [
+      finding ? report.findings.link(`${library}/${finding}`, cause) : cause,
+      detail && detail !== cause && h("div.muted.detail", detail),
+    ];
+    const script = ({ reproducer }) => reproducer && copyButton(reproducer, "Copy reproducer");
     const columns = [
-      { title: "Backend", value: ({ backend }) => backend },
-      { title: "Outcome", value: verdict, cell: (check) => chip(verdict(check)) },
-      { title: "Detail", value: ({ detail, cause }) => detail ?? cause ?? "" },
-      { title: "Script", value: ({ reproducer }) => reproducer ?? "", cell: script },
+      { title: "Under", value: ({ under }) => under },
+      { title: "Of", value: ({ isOwnCall }) => (isOwnCall ? "the call above" : "another call") },
+      { title: "Outcome", value: ({ verdict }) => verdict, cell: ({ verdict }) => chip(verdict) },
+      { title: "Cause", value: ({ cause }) => cause, cell: about },
+      { title: "Script", value: ({ reproducer }) => Boolean(reproducer), cell: script },
     ];
     return section(
-      "Checks of this call",
+      "Checks",
       reasons.map((why) => staleNotice("A check", why)),
       table(columns, checks, { name: "checks" }),
     );
   }
 
-  return (entry, { calls, checks, error, attempt, draft, passesUrl, samples, dtypes }) => {
+  function page(entry, details, graphs) {
+    const { calls, checks, error, attempt, draft, passesUrl, samples, dtypes } = details;
     const { summary = [], replay } = calls[0] ?? {};
     const signature = replay?.signature;
     return [
       h(
         "div.title",
         h("h2", entry.name),
-        [entry.kind, entry.status, entry.finding, entry.constructedOnly && "constructed only"].map(
-          (word) => word && chip(word),
-        ),
+        [entry.kind, entry.status, entry.replay, entry.failure].map((word) => word && chip(word)),
+        entry.constructedOnly && chip("constructed only"),
       ),
       signature && h("p.mono.muted", entry.name.split(".").at(-1), signature),
       summary.length > 0 &&
@@ -122,12 +143,20 @@ report.entryPage = (() => {
       error && section("Its error", h("pre", error)),
       draft && section("A line for --hints, to complete", snippet(draft)),
       entry.incidental && h("p.notice", `Not counted in coverage: ${entry.incidental}.`),
-      calls.map((call, at) => [calls.length > 1 && h("h3", call.framework), callPart(call, at)]),
+      calls.map((call, at) => [
+        calls.length > 1 && h("h3", call.framework),
+        callPart(call, graphs[at]),
+      ]),
       passesUrl && h("p", h("a", { href: passesUrl }, "See each pass, before and after")),
       checks.length > 0 && checkTable(checks, entry.library),
-      report.findings.ofEntry(entry),
       samples.length > 0 && report.samples.ofEntry(samples, dtypes),
       entry.aliases && section("Also known as", h("p.mono.muted", entry.aliases.join(", "))),
     ];
+  }
+
+  // Selecting a node redraws only its graph. What this returns draws the rest.
+  return (now, entry, details) => {
+    const graphs = details.calls.map((call, at) => call.drawing && graphOf(now, entry, call, at));
+    return () => page(entry, details, graphs);
   };
 })();

@@ -1,64 +1,54 @@
-// What `everycall check` found: one card for each cause.
+// What the checks found: one page for each cause.
 "use strict";
 
 report.findings = (() => {
   const { h, data, count, table } = ec;
-  const { chip, staleNotice, section, apiLink, snippet, fileLink } = report;
-  const NAMES_SHOWN = 40;
+  const { chip, staleNotice, section, apiTable, snippet } = report;
 
-  function card(finding, library) {
-    const { names, under, outcome, cause, detail, expected, got, side, stale } = finding;
-    const fact = (name, value) => [h("dt", name), h("dd.mono", value)];
-    const more = names.length - NAMES_SHOWN;
+  const all = data.libraries.flatMap(({ name, findings }) =>
+    findings.map((finding) => Object.assign(finding, { name: `${name}/${finding.id}` })),
+  );
+  const details = (finding) =>
+    report.details({ name: finding.id, number: all.indexOf(finding) }, "findings-");
+  const verdict = ({ outcome, stale }) => (stale ? `stale: ${outcome}` : outcome);
+  const link = (name, text) => ec.link({ view: "checks", finding: name, api: null }, text);
+
+  // The call has no Copy: run by itself, it shows no bug.
+  function page(finding, { call, detail, expected, got, side, reproducer, text }) {
+    const { names, under, cause, stale } = finding;
+    const fact = (name, value) => value && [h("dt", name), h("dd.mono", value)];
+    const file = (title, content) =>
+      section(
+        title,
+        content === null ? h("p.muted", "The results folder lacks its file.") : snippet(content),
+      );
     return h(
       "article",
-      h("div.title", h("h2", cause), chip(under), chip(stale ? `stale: ${outcome}` : outcome)),
+      h("div.title", h("h2", cause), chip(under), chip(verdict(finding))),
       staleNotice("This finding", stale),
-      snippet(finding.snippet),
+      h("pre", call),
       h("dl.facts", fact("Expected", expected), fact("Got", got)),
       side && h("p", side),
-      h("pre", detail),
+      detail && h("pre", detail),
       h(
-        "p.legend",
-        fileLink(library, finding.reproducer, "Reproducer"),
-        fileLink(library, finding.text, "Text for a bug tracker"),
+        "div.columns.files",
+        file("Reproducer", reproducer),
+        file("Text for a bug tracker", text),
       ),
-      section(
-        `It shows in ${ec.plural(names.length, "API")}`,
-        h("p.legend", names.slice(0, NAMES_SHOWN).map(apiLink), more > 0 && `and ${count(more)} more`),
-      ),
+      section(`It shows in ${ec.plural(names.length, "API")}`, apiTable(names, "apis")),
     );
   }
 
-  const all = new Map(
-    data.libraries.flatMap(({ name, findings }) =>
-      findings.map((finding) => [`${name}/${finding.id}`, () => card(finding, name)]),
-    ),
-  );
-
-  function list(library, findings) {
-    const verdict = ({ outcome, stale }) => (stale ? `stale: ${outcome}` : outcome);
-    const link = ({ id, cause }) =>
-      ec.link({ view: "checks", finding: `${library}/${id}`, api: null }, cause);
+  function list(findings) {
     const columns = [
-      { title: "Cause", value: ({ cause }) => cause, cell: link },
+      { title: "Cause", value: ({ cause }) => cause, cell: ({ name, cause }) => link(name, cause) },
       { title: "Under", value: ({ under }) => under },
       { title: "Kind", value: verdict, cell: (finding) => chip(verdict(finding)) },
       report.numeric("APIs", ({ names }) => names.length),
     ];
-    return (
-      findings.length > 0 &&
-      section(`Findings: ${count(findings.length)}`, table(columns, findings, { name: "causes", size: 20 }))
-    );
+    const rows = table(columns, findings, { name: "causes", size: 20 });
+    return findings.length > 0 && section(`Findings: ${count(findings.length)}`, rows);
   }
 
-  function ofEntry({ name, library }) {
-    const { findings } = data.libraries.find((each) => each.name === library);
-    return list(
-      library,
-      findings.filter(({ names }) => names.includes(name)),
-    );
-  }
-
-  return { all, list, ofEntry };
+  return { all, details, link, page, list };
 })();

@@ -5,8 +5,8 @@ window.report = (() => {
   const { h, data, count } = ec;
   const TONES = new Map([
     ...["verified", "matches", "replays", "added", "no longer raises"].map((w) => [w, "good"]),
+    ...[...data.failures, "failed", "fails", "removed", "raises"].map((word) => [word, "bad"]),
     ...["unsupported", "misses its target", "signature"].map((word) => [word, "warn"]),
-    ...["failed", "fails", "differs", "crashed", "removed", "raises"].map((w) => [w, "bad"]),
   ]);
 
   const entries = data.libraries.flatMap((library) => {
@@ -26,9 +26,9 @@ window.report = (() => {
 
   // A data file is a script that calls `receive`. A damaged one loads too, and calls nothing.
   const parts = new Map();
-  const receive = (part, text) => parts.set(part, JSON.parse(text));
-  const details = ({ name, number }) =>
-    item(Math.floor(number / data.partSize), number % data.partSize, name);
+  const receive = (part, text) => parts.set(`${part}`, JSON.parse(text));
+  const details = ({ name, number }, prefix = "") =>
+    item(prefix + Math.floor(number / data.partSize), number % data.partSize, name);
   const unreached = (library) => item(`lines-${data.libraries.indexOf(library)}`, 0, library.name);
   async function item(part, position, name) {
     const src = `entries/${part}.js`;
@@ -64,24 +64,41 @@ window.report = (() => {
     cell: (row) => count(value(row)),
   });
 
-  const fileLink = (library, path, text) =>
-    h("a", { href: `../${library}/${encodeURI(path)}` }, text);
+  const title = ({ name, version }) => h("h2", name, " ", h("span.muted", version));
+  const empty = (text, command) => h("p.empty", text, " ", h("code", command));
+  const apiColumn = { title: "API", value: ({ name }) => name, cell: ({ name }) => apiLink(name) };
+  const reasonColumn = { title: "Reason", value: ({ reason }) => reason };
+  const apiTable = (names, name) =>
+    ec.table(
+      [apiColumn],
+      names.map((name) => ({ name })),
+      { name, size: 15 },
+    );
+  const verified = (entries) => entries.filter(({ status }) => status === "verified").length;
+  const entriesOf = (libraries) =>
+    libraries.flatMap(({ entries }) => entries.filter(({ incidental }) => !incidental));
 
-  function snippet(text) {
-    const code = h("pre", text);
-    const button = h("button", { onclick: copy, "aria-live": "polite" }, "Copy");
-    async function copy() {
-      try {
-        await navigator.clipboard.writeText(text);
-        button.textContent = "Copied";
-      } catch {
-        getSelection().selectAllChildren(code);
-        button.textContent = "Press Ctrl+C";
-      }
-      setTimeout(() => (button.textContent = "Copy"), 2000);
+  // A page that is served over plain HTTP has no `navigator.clipboard`, but may fire a copy event.
+  function copyButton(text, label = "Copy") {
+    const button = h("button", { onclick: copy, "aria-live": "polite" }, label);
+    function byEvent() {
+      const fill = (event) => {
+        event.clipboardData.setData("text/plain", text);
+        event.preventDefault();
+      };
+      addEventListener("copy", fill, { once: true });
+      const isCopied = document.execCommand("copy");
+      removeEventListener("copy", fill);
+      return isCopied;
     }
-    return h("div.snippet", code, button);
+    async function copy() {
+      const isCopied = await navigator.clipboard?.writeText(text).then(() => true, () => false);
+      button.textContent = isCopied || byEvent() ? "Copied" : "Not allowed";
+      setTimeout(() => (button.textContent = label), 2000);
+    }
+    return button;
   }
+  const snippet = (text) => h("div.snippet", h("pre", text), copyButton(text));
 
   const SEEN = [
     ["both", "seen by both", ""],
@@ -92,6 +109,8 @@ window.report = (() => {
 
   return {
     ...{ entries, byName, details, unreached, receive, SEEN },
-    ...{ percent, chip, staleNotice, only, section, meter, apiLink, groups, numeric, snippet, fileLink },
+    ...{ percent, chip, staleNotice, only, section, meter, apiLink, groups, numeric },
+    ...{ title, empty, apiColumn, reasonColumn, apiTable, verified, entriesOf },
+    ...{ copyButton, snippet },
   };
 })();

@@ -23,22 +23,38 @@
   const namespaces = new Set(entries.map((entry) => entry.namespace));
   const reasons = new Set(entries.map(reasonOf));
 
+  // How well a short name such as `F`, `tf` or `jnp` stands for a namespace.
+  function standsFor(short, namespace) {
+    const letters = new RegExp([...short.replace(/\W/g, "")].join(".*"));
+    const last = namespace.split(".").at(-1);
+    return 2 * last.startsWith(short) + letters.test(namespace);
+  }
+
   // Every word must be in a name or an alias. The closest names come first, then the shortest.
   function matches({ q = "", library, namespace, reason }) {
-    const words = q.toLowerCase().split(/\s+/).filter(Boolean);
-    const found = entries.filter(
-      (entry) =>
-        (!library || entry.library === library) &&
-        (!namespace || entry.namespace === namespace) &&
-        (!reason || reasonOf(entry) === reason) &&
-        words.every((word) => entry.text.includes(word)),
-    );
+    const query = ec.searched(q).trim().toLowerCase();
+    const holding = (text) => {
+      const words = text.split(/\s+/);
+      return entries.filter(
+        (entry) =>
+          (!library || entry.library === library) &&
+          (!namespace || entry.namespace === namespace) &&
+          (!reason || reasonOf(entry) === reason) &&
+          words.every((word) => entry.text.includes(word)),
+      );
+    };
+    let found = holding(query);
     // What a module only imports is found by its name, and is not listed unasked.
-    if (!words.length) return found.filter(({ incidental }) => !incidental);
+    if (!query) return found.filter(({ incidental }) => !incidental);
+    // Code calls a module by a name of its own, as in `F.relu`.
+    const [, short, rest] = (!found.length && query.match(/^(\w+)(\..+)/)) || [];
+    if (short) found = holding(rest);
     const closeness = ec.closeness(q);
     // A method is seldom what a bare name means, however short its class's name is.
-    const score = ({ name, names, kind }) =>
-      4 * Math.max(...names.map(closeness)) + 2 * (kind !== "method") + (closeness(name) > 0);
+    const score = ({ name, names, kind, namespace }) =>
+      8 * Math.max(...names.map(closeness)) +
+      4 * (kind !== "method") +
+      (short ? standsFor(short, namespace.toLowerCase()) : closeness(name) > 0);
     return found
       .map((entry) => [score(entry), entry])
       .sort(([a, first], [b, second]) => b - a || first.name.length - second.name.length)
@@ -56,13 +72,13 @@
     h("main", h("div.side", h("div.bar", search), filters, list), pane),
   );
 
-  function row({ name, status, finding }, open) {
+  function row({ name, status, replay, failure }, open) {
     const cut = name.lastIndexOf(".") + 1;
     return ec.link(
       { api: name },
       { title: name, "aria-current": name === open?.name && "page" },
       h("span.clip.mono.grow", name.slice(cut), " ", h("span.muted", name.slice(0, cut - 1))),
-      (finding || status !== "verified") && chip(finding ?? status),
+      [status !== "verified" && status, replay, failure].map((word) => word && chip(word)),
     );
   }
 
@@ -91,11 +107,17 @@
     return found;
   }
 
-  const zooms = ["zoom", "zoom1", "zoom2", "zoom3"];
-  ec.state.resets({ library: ["api", "file", ...FILTERS], view: ["finding", "file"], api: zooms });
+  const ofEachGraph = (key) => ["", 1, 2, 3].map((slot) => key + slot);
+  ec.state.resets({
+    library: ["api", "file", ...FILTERS],
+    view: ["finding", "file"],
+    file: ["of"],
+    api: [...ofEachGraph("zoom"), ...ofEachGraph("node")],
+  });
+  ec.keys.selection(...ofEachGraph("node"));
 
   ec.view(pane, async (now) => {
-    const { api, q, finding, file } = now.state;
+    const { api, q, finding, file, of } = now.state;
     const tab = ([view, title]) =>
       ec.link(
         { view, api: null, finding: null, file: null },
@@ -116,22 +138,27 @@
     now.after(() => (document.title = `${api ?? TITLES[view]} · everycall report`));
 
     // Typing redraws the list. The content stays as it is, unless it shows what was found.
-    const about = JSON.stringify(api ?? [view, library, finding, file]);
+    const about = JSON.stringify(api ?? [view, library, finding, file, of]);
+    now.subject = about;
     const framed = (key, draw) =>
       ec.keep("content", [about, key], () => h("div.scroll.view", { "data-about": about }, draw()));
     if (api) {
       const entry = byName.get(api);
       if (!entry) throw new ec.Unknown("api", api, { noun: "API", where: "This report" });
       const details = await report.details(entry);
-      return framed(null, () => report.entryPage(entry, details));
+      return framed(null, report.entryPage(now, entry, details));
     }
     const chosen = data.libraries.filter(({ name }) => !library || name === library);
-    if (now.pick("finding", [...report.findings.all.keys()], optional))
-      return framed(null, report.findings.all.get(finding));
-    const holder = file && chosen.find(({ files }) => files && Object.hasOwn(files, file));
+    const cause = now.pick("finding", report.findings.all, optional);
+    if (cause) {
+      const details = await report.findings.details(cause);
+      return framed(null, () => report.findings.page(cause, details));
+    }
+    const holds = ({ name, files }) => name === (of ?? name) && Object.hasOwn(files ?? {}, file);
+    const holder = chosen.find(holds);
     if (now.pick("file", holder ? [file] : [], optional)) {
-      const lines = await report.samples.ofFile(holder, file);
-      return framed(null, () => lines);
+      const { files } = await report.unreached(holder);
+      return framed(null, () => report.samples.ofFile(file, files[file]));
     }
     return framed(view === "missing" && [q, ...FILTERS.map((key) => now.state[key])], () => [
       data.problems.map((text) => h("p.notice.warn", text)),

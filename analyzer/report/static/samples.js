@@ -3,17 +3,19 @@
 
 report.samples = (() => {
   const { h, count, table } = ec;
-  const { chip, section, meter, percent, numeric } = report;
+  const { chip, section, meter, percent, numeric, copyButton } = report;
 
   function ofEntry(samples, dtypes) {
     const about = ({ varies, raises }) => (raises ? `raises ${raises}` : varies.join(" "));
     const columns = [
-      { title: "Call", value: ({ code }) => code, cell: ({ code }) => h("code", code) },
+      { title: "Call", value: ({ code }) => code, cell: ({ code }) => h("code.call", code) },
       { title: "What it tries", value: about, cell: (sample) => h("span.muted", about(sample)) },
+      { title: "Script", value: ({ script }) => script, cell: ({ script }) => copyButton(script) },
     ];
+    const together = (set) => chip(set.join(" with "));
     return section(
       `Samples: ${count(samples.length)}`,
-      dtypes.length > 0 && h("p.legend", h("span.muted", "It takes"), dtypes.map(chip)),
+      dtypes.length > 0 && h("p.legend", h("span.muted", "It takes"), dtypes.map(together)),
       table(columns, samples, { name: "samples", size: 40 }),
     );
   }
@@ -25,7 +27,7 @@ report.samples = (() => {
     const bar = ({ lines, missed }) =>
       h("div.share", meter(lines - missed, lines, "good"), h("span", percent(lines - missed, lines)));
     const link = ({ file, missed }) =>
-      missed ? ec.link({ library: name, file }, { class: "mono" }, file) : h("span.mono", file);
+      missed ? ec.link({ of: name, file }, { class: "mono" }, file) : h("span.mono", file);
     const columns = [
       { title: "File", value: ({ file }) => file, cell: link },
       numeric("Lines", ({ lines }) => lines),
@@ -41,13 +43,22 @@ report.samples = (() => {
     );
   }
 
-  async function ofFile(library, file) {
-    const { files } = await report.unreached(library);
-    const columns = [
-      numeric("Line", ([number]) => number),
-      { title: "Code", value: ([, text]) => text, cell: ([, text]) => h("code", text) },
+  // Lines outside any function, and all those of an early release, stand alone.
+  function ofFile(file, { missed, functions }) {
+    const numbers = new Set(missed.map(([number]) => number));
+    const inside = new Set(functions.flat().map(([number]) => number));
+    const loose = missed.filter(([number]) => !inside.has(number));
+    const line = ([number, text]) =>
+      h(
+        numbers.has(number) ? "div.missed" : "div",
+        h("span.muted", number, numbers.has(number) ? " ✗" : "  "),
+        text,
+      );
+    return [
+      h("h2", `Lines of ${file} that no call reaches`),
+      h("p.muted", `${ec.plural(missed.length, "line")}, marked with ✗.`),
+      [...functions, loose].map((lines) => lines.length > 0 && h("pre.source", lines.map(line))),
     ];
-    return [h("h2", `Lines of ${file} that no call reaches`), table(columns, files[file])];
   }
 
   return { ofEntry, overview, ofFile };

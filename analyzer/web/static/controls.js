@@ -6,6 +6,7 @@
 //   ec.checkbox("Idle passes", "idle")               "1" or "0"
 //   ec.search("Search nodes", {key: "q", onEnter, drops})     make it once, or `ec.keep` it.
 //                                                    Typing drops those keys, and clearing does not
+//   ec.searched("nn.Conv2d(3, 8)")                   the name in it, without the call's brackets
 //   ec.closeness("nn conv2d")                        ranks dotted names for that search
 //   ec.list(items, draw, {open, name})               a long list, drawn around the index `open`
 "use strict";
@@ -92,10 +93,12 @@
     });
     return field;
   };
+  ec.searched = (query) => query.replace(/\(.*/s, "");
+
   // Higher for a name that is the search or ends in it, and with its letter case: Python tells the
   // function `conv2d` from the class `Conv2d`. 0 if it does not hold the last word.
   ec.closeness = (query) => {
-    const words = query.split(/[\s.]+/).filter(Boolean);
+    const words = ec.searched(query).split(/[\s.]+/).filter(Boolean);
     const [whole, last] = [`.${words.join(".")}`, `.${words.at(-1)}`];
     return (name) => {
       const [dotted, lower] = [`.${name}`, `.${name.toLowerCase()}`];

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import inspect
 import linecache
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from everycall.lib_scraping import frameworks
@@ -29,6 +30,8 @@ class Unreached:
     """How many lines of code its functions have."""
     missed: list[tuple[int, str]]
     """The number and text of each that no call reaches."""
+    functions: list[list[tuple[int, str]]] = field(default_factory=list)
+    """The numbered lines of each function that has such a line, without its docstring."""
 
 
 def watched_by(name: str) -> Callable[[str], bool]:
@@ -70,8 +73,28 @@ def unreached(library: str, names: Sequence[str], reached: Lines) -> dict[str, U
         missed = sorted(lines.difference(reached.get(_short(file), ())))
         if lines:
             texts = [(line, linecache.getline(file, line).strip()[:160]) for line in missed]
-            found[_short(file)] = Unreached(len(lines), texts)
+            found[_short(file)] = Unreached(len(lines), texts, _around(file, set(missed)))
     return found
+
+
+def _around(file: str, missed: set[int]) -> list[list[tuple[int, str]]]:
+    """The outermost functions that hold any of these lines."""
+    source, found = linecache.getlines(file), []
+    pending: list[ast.AST] = [ast.parse("".join(source))] if missed else []
+    for node in pending:
+        if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            pending += (
+                each for each in ast.iter_child_nodes(node) if not isinstance(each, ast.expr)
+            )
+        elif missed.intersection(_span(node)):
+            docstring = _span(node.body[0]) if ast.get_docstring(node) else range(0)
+            shown = (line for line in _span(node) if line not in docstring or line == node.lineno)
+            found.append([(line, source[line - 1].rstrip()[:160]) for line in shown])
+    return sorted(found)
+
+
+def _span(node: ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
 def marked_source(name: str, reached: Lines) -> str:

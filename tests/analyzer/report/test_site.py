@@ -1,3 +1,4 @@
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.workflow.assemble import LibraryResult, Run
 from everycall.passes import Node, Recorder
+from tests.analyzer import reader
 
 MARKUP = '</script><img src=x onerror="alert(1)">\u2028<b>bold</b>'
 BLUR = VerifiedCall(
@@ -47,6 +49,7 @@ def url(tmp_path_factory):
     write_catalog(out, "lib", blur, verified("lib.blur_more"), verified("lib.old"), failed)
     many = [verified(f"many.m{n % 7}.f{n}") for n in range(2000)]
     many += [verified("many.F199", kind="class"), verified("many.A.f199", kind="method")]
+    many += [verified("many.sinh"), verified("many.nn.functional.sinh"), verified("many.asinh")]
     many += [
         Entry(name=f"many.bad{n}", kind="class", status="failed", reason=f"why {n}")
         for n in range(250)
@@ -119,13 +122,21 @@ def test_one_table_lists_the_apis_without_a_call_and_sorts_them_all(page, url):
 
 def test_an_exact_name_opens_what_has_that_name_in_that_case(page, url):
     page.goto(url)
-    expect(page.get_by_role("status")).to_have_text("2,256 found")
+    expect(page.get_by_role("status")).to_have_text("2,259 found")
     page.keyboard.press("/")
     for typed, opened in [("f199", "many.m3.f199"), ("F199", "many.F199")]:
         page.get_by_role("searchbox").fill(typed)
         page.keyboard.press("Enter")
         expect(page.locator("h2")).to_have_text(opened)
     expect(page.get_by_role("status")).to_have_text("13 found")
+
+
+def test_a_name_is_found_as_code_writes_it(page, url):
+    page.goto(url)
+    for typed, opened in [("sinh()", "many.sinh"), ("F.sinh(x)", "many.nn.functional.sinh")]:
+        reader.type_slowly(page, [*typed, "Enter"])
+        expect(page.locator("h2")).to_have_text(opened)
+        page.get_by_role("searchbox").clear()
 
 
 def test_the_content_is_a_few_tabs_away_and_keys_scroll_it(page, url):
@@ -180,7 +191,7 @@ def test_the_tabs_show_findings_checks_and_changes(page, url):
     expect(page.locator(".tiles")).to_contain_text("25.0%")
     expect(page.locator(".view tbody tr")).to_have_text(["lib.oldfails", "lib.io.load"])
     page.get_by_role("link", name="Checks").click()
-    expect(page.locator(".view tbody tr")).to_have_text(["xla01000", "lib.blurdiffers"])
+    expect(page.locator(".view tbody tr")).to_have_text(["xla010000", "lib.blurdiffers"])
     page.get_by_role("link", name="Changes").click()
     expect(page.locator(".view")).to_contain_text("Lost their call: 1")
 
@@ -220,10 +231,29 @@ def test_no_change_is_said_only_of_what_was_compared(page, tmp_path):
     expect(page.locator("article > p")).to_have_text(
         [
             "It was not in this run, so nothing was compared.",
-            "No API was compared.",
-            "No change in the names and signatures of 2 APIs. No call's values were compared.",
+            re.compile("APIs: 0, .* No call was run, so behaviour was not compared.$"),
+            re.compile("APIs: 2, .* No call could be compared, so behaviour was not compared.$"),
         ]
     )
+
+
+def test_what_was_not_compared_is_listed_with_why(page, tmp_path):
+    write_catalog(tmp_path, "lib", verified("lib.f"), verified("lib.g"))
+    rows = [("lib.f", "fell back", "no graph"), ("lib.g", "not comparable", "random")]
+    checks = [
+        Check(name=name, id=BLUR.id, framework=None, backend="mine", outcome=outcome, cause=cause)
+        for name, outcome, cause in rows
+    ]
+    stored.save(Checks(library="lib", checker=stored.checker(), checks=checks), tmp_path / "lib")
+    edits = {"base": "abc", "changed_functions": ["lib.h"], "unreached": {"lib/h.py": [4, 5]}}
+    edits["uncompared"] = [Change(name="lib.h", kind="not compared", summary="no call reaches it")]
+    stored.save(Diff(library="lib", apis=2, replayed=0, changes=[], **edits), tmp_path / "lib")
+    page.goto(write_report(tmp_path, Observer()).as_uri() + "#view=checks")
+    expect(page.locator(".view tbody tr")).to_contain_text(
+        ["mine000011", "no graphminefell back1", "randomminenot comparable1"]
+    )
+    page.get_by_role("link", name="Changes").click()
+    expect(page.locator(".view section")).to_contain_text(["no call reaches it", "lib/h.py4, 5"])
 
 
 def test_a_verdict_on_other_code_or_another_call_is_marked_or_left_out(page, tmp_path):
@@ -247,7 +277,9 @@ def test_a_verdict_on_other_code_or_another_call_is_marked_or_left_out(page, tmp
     url = write_report(tmp_path, Observer()).as_uri()
 
     page.goto(f"{url}#view=checks")
-    expect(page.locator(".list .chip")).to_have_text(["stale: fails", "fails"])
+    expect(page.locator(".list .chip")).to_have_text(
+        ["stale: fails", "stale: differs", "fails", "differs"]
+    )
     expect(page.locator("td .chip:not(.stale)")).to_have_text(["differs"])
     expect(page.locator("td .chip.stale")).to_have_count(5)
     expect(page.locator(".view > .notice")).to_contain_text(
