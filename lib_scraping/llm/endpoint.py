@@ -33,13 +33,13 @@ class Endpoint:
 
 @contextlib.contextmanager
 def configured(url: str | None, model: str | None) -> Iterator[Endpoint | None]:
-    """The endpoint that these flags or the environment name, if any.
+    """The endpoint that these flags or the environment name, if any. An empty `url` means none.
 
     Meanwhile the key is out of the environment, so that no child process inherits it.
     """
     key = os.environ.pop(KEY_VARIABLE, None)
     try:
-        url = (url or os.environ.get("EVERYCALL_LLM_URL", "")).strip()
+        url = (os.environ.get("EVERYCALL_LLM_URL", "") if url is None else url).strip()
         if model and not url:
             raise InputError("--llm-model needs --llm-url, such as https://api.openai.com/v1.")
         model = (model or os.environ.get("EVERYCALL_LLM_MODEL", "")).strip()

@@ -87,6 +87,14 @@ def unreached_lines(name: str, call: str, source: str) -> str:
     )
 
 
+def telling_apart(name: str, call: str, function: str, patch: str) -> str:
+    return (
+        f"This call of `{name}` works:\n{_block(call, _DOC_LENGTH)}\n\n"
+        f"It can reach `{function}`, which has been edited:\n{_block(patch, _SOURCE_LENGTH)}\n\n"
+        f"Write one call of `{name}` that behaves differently before and after this edit."
+    )
+
+
 def _block(code: str, length: int) -> str:
     return f"```python\n{_trimmed(code, length)}\n```" if code else ""
 

@@ -45,7 +45,7 @@ class Accepted:
                 )
             name, edit, kind = found.groups("")
             if not edit and (noted := row.partition("  # ")[2]) in _KINDS and "*" not in name:
-                kind = noted  # as everycall 0.2 wrote a change that it blamed on no function
+                kind = noted  # as earlier releases wrote a change that no function was blamed for
             self._lines.append(_Line(name, edit.lower(), kind.lower(), row))
 
     def accepts(self, change: Change, edits: Sequence[Edit], merged: Collection[str]) -> bool:
@@ -79,7 +79,7 @@ class Accepted:
 
 
 def _earlier_digest(edit: Edit) -> str:
-    """As in the lines that everycall 0.2 wrote, which have no kind."""
+    """As in the lines that earlier releases wrote, which have no kind."""
     return short([side and _dump_without_annotations(side) for side in edit.sides])
 
 

@@ -1,7 +1,7 @@
 """Finds the calls to replay, for no more APIs than are asked for, and keeps them for later runs."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ from everycall.lib_scraping.catalog import Catalog, load, samples, save
 from everycall.lib_scraping.catalog.folder import holds_catalog
 from everycall.lib_scraping.catalog.jobs import Job, jobs_of
 from everycall.lib_scraping.files import replace_files
-from everycall.lib_scraping.llm.settings import LlmSettings
 from everycall.lib_scraping.vary.run import VarySettings, vary
 from everycall.lib_scraping.workers.runner import Runner
 from everycall.lib_scraping.workers.runtime import Runtime
+
+_NAMES = "names.txt"
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,10 @@ class Finder:
     settings: CommitSettings
     runtime: Runtime
     search_path: Sequence[Path]
-    tests: Sequence[Path]
     out: Path
+    hints: Path | None
+    examples: Sequence[str]
+    tests: Sequence[Path]
 
     def scraped(self, names: Collection[str]) -> Catalog:
         """A catalog that has tried these names."""
@@ -38,9 +41,9 @@ class Finder:
             if has_all and known.environment == self.runtime.environment:
                 return known
         self.runner.observer.note("Finding the base's calls. Later runs against it will reuse them")
-        listed = self.out / "names.txt"
+        listed = self.out / _NAMES
         replace_files({listed: "".join(f"{name}\n" for name in names).encode()})
-        model = {each.name: getattr(self.settings, each.name) for each in fields(LlmSettings)}
+        model = asdict(self.settings.half_of_the_llm)
         settings = scraper.Settings(names=listed, **self._flags(self.tests), **model)
         return scraper.scrape(settings, self.runner.observer)
 
@@ -49,14 +52,14 @@ class Finder:
         names = [name for name in names if (entry := catalog.find(name)) and entry.calls]
         if not names:
             return []
-        if catalog.environment != self.runtime.environment:
+        if not (self.out / _NAMES).exists():  # the catalog was scraped elsewhere
             entries = {entry.name: entry for entry in map(catalog.find, names) if entry}
             save(replace(catalog, entries=entries), "", self._folder)
         flags, found = self._flags(self.tests if with_tests else ()), samples.load(self._folder)
         is_current = found and found.environment == self.runtime.environment
         has_all = found and is_current and {*names} <= found.entries.keys()
         if not has_all or flags["hints"] or flags["examples"]:
-            found = vary(VarySettings(patterns=names, **flags), self.runner.observer)
+            found = vary(VarySettings(patterns=names, llm_url="", **flags), self.runner.observer)
         catalog = samples.attach(catalog, found)
         return jobs_of(catalog, filter(None, map(catalog.find, names)))
 
@@ -72,7 +75,7 @@ class Finder:
             "search_path": self.search_path,
             "processes": self.settings.processes,
             "time_limit": self.runner.seconds_left,
-            "hints": self.settings.hints,
-            "examples": [*self.settings.examples, *map(str, tests)],
+            "hints": self.hints,
+            "examples": [*self.examples, *map(str, tests)],
             "examples_pages": self.settings.examples_pages,
         }

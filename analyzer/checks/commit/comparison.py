@@ -1,27 +1,35 @@
 """Runs the same calls in the base and in the working tree, in rounds that close in on the edits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from everycall.analyzer.checks.commit import causes, gaps, interpreters
+from everycall.analyzer.checks.commit import causes, gaps
+from everycall.analyzer.checks.commit.aim.llm import hint_for
+from everycall.analyzer.checks.commit.aim.rounds import Target
 from everycall.analyzer.checks.commit.apis import Apis
 from everycall.analyzer.checks.commit.calls import Finder
 from everycall.analyzer.checks.commit.edits import Edit, Edits
-from everycall.analyzer.checks.commit.scope import Scope, nearest, scope_of
+from everycall.analyzer.checks.commit.replays import Replays
+from everycall.analyzer.checks.commit.scope import Scope, nearest, note_loaded_modules, scope_of
 from everycall.analyzer.checks.commit.settings import CommitSettings
 from everycall.analyzer.checks.commit.sides import Side
-from everycall.analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, coverage
 from everycall.analyzer.checks.diff.run import home_of, open_side
 from everycall.analyzer.checks.diff.surface import Surface
 from everycall.analyzer.checks.model import Change, Diff
 from everycall.lib_scraping.calls.names import is_within
+from everycall.lib_scraping.catalog import Catalog
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.errors import InputError
-from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.files import replace_files
+from everycall.lib_scraping.llm import endpoint
 from everycall.lib_scraping.workers.runner import Runner
 from everycall.lib_scraping.workers.runtime import Runtime
+
+_TRIES_IN_ALL, _LEAST_TRIES, _MOST_TRIES = 800, 60, 240
+"""For the first round of aiming. The last two are for one API."""
+_MOST_QUESTIONS, _LENT_CALLS = 20, 12
 
 
 class Comparison:
@@ -35,112 +43,135 @@ class Comparison:
     ) -> None:
         self._runner, self._settings, self._edits, self._kept = runner, settings, edits, kept
         self._sides = sides
-        interpreters.compile_once(sides[0].files.values(), sides[0].python)
         self._runtimes = [self._open(side) for side in sides]
         self._files = self._imported_files()
+        self._replays = Replays(runner, self._runtimes, self._files, edits, settings.rtol)
         self._apis: Apis | None = None
         self._scope = Scope(None, [], [], {})
-        self._replayed: dict[tuple[str, str], tuple[Job, Replay]] = {}
-        self._without_call: list[str] = []
+        self._uncalled: list[str] = []
 
     def whole(self) -> Diff:
-        (old, new), library = self._runtimes, self._runner.library
-        if not self._edits:
+        (old, new), library, edits = self._runtimes, self._runner.library, self._edits
+        if not edits:
             return self.so_far()
         surface = Surface(library, old, new, self._settings.try_limit)
         self._apis = apis = Apis(surface, self._sides, library, self._settings.patterns)
-        self._scope = scope = scope_of(self._edits, apis, old, self._files[0])
+        note_loaded_modules(edits, apis, self._runtimes)
+        self._scope = scope = scope_of(edits, apis, old, self._files[0])
         if scope.doubt:
             self._runner.observer.note(f"Replaying every call, because {scope.doubt}")
         if scope.replayed:
-            self._replay_in_rounds()
-        with (
-            Worker(old.probe, self._settings.try_limit) as before,
-            Worker(new.probe, self._settings.try_limit) as after,
-        ):
-            found = self._found(Replayer(before, after, deep=True, rtol=self._settings.rtol).shrunk)
-        replayed = [*self._replayed.values()]
-        missed = [*gaps.uncompared(self._to_compare(apis, found.changes), replayed, scope)]
+            catalog = self._replay_samples()
+            self._replays.add_aimed([*self._targets()], surface.new)
+            self._replay_answers(catalog)
+        with self._replays.replayer() as replayer:
+            found, done = self._found(replayer.shrunk), self._replays.done
+        missed = [*gaps.uncompared(self._to_compare(apis, found.changes), done, scope)]
         return replace(
             found,
-            uncompared=missed or gaps.nothing_compared(library, self._edits, replayed, scope),
-            unreached=gaps.unreached(self._edits, replayed, scope),
+            uncompared=missed or gaps.nothing_compared(library, edits, done, scope),
+            unreached=gaps.unreached(edits, done, scope),
         )
 
     def so_far(self) -> Diff:
         return self._found(lambda _, change: change)
 
-    def _replay_in_rounds(self) -> None:
-        scope, (base, tree) = self._scope, self._finders()
-        catalog, near = base.scraped(scope.replayed), nearest(scope.reaching)
-        self._without_call = [
-            name for name in scope.replayed if not (entry := catalog.find(name)) or not entry.calls
-        ]
-        self._replay(base.varied(catalog, near, with_tests=True))
-        self._replay(base.varied(catalog, sorted({*scope.replayed} - {*near}), with_tests=False))
+    def _replay_samples(self) -> Catalog:
+        (old, new), given = self._sides, (self._settings.hints, self._settings.examples)
+        names, near = self._scope.replayed, nearest(self._scope.reaching)
+        base = self._finder(0, self._kept, *given, old.tests)
+        catalog = base.scraped(names)
+        self._uncalled = [n for n in names if not (entry := catalog.find(n)) or not entry.calls]
+        self._replays.add(base.varied(catalog, near, with_tests=True))
+        self._replays.add(base.varied(catalog, sorted({*names} - {*near}), with_tests=False))
         # Only samples that are made in the working tree can aim at the branches that it alone has.
-        self._replay(tree.varied(catalog, self._nearest_running(), with_tests=True))
+        tests = new.tests if new.test_code != old.test_code else ()
+        edited = self._finder(1, self._kept / "edited", *given, tests)
+        self._replays.add(edited.varied(catalog, nearest(self._running()), with_tests=True))
+        return catalog
 
-    def _finders(self) -> tuple[Finder, Finder]:
-        """The working tree's tests are read only if they are not the base's."""
-        (old, new), shared = self._sides, (self._runner, self._settings)
-        new_tests = new.tests if new.test_code != old.test_code else ()
-        return (
-            Finder(*shared, self._runtimes[0], old.search_path, old.tests, self._kept),
-            Finder(*shared, self._runtimes[1], new.search_path, new_tests, self._kept / "edited"),
+    def _targets(self) -> Iterator[Target]:
+        """A method that nothing has run is tried on the objects that the APIs around it make."""
+        done, edits, running = self._replays.done, self._edits.functions, self._running()
+        is_unused = [edit.is_method and not own for edit, own in zip(edits, running, strict=True)]
+        called = {job.name for job, _ in done}
+        reaching = [
+            [name for name in self._scope.reaching[at] if name in called] if unused else running[at]
+            for at, unused in enumerate(is_unused)
+        ]
+        chosen = nearest(reaching)
+        for name in chosen:
+            own = [at for at, names in enumerate(reaching) if name in names]
+            around = {each for at in own if is_unused[at] for each in reaching[at]}
+            lent = [job for job, _ in done if job.name in around and job.kind == "method"]
+            yield Target(
+                name,
+                min(max(_TRIES_IN_ALL // len(chosen), _LEAST_TRIES), _MOST_TRIES),
+                [edits[at] for at in own],
+                [pair for pair in done if pair[0].name == name],
+                [edits[at] for at in own if is_unused[at]],
+                sorted(lent, key=lambda job: job.is_sample)[:_LENT_CALLS],
+            )
+
+    def _replay_answers(self, catalog: Catalog) -> None:
+        """A model is asked about the edits for which no call has shown a change."""
+        llm, done, observer = (
+            self._settings.half_of_the_llm,
+            self._replays.done,
+            self._runner.observer,
+        )
+        plain = {job.name: job for job, _ in done if not job.is_sample}
+        questions = [
+            (edit, job)
+            for edit, *apis in zip(
+                self._edits.functions, self._running(), self._scope.reaching, strict=True
+            )
+            if edit.is_direct and edit.new
+            if not any(replay.changes and edit.is_tried_by(replay.lines) for _, replay in done)
+            if (job := next((plain[name] for own in apis for name in own if name in plain), None))
+        ][:_MOST_QUESTIONS]
+        with endpoint.configured(llm.llm_url, llm.llm_model) as model:
+            if not model or not questions:
+                return
+            with llm.connect(model, self._runner.folder, observer) as client:
+                hints = [
+                    (job.name, hint_for(edit, job, client, observer)) for edit, job in questions
+                ]
+        replace_files({(file := self._kept / "answers.txt"): "".join(h for _, h in hints).encode()})
+        for side in (0, 1):  # a call that tells them apart may work on one side only
+            finder = self._finder(side, self._kept / f"answers-{side}", file)
+            self._replays.add(
+                finder.varied(catalog, {name for name, hint in hints if hint}, with_tests=False)
+            )
+
+    def _finder(
+        self,
+        side: int,
+        out: Path,
+        hints: Path | None,
+        examples: Sequence[str] = (),
+        tests: Sequence[Path] = (),
+    ) -> Finder:
+        runtime, search_path = self._runtimes[side], self._sides[side].search_path
+        return Finder(
+            self._runner, self._settings, runtime, search_path, out, hints, examples, tests
         )
 
-    def _nearest_running(self) -> list[str]:
-        """Of the APIs whose calls have run an edited function."""
-        running = []
+    def _running(self) -> list[list[str]]:
+        """For each edit, the APIs whose calls have run its function, the nearest first."""
+        running, done = [], self._replays.done
         for edit, reaching in zip(self._edits.functions, self._scope.reaching, strict=True):
-            names = {
-                job.name for job, replay in self._replayed.values() if edit.ran_in(replay.lines)
-            }
+            names = {job.name for job, replay in done if edit.ran_in(replay.lines)}
             running.append([*filter(names.__contains__, reaching), *sorted(names - {*reaching})])
-        return nearest(running)
-
-    def _replay(self, jobs: Sequence[Job]) -> None:
-        def keep(task: Calls, replays: list[Replay]) -> None:
-            for job, replay in zip(task.jobs, replays, strict=True):
-                self._replayed[job.name, job.call.id] = job, replay
-
-        if tasks := by_entry([j for j in jobs if (j.name, j.call.id) not in self._replayed]):
-            options = self._settings.rtol, self._watched
-            self._runner.run(tasks, self._replay_one, list[Replay], self._runtimes, options, keep)
-
-    @property
-    def _watched(self) -> list[dict[str, str]]:
-        """On each side, where the edited files are, with the names that both sides know them by."""
-        edited = {side.file for edit in self._edits.functions for side in edit.sides if side}
-        return [
-            {str(own[name]): name for name in sorted(edited & own.keys())} for own in self._files
-        ]
-
-    def _replay_one(self, task: Calls, old: Worker, new: Worker) -> list[Replay]:
-        before, after = self._watched
-        replayer = Replayer(old, new, True, ([*before], [*after]), rtol=self._settings.rtol)
-        return [
-            replace(
-                replay,
-                lines=(
-                    {before[path]: lines for path, lines in replay.lines[0].items()},
-                    {after[path]: lines for path, lines in replay.lines[1].items()},
-                ),
-            )
-            for replay in replayer.replay(task.jobs)
-        ]
+        return running
 
     def _found(self, shrink: Callable[[Job, Change], Change]) -> Diff:
         (old, new), edits, apis = self._runtimes, self._edits, self._apis
-        replayed = [pair for _, pair in sorted(self._replayed.items())]
-        changes = [*causes.of_behaviour(replayed, edits, self._scope, shrink)]
+        changes = [*causes.of_behaviour(self._replays.done, edits, self._scope, shrink)]
         changes += causes.of_surface(apis, edits) if apis else ()
-        tasks = by_entry([job for job, _ in replayed])
-        replays = [[self._replayed[t.name, job.call.id][1] for job in t.jobs] for t in tasks]
         return Diff(
             **new.header,
-            **coverage(tasks, replays, self._without_call),
+            **self._replays.coverage(self._uncalled),
             old_version=old.version,
             apis=len(apis.entries) if apis else 0,
             out_of_reach=len(apis.shared) - len(self._scope.replayed) if apis else 0,
@@ -158,7 +189,7 @@ class Comparison:
         return [
             edit
             for edit, reaching in zip(self._edits.functions, self._scope.reaching, strict=True)
-            if edit.new and edit.new.statements and (edit.old or edit.new.is_method)
+            if edit.new and edit.new.statements and (edit.old or edit.is_method)
             if not any(is_within(edit.name, definition) for definition in added)
             if is_within(edit.name, self._runner.library) or apis.made_of(edit)
             if reaching or not self._settings.patterns

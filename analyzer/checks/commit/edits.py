@@ -7,13 +7,12 @@ rest, in order, which acts on import. Any difference in an outline may reach any
 import ast
 import difflib
 import re
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.calls.names import last_part, root_of
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.fingerprints import digest
 
@@ -76,6 +75,10 @@ class Edit:
         return self.old, self.new
 
     @property
+    def is_method(self) -> bool:
+        return any(side and side.is_method for side in self.sides)
+
+    @property
     def is_direct(self) -> bool:
         """Whether the function itself has changed, and not only a constant that it reads."""
         return not self.old or not self.new or self.old.behaviour != self.new.behaviour
@@ -118,9 +121,11 @@ class Edits:
     functions: list[Edit] = field(default_factory=list)
     other: dict[str, str] = field(default_factory=dict)
     """The changes whose reach nothing tells, each in a few words and with a digest."""
+    imports: dict[str, str] = field(default_factory=dict)
+    """By file, a digest of the changes to its imports, which matter if other modules get loaded."""
 
     def __bool__(self) -> bool:
-        return bool(self.functions or self.other)
+        return bool(self.functions or self.other or self.imports)
 
 
 def compare(old: Mapping[str, Path], new: Mapping[str, Path]) -> Edits:
@@ -135,7 +140,9 @@ def compare(old: Mapping[str, Path], new: Mapping[str, Path]) -> Edits:
             continue
         before, after = modules
         edits.functions += _edited(before, after)
-        difference = _difference(before.outline(after), after.outline(before, is_new=True))
+        difference = _difference(*_outlines(file, before, after, new))
+        if imports := _difference(before.imports, after.imports):
+            edits.imports[file] = digest(imports)
         if difference or was is None or now is None:
             edits.other[f"{file} has changed outside its functions' bodies"] = digest(difference)
         if difference := _difference(before.docstrings, after.docstrings):
@@ -156,26 +163,29 @@ class _Module:
         self._file, self._tree = file, ast.parse(source, file)
         self.docstrings = [*_taken_docstrings(self._tree)]
         self.words = _words(ast.unparse(self._tree))
+        self.imports = [
+            ast.unparse(n) for n in self._tree.body if isinstance(n, ast.Import | ast.ImportFrom)
+        ]
         self.functions: dict[str, Definition] = {}
         self.constants: dict[str, ast.expr] = {}
         self._read(self._tree, module_of(file), is_class=False)
 
-    def outline(self, other: "_Module", is_new: bool = False) -> list[str]:
-        """Without the helpers, and the new imports, that only this side's functions know of."""
-        # Other modules may rely on an import that has gone, and in a package's it publishes a name.
-        all_count = not is_new or self._file.endswith("__init__.py")
-        known = {origin for node in other._tree.body for origin in _origins(node)}
-        used = {
-            n.id for d in self.functions.values() for n in ast.walk(d.node) if type(n) is ast.Name
-        }
-        local, lines = used - other.words, list[str]()
+    def outline(self, other: "_Module", is_loose: Callable[[ast.stmt], bool]) -> list[str]:
+        """Without the helpers and the loose imports whose names the other side never mentions."""
+        nodes = (node for each in self.functions.values() for node in ast.walk(each.node))
+        helpers = {node.id for node in nodes if isinstance(node, ast.Name)} - other.words
+        lines = []
         for node in self._tree.body:
             if isinstance(node, ast.Import | ast.ImportFrom):
-                for alias, origin in zip(node.names, _origins(node), strict=True):
-                    is_loaded = origin in known or root_of(origin) in sys.stdlib_module_names
-                    if all_count or not is_loaded or (alias.asname or alias.name) not in local:
-                        lines.append(f"{type(node).__name__} {origin} {ast.unparse(alias)}")
-            elif not (isinstance(node, Function) and node.name in local and _is_helper(node)):
+                origin = ast.unparse(node).partition("import ")[0]
+                lines += [
+                    f"{origin}import {ast.unparse(alias)}"
+                    for alias in node.names
+                    if not is_loose(node)
+                    or alias.name == "*"
+                    or root_of(alias.asname or alias.name) in other.words
+                ]
+            elif not (isinstance(node, Function) and node.name in helpers and _is_helper(node)):
                 lines += ast.unparse(_without_bodies(node)).splitlines()
         return lines
 
@@ -260,12 +270,26 @@ def _is_helper(node: Function) -> bool:
     return bool(re.match("_[^_]", node.name)) and not node.decorator_list and not any(calls)
 
 
-def _origins(node: ast.stmt) -> list[str]:
-    """The module behind each name of an import."""
-    if isinstance(node, ast.ImportFrom):
-        module = "." * node.level + (node.module or "")
-        return [module if node.module else module + alias.name for alias in node.names]
-    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+def _outlines(
+    file: str, before: _Module, after: _Module, new: Mapping[str, Path]
+) -> tuple[list[str], list[str]]:
+    """An import is loose if no other module can depend on the name that it binds.
+
+    Whether it changes what is loaded, only importing both sides can tell.
+    """
+    star = re.compile(rf"\b{last_part(module_of(file))} +import +\*|from +\.+ +import +\*".encode())
+    is_passed_on = any(
+        star.search(each.read_bytes()) for each in new.values() if each.suffix == ".py"
+    )
+
+    def may_come(node: ast.stmt) -> bool:
+        return not is_passed_on and getattr(node, "module", None) != "__future__"
+
+    def may_go(node: ast.stmt) -> bool:
+        origin = ast.unparse(node).split()[1]
+        return may_come(node) and root_of(origin) not in ("", root_of(module_of(file)))
+
+    return before.outline(after, may_go), after.outline(before, may_come)
 
 
 def _statements(body: Iterable[ast.AST], depth: str) -> Iterator[tuple[range, str]]:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.environments import cache, checkouts, find_library
 from everycall.lib_scraping.environments.choose import Say
 from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.workers.variables import probe_variables
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 
@@ -28,17 +30,23 @@ def built(old: Tree, new: Tree, library: str, say: Say) -> tuple[Path, Path]:
 
 def searched_in(root: Path, python: Path) -> list[Path]:
     """The folders of a checkout that an interpreter imports from, as paths from its root."""
-    command = [str(python), "-c", "import sys; print(*sys.path[1:], sep='\\n')"]
-    done = subprocess.run(command, capture_output=True, check=False)
-    folders = (Path(line).resolve() for line in os.fsdecode(done.stdout).splitlines())
+    printed = _run(python, "-c", "import sys; print(*sys.path[1:], sep='\\n')")
+    folders = (Path(line).resolve() for line in printed.splitlines())
     return [folder.relative_to(root) for folder in folders if folder.is_relative_to(root)]
 
 
 def compile_once(files: Iterable[Path], python: Path) -> None:
     """The sandbox writes no bytecode, so every run would compile the base anew."""
     sources = "\n".join(str(file) for file in files if file.suffix == ".py")
-    command = [str(python), "-I", "-m", "compileall", "-qq", "-i", "-"]
-    subprocess.run(command, input=sources, text=True, capture_output=True, check=False)
+    _run(python, "-I", "-m", "compileall", "-qq", "-i", "-", given=sources)
+
+
+def _run(python: Path, *arguments: str, given: str = "") -> str:
+    """With none of the user's secrets, since starting it runs the environment's `.pth` files."""
+    variables = probe_variables(Path(tempfile.gettempdir()), {})
+    command, sent = [str(python), *arguments], os.fsencode(given)
+    done = subprocess.run(command, input=sent, env=variables, capture_output=True, check=False)
+    return os.fsdecode(done.stdout)
 
 
 def _dependencies(project: Path) -> object:

@@ -116,6 +116,7 @@ def _sides(
         side_of(tree, python, root_of(library), on_path, files, is_installed=bool(apart))
         for tree, python, apart in zip((old, new), pythons, own, strict=True)
     ]
+    interpreters.compile_once(sides[0].files.values(), pythons[0])
     changed = edits.compare(sides[0].files, sides[1].files)
     if pythons[0] != pythons[1] or any(own):
         why = "the two sides are installed apart" if any(own) else "the dependencies have changed"

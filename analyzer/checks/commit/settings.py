@@ -1,7 +1,7 @@
 """What a user can ask of `diff --base`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from everycall.lib_scraping.llm.settings import LlmSettings
@@ -25,3 +25,9 @@ class CommitSettings(Settings, LlmSettings):
     examples_pages: int = 200
     baseline: Path | None = None
     update_baseline: bool = False
+
+    @property
+    def half_of_the_llm(self) -> LlmSettings:
+        """One half of the budget is for APIs that have no call, and one for the edits."""
+        flags = {each.name: getattr(self, each.name) for each in fields(LlmSettings)}
+        return replace(LlmSettings(**flags), llm_budget=self.llm_budget and self.llm_budget // 2)

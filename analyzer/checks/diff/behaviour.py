@@ -24,7 +24,7 @@ _SEEDS_FOR_CHANCE = (4, 5, 6, 7, 8)
 _EARLIER_CALLS = 3
 _SLOWER = 10
 """A call hangs only if the other version took less than this share of the time that it had."""
-_OVER_THE_LIMIT = "over the time or memory limit"
+OVER_THE_LIMIT = "over the time or memory limit"
 
 
 class Replay(msgspec.Struct, frozen=True):
@@ -140,7 +140,7 @@ class Replayer:
                     with worker.twin() as twin:
                         run = self._run(job, job.source, twin, seed, filler=seed)
                     if isinstance(run, _Stuck):
-                        return Judged(not_compared=_OVER_THE_LIMIT)
+                        return Judged(not_compared=OVER_THE_LIMIT)
                     own.append(run)
             judged = self._judged(job, *runs)
             if all(found.kind != "random" for found in judged.found):
@@ -174,7 +174,7 @@ def _of_a_hang(old: Run | _Stuck, new: Run | _Stuck) -> Judged:
             return Judged([Found("hangs", f"the process {new.how}", "", "")])
         case _Stuck(), Run() if new.seconds * _SLOWER < old.seconds:
             return Judged([Found("no longer raises", f"the process {old.how}", "", "")])
-    return Judged(not_compared=_OVER_THE_LIMIT)
+    return Judged(not_compared=OVER_THE_LIMIT)
 
 
 def _change(job: Job, source: EntryCall, found: Found) -> Change:

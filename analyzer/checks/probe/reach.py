@@ -90,6 +90,13 @@ def survey(apis: Sequence[str], packages: Sequence[str], places: Sequence[Place]
     return Survey([*map(reach, places)], [*near([_ANYTHING])], {f: sorted(ran[f]) for f in ran})
 
 
+def loaded_by(apis: Sequence[str]) -> list[str]:
+    """The modules that are loaded once these are, in order. The standard library's do no harm."""
+    for name in apis:
+        found_at(name)
+    return [name for name in sys.modules if root_of(name) not in sys.stdlib_module_names]
+
+
 @contextlib.contextmanager
 def _watching(files: set[str]) -> Iterator[dict[str, set[int]]]:
     ran: dict[str, set[int]] = {file: set() for file in files}

@@ -76,7 +76,8 @@ def test_a_changed_body_is_named_with_its_new_lines(edited, pair, name, lines):
         ("r: float", "r: int"),
         ("class Box:", "class Box(dict):"),
         ("class Box:", "class Box:\n    def _hook(self): return 1"),
-        ("import math", "import math, patches"),
+        ("import math", "import math\nfrom patches import *"),
+        ("import math", "import math\nfrom cmath import total"),
         ("from os import sep", "from os import linesep as sep"),
         ("STEP = 1", "STEP = 1\ndef _found_by_its_name(): pass"),
     ],
@@ -90,6 +91,11 @@ def test_a_helper_and_an_import_that_only_edited_code_uses_reach_no_further(edit
     edits = edited(("r * r", "_square(r)"), helper)
     assert [edit.name for edit in edits.functions] == ["p.a._square", "p.a.area"]
     assert not edits.other
+
+
+def test_a_new_import_is_left_for_both_sides_to_load(edited):
+    edits = edited(("import math", "import math, patches"))
+    assert [*edits.imports] == ["p/a.py"] and not edits.other
 
 
 def test_a_function_that_reads_a_changed_constant_must_be_looked_at(edited):
