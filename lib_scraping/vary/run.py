@@ -77,10 +77,10 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
         listing, used = list_library(runtime, [], limit), session.frameworks
         late = [module for name in used for module in frameworks.BY_NAME[name].slow_imports]
         prepare_search(runtime, listing.index, used, late)
+        # The listing lacks the modules that the package does not import by itself.
+        public = [*dict.fromkeys([*listing.index.names, *catalog.entries])]
         examples = (
-            open_examples(
-                session, runtime, listing.index.names, used, places, settings.examples_pages
-            )
+            open_examples(session, runtime, public, used, places, settings.examples_pages)
             if places
             else None
         )
