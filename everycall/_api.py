@@ -7,6 +7,7 @@ from typing import Any
 from everycall.lib_scraping import catalog, scraper
 from everycall.lib_scraping.catalog import samples
 from everycall.lib_scraping.observer import Observer as Observer
+from everycall.lib_scraping.on_demand import provide
 from everycall.lib_scraping.vary import run as _vary
 
 Call = catalog.VerifiedCall
@@ -24,13 +25,15 @@ def load(path: str | os.PathLike[str]) -> catalog.Catalog:
     return found if place.suffix == ".dil" else samples.attach(found, samples.load(folder))
 
 
-def scrape(library: str, *, observer: Observer | None = None, **options: Any) -> catalog.Catalog:
+def scrape(
+    library: str, *patterns: str, observer: Observer | None = None, **options: Any
+) -> catalog.Catalog:
     """Do what `everycall scrape` does, and return the catalog that it wrote.
 
     The options are the command's flags, such as `out`, `python`, `names` and `time_limit`; `-n` is
     `processes`. Raises `InputError` for bad input, and `StoppedError` if the run must be resumed.
     """
-    settings = scraper.Settings(library=library, **_fields(options))
+    settings = scraper.Settings(library=library, patterns=patterns, **_fields(options))
     return scraper.scrape(settings, observer or Observer())
 
 
@@ -39,7 +42,9 @@ def vary(
 ) -> catalog.Catalog:
     """Do what `everycall vary` does, and return the catalog with its samples. See `scrape`."""
     settings = _vary.VarySettings(library=library, patterns=patterns, **_fields(options))
-    return load(settings.out / _vary.vary(settings, observer or Observer()).library)
+    observer = observer or Observer()
+    found = _vary.vary(provide(settings, observer, with_samples=False), observer)
+    return load(settings.out / found.library)
 
 
 def _fields(options: dict[str, Any]) -> dict[str, Any]:

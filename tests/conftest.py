@@ -17,6 +17,9 @@ CACHE = cache_folder()
 # No test may ask a developer's own model.
 for name in [name for name in os.environ if name.startswith("EVERYCALL_LLM_")]:
     del os.environ[name]
+# Nor may one take the developer's active environment for a project's.
+for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+    os.environ.pop(name, None)
 
 
 def pytest_configure():

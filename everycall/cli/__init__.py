@@ -20,6 +20,8 @@ import click
 from everycall.cli import _streams
 from everycall.lib_scraping.errors import EverycallError, InputError, StoppedError, explained
 
+_USING_A_LIBRARY = ("scrape", "vary", "check", "audit", "diff", "tests", "ops", "validate")
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -31,6 +33,18 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name in _USING_A_LIBRARY and command and not {"-h", "--help"} & {*rest}:
+            from everycall.cli import _project
+            from everycall.lib_scraping.environments import upkeep
+
+            ctx.default_map = {name: _project.defaults(name, command, _USING_A_LIBRARY)}
+            upkeep.trim()
+        return name, command, rest
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

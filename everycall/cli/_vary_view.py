@@ -8,6 +8,7 @@ from everycall.analyzer.checks.findings.grouping import store_crashes
 from everycall.cli._output import console, printable
 from everycall.cli._scrape_view import ProgressView
 from everycall.lib_scraping.llm.usage import Usage
+from everycall.lib_scraping.on_demand import provide
 from everycall.lib_scraping.vary.run import VarySettings, vary
 
 _SHOWN = 5
@@ -16,7 +17,7 @@ _SHOWN = 5
 def run(settings: VarySettings, debug: bool) -> dict[str, Any]:
     """Make the samples, and return the summary that `--json` prints."""
     with ProgressView(debug) as view:
-        found = vary(settings, view)
+        found = vary(provide(settings, view, with_samples=False), view)
     store_crashes(found, settings.out / found.library)
     subjects = ({label.partition(":")[0] for label in each.varies} for each in found.samples)
     reached, lines = found.reach

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from everycall.cli import _options
 
 
 @click.command()
 @click.argument("library")
+@click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
 @click.option(
     "--package",
     metavar="NAME",
@@ -42,8 +44,9 @@ def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
     """Find a verified call for every public callable of LIBRARY.
 
     LIBRARY is a name that Python imports, such as optax or torch.nn, a distribution such as
-    scikit-learn, or the path of a checkout. A run that was stopped resumes, and a second run proves
-    the old calls again and searches only for the rest.
+    scikit-learn, or the path of a checkout. Patterns such as '*blur*' choose some of its
+    callables. A run that was stopped resumes. After a change, a second run proves the old calls
+    again and searches only for the rest.
 
     \b
     Example:
@@ -56,6 +59,9 @@ def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
     from everycall.lib_scraping.scraper import Settings, scrape
     from everycall.lib_scraping.vary.run import after_scrape
 
+    source = click.get_current_context().get_parameter_source("python")
+    if (options["latest"] or options["frozen"]) and source is ParameterSource.DEFAULT_MAP:
+        options["python"] = None
     settings = Settings(**options)
     began = time.monotonic()
     with _scrape_view.ProgressView(debug) as view:

@@ -37,14 +37,19 @@ class Job:
         return self.call.for_probe(self.name, self.kind)
 
 
+def catalog_folder(out: Path, library: str) -> Path | None:
+    """That of `library`, or of a package above it."""
+    parts = full_name(library).split(".")
+    folders = (out / ".".join(parts[:end]) for end in range(len(parts), 0, -1))
+    return next(filter(holds_catalog, folders), None)
+
+
 def find_catalog(out: Path, library: str) -> tuple[Catalog, Path]:
     """The catalog of `library` or of a package above it, and its folder."""
-    parts = full_name(library).split(".")
-    if not all(part.isidentifier() for part in parts):
+    if not all(part.isidentifier() for part in full_name(library).split(".")):
         raise InputError(f"{library!r} is not a name that Python imports, such as torch.nn.")
-    for end in range(len(parts), 0, -1):
-        if holds_catalog(folder := out / ".".join(parts[:end])):
-            return load(folder), folder
+    if folder := catalog_folder(out, library):
+        return load(folder), folder
     others = ", ".join(sorted(path.name for path in out.glob("*") if holds_catalog(path)))
     raise InputError(
         f"There is no catalog of {library} in {out}{others and f', only of {others}'}. "

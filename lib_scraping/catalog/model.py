@@ -182,6 +182,10 @@ class Catalog(Struct, frozen=True, kw_only=True):
     shard: Shard | None = None
     checkout: str | None = None
     """The folder that the library was imported from, as a path from the catalog's own."""
+    patterns: tuple[str, ...] = ()
+    """If there are any, only the callables that match one have been searched for so far."""
+    made_from: str | None = None
+    """A digest of all that decided it. A scrape with the same has nothing to do."""
     unimportable: dict[str, str] = {}
     """The modules that could not be imported, each with its error."""
     entries: dict[str, Entry]

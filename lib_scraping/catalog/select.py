@@ -40,23 +40,30 @@ def full_name(name: str) -> str:
     return f"{_SHORT_NAMES.get(root, root)}.{rest}" if dot else root
 
 
-def matching(catalog: Catalog, pattern: str) -> list[Entry]:
+def matches(name: str, pattern: str) -> bool:
     """A bare word matches every name that ends in it."""
-    if "." not in pattern and "*" not in pattern:
-        pattern = f"*.{pattern}"
+    return fnmatchcase(name, pattern if "." in pattern or "*" in pattern else f"*.{pattern}")
+
+
+def matching(catalog: Catalog, pattern: str) -> list[Entry]:
     return [
         entry
         for entry in catalog.entries.values()
-        if any(fnmatchcase(name, pattern) for name in (entry.name, *entry.aliases))
+        if any(matches(name, pattern) for name in (entry.name, *entry.aliases))
     ]
 
 
 def no_match_message(pattern: str, catalogs: Sequence[Catalog]) -> str:
+    names = (name for catalog in catalogs for name in catalog.entries)
+    return no_match_among(pattern, names, ", ".join(catalog.library for catalog in catalogs))
+
+
+def no_match_among(pattern: str, known: Iterable[str], library: str) -> str:
     by_ending: dict[str, list[str]] = {}
-    for name in (name for catalog in catalogs for name in catalog.entries):
+    for name in known:
         by_ending.setdefault(last_part(name).lower(), []).append(name)
     endings = difflib.get_close_matches(last_part(pattern).lower(), by_ending, n=10)
     names = [name for ending in endings for name in by_ending[ending]]
     if close := difflib.get_close_matches(pattern, names, n=5, cutoff=0):
         return f"No entry matches {pattern}. Did you mean {', '.join(close)}?"
-    return f"No entry matches {pattern} in {', '.join(c.library for c in catalogs)}."
+    return f"No entry matches {pattern} in {library}."

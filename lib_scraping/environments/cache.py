@@ -79,7 +79,8 @@ def library_of(folder: Path) -> str:
 
 def size(folder: Path) -> int:
     """In bytes. Files that uv shares between environments count in each."""
-    return sum(Path(at, name).lstat().st_size for at, _, names in os.walk(folder) for name in names)
+    files = [Path(at, name) for at, _, names in os.walk(folder) for name in names]
+    return sum(file.lstat().st_size for file in files or [folder])
 
 
 def python_in(folder: Path) -> Path:
@@ -90,7 +91,27 @@ def use(folder: Path) -> Path:
     """A cached environment's interpreter. No other run removes it while this process lives."""
     _in_use.append((folder / _COMPLETE).open("rb"))
     fcntl.flock(_in_use[-1], fcntl.LOCK_SH)
+    with contextlib.suppress(OSError):  # the cache may be read-only
+        folder.touch()
     return python_in(folder)
+
+
+def place(kind: str, name: str) -> Path:
+    """A folder in the cache. No other run removes it while this process lives."""
+    folder = cache_folder() / kind / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+        folder.touch()
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    return folder
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write to {folder}: {error.strerror}. Set EVERYCALL_CACHE to another folder."
+    )
 
 
 def remove(folder: Path) -> bool:
@@ -146,9 +167,7 @@ def _building(library: str) -> Iterator[None]:
         with FileLock(folder / f"{library}.lock"):
             yield
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Set EVERYCALL_CACHE to another folder."
-        ) from None
+        raise _unwritable(folder, error) from None
 
 
 def _create(recipe: Recipe, folder: Path) -> None:

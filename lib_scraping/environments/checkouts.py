@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from everycall.lib_scraping.errors import InputError
-from everycall.lib_scraping.files import read_text
+from everycall.lib_scraping.files import read_text, user_path
 
 _USUAL_PLACES = (".", "src", "python", "lib")
 _NOT_THE_LIBRARY = re.compile(
@@ -34,9 +34,13 @@ def source_of(package: str, folder: Path) -> Path | None:
 
 
 def package_in(folder: Path) -> str:
-    """The one that is named like the project, or else the only one."""
+    """The one that its settings name, or that is named like the project, or else the only one."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give a checkout, or a library's name.")
+    if chosen := settings_table(folder).get("package"):
+        if not isinstance(chosen, str) or not all(map(str.isidentifier, chosen.split("."))):
+            raise InputError(f"{folder / 'pyproject.toml'}: package must be a name to import.")
+        return chosen
     for name in (str(project_table(folder).get("name", "")), folder.resolve().name):
         name = re.sub(r"[-.]", "_", name).lower()
         source = source_of(name, folder) if name.isidentifier() else None
@@ -53,14 +57,29 @@ def package_in(folder: Path) -> str:
             )
 
 
+def package_named(library: str) -> str:
+    """What Python imports for a command's LIBRARY, which may be a checkout's path."""
+    return package_in(user_path(library)) if is_path(library) else library
+
+
 def project_table(folder: Path) -> dict[str, Any]:
     """`[project]` of its pyproject.toml, if it has both."""
+    return _table(folder, "project")
+
+
+def settings_table(folder: Path) -> dict[str, Any]:
+    return _table(folder, "tool", "everycall")
+
+
+def _table(folder: Path, *keys: str) -> dict[str, Any]:
     file = folder / "pyproject.toml"
     try:
-        table = tomllib.loads(read_text(file)).get("project") if file.is_file() else None
+        table = tomllib.loads(read_text(file)) if file.is_file() else {}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{file} is not TOML: {error}.") from None
-    return table if isinstance(table, dict) else {}
+    for key in keys:
+        table = inner if isinstance(inner := table.get(key), dict) else {}
+    return table
 
 
 def is_installable(folder: Path) -> bool:

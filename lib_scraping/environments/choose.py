@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from everycall.lib_scraping.calls.names import root_of
-from everycall.lib_scraping.environments import cache
+from everycall.lib_scraping.environments import cache, known
 from everycall.lib_scraping.environments.freeze import (
     Environment,
     Frozen,
@@ -54,7 +54,7 @@ def interpreter_for(
 ) -> Path:
     """Where to run a library's catalog, or anything else that needs the library.
 
-    `python` as it is; else the frozen environment of its catalog in `out`, or its cached one;
+    `python` as it is; else the one that its catalog in `out` was made with, or its cached one;
     else this interpreter if it has the library; else a new environment. `name` may be dotted.
     """
     if python:
@@ -64,6 +64,8 @@ def interpreter_for(
     file = next((file for file in files if file.is_file()), None)
     if file is None:
         return _cached_or_current(library) or _new(library, say)
+    if python := known.remembered(file.parent, say):
+        return python
     frozen = read_frozen(file)
     for folder in cache.cached(library.name):
         if frozen.matches(parse_frozen(freeze(cache.python_in(folder), library).requirements)):
@@ -71,6 +73,7 @@ def interpreter_for(
     ours = Path(sys.executable)
     if _current(library) or frozen.matches(parse_frozen(freeze(ours, library).requirements)):
         return ours
+    say(f"No interpreter here has the packages of {file}. --python names one that will do.")
     return cache.build(_frozen_recipe(library, frozen), say)
 
 

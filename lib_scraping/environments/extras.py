@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from everycall.lib_scraping.environments import pip_settings
-from everycall.lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.environments.cache import place
 from everycall.lib_scraping.environments.choose import Say
 from everycall.lib_scraping.environments.requirements import parse_line
 from everycall.lib_scraping.environments.uv import run_uv
@@ -23,8 +23,7 @@ def beside(python: Path, packages: Sequence[str], say: Say) -> list[Path]:
     installed = {parse_line(pin).name for pin in listed.splitlines()}
     if installed.issuperset(packages):
         return []
-    folder = cache_folder() / "extras" / digest(python, listed, packages) / "site-packages"
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    folder = place("extras", digest(python, listed, packages)) / "site-packages"
     flags, variables = pip_settings.for_uv(pip_settings.read_pip_settings())
 
     def pip(*arguments: str, lines: Sequence[str]) -> str:

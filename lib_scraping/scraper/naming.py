@@ -34,6 +34,7 @@ class Named:
     """The folder of a checkout that it is imported from."""
     python: Path | None = None
     """Where it runs unless the user chooses, if no environment can be built for it."""
+    project: Path | None = None
 
 
 def identify(
@@ -92,9 +93,9 @@ def _in_folder(folder: Path, package: str | None, file: Path | None) -> Named:
         raise InputError(f"There is no package {root_of(name)} in {folder.resolve()}.")
     library = find_library(name, file)
     if not checkouts.is_installable(folder):
-        return Named(name, library, source.resolve(), Path(sys.executable))
+        return Named(name, library, source.resolve(), Path(sys.executable), folder)
     place = folder if folder.is_absolute() else f"./{folder}".removesuffix("/.")
-    return Named(name, _installed_by(f"-e {place}", library), source.resolve())
+    return Named(name, _installed_by(f"-e {place}", library), source.resolve(), project=folder)
 
 
 def _installed_by(requirement: str | None, library: Library) -> Library:

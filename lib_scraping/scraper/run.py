@@ -10,8 +10,8 @@ from pathlib import Path
 
 from everycall.lib_scraping import fingerprints, frameworks
 from everycall.lib_scraping.calls.names import root_of
-from everycall.lib_scraping.catalog import Catalog, Entry, shards, unverified
-from everycall.lib_scraping.environments import Environment, Library, environment_for
+from everycall.lib_scraping.catalog import Catalog, shards, unverified
+from everycall.lib_scraping.environments import Environment, Library, environment_for, known
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.examples.places import Place, gather, locate
 from everycall.lib_scraping.llm import endpoint
@@ -20,14 +20,14 @@ from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.probe import tasks
 from everycall.lib_scraping.probe.discover import identity
 from everycall.lib_scraping.probe.discover.index import Index
-from everycall.lib_scraping.probe.discover.listing import Listing
 from everycall.lib_scraping.probe.messages import Failure, PublicCallable
 from everycall.lib_scraping.probe.verify import publish
 from everycall.lib_scraping.scraper import naming
-from everycall.lib_scraping.scraper.earlier import Earlier, read_earlier
-from everycall.lib_scraping.scraper.inputs import read_hints, read_names
-from everycall.lib_scraping.scraper.listing import list_library
+from everycall.lib_scraping.scraper.earlier import read_earlier
+from everycall.lib_scraping.scraper.inputs import read_hints
+from everycall.lib_scraping.scraper.listing import list_selected
 from everycall.lib_scraping.scraper.resume import settle_all
+from everycall.lib_scraping.scraper.selection import Selection
 from everycall.lib_scraping.scraper.settle import NOT_FOUND, Strategy
 from everycall.lib_scraping.scraper.sources.base import PreviousCalls, Search, Source
 from everycall.lib_scraping.scraper.sources.examples import Examples
@@ -45,6 +45,7 @@ SEARCH_VARIABLES = {k: v for f in frameworks.ADAPTERS for k, v in f.search_varia
 class Settings(RunSettings, LlmSettings):
     """Each field is the flag of `everycall scrape` with the same name."""
 
+    patterns: Sequence[str] = ()
     package: str | None = None
     file: Path | None = None
     latest: bool = False
@@ -56,10 +57,12 @@ class Settings(RunSettings, LlmSettings):
     examples: Sequence[str] = ()
     examples_pages: int = 200
     llm_first: bool = False
+    source: Path | None = None
+    """The checkout to import from, where `library` is no path. No flag sets it."""
 
     @property
     def is_partial(self) -> bool:
-        return bool(self.names or self.shard)
+        return bool(self.names or self.patterns or self.shard)
 
     @property
     def folder(self) -> Path:
@@ -70,6 +73,7 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
     """Write a library's catalog and return it. Raises `StoppedError` if it must be resumed."""
     text, where = settings.library, (settings.file, settings.python, observer.note)
     named = naming.identify(text, settings.package, *where)
+    named = replace(named, source=named.source or settings.source)
     try:
         return _scrape(named, settings, observer)
     except InputError:
@@ -80,15 +84,18 @@ def scrape(settings: Settings, observer: Observer) -> Catalog:
 
 
 def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Catalog:
-    python = settings.python or (None if settings.latest or settings.frozen else named.python)
-    settings = replace(settings, library=named.name, python=python)
+    settings = replace(settings, library=named.name)
+    if not (settings.python or settings.latest or settings.frozen):
+        python = known.remembered(settings.folder, observer.note)
+        python = python or (named.project and known.active_for(named.project, observer.note))
+        settings = replace(settings, python=python or named.python)
     name, library, folder, try_limit = (
         named.name,
         named.library,
         settings.folder,
         settings.try_limit,
     )
-    names = read_names(settings.names, name) if settings.names else None
+    selection = Selection.of(settings.names, settings.patterns, name)
     hints = read_hints(settings.hints) if settings.hints else []
     places = [locate(given, library) for given in settings.examples]
     with contextlib.ExitStack() as stack:
@@ -96,7 +103,7 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
         if settings.llm_first and not model:
             raise InputError("--llm-first needs a model to ask. Give --llm-url and --llm-model.")
         runner = stack.enter_context(Runner("scrape", folder, settings, observer))
-        earlier = read_earlier(folder, settings.fresh, names)
+        earlier = read_earlier(folder, settings.fresh, selection)
         environment = environment_for(
             library,
             python=settings.python,
@@ -105,12 +112,20 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
             say=observer.note,
         )
         runtime, used = _import(runner, library, environment, named.source)
+        state = [runtime.environment, fingerprints.rules(), try_limit]
+        # What examples and a model give is known only once they have been read and asked.
+        is_settled = not (places or model)
+        made_from = fingerprints.digest(state, used, selection, [hint.code for hint in hints])
+        if is_settled and (last := earlier.if_made_from(made_from)) and not settings.shard:
+            observer.note("Nothing has changed since the last scrape")
+            return _stored(last, environment, settings)
 
-        listing, kept = _list(runner, runtime, names, earlier)
+        listing, kept = list_selected(runner, runtime, selection, earlier)
+        names = selection.names
         used = used or listing.frameworks
         prepare_search(runtime, listing.index, used, listing.slow_imports)
 
-        hinted = Hints(hints, listing.callables, partial=names is not None)
+        hinted = Hints(hints, listing.callables, partial=bool(selection))
         finders: list[Source] = [Search()]
         if places:
             finders.append(
@@ -124,7 +139,6 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
             fallbacks.append(Llm(client, runtime.probe, used, try_limit, observer))
         # Calls that are given need only proof, and so go before even `--llm-first`.
         sources = [hinted, PreviousCalls(), *(fallbacks if settings.llm_first else ()), *finders]
-        state = [runtime.environment, fingerprints.rules(), try_limit]
         strategy = Strategy(sources, fallbacks, used, state, listing.incidental_but(names or ()))
 
         for absent in set(names or ()) & listing.missing.keys():
@@ -143,38 +157,22 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
             **runtime.header,
             shard=shard,
             checkout=os.path.relpath(named.source, folder.resolve()) if named.source else None,
+            patterns=selection.searched_after(earlier.patterns),
+            made_from=made_from if is_settled and not hinted.failed else None,
             unimportable=listing.unimportable,
             entries={each: entries[each] for each in sorted(mine)},
             seconds={each: seconds[each] for each in sorted(mine) if each in seconds},
         )
         others = everything - mine
         calls = {each: own for each, own in earlier.calls.items() if each not in others}
-        catalog = unverified.keeping(catalog, calls)
-        shards.store(catalog, environment.requirements, folder)
-        return catalog
+        return _stored(unverified.keeping(catalog, calls), environment, settings)
 
 
-def _list(
-    runner: Runner, runtime: Runtime, names: list[str] | None, earlier: Earlier
-) -> tuple[Listing, dict[str, Entry]]:
-    """The callables to work on, and the entries that need no work."""
-    runner.observer.note(f"Listing the callables of {runner.library}")
-    if names and earlier.environments <= {runtime.environment}:
-        return list_library(runtime, names, runner.settings.try_limit), dict(earlier.entries)
-    # In another environment, what `--names` leaves out needs proof too.
-    wanted = names and [*names, *earlier.entries]
-    listing = list_library(runtime, wanted, runner.settings.try_limit)
-    if earlier.calls and not listing.callables:
-        cause = "".join(f" {m}: {error}." for m, error in list(listing.unimportable.items())[:1])
-        raise InputError(
-            f"{runner.library} has no callables in {runtime.python}, so its catalog is left as it "
-            f"is.{cause} Check that it is installed whole, or pass --fresh to replace the catalog."
-        )
-    listed = {path for name, _, aliases in listing.callables for path in (name, *aliases)}
-    hidden = unverified.behind_failed_imports(
-        earlier.entries.values(), listed, listing.unimportable
-    )
-    return listing, {entry.name: entry for entry in hidden}
+def _stored(catalog: Catalog, environment: Environment, settings: Settings) -> Catalog:
+    shards.store(catalog, environment.requirements, settings.folder)
+    given = environment.python if settings.python else None
+    known.remember(settings.folder, environment.requirements, given)
+    return catalog
 
 
 def _import(

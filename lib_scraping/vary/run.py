@@ -40,6 +40,8 @@ class VarySettings(Settings, LlmSettings):
     try_limit: float = 10
     examples: Sequence[str] = ()
     examples_pages: int = 200
+    is_confirmed: bool = False
+    """Whether a scrape has just seen the catalog's environment. No flag sets it."""
 
 
 def after_scrape(scrape: scraper.Settings, seconds: float, spent: Usage | None) -> VarySettings:
@@ -49,7 +51,7 @@ def after_scrape(scrape: scraper.Settings, seconds: float, spent: Usage | None) 
     flags["time_limit"] = scrape.time_limit and max(scrape.time_limit - seconds, 1e-3)
     if scrape.llm_budget and spent:
         flags["llm_budget"] = max(scrape.llm_budget - spent.tokens, 0)
-    return VarySettings(**flags)
+    return VarySettings(**flags, is_confirmed=True)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,23 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
             locate(each, find_library(catalog.library, settings.file)) for each in settings.examples
         ]
         earlier = None if settings.fresh else samples.load(folder)
+
+        def tasks_in(environment: str | None, examples: str | None) -> list[_Task]:
+            sources = examples, model and (model.url, model.model)
+            return _tasks(session, hints, [environment, fingerprints.rules(), limit, sources])
+
+        def is_done(environment: str | None) -> bool:
+            if not earlier or places or session.shard or earlier.parts:
+                return False
+            made = {name: varied.made_from for name, varied in earlier.entries.items()}
+            return all(made.get(t.name) == t.made_from for t in tasks_in(environment, None))
+
+        # Each way to find that there is nothing to do is tried before the next, which costs more.
+        if earlier and settings.is_confirmed and is_done(catalog.environment):
+            return _unchanged(earlier, observer)
         runtime = session.start(variables=SEARCH_VARIABLES)
+        if earlier and is_done(runtime.environment):
+            return _unchanged(earlier, observer)
         # The same for every shard and pattern: no names, and all that a framework imports late.
         listing, used = list_library(runtime, [], limit), session.frameworks
         late = [module for name in used for module in frameworks.BY_NAME[name].slow_imports]
@@ -103,8 +121,7 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
                     is_whole &= is_answered
             return replace(joined(parts), made_from=task.made_from if is_whole else "")
 
-        sources = examples and examples.fingerprint, model and (model.url, model.model)
-        tasks = _tasks(session, hints, [runtime.environment, fingerprints.rules(), limit, sources])
+        tasks = tasks_in(runtime.environment, examples.fingerprint if examples else None)
         # What a pattern or a shard leaves out stands as it is, unless the environment has changed.
         is_current = earlier and earlier.environment == runtime.environment
         kept = earlier.entries if earlier and is_current else {}
@@ -128,6 +145,11 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
         made = Samples(**runtime.header, parts=parts, entries=entries, files=unreached)
         samples.save(made, folder)
         return made
+
+
+def _unchanged(earlier: Samples, observer: Observer) -> Samples:
+    observer.note(f"{len(earlier.entries):,} entries have not changed, and keep their samples")
+    return earlier
 
 
 def _tasks(session: Session, hints: Sequence[Hint], state: object) -> list[_Task]:

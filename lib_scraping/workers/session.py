@@ -16,7 +16,6 @@ from everycall.lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
 from everycall.lib_scraping.catalog.model import Shard
 from everycall.lib_scraping.environments import checkouts, interpreter_for
 from everycall.lib_scraping.errors import InputError
-from everycall.lib_scraping.files import user_path
 from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.workers.runner import Runner, RunSettings
@@ -40,13 +39,15 @@ class Session(Runner):
     settings: Settings
 
     def __init__(self, task: str, settings: Settings, observer: Observer) -> None:
-        if checkouts.is_path(settings.library):
-            settings = replace(settings, library=checkouts.package_in(user_path(settings.library)))
+        settings = replace(settings, library=checkouts.package_named(settings.library))
         self.catalog, folder = find_catalog(settings.out, settings.library)
         if settings.samples:
             self.catalog = samples.added_to(self.catalog, folder, observer.note)
         if self.catalog.shard:
             observer.note(f"Warning: the catalog in {folder} is only {self.catalog.shard}.")
+        if self.catalog.patterns and not settings.patterns:
+            so_far = ", ".join(self.catalog.patterns)
+            observer.note(f"Warning: the catalog in {folder} holds only what matches {so_far}.")
         entries = choose(self.catalog, settings.library, settings.patterns)
         if not (jobs := jobs_of(self.catalog, entries)):
             asked = ", ".join(settings.patterns) or settings.library

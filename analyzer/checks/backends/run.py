@@ -18,6 +18,7 @@ from everycall.analyzer.checks.findings.verdict import Judge, StoppedCheckError,
 from everycall.lib_scraping.catalog import samples
 from everycall.lib_scraping.errors import InputError, StoppedError
 from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.on_demand import provide
 from everycall.lib_scraping.workers import Worker
 from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.session import Session
@@ -31,6 +32,7 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
         return Baseline(text, str(settings.baseline), NAMES)
 
     baseline = read_baseline()
+    settings = provide(settings, observer, with_samples=settings.samples)
     with Session("check", settings, observer) as session:
         chosen = choose_backends(settings.under, session.frameworks, bool(settings.device))
         runtime, backends, versions = preparation.start(session, chosen, settings)

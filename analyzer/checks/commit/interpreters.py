@@ -10,7 +10,7 @@ from pathlib import Path
 
 from everycall.analyzer.checks.commit.trees import Tree
 from everycall.lib_scraping.calls.names import root_of
-from everycall.lib_scraping.environments import cache, checkouts, find_library
+from everycall.lib_scraping.environments import cache, checkouts, find_library, known
 from everycall.lib_scraping.environments.choose import Say
 from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.workers.variables import probe_variables
@@ -20,9 +20,10 @@ _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 
 def built(old: Tree, new: Tree, library: str, say: Say) -> tuple[Path, Path]:
     """One environment serves both sides, unless their dependencies differ."""
+    active = known.active_for(new.project, say)
     if not checkouts.is_installable(new.project):
-        return Path(sys.executable), Path(sys.executable)
-    python = _environment(new.project, library, "checkout", say)
+        return (active or Path(sys.executable),) * 2
+    python = active or _environment(new.project, library, "checkout", say)
     is_same = _dependencies(old.project) == _dependencies(new.project)
     is_shared = is_same or not checkouts.is_installable(old.project)
     return python if is_shared else _environment(old.project, library, "base", say), python

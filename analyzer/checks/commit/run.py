@@ -17,7 +17,7 @@ from everycall.analyzer.checks.commit.trees import Tree
 from everycall.analyzer.checks.model import Diff
 from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.environments import checkouts, find_library, interpreter_for
-from everycall.lib_scraping.environments.cache import cache_folder
+from everycall.lib_scraping.environments.cache import cache_folder, place
 from everycall.lib_scraping.errors import InputError, StoppedError
 from everycall.lib_scraping.examples.places import locate
 from everycall.lib_scraping.files import read_text, user_path
@@ -43,7 +43,7 @@ def diff_with_commit(settings: CommitSettings, observer: Observer) -> Diff:
     _check_inputs(settings, library)
     repository = Repository.around(project)
     commit = _base_commit(repository, settings.base, observer)
-    out = settings.out or cache_folder() / "checkouts" / digest(repository.root)
+    out = settings.out or place("checkouts", digest(repository.root))
     with Runner("diff", out / library, settings, observer) as runner:
         kept = runner.folder / trees.BASES / commit
         output = [out, cache_folder(), *filter(None, [settings.baseline])]

@@ -21,6 +21,7 @@ from everycall.lib_scraping.catalog import samples
 from everycall.lib_scraping.catalog.jobs import jobs_of
 from everycall.lib_scraping.files import read_text, replace_files
 from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.on_demand import provide
 from everycall.lib_scraping.workers.session import Session, Settings
 
 
@@ -77,6 +78,7 @@ class _Module:
 
 def export(settings: ExportSettings, observer: Observer) -> Export:
     """The files say which tests there are, so none is lost with the sample that it came from."""
+    settings = provide(settings, observer, with_samples=True)
     with Session("tests", settings, observer) as session:
         modules = _modules(session, settings.folder)
         support_files(settings.folder, session.library, ())  # refuses before the long work
@@ -97,15 +99,12 @@ def export(settings: ExportSettings, observer: Observer) -> Export:
 
 def _modules(session: Session, folder: Path) -> list[_Module]:
     """Those that were asked for. If that is all, also those that the library no longer has."""
-    if not (varied := samples.load(session.folder)):
-        session.observer.note(
-            f"There are no samples. `everycall vary {session.library}` gives more tests."
-        )
+    varied = samples.load(session.folder)
     catalog, offered = samples.attach(session.catalog, varied), defaultdict(list)
     asked = [catalog.entries[entry.name] for entry in session.entries if not entry.incidental]
     for job in jobs_of(catalog, asked):
         offered[stem_of(module_of(job))].append(case_of(job))
-    is_all = len(session.entries) == len(catalog.entries)
+    is_all = len(session.entries) == len(catalog.entries) and not catalog.patterns
     written = filter(is_ours, folder.glob(f"{stem_of(session.library)}*.py")) if is_all else ()
     found = []
     for stem in sorted({*offered, *(path.stem.removesuffix(SUFFIX) for path in written)}):

@@ -120,13 +120,17 @@ def test_they_are_few_and_clean_and_say_what_they_leave_out(first):
     }
 
 
-def test_no_byte_changes_for_a_part_or_without_samples_and_the_users_edits_stay(project):
+def test_nothing_is_lost_for_a_part_or_without_samples_and_the_users_edits_stay(project):
     edit(project.tests / FILE, ("@recorded\ndef test_jitter():", "def test_mine():  # mine"))
     before = project.contents()
     assert project.write().returncode == project.write("Center").returncode == 0
-    (project.results / "samples.jsonl").unlink()
-    assert project.write("--update").returncode == 0
     assert project.contents() == before
+    (project.results / "samples.jsonl").unlink()  # they are made again, and may add tests
+    assert project.write("Center", "--update").returncode == 0
+    lines = [
+        set(files[project.tests / FILE].splitlines()) for files in (before, project.contents())
+    ]
+    assert lines[0] <= lines[1]
 
 
 def test_a_change_fails_them_and_is_taken_on_only_when_asked(project):

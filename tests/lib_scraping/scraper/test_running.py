@@ -139,7 +139,8 @@ def test_a_failure_is_tried_again_only_when_something_has_changed(everycall, tmp
     source = "def picky(word):\n    assert hash(word) == hash('ses' + 'ame')\n"
     project = Project(everycall, tmp_path, "lib", {"lib.py": source})
     assert project.scrape()["lib.picky"]["status"] == "failed"
-    assert "1 of 1 are done from earlier runs" in project.run().stderr
+    assert "Nothing has changed" in project.run().stderr
+    assert "1 of 1 are done from earlier runs" in project.run("picky").stderr
     hints = tmp_path / "hints.txt"
     hints.write_bytes("# mine\r\n lib.picky('sesame') \r\n".encode("utf-16"))
     call = project.scrape("--hints", hints)["lib.picky"]["calls"][0]
