@@ -19,8 +19,8 @@ from everycall.analyzer.checks.backends.plan import plan
 from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.findings.baseline import Baseline
 from everycall.analyzer.checks.model import FAILURES
-from everycall.analyzer.checks.probe.checking import tasks
-from everycall.analyzer.checks.probe.checking.messages import Case
+from everycall.analyzer.checks.probe.backends import tasks
+from everycall.analyzer.checks.probe.backends.messages import Case
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.workers import Worker
 from everycall.lib_scraping.workers.session import Session

@@ -9,7 +9,8 @@ from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
 Shown = TypeVar("Shown")
 
-_TRIES = 12
+_TRIES, _BISECTIONS = 16, 40
+"""Each may cost a compilation. An axis of 100,000 takes 17 bisections."""
 
 
 def shrink(
@@ -19,20 +20,23 @@ def shrink(
     found: Shown,
     attempt: Callable[[EntryCall], Shown | None],
     position: Callable[[Shown], int | None] = lambda _: None,
+    *,
+    must_run: bool = False,
 ) -> tuple[EntryCall, Shown]:
-    """`attempt` gives None for a call that does not show it. `position` is of the wrong element."""
-    tried, steps = set[str](), None
-    while len(tried) < _TRIES:
+    """`attempt` gives None for a call that does not show it. `position` is of the wrong element.
+
+    With `must_run`, no attempt is spent on a call that raises when it is run plainly.
+    """
+    tried, spent = list[str](), {False: 0, True: 0}
+    while spent[False] < _TRIES and spent[True] < _BISECTIONS:
         try:
-            steps = steps or worker.call(simpler, source, framework, position(found))
+            step = worker.call(simpler, source, framework, position(found), tried, must_run)
         except (CallError, DiedError):
             break
-        step = next(
-            (s for s, code in steps.items() if s not in tried and code != source.code), None
-        )
         if step is None:
             break
-        tried.add(step)
-        if shown := attempt(candidate := source._replace(code=steps[step])):
-            source, found, steps = candidate, shown, None
+        tried = step.tried
+        spent[step.is_bisecting] += 1
+        if shown := attempt(candidate := source._replace(code=step.code)):
+            source, found = candidate, shown
     return source, found

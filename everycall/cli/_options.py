@@ -87,6 +87,18 @@ shard = click.option("--shard", metavar="I/N", callback=_shard, help="Do part I 
 samples = click.option(
     "--samples", is_flag=True, help="Also the samples that `everycall vary` has made."
 )
+keep = click.option(
+    "--keep",
+    multiple=True,
+    metavar="LABEL,...",
+    help="Only the samples that have one of these labels, such as float32 or values:nan*.",
+)
+leave_out = click.option(
+    "--leave-out",
+    multiple=True,
+    metavar="LABEL,...",
+    help="No sample that has one of these labels, such as complex,float64.",
+)
 _SOURCES = (
     click.option(
         "--examples",

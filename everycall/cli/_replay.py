@@ -13,6 +13,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 _SETTINGS = (
     click.argument("patterns", nargs=-1, metavar="[PATTERN]..."),
     _options.samples,
+    _options.keep,
+    _options.leave_out,
     _options.processes,
     _options.out,
     _options.python,

@@ -36,6 +36,7 @@ _CAUSES_SHOWN, _NAMES_SHOWN = 20, 3
 )
 @click.option("--gradients", is_flag=True, help="Compare gradients in place of results.")
 @click.option("--device", metavar="DEVICE", help="Run the backend here, such as on cuda.")
+@click.option("--allow-fallback", is_flag=True, help="Count a call that runs eagerly as tested.")
 @_replay.settings
 @_options.shard
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="In place of the dtype's tolerance.")

@@ -24,6 +24,8 @@ _SHOWN, _WIDTH = 10, 200
     "--update", is_flag=True, help="Change or remove the tests that no longer pass, and list them."
 )
 @click.option("--every-sample", is_flag=True, help="In place of the fewest that reach as much.")
+@_options.keep
+@_options.leave_out
 @_options.processes
 @_options.out
 @_options.python

@@ -13,6 +13,7 @@ from everycall.lib_scraping import documents
 from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.catalog import shards
 from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
+from everycall.lib_scraping.catalog.labels import EVERY, Labels
 from everycall.lib_scraping.catalog.model import FORMAT, Catalog, Sample, Shard
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import read_text, replace_files
@@ -155,17 +156,19 @@ def _notes(path: Path, header: Samples) -> Samples:
     return notes if notes.environment == header.environment else header
 
 
-def attach(catalog: Catalog, found: Samples | None) -> Catalog:
+def attach(catalog: Catalog, found: Samples | None, labels: Labels = EVERY) -> Catalog:
     """The catalog with its entries' `samples` filled in."""
     entries = {
-        name: replace(entry, samples=tuple(found.entries[name].samples))
+        name: replace(entry, samples=tuple(filter(labels.takes, own.samples)))
         for name, entry in catalog.entries.items()
-        if found and name in found.entries and entry.calls
+        if found and entry.calls and (own := found.entries.get(name))
     }
     return replace(catalog, entries=catalog.entries | entries)
 
 
-def added_to(catalog: Catalog, folder: Path, say: Callable[[str], None]) -> Catalog:
+def added_to(
+    catalog: Catalog, folder: Path, say: Callable[[str], None], labels: Labels = EVERY
+) -> Catalog:
     """Like `attach`, for a command that was given `--samples`, and so must not go without them."""
     command = f"`everycall vary {catalog.library}`"
     if (found := load(folder)) is None:
@@ -174,7 +177,8 @@ def added_to(catalog: Catalog, folder: Path, say: Callable[[str], None]) -> Cata
         say(
             f"The samples were made in another environment than the catalog. {command} renews them."
         )
-    return attach(catalog, found)
+    labels.announce(found.samples, say)
+    return attach(catalog, found, labels)
 
 
 def join(folders: Sequence[Path]) -> Samples | None:

@@ -17,15 +17,19 @@ from everycall.lib_scraping.calls.values import Shape, Value
 from everycall.lib_scraping.frameworks.blocks import Block
 from everycall.lib_scraping.frameworks.spelling import Spelling
 
-Part = Literal["backends", "operators", "profiler"]
+Part = Literal["backends", "operators", "profiler", "graphs"]
 """A module of a framework's package that imports the framework, so that only a probe loads it.
 
 - `backends` has `elements(tensor)`, its inverse `like(tensor, elements)`, the context manager
   `in_float64(call, inputs)`, and for each backend an `under_NAME(call, examples)` that returns
   something to call with the inputs. `grad` needs `is_smooth`, `weighted_sum`, `gradients_of` and
   `forward_slope` instead, and with those comes `parameter_gradients`, for `diff` and `tests`.
-  `on_device` and `with_kernel` are optional. Reproducers hold copies of
+  `with_kernel` is optional, and so are `on_device`, `computing_on` and `is_on` together.
+  Reproducers hold copies of
   these functions, so they may use only modules, each other and `calls.trees`.
+  `TRAITS` has patterns for an operator's name and options, by which differences are excused.
+  `weights_as_inputs` lets `grad` move a module's weights.
+- `graphs` tells whether a backend of the framework's compiler has run the graphs that it was given.
 - `operators` has `record(call, ran, options)`, which returns `call()` and counts its operators in
   `ran`. If it can see their settings, it adds them to `options`, as `aten.sort stable=True`.
   If it has `names()`, which lists every operator, `ops --supported` warns of mistyped ones.
@@ -45,7 +49,13 @@ class Abilities(NamedTuple):
     dynamic: bool = False
     """Whether `under_NAME` takes `dynamic=True`, to compile once for all sizes."""
     gradients: bool = True
+    weight_gradients: bool = True
+    """Whether gradients reach a module's weights through it."""
     changes_inputs: bool = True
+    devices: bool = True
+    """Whether it runs on the device that its inputs are on."""
+    runs_eager_kernels: bool = False
+    """Whether it only captures a graph, so that eager operators are no sign of a fallback."""
     packages: tuple[str, ...] = ()
 
 

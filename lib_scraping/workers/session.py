@@ -13,6 +13,7 @@ from pathlib import Path
 
 from everycall.lib_scraping.catalog import samples, shards
 from everycall.lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
+from everycall.lib_scraping.catalog.labels import Labels
 from everycall.lib_scraping.catalog.model import Shard
 from everycall.lib_scraping.environments import checkouts, interpreter_for
 from everycall.lib_scraping.errors import InputError
@@ -27,10 +28,18 @@ from everycall.lib_scraping.workers.variables import importing_from
 class Settings(RunSettings):
     patterns: Sequence[str] = ()
     samples: bool = False
+    keep: Sequence[str] = ()
+    leave_out: Sequence[str] = ()
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(
+            *([x] if isinstance(x, str) else list(x) for x in (self.keep, self.leave_out))
+        )
 
     @property
     def is_partial(self) -> bool:
-        return bool(self.patterns or self.shard)
+        return bool(self.patterns or self.shard or self.labels)
 
 
 class Session(Runner):
@@ -42,7 +51,7 @@ class Session(Runner):
         settings = replace(settings, library=checkouts.package_named(settings.library))
         self.catalog, folder = find_catalog(settings.out, settings.library)
         if settings.samples:
-            self.catalog = samples.added_to(self.catalog, folder, observer.note)
+            self.catalog = samples.added_to(self.catalog, folder, observer.note, settings.labels)
         if self.catalog.shard:
             observer.note(f"Warning: the catalog in {folder} is only {self.catalog.shard}.")
         if self.catalog.patterns and not settings.patterns:

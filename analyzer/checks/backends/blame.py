@@ -13,6 +13,7 @@ _WRONG = {
     "gradient": "a wrong gradient",
     "forward mode": "forward and reverse mode disagree",
     "inputs": "inputs changed differently",
+    "state": "an object changed differently",
     "does not raise": "no exception",
 }
 _SHARE_TO_BLAME = 0.5
@@ -40,6 +41,8 @@ class Blame:
         found = failed.found
         if found.outcome == "unsupported":
             return found.cause or ""
+        if failed.evidence.symptom:
+            return failed.evidence.symptom
         what = _WRONG.get(found.cause or "", f"another {found.cause}")
         what = (
             what if found.outcome == "differs" else "a hang" if found.cause == "hung" else "a crash"

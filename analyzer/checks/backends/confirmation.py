@@ -8,19 +8,22 @@ import msgspec
 from everycall.analyzer.checks.backends.plan import Task
 from everycall.analyzer.checks.backends.preparation import Prepared
 from everycall.analyzer.checks.model import FAILURES
-from everycall.analyzer.checks.probe.checking import tasks
-from everycall.analyzer.checks.probe.checking.messages import UNDER_BACKEND, Case
+from everycall.analyzer.checks.probe.backends import tasks
+from everycall.analyzer.checks.probe.backends.messages import (
+    ACCEPTS,
+    EAGERLY,
+    FAILS_EAGERLY,
+    UNDER_BACKEND,
+    Case,
+)
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence, Outcome
 from everycall.analyzer.checks.shrinking import shrink
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
-FAILS_EAGERLY = "fails eagerly"
-
 _MOST_SHRUNK = 3
 """Of one task's wrong results. Further ones are taken for the same fault."""
-_LONGEST = 600
 
 
 class Failed(msgspec.Struct, frozen=True):
@@ -71,12 +74,11 @@ class Checker:
             if not _is_suspect(found[number]):
                 continue
             peers = [x for x in failures if (x.job in task.listed) == (number in task.listed)]
+            if cases[1:] and not _explaining(found[number], peers):
+                found[number] = self.confirmed(case._replace(first=found[number].first), True)
             if known := _explaining(found[number], peers):
                 known.alike.append(number)
-                continue
-            if cases[1:]:
-                found[number] = self.confirmed(case._replace(first=found[number].first), True)
-            if found[number].evidence:
+            elif found[number].evidence:
                 failed = Failed(number, found[number])
                 # Errors are shrunk once for all entries. Only shrinking tells values' cause.
                 is_wrong = failed.found.outcome == "differs"
@@ -100,7 +102,7 @@ class Checker:
 
         def attempt(source: EntryCall) -> Comparison | None:
             found = self._compare(Case(source))
-            return found if found.is_like(failed.found) and found.evidence else None
+            return found if _is_same(found, failed.found) else None
 
         source, best = shrink(
             job.source._replace(code=failed.evidence.code),
@@ -109,15 +111,12 @@ class Checker:
             failed.found,
             attempt,
             lambda found: found.evidence.position if found.evidence else None,
+            must_run=failed.found.outcome != "not comparable",
         )
         if best is not failed.found:
             best = self.confirmed(Case(source), is_suspect=True)
-        if not best.evidence or not best.is_like(failed.found):
+        if not _is_same(best, failed.found):
             return failed
-        if len(best.evidence.code) > _LONGEST:  # too many numbers to write out
-            best = replace(
-                failed.found, evidence=replace(failed.evidence, traits=best.evidence.traits)
-            )
         return Failed(failed.job, best, True, failed.alike)
 
     def _screen(self, cases: Sequence[Case]) -> list[Comparison]:
@@ -151,22 +150,26 @@ class Checker:
         except CallError as error:
             return Comparison("not comparable", "unreadable result", str(error))
         except DiedError as death:
-            is_eager = death.step != UNDER_BACKEND
+            is_eager = not death.step.startswith(UNDER_BACKEND)
             found = (
                 Comparison("not comparable", FAILS_EAGERLY, str(death))
                 if is_eager
                 else Comparison("crashed", death.reason, death.detail)
             )
-            if is_eager and (death.reason != "crashed" or death.step != "running eagerly"):
+            if is_eager and (death.reason != "crashed" or death.step != EAGERLY):
                 return found
-            how = f"the process {death}"
+            how, step = f"the process {death}", death.step
         try:
-            evidence = self.worker.call(
-                tasks.evidence_of_death, case, self.backend.way, how, is_eager
-            )
+            evidence = self.worker.call(tasks.evidence_of_death, case, self.backend.way, how, step)
         except (CallError, DiedError) as error:
             return Comparison("not comparable", FAILS_EAGERLY, str(error))
         return replace(found, evidence=evidence)
+
+
+def _is_same(one: Comparison, other: Comparison) -> bool:
+    """Shrinking must not slip from one fault to another."""
+    symptoms = {each.evidence.symptom if each.evidence else None for each in (one, other)}
+    return one.is_like(other) and len(symptoms) == 1
 
 
 def _is_suspect(found: Comparison) -> bool:
@@ -176,8 +179,9 @@ def _is_suspect(found: Comparison) -> bool:
 def _explaining(found: Comparison, failures: Sequence[Failed]) -> Failed | None:
     """A confirmed failure with the same error, or with a simpler input of the same kind."""
     alike = [each for each in failures if each.found.is_like(found)]
-    if found.outcome == "differs" and found.evidence and found.cause != tasks.ACCEPTS:
+    if found.outcome == "differs" and found.evidence and found.cause != ACCEPTS:
         traits = set(found.evidence.traits)
-        simpler = [each for each in alike if traits.issuperset(each.evidence.traits)]
+        alike = [each for each in alike if each.evidence.symptom == found.evidence.symptom]
+        simpler = [x for x in alike if x.evidence.symptom or traits.issuperset(x.evidence.traits)]
         alike = simpler or alike[_MOST_SHRUNK - 1 :]
     return next(iter(alike), None)

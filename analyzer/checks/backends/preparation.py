@@ -1,5 +1,6 @@
 """Starts the library's interpreter with all that the chosen backends need, and tries each out."""
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -10,8 +11,8 @@ from everycall.analyzer.checks import compiled
 from everycall.analyzer.checks.backends.choice import Backend
 from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.model import EAGER
-from everycall.analyzer.checks.probe.checking import compilers, tasks
-from everycall.analyzer.checks.probe.checking.messages import Way
+from everycall.analyzer.checks.probe.backends import adapters, tasks
+from everycall.analyzer.checks.probe.backends.messages import Way
 from everycall.lib_scraping.environments import extras
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.fingerprints import digest
@@ -23,7 +24,7 @@ from everycall.lib_scraping.workers.session import Session
 _DEVICE_FILES = ("nvidia*", "dri", "kfd", "dxg", "accel*")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prepared:
     """One backend, for the calls of one framework."""
 
@@ -32,6 +33,8 @@ class Prepared:
     way: Way
     code: str | None
     """For a user's own backend, a digest of all that it imports."""
+    packages: Sequence[str]
+    """Those that a bug report must name."""
     is_warm: bool
     """Whether a fresh worker has the backend loaded, and so costs next to nothing."""
 
@@ -67,7 +70,11 @@ def start(
             what = backend.name + f" on {settings.device}" * bool(settings.device)
             raise InputError(f"{what} does not work with {runtime.python}: {error}") from None
     with Worker(runtime.probe) as worker:
-        return runtime, prepared, worker.call(tasks.versions, packages)
+        return (
+            runtime,
+            prepared,
+            worker.call(tasks.versions, [x for each in prepared for x in each.packages]),
+        )
 
 
 def _require_abilities(backend: Backend, framework: str, settings: CheckSettings) -> None:
@@ -79,6 +86,8 @@ def _require_abilities(backend: Backend, framework: str, settings: CheckSettings
             raise InputError(f"{backend.name} does not take --{flag}. {choice}")
     if settings.device and not re.fullmatch(r"\w+(:\d+)?", settings.device):
         raise InputError(f"{settings.device!r} is not a device, such as cuda or cuda:1.")
+    if settings.device and not backend.abilities(framework).devices:
+        raise InputError(f"{backend.name} runs on the CPU only, and does not take --device.")
     if settings.device and backend.name == "grad":
         raise InputError("grad does not take --device. `--gradients` holds two devices' together.")
 
@@ -106,6 +115,7 @@ def _prepare(backend: Backend, framework: str, runtime: Runtime, asked: CheckSet
         framework, backend.name, backend.abilities(framework), rtol=asked.rtol, atol=asked.atol
     )
     way = way._replace(dynamic=asked.dynamic, gradients=asked.gradients, device=asked.device or "")
+    way = way._replace(allow_fallback=asked.allow_fallback)
     if own:
         runtime.probe.preload(own.module)
     with Worker(runtime.probe) as worker:
@@ -120,10 +130,24 @@ def _prepare(backend: Backend, framework: str, runtime: Runtime, asked: CheckSet
             worker.call(tasks.try_out, way._replace(backend=EAGER, dynamic=False))
         if own:
             folder = str(own.folder) if own.folder else None
-            found = worker.call(compilers.describe, own.module, own.function, folder, own.operator)
-            way = way._replace(definition=found.source, operator=own.operator)
-            return Prepared(backend.name, asked.mode, way, digest(found.code), is_warm=False)
+            found = worker.call(adapters.describe, own.module, own.function, folder, own.operator)
+            way = way._replace(
+                definition=found.source, adapter=found.adapter, operator=own.operator
+            )
+    if own:
+        _preload_compiler(way, runtime, asked.try_limit)
+        return Prepared(backend.name, asked.mode, way, digest(found.code), found.packages, False)
     is_warm = adapter.forks_after_compiling and runtime.probe.forks_ready and not way.device
     if is_warm:
         runtime.probe.prepare(tasks.try_out, way)
-    return Prepared(backend.name, asked.mode, way, None, is_warm)
+    return Prepared(backend.name, asked.mode, way, None, way.abilities.packages, is_warm)
+
+
+def _preload_compiler(way: Way, runtime: Runtime, seconds: float) -> None:
+    if "graphs" in BY_NAME[way.framework].parts:
+        modules: Sequence[str] = ()
+        # A backend that dies here will die in the checks too, which then say so.
+        with contextlib.suppress(CallError, DiedError), Worker(runtime.probe, seconds) as worker:
+            modules = worker.call(tasks.compiler_modules, way)
+        for module in modules:
+            runtime.probe.preload(module)

@@ -41,9 +41,19 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
         def work(task: Task, worker: Worker) -> Checked:
             return Checker(task.backend, worker).check(task, settings.samples)
 
-        stopped = None
+        def keep(task: Task, checked: Checked) -> None:
+            done[task] = checked
+            for found in (failed.found for failed in checked.failures):
+                symptom = found.evidence and found.evidence.symptom
+                is_own = found.outcome != "unsupported" and not symptom
+                what = symptom or f"{found.outcome}: {found.cause}"
+                if (key := (task.backend, what, is_own and task.name)) not in told:
+                    told.add(key)
+                    observer.note(f"Found in {task.name} under {task.backend.under}: {what}")
+
+        stopped, told = None, set[object]()
         try:
-            session.run(tasks, work, Checked, [runtime], settings.samples, done.__setitem__)
+            session.run(tasks, work, Checked, [runtime], settings.samples, keep)
             done = {task: done[task] for task in tasks}
             _shrink_errors(done, session, runtime)
         except StoppedError as stop:
@@ -52,10 +62,9 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
         results.stopped, results.versions = stopped, versions
         _note_scope(results, backends, session, settings)
         store(results, session, runtime)
-        if settings.samples and (varied := samples.load(session.folder)):
-            names = {entry.name for entry in session.entries}
-            results.failures += grouping.of_crashes(c for c in varied.crashes if c.name in names)[0]
-        judge = Judge(results, session.catalog.entries, is_whole=settings.samples)
+        judge = Judge(
+            results, session.catalog.entries, is_whole=settings.samples and not settings.labels
+        )
         verdict = judge.verdict(baseline, runtime.library, runtime.version)
         if stopped:
             file = session.folder / "findings.json"
@@ -71,16 +80,27 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
 def _note_scope(
     results: Results, backends: Sequence[Prepared], session: Session, settings: CheckSettings
 ) -> None:
-    shared = settings.samples, settings.rtol, settings.atol
+    shared = (
+        settings.samples,
+        settings.rtol,
+        settings.atol,
+        settings.allow_fallback,
+        settings.labels,
+    )
     results.runs = {backend.under: (shared, backend.code) for backend in backends}
     taken = {backend.way.framework for backend in backends}
     results.left_out["entries with no call"] = sum(not entry.calls for entry in session.entries)
     results.left_out["calls for none of these backends"] = sum(
         job.framework not in taken for job in session.jobs
     )
-    if settings.samples:
-        bare = (entry.calls and not entry.samples for entry in session.entries)
-        results.left_out["entries with no samples"] = sum(map(bool, bare))
+    if settings.samples and (varied := samples.load(session.folder)):
+        names = {entry.name for entry in session.entries if entry.calls}
+        own = [sample for sample in varied.samples if sample.name in names]
+        results.left_out["entries with no samples"] = len(names - {each.name for each in own})
+        results.left_out["samples, by their labels"] = sum(
+            not settings.labels.takes(x) for x in own
+        )
+        results.failures += grouping.of_crashes(c for c in varied.crashes if c.name in names)[0]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ class CheckSettings(Settings):
     device: str | None = None
     rtol: float | None = None
     atol: float | None = None
+    allow_fallback: bool = False
     baseline: Path | None = None
     update_baseline: bool = False
 

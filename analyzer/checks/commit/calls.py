@@ -60,7 +60,7 @@ class Finder:
         has_all = found and is_current and {*names} <= found.entries.keys()
         if not has_all or flags["hints"] or flags["examples"]:
             found = vary(VarySettings(patterns=names, llm_url="", **flags), self.runner.observer)
-        catalog = samples.attach(catalog, found)
+        catalog = samples.attach(catalog, found, self.settings.labels)
         return jobs_of(catalog, filter(None, map(catalog.find, names)))
 
     @property

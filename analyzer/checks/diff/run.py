@@ -76,7 +76,7 @@ def diff(settings: DiffSettings, observer: Observer) -> Diff:
         kept = [entry for entry in entries if shared & {entry.name, *entry.aliases}]
         catalogs = [release for release in releases if isinstance(release, Scraped)]
         homes = catalogs or _any_catalog(runner, old, kept, settings.samples)
-        tasks = by_entry(_jobs(kept, _loaded(homes, settings.samples, observer), shared))
+        tasks = by_entry(_jobs(kept, _loaded(homes, settings, observer), shared))
         replays = runner.run(
             tasks,
             lambda task, before, after: Replayer(
@@ -128,12 +128,13 @@ def open_side(runner: Runner, python: Path, search_path: Sequence[Path] = ()) ->
     return runtime
 
 
-def _loaded(releases: Sequence[Scraped], with_samples: bool, observer: Observer) -> list[Catalog]:
+def _loaded(releases: Sequence[Scraped], settings: Settings, observer: Observer) -> list[Catalog]:
     """The first must have samples if they are asked for. The others only fill its gaps."""
-    if not with_samples:
+    if not settings.samples:
         return [release.catalog for release in releases]
-    first = [samples.added_to(r.catalog, r.folder, observer.note) for r in releases[:1]]
-    return first + [samples.attach(r.catalog, samples.load(r.folder)) for r in releases[1:]]
+    labels = settings.labels
+    first = [samples.added_to(r.catalog, r.folder, observer.note, labels) for r in releases[:1]]
+    return first + [samples.attach(r.catalog, samples.load(r.folder), labels) for r in releases[1:]]
 
 
 def _jobs(entries: Sequence[Entry], catalogs: Sequence[Catalog], shared: set[str]) -> list[Job]:

@@ -100,7 +100,9 @@ def export(settings: ExportSettings, observer: Observer) -> Export:
 def _modules(session: Session, folder: Path) -> list[_Module]:
     """Those that were asked for. If that is all, also those that the library no longer has."""
     varied = samples.load(session.folder)
-    catalog, offered = samples.attach(session.catalog, varied), defaultdict(list)
+    labels = session.settings.labels
+    labels.announce(varied.samples if varied else (), session.observer.note)
+    catalog, offered = samples.attach(session.catalog, varied, labels), defaultdict(list)
     asked = [catalog.entries[entry.name] for entry in session.entries if not entry.incidental]
     for job in jobs_of(catalog, asked):
         offered[stem_of(module_of(job))].append(case_of(job))

@@ -2,7 +2,7 @@
 
 import re
 
-_MIN_WORDS, _MAX_WORDS = 3, 12
+_MIN_WORDS, _MAX_WORDS = 3, 24
 _MAX_DETAIL = 1200
 
 # Compilers wrap the real error in one of their own, behind a stack or a preamble.
@@ -14,9 +14,17 @@ _CODE = re.compile(r"^\[ONNXRuntimeError\] : \d+ : \w+ : (Load model from .*? fa
 # Two operators that a backend lacks are two causes, though their errors begin alike.
 _OPERATOR = re.compile(
     r"No registered '(\w+)' OpKernel|implementation for (\w+)\(|of operator \((\w+)\)"
-    r"|(?:op='|target: (?=aten|prims)|Optype \(|op_type:)([\w.]+)"
+    r"|(?:op='|target: (?=aten|prims)|Optype \(|op_type:)([\w.]+)|found for operations: ([\w:.]+)"
 )
-_PARTICULAR = re.compile(r"[\d(\[{<=>]")
+# C++ says where it has failed, perhaps several times over, before it says what has.
+_PLACE = re.compile(
+    r"""(?P<what>[^\n]*?(?:(?:failed|FAILED) at|Exception from)) "?\S*?(?P<file>[\w.+-]+)"?:\d+"""
+    r"[:,.]?( please report a bug to \w+\.)?"
+)
+_BRACKETED = re.compile(
+    r"""\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|(?<!\w)(['"])[^'"]*[\d/][^'"]*\1"""
+)
+_PARTICULAR = re.compile(r"\d(?![dD]\b)|[(\[{<=>\0]")
 
 
 def innermost(error: BaseException) -> BaseException:
@@ -35,21 +43,34 @@ def explain(error: BaseException) -> tuple[str, str]:
     kind = type(error).__name__
     while _WRAPPER.match(text) and (inner := _INNER.search(text)):
         kind, text = inner[1], text[inner.end() :].strip()
-    cause = ": ".join(filter(None, (kind, _gist(_CODE.sub("", text)))))
+    cause = ": ".join(filter(None, (kind, _gist(_message(_CODE.sub("", text))))))
     if (named := _OPERATOR.search(text)) and (operator := named[named.lastindex or 0]) not in cause:
         cause += f" ({operator})"
     detail = ": ".join(filter(None, (kind, text[:_MAX_DETAIL])))
     return _encodable(cause), _encodable(detail)
 
 
-def _gist(text: str) -> str:
-    """The first clause, up to where it turns from the kind of failure to the values at hand."""
+def _message(text: str) -> str:
+    """The first line that says something, and does not only lead up to the next."""
+    *_, place = None, *_PLACE.finditer(text)
+    lines = _ADVICE.sub("", text[place.end() if place else 0 :]).splitlines()
+    lines = [line.strip(" -\t") for line in lines if line.strip()]
+    told = [line for line in lines if not line.endswith(":")]
+    if place and not told:
+        return f"{place['what'].rpartition(' ')[0]} in {place['file']}"
+    return next(iter(told if place else lines), "")
+
+
+def _gist(line: str) -> str:
+    """Its first clause, with dots for the values at hand."""
+    while line != (line := _BRACKETED.sub("\0", line)):
+        pass
     words: list[str] = []
-    for word in _ADVICE.sub("", text).partition("\n")[0].split()[:_MAX_WORDS]:
+    for word in line.split():
+        if len(words) == _MAX_WORDS:
+            return " ".join([*words, "..."])
         if not _PARTICULAR.search(word):
             words.append(word)
-        elif len(words) >= _MIN_WORDS:
-            break
         elif words[-1:] != ["..."]:
             words.append("...")
         if word.endswith((".", "!", "?")) or (word[-1] in ",:;" and len(words) >= _MIN_WORDS):

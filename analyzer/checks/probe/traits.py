@@ -4,7 +4,7 @@ import cmath
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from everycall.analyzer.checks.probe.values import Leaf
+from everycall.analyzer.checks.probe.observe.leaves import Leaf
 
 NUMBERS: dict[str, Callable[[complex], bool]] = {
     "NaN": cmath.isnan,
@@ -12,6 +12,7 @@ NUMBERS: dict[str, Callable[[complex], bool]] = {
     "large": lambda x: cmath.isfinite(x) and max(abs(x.real), abs(x.imag)) >= 20,
     "tiny": lambda x: 0 < max(abs(x.real), abs(x.imag)) < 1e-3 and cmath.isfinite(x),
 }
+_LONG = 1000
 _FAMILIES = {"int": "integer", "bool": "bool", "complex": "complex", "16": "half", "64": "float64"}
 
 
@@ -22,13 +23,16 @@ def traits_of(leaves: Sequence[Leaf], tensors: Sequence[Any]) -> list[str]:
     found.update(
         _family(leaf.type) for at, leaf in enumerate(described) if leaf.is_inexact or not at
     )
-    if any(not getattr(x, "is_contiguous", lambda: True)() for x in tensors if _is_strided(x)):
+    if any(map(is_strided, tensors)):
         found.add("strided")
     return sorted(found - {""})
 
 
-def _is_strided(tensor: Any) -> bool:
-    return "strided" in str(getattr(tensor, "layout", ""))
+def is_strided(tensor: Any) -> bool:
+    """Whether it is dense, and its elements do not lie in order."""
+    if "strided" in str(getattr(tensor, "layout", "")):
+        return not tensor.is_contiguous()
+    return not getattr(getattr(tensor, "flags", None), "c_contiguous", True)
 
 
 def _family(dtype: str) -> str:
@@ -38,5 +42,11 @@ def _family(dtype: str) -> str:
 def _traits(leaf: Leaf) -> Iterator[str]:
     if 0 in (leaf.shape or ()):
         yield "empty"
+    if len(leaf.elements) >= _LONG:
+        yield "long"
     if leaf.is_inexact:
-        yield from (name for name, test in NUMBERS.items() if any(map(test, leaf.elements)))
+        numbers = leaf.tolist()
+        for name, test in NUMBERS.items():
+            # Among many random numbers, a few are tiny by chance.
+            if sum(map(test, numbers)) > (len(numbers) // 100 if name == "tiny" else 0):
+                yield name

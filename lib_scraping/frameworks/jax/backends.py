@@ -9,6 +9,16 @@ import numpy as np
 
 from everycall.lib_scraping.calls.trees import flat, mapped
 
+# The docs promise the first index of `argmax` and `top_k`.
+TRAITS = {
+    "breaks ties freely": r"sort .*is_stable=False|approx_top_k ",
+    "decomposes": r"(svd|eigh?|qr|geqp3|geqrf|schur|hessenberg|tridiagonal) ",
+    "solves": r"(svd|eigh?|qr|geq\w+|schur|hessenberg|tridiagonal|lu|cholesky\w*|\w+_solve|fft) ",
+    "accumulates": r"(reduce(_window)?_|cum)(sum|prod)|dot_general|conv_general|scatter.(add|mul)",
+    "casts": r"convert_element_type ",
+    "has a gradient of its own choice": r"(svd|qr) .*full_matrices=True",
+}
+
 
 def elements(value: Any) -> Any:
     if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
@@ -58,8 +68,23 @@ def with_kernel(call: Any, operator: str, kernel: Any) -> Any:
 
 
 def on_device(call: Any, inputs: Any, device: str) -> Any:
+    return call, jax.device_put(inputs, device_named(device))
+
+
+def device_named(device: str) -> Any:
     platform, _, number = device.partition(":")
-    return call, jax.device_put(inputs, jax.devices(platform)[int(number or 0)])
+    return jax.devices(platform)[int(number or 0)]
+
+
+@contextlib.contextmanager
+def computing_on(device: str) -> Iterator[None]:
+    """New arrays are made there, and float32 is not rounded to TF32."""
+    with jax.default_device(device_named(device)), jax.default_matmul_precision("highest"):
+        yield
+
+
+def is_on(x: Any, device: str) -> bool:
+    return device_named(device) in x.devices()
 
 
 @contextlib.contextmanager

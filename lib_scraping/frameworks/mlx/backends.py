@@ -8,6 +8,14 @@ import mlx.core as mx
 
 from everycall.lib_scraping.calls.trees import flat, mapped
 
+TRAITS = {
+    "breaks ties freely": r"ArgPartition ",
+    "decomposes": r"(SVD|Eigh?|QRF) ",
+    "solves": r"(SVD|Eigh?|QRF|LUF|Cholesky|Inverse|FFT) ",
+    "accumulates": r"((Cum)?(Sum|Prod)|Matmul|AddMM|Convolution) ",
+    "casts": r"AsType ",
+}
+
 
 def elements(value: Any) -> Any:
     return mx.array(value).reshape(-1).tolist()
@@ -76,6 +84,17 @@ def parameter_gradients(call: Any, holders: Any) -> Any:
         return weighted_sum(call())
 
     return mx.grad(height)(module.trainable_parameters())
+
+
+def weights_as_inputs(call: Any, inputs: Any) -> Any:
+    """The call as a function of the trainable weights of the first module that it holds."""
+    module = next(x for x in vars(call).values() if hasattr(x, "trainable_parameters"))
+
+    def function(weights: Any) -> Any:
+        module.update(weights)
+        return call(*inputs)
+
+    return function, (module.trainable_parameters(),)
 
 
 def forward_slope(function: Any, x: Any, direction: Any) -> float:

@@ -21,7 +21,7 @@ class Mlx(MlxSpelling, Framework):
     search_variables = {"MLX_DISABLE_COMPILE": "1"}
     channels_last = True
     parts = ("backends", "operators")
-    backends = {"compile": Abilities(), "grad": Abilities(gradients=False)}
+    backends = {"compile": Abilities(weight_gradients=False), "grad": Abilities(gradients=False)}
     import_line, seed_line = "import mlx.core as mx", "mx.random.seed(seed)"
     special_values = {
         r"(^|_|\.)(stream|device)(type|ordevice)?$": [

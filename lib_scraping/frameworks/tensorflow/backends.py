@@ -9,6 +9,18 @@ import tensorflow as tf
 
 from everycall.lib_scraping.calls.trees import flat, mapped
 
+# The docs promise the first index of `argmax` and `top_k`.
+TRAITS = {
+    "breaks ties freely": r"MaxPoolWithArgmax|ApproxTopK",
+    "decomposes": r"(Svd|Eig|SelfAdjointEig\w*|Qr) ",
+    "solves": r"(Svd|Eig|SelfAdjointEig\w*|Qr|Lu|Cholesky|\w*(Solve(Ls)?|FFT\w*|Determinant)"
+    r"|Matrix(Inverse|SquareRoot|Logarithm)) ",
+    "accumulates": r"(\w*(Sum|Prod|Mean|SqrtN|MatMul|Norm|Loss)(V\d)?|Cum(sum|prod)|AddN|Einsum) "
+    r"|\w*(Conv\dD|Conv2d|AvgPool|Resize)",
+    "casts": r"Cast ",
+    "has a gradient of its own choice": r"(Svd|Qr) .*full_matrices=True",
+}
+
 
 def elements(value: Any) -> Any:
     if isinstance(value, tf.SparseTensor):
@@ -41,12 +53,20 @@ def of_any_size(examples: Any) -> Any:
 
 
 def on_device(call: Any, inputs: Any, device: str) -> Any:
-    def run(*given: Any) -> Any:
-        with tf.device(device.replace("cuda", "gpu")):
-            return call(*given)
+    """An operator fetches its inputs to where it runs."""
+    return call, inputs
 
+
+def computing_on(device: str) -> Any:
+    """A context in which operators run there, and float32 is not rounded to TF32."""
     tf.config.set_soft_device_placement(False)  # or a missing device would pass for the CPU
-    return run, inputs
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    return tf.device(device.replace("cuda", "gpu"))
+
+
+def is_on(x: Any, device: str) -> bool:
+    kind = device.replace("cuda", "gpu").partition(":")[0].upper()
+    return bool(tf.DeviceSpec.from_string(getattr(x, "device", "")).device_type == kind)
 
 
 @contextlib.contextmanager
@@ -96,6 +116,30 @@ def parameter_gradients(call: Any, holders: Any) -> Any:
     weights = [weight for layer in layers for weight in layer.trainable_variables]
     found = tape.gradient(height, weights, unconnected_gradients="zero")
     return {str(number): tf.convert_to_tensor(slope) for number, slope in enumerate(found)}
+
+
+def weights_as_inputs(call: Any, inputs: Any) -> Any:
+    """`weighted_sum` of the call as a function of its trainable weights, and those."""
+    with tf.GradientTape() as tape:
+        call(*inputs)
+    variables = tape.watched_variables()
+
+    def function(*weights: Any) -> Any:
+        for variable, weight in zip(variables, weights, strict=True):
+            variable.assign(weight)
+        with tf.GradientTape() as tape:
+            height = weighted_sum(call(*inputs))
+        slopes = tape.gradient(height, variables, unconnected_gradients="zero")
+        # No gradient passes an assignment, so each of these zeros carries that of a variable.
+        height = tf.stop_gradient(height)
+        for slope, weight in zip(slopes, weights, strict=True):
+            zeros = tf.stop_gradient(tf.convert_to_tensor(slope)) * (
+                weight - tf.stop_gradient(weight)
+            )
+            height += tf.cast(tf.reduce_sum(zeros), tf.float64)
+        return height
+
+    return function, tuple(map(tf.convert_to_tensor, variables))
 
 
 def forward_slope(function: Any, x: Any, direction: Any) -> float:

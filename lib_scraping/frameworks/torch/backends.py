@@ -6,7 +6,21 @@ from typing import Any
 
 import torch
 
-from everycall.lib_scraping.calls.trees import flat, mapped
+from everycall.lib_scraping.calls.trees import flat, mapped, replaced
+
+# The docs promise the first index of `argmax`, `max` and their like, and of a stable sort.
+TRAITS = {
+    "breaks ties freely": r"aten\._?(sort(?!.*stable=True)|topk|kthvalue|(nan)?median|mode"
+    r"|cumm(ax|in)|\w*max_pool|unique)",
+    "decomposes": r"aten\._?(linalg_(svd|eig|qr)|geqrf)",
+    "solves": r"aten\._?(linalg_(?!cross|vector_norm)|fft_|cholesky|triangular_solve|geqrf|ormqr)",
+    "accumulates": r"aten\._?(\w*(sum|prod|mean|mm|mv|dot|norm|dist|loss|convolution|avg_pool)"
+    r"|\w*attention|var|std|trace|addr|trilinear|upsample|grid_sampler|col2im|embedding_bag"
+    r"|(scatter|index)_(add|reduce))",
+    "casts": r"aten\.(_to_copy|copy_)\.",
+    "has a gradient of its own choice": r"aten\._?(embedding.*(padding_idx=|freq=True)"
+    r"|linalg_.*(full_matrices=True|mode=complete))",
+}
 
 
 def elements(value: Any) -> Any:
@@ -33,6 +47,7 @@ def under_export(call: Any, examples: Any) -> Any:
 
 def under_inductor(call: Any, examples: Any, dynamic: Any = None) -> Any:
     """`fallback_random` makes it draw the same random numbers as the eager call."""
+    torch._dynamo.config.cache_size_limit = 256  # after which a function would run eagerly
     return torch.compile(call, dynamic=dynamic, options={"fallback_random": True})
 
 
@@ -58,6 +73,23 @@ def under_onnx(call: Any, examples: Any) -> Any:
     return run
 
 
+def padded(call: Any) -> Any:
+    """With one more operator on each result, which changes nothing."""
+
+    def same(y: Any) -> Any:
+        return y & y if y.dtype == torch.bool else y if y.is_complex() else y * 1
+
+    class Padded(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.call = call
+
+        def forward(self, *inputs: Any) -> Any:
+            return torch.utils._pytree.tree_map_only(torch.Tensor, same, self.call(*inputs))
+
+    return Padded()
+
+
 def with_kernel(call: Any, operator: str, kernel: Any) -> Any:
     """`aten.add` stands for every overload, and `aten.add.Tensor` for one."""
 
@@ -76,7 +108,28 @@ def with_kernel(call: Any, operator: str, kernel: Any) -> Any:
 
 
 def on_device(call: Any, inputs: Any, device: str) -> Any:
-    return call.to(device), mapped(lambda x: x.to(device) if torch.is_tensor(x) else x, inputs)
+    seen = set()
+
+    def moved(x: Any) -> Any:
+        if torch.is_tensor(x) or isinstance(x, torch.nn.Module):
+            return x.to(device)
+        if hasattr(x, "__dict__") and not hasattr(x, "__name__") and id(x) not in seen:
+            seen.add(id(x))  # such as a distribution, which has no way of its own to be moved
+            vars(x).update(mapped(moved, vars(x)))
+        return x
+
+    vars(call).update({name: moved(x) for name, x in vars(call).items() if name[0] != "_"})
+    return call.to(device), mapped(moved, inputs)
+
+
+def computing_on(device: str) -> Any:
+    """A context in which new tensors are made there, and float32 is not rounded to TF32."""
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    return torch.device(device)
+
+
+def is_on(x: Any, device: str) -> bool:
+    return bool(x.device.type == torch.device(device).type)
 
 
 @contextlib.contextmanager
@@ -110,7 +163,7 @@ def gradients_of(function: Any) -> Any:
         inputs = mapped(lambda x: x.detach().requires_grad_() if is_smooth(x) else x, inputs)
         points = list(filter(is_smooth, flat(inputs)))
         height = weighted_sum(function(*mapped(lambda x: x * 1 if is_smooth(x) else x, inputs)))
-        if not height.requires_grad:
+        if not points or not height.requires_grad:
             return list(map(torch.zeros_like, points))
         return list(torch.autograd.grad(height, points, materialize_grads=True))
 
@@ -126,10 +179,22 @@ def parameter_gradients(call: Any, holders: Any) -> Any:
         for name, weight in module.named_parameters()
         if weight.requires_grad
     }
-    if not named:
+    if not named or not (height := weighted_sum(call())).requires_grad:
         return {}
-    found = torch.autograd.grad(weighted_sum(call()), [*named.values()], materialize_grads=True)
+    found = torch.autograd.grad(height, [*named.values()], materialize_grads=True)
     return dict(zip(named, found, strict=True))
+
+
+def weights_as_inputs(call: Any, inputs: Any) -> Any:
+    """The call as a function of its trainable weights, and those."""
+    named = {name: x.detach() for name, x in call.named_parameters() if x.requires_grad}
+
+    def function(*weights: Any) -> Any:
+        buffers = {name: x.clone() for name, x in call.named_buffers()}
+        given = buffers | dict(zip(named, weights, strict=True))
+        return torch.func.functional_call(call, given, replaced(inputs, -1, None))
+
+    return function, tuple(named.values())
 
 
 def forward_slope(function: Any, x: Any, direction: Any) -> float:

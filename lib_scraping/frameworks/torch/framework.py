@@ -37,13 +37,16 @@ class Torch(TorchSpelling, Framework):
     tracked = "{}.requires_grad_()"
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
-    parts = ("backends", "operators", "profiler")
+    parts = ("backends", "operators", "profiler", "graphs")
     backends = {
-        "dynamo": Abilities(dynamic=True),
-        "export": Abilities(),
+        "dynamo": Abilities(dynamic=True, runs_eager_kernels=True),
+        "export": Abilities(runs_eager_kernels=True),
         "inductor": Abilities(batches=True, dynamic=True),
         "onnx": Abilities(
-            gradients=False, changes_inputs=False, packages=("onnx", "onnxscript", "onnxruntime")
+            gradients=False,
+            changes_inputs=False,
+            devices=False,
+            packages=("onnx", "onnxscript", "onnxruntime"),
         ),
         "grad": Abilities(gradients=False),
     }

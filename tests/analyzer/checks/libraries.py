@@ -65,7 +65,9 @@ class Library:
 def outcomes(checks, backend):
     """Each function's outcome under a backend, or the cause if it is not comparable."""
     return {
-        name: check["cause"] if check["outcome"] == "not comparable" else check["outcome"]
+        name: check["cause"]
+        if check["outcome"] in ("not comparable", "fell back")
+        else check["outcome"]
         for (name, own), check in checks.items()
         if own == backend
     }

@@ -43,13 +43,16 @@ CALLS = [
     "greeting()",
 ]
 COMPILERS = """
-    import os, time
+    import copy, os, time
     import numpy as np
 
-    def identity(call): return call
-    def off(call, inputs): return lambda *xs: call(*(x * 1.001 for x in xs))
-    def tracing(call, inputs): call(*inputs); return call
-    def rounding(call): return lambda *xs: call(*(np.multiply(x, 1 + 1e-12, out=x) for x in xs))
+    def identity(call): return lambda *xs: copy.deepcopy(call(*xs))
+    def off(call, inputs): return lambda *xs: identity(call)(*(x * 1.001 for x in xs))
+    def tracing(call, inputs): call(*inputs); return identity(call)
+    def rounding(call):
+        return lambda *xs: identity(call)(*(np.multiply(x, 1 + 1e-12, out=x) for x in xs))
+    def nothing(call): return call
+    def gives_up(call): return lambda *xs: call(*xs)
     def narrow(call): return lambda *xs: call(*xs).astype("float32")
     def flat(call): return lambda *xs: call(*xs).ravel()
     def twice(call): return lambda *xs: [call(*xs)] * 2
@@ -62,7 +65,7 @@ COMPILERS = """
     def once(call):
         used.append(call)
         assert len(used) == 1
-        return call
+        return identity(call)
 """
 
 
@@ -112,6 +115,14 @@ def test_a_run_that_compares_nothing_fails_and_says_why(checked):
     assert ElementTree.parse(checked[0].folder / "0.xml").getroot().get("errors") == "1"
 
 
+def test_a_backend_that_hands_the_call_back_is_not_said_to_match(checked):
+    arguments = ["double", "bounds", "--under", "mine:nothing,mine:gives_up"]
+    verdict = checked[0].json("check", *arguments)
+    assert {row["outcome"] for row in verdict["checks"]} == {"fell back"}
+    assert verdict["untested"] == ["mine:nothing", "mine:gives_up"]
+    assert checked[0].run("check", *arguments, "--allow-fallback").returncode == 0
+
+
 def test_a_call_inside_a_block_is_not_given_to_a_backend(make_library):
     library = make_library("arrays", "numpy", SOURCE, [f"double({X})"])
     write_package(library.folder, {"mine.py": COMPILERS})
@@ -126,7 +137,7 @@ def test_each_kind_of_failure_has_a_script_that_shows_it_and_passes_once_it_is_m
         "off": ("differs", "values", "AssertionError"),
         "narrow": ("differs", "dtype", "float32"),
         "flat": ("differs", "shape", "((1, 1), (1,))"),
-        "twice": ("differs", "structure", "list"),
+        "twice": ("differs", "structure", "AssertionError"),
         "refuse": ("unsupported", "NotImplementedError: no kernel for", "no kernel"),
         "abort": ("crashed", "crashed", ""),
     }
@@ -137,7 +148,8 @@ def test_each_kind_of_failure_has_a_script_that_shows_it_and_passes_once_it_is_m
         done = library.reproduce(check)
         assert done.returncode != 0 and "The eager call works" in done.stdout
         assert printed in done.stderr
-    write_package(library.folder, {"mine.py": "def off(call, inputs): return call"})
+        assert str(library.folder) not in (library.results / check["reproducer"]).read_text()
+    write_package(library.results, {"mine.py": "def off(call, inputs): return call"})
     assert library.reproduce(checks["sum", "mine:off"]).returncode == 0
 
 
@@ -194,7 +206,7 @@ def test_a_stopped_run_resumes_to_the_same_results(library, checked):
 def test_a_run_is_not_resumed_once_what_its_backend_imports_has_changed(library):
     write_package(library.folder, {"outer.py": "from mine import off as backend"})
     assert library.run("check", "--under", "outer:backend", "--time-limit", "0.001").returncode == 3
-    write_package(library.folder, {"mine.py": "def off(call): return call"})
+    write_package(library.folder, {"mine.py": COMPILERS + "    off = identity"})
     found = outcomes(library.checks("--under", "outer:backend"), "outer:backend")
     assert {found[name] for name in STEADY} == {"matches"}
 

@@ -20,45 +20,32 @@ SOURCE = """
         if (x < 0).any(): raise ValueError("negative")
         return x + 1
     def fill(x): x[...] = 1; return x.sum()
-    def cancel(x): return (x + 1e4).astype(x.dtype) - 1e4
-    def argsort(x): return np.argsort(x, kind="stable")
-    def eigh(x): return np.linalg.eigh(x)
-    def rounded(x): return np.round(x)
-    def dies(x): return os.abort() if np.isinf(x).any() else x
+    def dies(x): return os.abort() if np.isinf(x).any() else x + 1
 """
 BACKENDS = """
     import numpy as np
 
-    def same(call): return call
+    def same(call): return lambda x: call(x) * 1
 
     def faulty(call):
+        name = call.__call__.__code__.co_freevars[0]
         def run(x):
-            name = call.__call__.__code__.co_freevars[0]
             if x.dtype == np.float16:
                 raise RuntimeError("Failed to export") from NotImplementedError("no half kernels")
             return {
                 "clip": lambda: call(np.nan_to_num(x, nan=0.0, posinf=np.inf)),
                 "positive": lambda: x + 1,
                 "fill": lambda: call(x.copy()),
-                "cancel": lambda: x,
-                "argsort": lambda: len(x) - 1 - call(x[::-1]),
-                "eigh": lambda: (call(x)[0], -call(x)[1]),
-            }.get(name, lambda: call(x))()
+            }.get(name, lambda: call(x))() * 1
         return run
 """
 X = "np.array([1.0, 2.0, 3.0])"
-NAMES = ["clip", "halve", "third", "positive", "fill", "argsort", "dies"]
-CALLS = [
-    *(f"{name}({X})" for name in NAMES),
-    "cancel(np.array([0.001, 0.002], 'float32'))",
-    "eigh(np.array([[2.0, 1.0], [1.0, 3.0]]))",
-]
+CALLS = [f"{name}({X})" for name in ("clip", "halve", "third", "positive", "fill", "dies")]
 SAMPLES = [
     "clip(np.array([0.123456, 2.0, np.nan, 4.0, 1e30] * 8).reshape(2, 20), top=5.0)",
     "clip(np.array([np.nan, 1.0]))",
     "halve(np.ones((4, 6), 'float16'))",
     "third(np.ones(50, 'float16'))",
-    "argsort(np.array([2.0, 1.0, 2.0, 1.0]))",
     "dies(np.array([np.inf]))",
     ("positive(np.array([-1.0]))", "ValueError"),
 ]
@@ -84,18 +71,11 @@ def checked(make_library):
 def test_each_cause_is_one_finding_and_the_grave_ones_come_first(checked):
     assert [(f["backend"], f["cause"], len(f["names"])) for f in checked[1]["findings"]] == [
         ("eager", "a crash in dies, with infinite input", 1),
-        ("mine:faulty", "inputs changed differently in fill", 1),
-        ("mine:faulty", "wrong values in clip, with NaN input", 1),
+        ("mine:faulty", "NaN is dropped", 1),
+        ("mine:faulty", "the inputs are not written to", 1),
         ("mine:faulty", "no exception in positive", 1),
         ("mine:faulty", "NotImplementedError: no half kernels", 2),
     ]
-
-
-def test_ties_signs_and_a_backend_that_is_more_precise_raise_no_alarm(checked):
-    rows = {row["name"]: (row["outcome"], row.get("cause")) for row in checked[1]["checks"]}
-    assert rows["kernels.eigh"] == ("not comparable", "not unique")
-    assert rows["kernels.cancel"] == ("matches", None)
-    assert "argsort" not in checked[2]
 
 
 def test_a_failure_is_shrunk_to_literal_values(checked):
@@ -123,7 +103,7 @@ def test_junit_has_the_samples_failures(checked):
 def test_a_backend_that_changes_nothing_has_no_finding_of_its_own(make_library):
     verdict = library_with_backends(make_library).json("check", "--samples", "--under", "mine:same")
     assert [finding["backend"] for finding in verdict["findings"]] == ["eager"]
-    assert verdict["samples"] == {"mine:same": {"matches": 6, "not comparable": 1}}
+    assert verdict["samples"] == {"mine:same": {"matches": 4, "fell back": 1, "not comparable": 1}}
 
 
 def test_a_baseline_accepts_the_samples_that_failed_and_keeps_them_in_a_run_without_samples(
@@ -186,3 +166,24 @@ def test_the_report_shows_a_finding_and_the_samples(checked, everycall, page):
 def test_what_a_framework_cannot_do_is_said(checked, arguments, message):
     done = checked[0].run("check", *arguments)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_large_sample_shrinks_to_the_smallest_size_that_fails_and_labels_leave_it_out(
+    make_library,
+):
+    samples = ["halve(np.random.rand(3, 20000))", "halve(np.ones(2, 'complex64'))"]
+    library = make_library("kernels", "numpy", SOURCE, [f"halve({X})"], samples)
+    file = library.results / "samples.jsonl"
+    file.write_text(
+        file.read_text().replace(
+            '"code": "halve(np.ra', '"varies": ["shape:long"], "code": "halve(np.ra'
+        )
+    )
+    write_package(
+        library.folder, {"mine.py": "def tiled(f): return lambda x: f(x) + (x.size > 4096)"}
+    )
+    arguments = ["check", "--samples", "--under", "mine:tiled"]
+    [finding] = library.json(*arguments)["findings"]
+    assert "(4097)" in finding["code"] and finding["cause"].endswith("with long input")
+    verdict = library.json(*arguments, "--leave-out", "float64,long")
+    assert not verdict["findings"] and verdict["left_out"] == {"samples, by their labels": 1}

@@ -7,8 +7,8 @@ import json
 
 import everycall as api
 from everycall.analyzer.checks.ops.ranking import unknown
-from everycall.analyzer.checks.probe.checking.messages import Case, Way
-from everycall.analyzer.checks.probe.checking.tasks import check, screen
+from everycall.analyzer.checks.probe.backends.messages import Case, Way
+from everycall.analyzer.checks.probe.backends.tasks import check, screen
 from everycall.analyzer.checks.probe.ops import measure, operator_names
 from everycall.lib_scraping.catalog import load
 from everycall.lib_scraping.catalog.jobs import jobs_of
@@ -35,6 +35,11 @@ TORCH = """
     class Drops(torch.nn.Dropout):
         def forward(self, x): return super().forward(x) if self.training else x.sin()
 
+    class Stuck(torch.nn.Linear):
+        def __init__(self): super().__init__(3, 2)
+        def forward(self, x): return x @ self.weight.T + self.bias.detach()
+
+    def sine(x): return x.sin()
     def straight(x): return x + (x.round() - x).detach()
     def branch(x): return x + 1 if x.sum() > 0 else x
     def triple(x): return _WrongBackward.apply(x)
@@ -44,6 +49,23 @@ TORCH = """
 """
 GRAPH_COMPILER = """
     import torch
+    from torch._inductor.compile_fx import compile_fx
+
+    def _outside(gm):
+        # Stands for a runtime of its own, in which torch sees no operator.
+        def run(*inputs):
+            with torch.utils._python_dispatch._disable_current_modes():
+                return [y.clone() for y in gm(*inputs)]
+        return run
+
+    def choosy(gm, example_inputs):
+        # Like OpenVINO's: it skips graphs of one node, and hands Inductor what it fails on.
+        targets = [str(node.target) for node in gm.graph.nodes if node.op.startswith("call")]
+        try:
+            assert "round" not in targets
+            return _outside(gm) if len(targets) > 1 and "detach" not in targets else gm
+        except AssertionError:
+            return compile_fx(gm, example_inputs)
 
     def cosines(gm, example_inputs):
         for node in gm.graph.find_nodes(op="call_method", target="sin"):
@@ -98,28 +120,41 @@ def in_one_worker(library, framework, backends, further=()):
 
 def test_torch(make_library):
     callees = ("Net()", "Drops()", "branch", "triple", "dropout", "straight", "centered")
-    calls = [*(f"{callee}(torch.rand(8, 3))" for callee in callees), "ties(torch.ones(3, 2))"]
+    calls = [f"{callee}(torch.rand(8, 3))" for callee in (*callees, "Stuck()", "sine")]
+    calls.append("ties(torch.ones(3, 2))")
     samples = [
         *(f"triple(torch.{made})" for made in ("randn(8, 3)", "rand(5, 4)", "ones(2).int()")),
         "Drops().eval()(torch.rand(3, 8).T)",
     ]
     library = make_library("torchy", "torch", TORCH, calls, samples)
     write_package(library.folder, {"mine.py": GRAPH_COMPILER})
-    checks = library.checks("--under", "dynamo,export,grad,mine:cosines")
+    checks = library.checks("--under", "dynamo,export,grad,mine:cosines", "--allow-fallback")
 
     names = [call.partition("(")[0] for call in calls]
     compiled = dict.fromkeys(names, "matches") | {"branch": "unsupported"}
     assert outcomes(checks, "dynamo") == outcomes(checks, "export") == compiled
-    assert outcomes(checks, "mine:cosines") == compiled | {"Net": "differs", "Drops": "differs"}
+    assert outcomes(checks, "mine:cosines") == compiled | dict.fromkeys(
+        ["Net", "Drops", "sine"], "differs"
+    )
     assert checks["branch", "dynamo"]["cause"] == "Unsupported: Data-dependent branching"
     assert outcomes(checks, "grad") == compiled | {
         "branch": "matches",
         "triple": "differs",
+        "Stuck": "differs",
         "ties": "not smooth at these inputs",
         "straight": "not smooth at these inputs",
         "centered": "a part of the result has no gradient",
     }
-    assert "AssertionError" in library.reproduce(checks["triple", "grad"]).stderr
+    assert "AssertionError" in library.reproduce(checks["Stuck", "grad"]).stderr
+
+    assert "of weight 1" in checks["Stuck", "grad"]["detail"]
+    assert outcomes(
+        library.checks("sine", "straight", "centered", "--under", "mine:choosy"), "mine:choosy"
+    ) == {
+        "sine": "matches",
+        "straight": "it failed, and Inductor took the graph",
+        "centered": "an operator ran eagerly",
+    }
 
     kernel = "aten::sin=mine:sine"
     verdict = library.json(

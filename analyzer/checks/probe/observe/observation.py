@@ -124,7 +124,7 @@ def _shared(result: list[Part], inputs: list[Part], state: list[Part]) -> dict[s
     for place, own in (("inputs", inputs), ("state", state), ("result", result)):
         for part in own:
             is_result = place == "result"
-            if (is_result and part.is_private) or not (memory := _memory(part.value)):
+            if (is_result and part.is_private) or not (memory := memory_of(part.value)):
                 continue
             if is_result and memory in owners:
                 found[part.path] = owners[memory]
@@ -132,7 +132,7 @@ def _shared(result: list[Part], inputs: list[Part], state: list[Part]) -> dict[s
     return found
 
 
-def _memory(value: Any) -> int | None:
+def memory_of(value: Any) -> int | None:
     """Equal for two values of which a write to one may show in the other."""
     if isinstance(value, (list, dict, set, bytearray)):
         return id(value)

@@ -7,19 +7,24 @@ import gc
 import importlib.metadata
 import platform
 import sys
+import traceback
 from collections.abc import Sequence
 
-from everycall.analyzer.checks.probe import values
-from everycall.analyzer.checks.probe.checking.batches import run_together
-from everycall.analyzer.checks.probe.checking.judge import judge
-from everycall.analyzer.checks.probe.checking.messages import (
+from everycall.analyzer.checks.probe.backends.batches import run_group, run_together
+from everycall.analyzer.checks.probe.backends.fallback import Witness
+from everycall.analyzer.checks.probe.backends.messages import (
+    ACCEPTS,
+    EAGERLY,
+    REPEATING,
     UNDER_BACKEND,
     Case,
     NotComparable,
     Way,
 )
-from everycall.analyzer.checks.probe.checking.slopes import check_slopes
-from everycall.analyzer.checks.probe.checking.trial import Ran, Trial
+from everycall.analyzer.checks.probe.backends.slopes import check_slopes
+from everycall.analyzer.checks.probe.backends.trial import Trial
+from everycall.analyzer.checks.probe.observe.comparison import EXACT, compare, shown
+from everycall.analyzer.checks.probe.observe.leaves import leaves
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.parse import parse_last_call
@@ -31,17 +36,18 @@ from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.probe.vary.variant import Variant
 from everycall.lib_scraping.probe.verify.publish import publish
 
-ACCEPTS = "does not raise"
-
 
 def check(case: Case, way: Way) -> Comparison:
-    """One call, by the very program that its reproducer holds."""
+    """One call, by the very script that its reproducer holds."""
+    if case.first and not way.dynamic:
+        alone = check(case._replace(first=None), way)
+        if alone.outcome != "matches":
+            return alone
     try:
         if case.is_refusal:
             return _check_refusal(case, way)
-        trial = Trial(case, way)
-        trial.run_eagerly()
-        return _alone(trial)
+        trial = Trial(case, way).run_eagerly()
+        return check_slopes(trial) if way.backend == "grad" else next(run_group([trial]))[1]
     except NotComparable as reason:
         return reason.comparison
 
@@ -50,31 +56,15 @@ def screen(cases: Sequence[Case], way: Way) -> list[Comparison]:
     """Many calls, as cheaply as can be. A failure is yet to be confirmed by `check`."""
     found, sharing = {}, {}
     for number, case in enumerate(cases):
-        if case.is_refusal or way.backend == "grad" or way.gradients or way.device:
+        if case.is_refusal or way.backend == "grad":
             found[number] = check(case, way)
             continue
         try:
-            trial = Trial(case, way)
-            trial.run_eagerly()
-            if trial.drew:  # in a batch it would get other numbers
-                found[number] = _alone(trial)
-            else:
-                sharing[trial] = number
+            sharing[Trial(case, way).run_eagerly()] = number
         except NotComparable as reason:
             found[number] = reason.comparison
     found |= {sharing[trial]: comparison for trial, comparison in run_together(list(sharing))}
     return [found[number] for number in range(len(cases))]
-
-
-def _alone(trial: Trial) -> Comparison:
-    if trial.way.backend == "grad":
-        return check_slopes(trial)
-    mark(UNDER_BACKEND)
-    try:
-        result, inputs = trial.module.run_under_backend()
-    except (Exception, SystemExit) as error:
-        return trial.refused(error)
-    return judge(trial, result, inputs)
 
 
 def _check_refusal(case: Case, way: Way) -> Comparison:
@@ -82,34 +72,39 @@ def _check_refusal(case: Case, way: Way) -> Comparison:
     if way.backend == "grad" or way.gradients or way.operator:
         raise NotComparable("refused on purpose")
     try:
-        trial = Trial(case, way)
+        trial, witness = Trial(case, way), Witness(way)
     except NotComparable:
         raise NotComparable("refused before the backend") from None
-    runs = {"eager": "run_eagerly(*build())", "backend": "run_under_backend()"}
-    for side, run in runs.items():
-        mark(UNDER_BACKEND if side == "backend" else "running eagerly")
+    backend = "run_under_backend(*compile_call(), fresh_inputs())"
+    for step, run in ((EAGERLY, "run_eagerly(*build())"), (UNDER_BACKEND, backend)):
+        mark(step)
         try:
-            shown = values.shown(Ran.of(*eval(run, vars(trial.module))).result)
-        except (Exception, SystemExit):
+            result = shown(leaves(eval(run, vars(trial.module))["result"]))
+        except (Exception, SystemExit) as error:
+            frames = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
             continue
-        opening = ["try:", f"    result, _ = {run}", "except Exception as error:"]
+        opening = ["try:", f'    result = {run}["result"]', "except Exception as error:"]
         opening += ['    print("Refused:", error)', "else:", "    raise AssertionError(result)"]
         evidence = trial.evidence(
             "an exception",
-            shown,
+            result,
             opening=opening,
-            wrong_side="eager" if side == "eager" else "backend",
+            wrong_side="eager" if step == EAGERLY else "backend",
         )
-        return Comparison("differs", ACCEPTS, f"it must raise, and gives {shown}", evidence)
+        return Comparison("differs", ACCEPTS, f"it must raise, and gives {result}", evidence)
+    method = trial.framework.call_class[1]
+    is_eager = any((x.co_filename, x.co_name) == (trial.module.__file__, method) for x in frames)
+    if way.definition and not way.allow_fallback and (is_eager or witness.has_captured):
+        return Comparison("fell back", "it is refused before it reaches the backend")
     return Comparison("matches")
 
 
-def evidence_of_death(case: Case, way: Way, how: str, is_eager: bool) -> Evidence:
+def evidence_of_death(case: Case, way: Way, how: str, step: str) -> Evidence:
     """For a check that left no process to write any."""
-    trial = Trial(case, way)
-    if not is_eager:
+    trial = Trial(case, way, "repeated" * (step == REPEATING))
+    if step != EAGERLY:
         return trial.evidence("a result, as when it runs eagerly", how)
-    trial.operators = []
+    vars(trial)["_recorded"] = [], set()  # to record its operators would be to die again
     opening = ["call, inputs = build()", "call(*inputs)"]
     return trial.evidence("a result or an exception", how, opening=opening, wrong_side="eager")
 
@@ -122,10 +117,8 @@ def in_evaluation_mode(source: EntryCall, way: Way) -> EntryCall | None:
         return None
     other = source._replace(code=Variant(call, evaluating=True).whole(framework).code(Plain()))
     with contextlib.suppress(NotComparable):
-        one, two = (Trial(Case(each), way) for each in (source, other))
-        one.run_eagerly()
-        two.run_eagerly()
-        if values.compare(one.expected.result, two.expected.result, (0, 0), exact_form=True):
+        one, two = (Trial(Case(each), way).run_eagerly().expected for each in (source, other))
+        if compare(one.result, two.result, EXACT):
             return other
     return None
 
@@ -136,16 +129,26 @@ def operators(source: EntryCall, way: Way) -> list[str]:
     return []
 
 
-def try_out(way: Way) -> None:
-    """Raises if a backend cannot do the simplest thing. Later forks inherit what it has loaded."""
+def _check_simplest(way: Way) -> Comparison:
     framework = frameworks.BY_NAME[way.framework]
     name = f"{ALIASES.get(framework.prefix, framework.prefix)}.sin"
     call = publish(name, "function", f"{name}({framework.spell(Tensor((3,)))})", framework)
     source = EntryCall(name, "function", call.code, call.preamble)
-    found = check(Case(source), way)
+    return check(Case(source), way)
+
+
+def try_out(way: Way) -> None:
+    """Raises if a backend cannot do the simplest thing. Later forks inherit what it has loaded."""
+    found = _check_simplest(way)
     if found.outcome != "matches":
-        raise RuntimeError(found.detail)
+        raise RuntimeError(found.detail or found.cause)
     gc.freeze()  # or each worker's first collection would copy all that was just imported
+
+
+def compiler_modules(way: Way) -> list[str]:
+    """Those that every worker would import for a user's backend, or need in order to watch it."""
+    _check_simplest(way._replace(allow_fallback=True))
+    return list(frameworks.BY_NAME[way.framework].part("graphs").modules())
 
 
 def add_to_path(folders: Sequence[str]) -> None:

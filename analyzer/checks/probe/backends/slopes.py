@@ -5,23 +5,21 @@ from __future__ import annotations
 import contextlib
 import copy
 import math
-import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from everycall.analyzer.checks.probe.checking.messages import UNDER_BACKEND, NotComparable
-from everycall.analyzer.checks.probe.checking.trial import Trial
+from everycall.analyzer.checks.probe.backends.messages import UNDER_BACKEND, NotComparable
+from everycall.analyzer.checks.probe.backends.trial import Trial
+from everycall.analyzer.checks.probe.observe.leaves import as_list, elements
 from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.lib_scraping.calls.trees import flat, replaced
 from everycall.lib_scraping.probe.host.channel import mark
 
-_INPUTS, _ELEMENTS = 3, 12
-"""How many tensors of a call are moved, and how many elements of each."""
+_TENSORS, _ELEMENTS = 6, 12
+"""How many inputs of a call are moved, and as many weights, and how many elements of each."""
 _MOST_ELEMENTS = 200_000
-_BENDS_THE_GRADIENT = re.compile(r"(grad\w*|padding_idx)=|some=False|full_matrices=True|'complete'")
-"""Options that change a gradient on purpose, or ask for a basis that is not unique."""
 _LARGEST = 1e6
 """Beyond this, a step that the result's rounding leaves visible is no small step."""
 _PRECISIONS = {"float64": (1e-5, 2.3e-16, 1e-4), "float32": (2e-3, 1.2e-7, 2e-2)}
@@ -38,8 +36,8 @@ def slope_by_differences(height: Any, at: float, step: float) -> tuple[float, fl
 def check_slopes(trial: Trial) -> Comparison:
     if sum(len(leaf.elements) for leaf in trial.given) > _MOST_ELEMENTS:
         return Comparison("not comparable", "too large for finite differences")
-    if _BENDS_THE_GRADIENT.search(trial.case.source.code):
-        return Comparison("not comparable", "not unique")
+    if not all(abs(x) < _LARGEST for leaf in trial.given if leaf.is_inexact for x in leaf.tolist()):
+        return Comparison("not comparable", "NaN, infinite or huge input")
 
     def runs(call: Any, inputs: Any) -> bool:
         with contextlib.suppress(Exception):
@@ -47,27 +45,39 @@ def check_slopes(trial: Trial) -> Comparison:
         return False
 
     with trial.backends.in_float64(*trial.module.build()) as (call, inputs):
-        is_wide = runs(call, inputs)
-        found = _check_all(trial, call, inputs, is_wide=True) if is_wide else None
-    return found or _check_all(trial, trial.call, trial.inputs, is_wide=False)
+        found = _check_all(trial, call, inputs, is_wide=True) if runs(call, inputs) else None
+    found = found or _check_all(trial, trial.call, trial.inputs, is_wide=False)
+    if found.outcome == "differs" and trial.runs_one_that("has a gradient of its own choice"):
+        return Comparison("not comparable", "not unique")
+    return found
 
 
 def _check_all(trial: Trial, call: Any, inputs: Any, is_wide: bool) -> Comparison:
-    positions = [at for at, x in enumerate(flat(inputs)) if trial.backends.is_smooth(x)]
-    found = [_Input(trial, call, inputs, at, is_wide).check() for at in positions[:_INPUTS]]
+    subjects = {"input": (call, inputs)}
+    with contextlib.suppress(Exception):  # jax has no other weights than its inputs
+        subjects["weight"] = trial.backends.weights_as_inputs(call, inputs)
+    found = []
+    for word, (function, own) in subjects.items():
+        smooth = [at for at, x in enumerate(flat(own)) if trial.backends.is_smooth(x)]
+        smooth = [at for at in smooth if 0 not in flat(own)[at].shape]
+        for at in smooth[:: len(smooth) // (_TENSORS + 1) + 1]:
+            found.append(_Input(trial, word, function, own, at, is_wide).check())
     # Running statistics and class weights have no gradient on purpose.
-    order = ("differs", "matches", "not comparable", "unsupported")
-    return min(found, key=lambda comparison: order.index(comparison.outcome))
+    order = ("differs", "not comparable", "matches", "unsupported")
+    nothing = Comparison("not comparable", "no elements to move")
+    return min(found, key=lambda comparison: order.index(comparison.outcome), default=nothing)
 
 
 class _Input:
-    """A call as a function of one of its tensors."""
+    """A call as a function of one of its tensors, which `word` calls an input or a weight."""
 
-    def __init__(self, trial: Trial, call: Any, inputs: Any, position: int, is_wide: bool) -> None:
+    def __init__(
+        self, trial: Trial, word: str, call: Any, inputs: Any, position: int, is_wide: bool
+    ) -> None:
         self._trial, self._backends, self._is_wide = trial, trial.backends, is_wide
-        self._call, self._inputs, self._position = call, inputs, position
+        self._word, self._call, self._inputs, self._position = word, call, inputs, position
         self._x = flat(inputs)[position]
-        self._numbers: list[float] = self._backends.elements(self._x)
+        self._numbers: list[float] = as_list(elements(self._x))
         involved = filter(
             self._backends.is_smooth, [self._x, *flat(self._function(copy.deepcopy(self._x)))]
         )
@@ -75,9 +85,6 @@ class _Input:
         self._step, self._rounding, self._rtol = _PRECISIONS[coarsest]
 
     def check(self) -> Comparison:
-        everything = [x for leaf in self._trial.given if leaf.is_inexact for x in leaf.elements]
-        if not self._numbers or not all(abs(x) < _LARGEST for x in everything):
-            return Comparison("not comparable", "no floats to differentiate")
         mark(UNDER_BACKEND)
         try:
             slopes = self._reverse(self._x)
@@ -94,7 +101,7 @@ class _Input:
         return self._call(*replaced(self._inputs, self._position, x))
 
     def _reverse(self, x: Any) -> list[float]:
-        return list(self._backends.elements(self._backends.gradients_of(self._function)(x)[0]))
+        return as_list(elements(self._backends.gradients_of(self._function)(x)[0]))
 
     def _measured(self, numbers: Sequence[float], at: int) -> tuple[float, float, float]:
         """The slope at one element, how much it varies nearby, and the rounding in both."""
@@ -104,8 +111,8 @@ class _Input:
             moved = self._backends.like(self._x, [*numbers[:at], number, *numbers[at + 1 :]])
             result = self._function(moved)
             outputs = filter(self._backends.is_smooth, flat(result))
-            elements = [y for output in outputs for y in self._backends.elements(output)]
-            heights.append((sum(map(math.isfinite, elements)), sum(map(_finite_size, elements))))
+            ys = [y for output in outputs for y in as_list(elements(output))]
+            heights.append((sum(map(math.isfinite, ys)), sum(map(_finite_size, ys))))
             return float(self._backends.weighted_sum(result))
 
         step = self._step * max(1, abs(numbers[at]))
@@ -128,11 +135,11 @@ class _Input:
     @property
     def _is_finite(self) -> bool:
         outputs = (leaf for leaf in self._trial.expected.result if leaf.is_inexact)
-        return all(math.isfinite(abs(y)) for leaf in outputs for y in leaf.elements)
+        return all(math.isfinite(abs(y)) for leaf in outputs for y in leaf.tolist())
 
     @property
     def _has_equal_indices(self) -> bool:
-        indices = (leaf.elements for leaf in self._trial.given if "int" in leaf.type)
+        indices = (leaf.tolist() for leaf in self._trial.given if "int" in leaf.type)
         return any(len(set(each)) < len(each) for each in indices)
 
     @property
@@ -152,7 +159,8 @@ class _Input:
             raise NotComparable("not smooth at these inputs")  # as a straight-through estimator
         if wrong and self._has_equal_indices and not any(measured[at][0] for at in wrong):
             raise NotComparable("not unique")  # which of two writes to one place wins
-        if wrong and not any(slopes) and (self._trial.drew or all(self._cut_off)):
+        is_cut_off = wrong and self._word == "input" and all(self._cut_off)
+        if wrong and not any(slopes) and (self._trial.expected.drew or is_cut_off):
             found = self._wrong_slope(wrong[0], 0, measured[wrong[0]][0])
             return replace(found, outcome="unsupported", cause="no gradient reaches the input")
         if wrong and self._cut_off == {True, False} and all(map(math.isfinite, slopes)):
@@ -200,7 +208,7 @@ class _Input:
         # No forward rule at all, as for most custom functions, shows as a slope of zero.
         if has_ties or not forward or not abs(forward - sum(terms)) > margin:
             return Comparison("matches")
-        self._trial.program.copy_in(self._backends.forward_slope)
+        self._trial.script.copy_in(self._backends.forward_slope)
         lines = [
             "direction = [round(math.cos(2.3 * at), 2) for at in range(len(numbers))]",
             "expected = sum(slope * part for slope, part in zip(slopes, direction))",
@@ -213,7 +221,7 @@ class _Input:
     def _wrong_slope(self, at: int, slope: float, wanted: float) -> Comparison:
         step = self._step * max(1, abs(self._numbers[at]))
         margin = abs(slope - wanted) / 2 if math.isfinite(slope) else 1
-        self._trial.program.copy_in(slope_by_differences)
+        self._trial.script.copy_in(slope_by_differences)
         lines = [
             f"moved = lambda number: like(x, [*numbers[:{at}], number, *numbers[{at + 1}:]])",
             "height = lambda number: weighted_sum(function(moved(number)))",
@@ -222,7 +230,7 @@ class _Input:
             f"assert abs(actual - expected) <= {margin:.3g}, (expected, actual)",
         ]
         detail = (
-            f"at element {at} of input {self._position}, which is {self._numbers[at]:.6g}, "
+            f"at element {at} of {self._word} {self._position}, which is {self._numbers[at]:.6g}, "
             f"the slope is {slope:.6g}, and {wanted:.6g} by finite differences"
         )
         return self._failure("gradient", detail, wanted, slope, lines, at)
@@ -230,19 +238,23 @@ class _Input:
     def _failure(
         self, cause: str, detail: str, wanted: float, got: float, lines: list[str], at: int | None
     ) -> Comparison:
-        backends, program = self._backends, self._trial.program
-        program.copy_in(flat, replaced, backends.elements, backends.like, backends.gradients_of)
+        backends, script = self._backends, self._trial.script
+        script.copy_in(flat, replaced, elements, as_list, backends.like, backends.gradients_of)
         body = [
             "def function(x):",
             "    seed_with(1)",
             f"    return call(*replaced(inputs, {self._position}, x))\n",
             f"x = flat(inputs)[{self._position}]",
-            "numbers, slopes = elements(x), elements(gradients_of(function)(x)[0])",
+            "numbers = as_list(elements(x))",
+            "slopes = as_list(elements(gradients_of(function)(x)[0]))",
             *lines,
         ]
+        if self._word == "weight":
+            script.copy_in(backends.weights_as_inputs)
+            body.insert(0, "call, inputs = weights_as_inputs(call, inputs)\n")
         opening = ["import math\n"] * (at is None) + ["call, inputs = build()", *body]
         if self._is_wide:
-            program.copy_in(backends.in_float64)
+            script.copy_in(backends.in_float64)
             opening[-len(body) - 1 :] = [
                 "with in_float64(*build()) as (call, inputs):",
                 textwrap.indent("\n".join(body), "    "),

@@ -1,4 +1,4 @@
-"""What the tool asks of a probe that checks, and what it is told."""
+"""What the tool asks of a probe that checks."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.lib_scraping.frameworks.base import Abilities
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 
-UNDER_BACKEND = "under the backend"
-"""The step that a death is blamed on the backend in."""
+EAGERLY, UNDER_BACKEND = "running eagerly", "under the backend"
+REPEATING = "under the backend, with other values"
+"""The steps that tell whom a death is blamed on."""
+FAILS_EAGERLY, ACCEPTS, ANOTHER_CALL = "fails eagerly", "does not raise", "another call"
 
 
 class Way(NamedTuple):
@@ -20,6 +22,8 @@ class Way(NamedTuple):
     abilities: Abilities = Abilities()
     definition: str = ""
     """For a backend of the user's, the source of `under_compiler`."""
+    adapter: str = ""
+    """The source with which a reproducer finds that backend on another machine."""
     operator: str = ""
     """For a kernel, the operator that it replaces."""
     dynamic: bool = False
@@ -27,13 +31,14 @@ class Way(NamedTuple):
     device: str = ""
     rtol: float | None = None
     atol: float | None = None
+    allow_fallback: bool = False
 
 
 class Case(NamedTuple):
     source: EntryCall
     is_refusal: bool = False
     first: EntryCall | None = None
-    """With `dynamic`, the call of other sizes that is compiled in its place."""
+    """Another call that is compiled in its place, and made before it."""
 
 
 class NotComparable(Exception):

@@ -1,1 +1,0 @@
-"""The probe's side of `check`. `tasks` holds what the tool calls."""

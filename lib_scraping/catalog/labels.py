@@ -1,0 +1,52 @@
+"""Chooses samples by what they try, for those who do not support all of it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from everycall.lib_scraping.catalog.model import Sample
+from everycall.lib_scraping.errors import InputError
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each item may list several, with commas: labels, patterns, or words such as `complex`."""
+
+    keep: Sequence[str] = ()
+    leave_out: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.keep or self.leave_out)
+
+    def takes(self, sample: Sample) -> bool:
+        is_kept = not self.keep or any(_has(sample, label) for label in _split(self.keep))
+        return is_kept and not any(_has(sample, label) for label in _split(self.leave_out))
+
+    def announce(self, samples: Sequence[Sample], say: Callable[[str], None]) -> None:
+        """Say how many are left out. A mistyped label must not leave out all of them."""
+        for label in _split([*self.keep, *self.leave_out]):
+            if not any(_has(each, label) for each in samples):
+                say(f"Warning: no sample has the label {label}.")
+        taken = sum(map(self.takes, samples))
+        if samples and not taken:
+            raise InputError("--keep and --leave-out leave no sample. `everycall show` has labels.")
+        if self:
+            say(f"Their labels leave out {len(samples) - taken:,} of {len(samples):,} samples")
+
+
+EVERY = Labels()
+
+
+def _split(items: Iterable[str]) -> list[str]:
+    return [label.strip().lower() for item in items for label in item.split(",") if label.strip()]
+
+
+def _has(sample: Sample, wanted: str) -> bool:
+    """A sample has the dtypes of all its tensors, though it is labelled only with what is new."""
+    dtypes = (f"dtype:{tensor.dtype}" for tensor in (*sample.inputs, *sample.outputs))
+    for label in (*sample.varies, *dtypes, *["refusal"] * bool(sample.raises)):
+        subject, _, value = label.lower().partition(":")
+        for word in (value, value.rstrip("0123456789"), value.partition("-")[0]):
+            if any(fnmatchcase(each, wanted) for each in (subject, word, f"{subject}:{word}")):
+                return True
+    return False
