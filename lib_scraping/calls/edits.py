@@ -150,12 +150,17 @@ def in_code(code: Code, old: str, new: str) -> Code:
     return Code(ast.unparse(tree)) if swap.found else code
 
 
-def with_step(program: Program, position: int, callee: str, *values: Value) -> Program:
-    """One step more, such as `.eval()`, before the one that is now at `position`."""
+def plain_step(callee: str, *values: Value) -> Step:
+    """One that passes its values by position."""
     arguments = {f"#{at}": value for at, value in enumerate(values)}
     signature = Signature(tuple(Parameter(name, "positional") for name in arguments))
+    return Step(callee, signature, arguments)
+
+
+def with_step(program: Program, position: int, callee: str, *values: Value) -> Program:
+    """One step more, such as `.eval()`, before the one that is now at `position`."""
     steps = program.steps
-    return Program((*steps[:position], Step(callee, signature, arguments), *steps[position:]))
+    return Program((*steps[:position], plain_step(callee, *values), *steps[position:]))
 
 
 def without_step(program: Program, position: int) -> Program:

@@ -31,8 +31,14 @@ class Written:
     dtype: str
 
 
-Pattern = Literal["random", "signed", "zeros", "ones", "twos", "range", "above one", "identity"]
-"""Random floats lie in [0, 1), and random integers in {0, 1}. `signed` ones lie around zero."""
+Pattern = Literal[
+    "random", "signed", "zeros", "ones", "twos", "range", "above one", "identity",
+    "small", "big", "offset", "tied",
+]  # fmt: skip
+"""Random floats lie in [0, 1), and random integers in {0, 1}. `signed` ones lie around zero.
+
+The last four are random floats of other scales, and `tied` ones take only a few values.
+"""
 Fill = Pattern | Numbers | Written
 
 

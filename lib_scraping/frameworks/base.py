@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import math
 import re
 import sys
 from collections import Counter
@@ -115,8 +116,14 @@ class Framework(Spelling):
     """How many tries a search may spend on one callable."""
     sample_tries = 400
     """How many `vary` may spend on one."""
+    compiles_each_try = False
+    """Whether it compiles for each new shape and dtype. Its `operators` then has `trace`."""
     module_cast, module_evaluation = "", ""
     """The methods that give a module with weights of another dtype, and in evaluation mode."""
+    training = ""
+    """Statements that train the module `{}` for one step on its `result`, and end in a call."""
+    plain_layer = ""
+    """A module that takes any tensor, and changes its elements."""
     tracked = ""
     """Code around a tensor that makes operations on it record a gradient."""
     dataless_device = ""
@@ -175,6 +182,16 @@ class Framework(Spelling):
         """What `call()` returns. The operators that it runs, if any, are counted in `ran`."""
         has_operators = "operators" in self.parts
         return self.part("operators").record(call, ran, options) if has_operators else call()
+
+    def dry_run(self, call: Callable[[], Any], ran: Counter[str], options: set[str]) -> bool:
+        """Like `recording`, but computes nothing. False if that cannot tell whether it works."""
+        return self.compiles_each_try and bool(self.part("operators").trace(call, ran, options))
+
+    def elements_made(self, call: Callable[[], Any]) -> int:
+        """By a call: in its result, and on the way if the framework shows that."""
+        result = call()
+        tensors = filter(self.is_tensor, result if isinstance(result, (list, tuple)) else [result])
+        return sum(math.prod(filter(None, self.describe(each)[0])) for each in tensors)
 
     # Looking at live objects
 

@@ -20,6 +20,12 @@ from everycall.lib_scraping.calls.values import (
 
 _WRITTEN_OUT = 12
 """A tensor of more elements that repeats a few is written as `[...] * n`."""
+_RESCALED = {
+    "small": ("random", "{} * 0.01"),
+    "big": ("signed", "{} * 100"),
+    "offset": ("random", "{} + 1000"),
+    "tied": ("signed", "{1}.round({0})"),
+}
 
 
 class Spelling:
@@ -94,7 +100,10 @@ class Spelling:
             return self._listed(tensor, fill)
         if fill == "signed" and shape and number is not bool:
             return self.signed(shape, dtype)
-        if not isinstance(fill, str) or fill == "signed":
+        if isinstance(fill, str) and fill in _RESCALED and shape and number is float:
+            drawn, code = _RESCALED[fill]
+            return code.format(self.dense(tensor.but(fill=drawn)), self.prefix)
+        if not isinstance(fill, str) or fill == "signed" or fill in _RESCALED:
             fill = "random"
         number = float if number is complex else number
         level = {"zeros": 0, "ones": 1, "twos": 2}.get(fill)

@@ -8,7 +8,7 @@ import msgspec
 
 from everycall.lib_scraping.catalog.model import Entry, Sample, VerifiedCall, stored_form
 from everycall.lib_scraping.catalog.samples import Varied, reached
-from everycall.lib_scraping.probe.messages import LLM, PublicCallable, Snippet
+from everycall.lib_scraping.probe.messages import LLM, Proof, PublicCallable, Snippet
 from everycall.lib_scraping.probe.vary import tasks
 from everycall.lib_scraping.probe.vary.tasks import Proposal, Start
 from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
@@ -59,26 +59,26 @@ class Sampler:
         new = {p.call.code: p for p in proposals if p.call.code != self.call.program}
         for proposal in new.values():
             try:
-                if self._holds(proposal) and not proposal.has_crashed:
-                    samples.append(self._sample(proposal))
+                if (facts := self._proof(proposal)) and not proposal.has_crashed:
+                    samples.append(self._sample(proposal, facts))
                     lines.append(proposal.lines)
             except DiedError as death:
-                crashes += [self._sample(proposal)] * (death.reason == "crashed")
+                crashes += [self._sample(proposal, proposal.facts)] * (death.reason == "crashed")
             except CallError:
                 continue
         return Varied(samples=samples, crashes=crashes, lines=reached(lines))
 
-    def _holds(self, proposal: Proposal) -> bool:
+    def _proof(self, proposal: Proposal) -> Proof | None:
         """A model's call gets a process of its own, so that no other answer can help it."""
         with Worker(self.probe, self.try_limit) as alone:
             prover = alone if proposal.call.source == LLM else self.prover
             prove = partial(prover.call_once, tasks.prove, self.start.target, proposal)
-            return prover.confirmed(prove, lambda holds: not holds)
+            return prover.confirmed(prove, lambda facts: not facts)
 
-    def _sample(self, proposal: Proposal) -> Sample:
+    def _sample(self, proposal: Proposal, facts: Proof) -> Sample:
         about: dict[str, object] = {"name": self.entry.name, "framework": self.call.framework}
         about |= {"varies": proposal.varies, "raises": proposal.raises}
-        fields = {**msgspec.to_builtins(proposal.facts), **stored_form(proposal.call), **about}
+        fields = {**msgspec.to_builtins(facts), **stored_form(proposal.call), **about}
         return msgspec.convert(fields, Sample)
 
 

@@ -1,6 +1,7 @@
 """JAX, with Flax's two kinds of module."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from everycall.lib_scraping.calls.names import already_loaded
@@ -33,7 +34,7 @@ class Jax(JaxSpelling, Framework):
     }
     channels_last = True
     tries = 150
-    sample_tries = 50  # each new shape or dtype is compiled
+    sample_tries, compiles_each_try = 120, True
     slow_to_start = True
     parts = ("backends", "operators", "profiler")
     backends = {
@@ -98,6 +99,10 @@ class Jax(JaxSpelling, Framework):
     blocks = (
         Block(r"unbound axis|rule for 'p", "jax.vmap(lambda: {}, axis_name='x', axis_size=2)()"),
     )
+
+    def elements_made(self, call: Callable[[], Any]) -> int:
+        traced: int | None = self.part("operators").elements_made(call)
+        return super().elements_made(call) if traced is None else traced
 
     def is_finite(self, tensor: Any) -> bool:
         jax = self.module

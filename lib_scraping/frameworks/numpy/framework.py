@@ -1,5 +1,9 @@
 """NumPy."""
 
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
 from everycall.lib_scraping.calls.values import Code
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.frameworks.numpy.spelling import NumPySpelling
@@ -29,6 +33,15 @@ class NumPy(NumPySpelling, Framework):
 
     def settings(self) -> dict[str, object]:
         return {**self.module.geterr(), **self.module.get_printoptions()}
+
+    def elements_made(self, call: Callable[[], Any]) -> int:
+        """NumPy tells `tracemalloc` of its arrays. Python's own small objects are rounded away."""
+        tracemalloc.start()
+        try:
+            call()
+            return tracemalloc.get_traced_memory()[1] // 32768 * 4096
+        finally:
+            tracemalloc.stop()
 
 
 ADAPTER = NumPy()

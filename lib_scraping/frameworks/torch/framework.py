@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,12 @@ class Torch(TorchSpelling, Framework):
     aliases = {"F": "torch.nn.functional"}
     customary_names = {"nn": "torch.nn", "Tensor": "torch.Tensor"}
     module_cast, module_evaluation, dataless_device = ".to", ".eval", "meta"
+    # An optimizer would import Dynamo, which takes seconds.
+    training = (
+        "result.sum().backward()\nfor weight in {}.parameters():\n"
+        "    if weight.grad is not None:\n        weight.data -= 0.01 * weight.grad\n{}.zero_grad()"
+    )
+    plain_layer = "torch.nn.Tanh()"
     tracked = "{}.requires_grad_()"
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
@@ -124,6 +131,11 @@ class Torch(TorchSpelling, Framework):
         r"nested": ["torch.nested.as_nested_tensor({})"],
         r"parameter": ["torch.nn.Parameter({})"],
     }
+
+    def elements_made(self, call: Callable[[], Any]) -> int:
+        with self.part("operators").Measuring() as measuring:
+            call()
+        return int(measuring.elements)
 
     def is_plain_tensor(self, value: Any) -> bool:
         is_dense = type(value) is self.module.Tensor and value.layout == self.module.strided

@@ -35,6 +35,21 @@ class _Counting(TorchDispatchMode):  # type: ignore[misc]
         return func(*args, **(kwargs or {}))
 
 
+class Measuring(_Counting):
+    """Adds up the elements that operators make."""
+
+    def __init__(self) -> None:
+        super().__init__(Counter(), set())
+        self.elements = 0
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if not getattr(func, "is_view", False):
+            made = result if isinstance(result, (list, tuple)) else [result]
+            self.elements += sum(each.numel() for each in made if isinstance(each, torch.Tensor))
+        return result
+
+
 @cache
 def _about(operator: Any) -> tuple[str, list[str]]:
     schema = getattr(operator, "_schema", None)

@@ -1,13 +1,12 @@
-"""Tries changes to an entry's call, and keeps the runs that show something new.
+"""Tries one change at a time, to learn which traits an entry accepts and what each one reaches.
 
-A first few changes make the call a better test, and all others start from the result. A change of
-an option or a rank that reaches new code is a start of its own, which finds the pairs that matter.
+A first few changes make the call a better test, and all others start from the result. A change
+that reaches new code is a start of its own, from which what has been refused may work after all.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,236 +15,296 @@ from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess.values import Guesser, interleave
 from everycall.lib_scraping.probe.search.repairs import RULES
-from everycall.lib_scraping.probe.vary.changes import conditions, dtypes, shapes, values
-from everycall.lib_scraping.probe.vary.changes.options import INVALID_WORD, Options
-from everycall.lib_scraping.probe.vary.kinds import LONG, hides_results, kinds_of
+from everycall.lib_scraping.probe.vary import large
+from everycall.lib_scraping.probe.vary.changes import arguments, dtypes, objects, shapes, values
+from everycall.lib_scraping.probe.vary.changes.options import INVALID_WORD, Options, overloads
+from everycall.lib_scraping.probe.vary.kinds import hides_results, kinds_of
+from everycall.lib_scraping.probe.vary.pairs import Pairs, Trait
 from everycall.lib_scraping.probe.vary.reading import Overloads
 from everycall.lib_scraping.probe.vary.runs import Run, Runs
 from everycall.lib_scraping.probe.vary.source import Source, words_in
-from everycall.lib_scraping.probe.vary.variant import Change, Variant
+from everycall.lib_scraping.probe.vary.variant import Change, Variant, Ways
 
 _COMPILED_REFUSALS = 2
 """Compiled code shows no branches, and its messages are many."""
 _LARGE_TRIES = 8
 _NARROW = "int8"
+_MAY_START = ("rank", "option", "state")
+
+Start = tuple[Run, "Trait | None"]
 
 
 class Explorer:
     def __init__(self, plain: Run, runs: Runs, guesser: Guesser, fills_result: bool) -> None:
         """`plain` is the catalog's call. Without `fills_result`, what it returns is noise."""
-        self.runs, self._guesser, self._framework = runs, guesser, guesser.framework
+        self._runs, self._guesser, self._framework = runs, guesser, guesser.framework
         self._fills_result = fills_result
         self._source = Source(runs.tracer.functions)
         self._options = Options(guesser, self._source)
-        self._has_module = len(plain.outcome.results) > 1 and bool(
-            frameworks.of_module(type(plain.outcome.results[0])) and self._framework.module_cast
+        chain = plain.variant.call.chain
+        made = plain.outcome.results[chain[0]]
+        self._has_module = bool(
+            chain[1:] and frameworks.of_module(type(made)) and self._framework.module_cast
         )
-        self.base = plain.variant
-        """What the changes start from."""
-        self.working: list[Run] = []
-        self.refused: list[Run] = []
-        self._starts: deque[Run] = deque()
-        self._shown: set[Hashable] = set(plain.reached)
-        best = self._improved(plain)
-        self.base = best.variant
-        self._reached_by_base = best.reached
-        self.known = self.traits(plain)
-        """What the catalog's call shows, and so no sample needs to."""
-        self._shown |= self.known
-        self._keep(best)
+        self._working: list[Run] = []
+        self._refused: list[Run] = []
+        self._traits: dict[tuple[str, str], Trait] = {}
+        self._trait_codes = {plain.outcome.code}
+        self._starts: list[Start] = []
+        self._other_ranks: list[Start] = []
+        self._unaccepted: list[Change] = []
+        self._plain, self.base = plain, plain
+        """`base` is what the changes start from."""
+        self._improve()
+        self._known = self.shown_by(plain)
+        """What calls that are kept elsewhere show, and so no sample needs to."""
+        self._shown = self._known | self.shown_by(self.base)
 
-    def traits(self, run: Run) -> set[Hashable]:
-        """All that a run shows. A branch or a setting counts anew when its effect can be seen."""
-        kinds = kinds_of(run.variant, self.base)
-        traits: set[Hashable] = {*kinds, *run.reached}
-        if self.runs.is_compiled and run.variant.dtype == _NARROW:  # each has kernels of its own
+    def shown_by(self, run: Run) -> set[Hashable]:
+        """A branch or a kind of input counts anew when its effect can be seen."""
+        shown: set[Hashable] = {*kinds_of(run.variant, self.base.variant), *run.reached}
+        if not self._hides(run):
+            shown.update([("seen", each) for each in shown])
+        if self._runs.is_compiled and run.variant.dtype == _NARROW:  # each has kernels of its own
             operators = (each for each in run.reached if isinstance(each, str) and " " not in each)
-            traits.update((run.variant.dtype, each) for each in operators)
-        if self._is_sound(run) and not hides_results(run.variant, self.base):
-            settings = (kind for kind in kinds if not kind.startswith(("shape:", "values:")))
-            traits.update(("seen", trait) for trait in (*run.reached, *settings))
-        return traits
-
-    def explore(self, overloads: Overloads) -> None:
-        base, framework, options = self.base, self._framework, self._options
-        self._learn_words()
-        self._try_all(
-            interleave(
-                [
-                    dtypes.whole_call(base, framework.dtypes, self._has_module),
-                    values.special(base, self._source),
-                    shapes.layouts(base, framework),
-                    itertools.chain(shapes.sizes(base), shapes.broadcasts(base)),
-                    map(self._as_start, shapes.ranks(base, framework)),
-                    map(self._as_start, options.switches(base)),
-                    map(self._as_start, options.overloads(base, overloads)),
-                    map(self._as_start, options.amounts(base)),
-                    [Change([replace(base, evaluating=True)])] * self._has_module,
-                    itertools.chain(dtypes.mixed(base, framework), values.indices(base)),
-                ]
-            )
-        )
-        self._try_all(self._layouts_of_other_ranks())
-        self._try_all(conditions.tracked(base, self._source, framework))
-        if self.runs.is_compiled:
-            self._try_all(values.for_kernels(base))
-        pairs = interleave(map(self._after, _draining(self._starts)))
-        self._try_all(interleave([self._invalid(base), pairs]))
-        while self._starts and self.runs.has_budget:
-            self._try_all(interleave(map(self._after, _draining(self._starts))))
-        if not self.runs.is_compiled:
-            self._try_large()
-
-    def _try_large(self) -> None:
-        """Last and on a count of their own, since each costs as much as dozens of others."""
-        for change in itertools.islice(conditions.large(self.base, self._source), _LARGE_TRIES):
-            runs = (run for run in map(self.runs.attempt, change.ways) if run and run.works)
-            if run := next(filter(self._reaches_new_python, runs), None):
-                self._keep(run, may_start=True)
-        changes = interleave(map(self._after_large, _draining(self._starts)))
-        for change in itertools.islice(changes, _LARGE_TRIES):
-            self._try(change)
-
-    def _after_large(self, start: Run) -> Iterator[Change]:
-        if start.variant.first and start.variant.first.size > LONG**2:
-            options = replace(self._options, only=words_in(start.reached - self._reached_by_base))
-            yield from conditions.tracked(start.variant, self._source, self._framework)
-            changes = interleave([options.switches(start.variant), options.amounts(start.variant)])
-            yield from (Change(each.ways[:2]) for each in changes)
+            shown.update((_NARROW, each) for each in operators)
+        return shown
 
     def add(self, run: Run) -> None:
         """Someone else's call, which is kept elsewhere. What it reaches needs no other sample."""
-        self.known |= run.reached
-        self._shown |= run.reached
+        self._known |= run.reached
 
-    def _layouts_of_other_ranks(self) -> Iterator[Change]:
-        """A vector cannot be transposed, but the matrix that works in its place can."""
-        plain = [run.variant for run in self.working if run.variant.dtype == self.base.dtype]
-        for layout in self._framework.layouts:
-            if f"layout:{layout}".replace(" ", "-") not in self._shown:
-                ways = (variant.but(layout=layout) for variant in plain)
-                yield Change([way for way in ways if way.first and way.first.is_laid_out][:2])
+    def samples(self, others: Overloads, is_method: bool) -> list[Run]:
+        """Pairs of traits, large inputs, whatever else shows something new, and refusals."""
+        runs = self._runs
+        self._explore(others, is_method)
+        runs.budget = max(runs.budget, 0) + self._framework.sample_tries / 2
+        chosen = [self.base, *Pairs(self.base, list(self._traits.values()), runs).samples()]
+        accepted = [name for subject, name in self._traits if subject == "dtype"]
+        chosen += large.samples(self.base.variant, runs, accepted)
+        if not runs.is_compiled:
+            self._try_past_limits()
+        return [*chosen, *self._needed_beside(chosen), *self._refused]
 
-    def _after(self, start: Run) -> Iterator[Change]:
+    def _explore(self, others: Overloads, is_method: bool) -> None:
+        start, base, framework = (self.base, None), self.base.variant, self._framework
+        self._learn_words()
+        subjects = [
+            dtypes.changes(base, framework.dtypes, self._has_module),
+            values.changes(base, self._source),
+            itertools.chain(shapes.layouts(framework), shapes.sizes(base)),
+            shapes.ranks(base, framework),
+            self._options.switches(base),
+            overloads(base, others, self._guesser),
+            self._options.amounts(base),
+            itertools.chain(
+                objects.modes(self._has_module, self._source, framework),
+                objects.histories(self.base, is_method, framework, self._runs.attempt),
+            ),
+            arguments.changes(base, framework),
+        ]
+        self._try_all((change, start) for change in interleave(subjects))
+        # A vector cannot be transposed, but the matrix that works in its place can.
+        for change in (each for each in list(self._unaccepted) if each.stage == "layout"):
+            any(self._try(change, other) for other in self._other_ranks)
+        kernels = values.for_kernels(base) if self._runs.is_compiled else ()
+        self._try_all((change, start) for change in kernels)
+        streams = [((change, start) for change in self._invalid(base))]
+        while (streams or self._starts) and self._runs.has_budget:
+            starts, self._starts = self._starts, []
+            streams += [zip(self._after(*each), itertools.repeat(each)) for each in starts]  # type: ignore[misc]
+            self._try_all(interleave(streams))
+            streams = []
+
+    def _after(self, run: Run, trait: Trait | None) -> Iterator[Change]:
         """What is worth trying again where new code has been reached: whatever that code reads."""
-        variant, words = start.variant, words_in(start.reached - self._reached_by_base)
+        variant, words = run.variant, words_in(run.reached - self.base.reached)
         options = replace(self._options, only=words or None)
-        yield from (
-            replace(change, repairs=0, may_start=True) for change in options.switches(variant)
-        )
-        if self.runs.is_compiled:
-            yield from dtypes.whole_call(variant, [_NARROW], self._has_module)
+        yield from (replace(change, repairs=0) for change in options.switches(variant))
+        wanted = [_NARROW] * self._runs.is_compiled
         if words & {"dtype", "is_floating_point"}:
-            wanted = [self._framework.default_integer, "float16", "bool"]
-            yield from dtypes.whole_call(variant, wanted, self._has_module)
+            wanted += [self._framework.default_integer, "float16", "bool"]
+        yield from dtypes.changes(variant, wanted, self._has_module)
         if words & {"inf", "nan", "isinf", "isnan", "isfinite"}:
-            yield from (
-                each for each in values.special(variant, self._source) if _is_infinite(each)
-            )
+            yield from (c for c in values.changes(variant, self._source) if c.name == "inf")
         if not words or words & {"ndim", "dim", "len"}:
-            yield from map(
-                self._as_start, itertools.islice(shapes.ranks(variant, self._framework), 2)
-            )
+            yield from itertools.islice(shapes.ranks(variant, self._framework), 3)
+        if trait and not trait.after:
+            refused = (c for c in self._unaccepted if c.stage in ("rank", "dtype"))
+            yield from (replace(change, ways=_first_of(change), repairs=0) for change in refused)
+        if not words:  # its amounts, if it is an option that was None or belongs to an overload
+            was = self.base.variant.call
+            new = (slot for slot in variant.call.parameters() if slot not in was.parameters())
+            given = (slot for slot in variant.call.slots() if slot not in was.slots())
+            options = replace(options, only={name for _, name in (*new, *given)})
+        yield from options.amounts(variant)
         if words:
-            yield from map(self._as_start, options.amounts(variant))
             yield from options.invalid(variant)
-            yield from shapes.mismatches(variant, words)
+            yield from arguments.mismatches(variant, words)
 
     def _invalid(self, variant: Variant) -> Iterator[Change]:
-        changes = interleave([self._options.invalid(variant), shapes.mismatches(variant)])
-        if self.runs.is_compiled:
-            return itertools.islice(changes, 16 if self.runs.tracer.functions else 8)
+        changes = interleave([self._options.invalid(variant), arguments.mismatches(variant)])
+        if self._runs.is_compiled:
+            return itertools.islice(changes, 16 if self._runs.tracer.functions else 8)
         device = self._framework.dataless_device if self._source.compares_devices() else ""
-        moved = [variant.data([slot], device=device) for slot, _ in variant.tensors[1:2] if device]
-        return itertools.chain(changes, [Change(moved, is_invalid=True)])
+        return itertools.chain(changes, arguments.elsewhere(variant, device))
 
-    def _as_start(self, change: Change) -> Change:
-        return replace(change, may_start=True)
+    def _try_past_limits(self) -> None:
+        """On a count of their own, since each try costs as much as dozens of others."""
+        limits = self._source.size_limits()
+        ways = (way for limit in limits for way in large.past_limit(limit, self.base.variant))
+        tried = filter(None, map(self._runs.attempt, itertools.islice(ways, _LARGE_TRIES)))
+        further = [run for run in tried if self._reaches_new_python(run) and self._keep(run)]
+        tries = (zip(self._around_large(run), itertools.repeat((run, None))) for run in further)
+        for change, start in itertools.islice(interleave(tries), _LARGE_TRIES):
+            self._try(replace(change, ways=_first_of(change), repairs=0, is_alone=True), start)
 
-    def _improved(self, best: Run) -> Run:
-        steps = [dtypes.improvement, *shapes.improvements(), values.improvement]
-        steps.append(partial(values.with_holes, self._source))
+    def _around_large(self, run: Run) -> Iterator[Change]:
+        options = replace(self._options, only=words_in(run.reached - self.base.reached))
+        yield from objects.modes(False, self._source, self._framework)
+        yield from interleave([options.switches(run.variant), options.amounts(run.variant)])
+
+    def _improve(self) -> None:
+        steps: list[Ways] = [self._without_chance, dtypes.improvement, *shapes.improvements()]
+        steps += [values.improvement, partial(values.with_holes, self._source)]
         for improve in steps:
-            runs = filter(None, map(self.runs.attempt, improve(best.variant)))
-            best = next((run for run in runs if self._is_kept_sound(run)), best)
-        return best
+            for way in improve(self.base.variant):
+                if (run := self._runs.attempt(way, True)) and run is not self.base:
+                    self._note_refusal(run, is_invalid=False)
+                    self._working += [run] * run.works
+                    if self._is_sound(run):
+                        self.base = run
+                        break
+        self._trait_codes.add(self.base.outcome.code)
 
-    def _is_kept_sound(self, run: Run) -> bool:
-        """Each variant is run only once, so one that is no better start may still be a sample."""
-        self._note_refusal(run, is_invalid=False)
-        self.working += [run] * run.works
-        return self._is_sound(run)
+    def _without_chance(self, variant: Variant) -> Iterator[Variant]:
+        """With a rate such as dropout's at zero, unless the call then has nothing left to do."""
+        ways = self._options.without_rates(variant) if self.base.outcome.is_random else ()
+        for run in filter(None, map(self._runs.attempt, ways)):
+            outcome = run.outcome
+            is_idle = any(result is each for result in outcome.outputs for each in outcome.inputs)
+            if run.works and not outcome.is_random and not is_idle:
+                yield run.variant
 
     def _is_sound(self, run: Run) -> bool:
         return run.works and (run.outcome.finite or not self._fills_result)
 
+    def _hides(self, run: Run) -> bool:
+        is_spoilt = self._is_sound(self.base) and not self._is_sound(run)
+        return is_spoilt or self._adds_chance(run) or hides_results(run.variant, self.base.variant)
+
+    def _adds_chance(self, run: Run) -> bool:
+        return run.outcome.is_random and not self.base.outcome.is_random
+
     def _learn_words(self) -> None:
-        for slot in self._options.slots(self.base):
-            if self._options.takes_words(self.base, slot):
-                run = self.runs.attempt(self.base.set(slot, INVALID_WORD))
+        base = self.base.variant
+        for slot in self._options.slots(base):
+            if self._options.takes_words(base, slot):
+                run = self._runs.attempt(base.set(slot, INVALID_WORD))
                 if run and not run.works:
                     self._options.learn(slot, run.outcome.message)
                     self._note_refusal(run, is_invalid=True)
 
-    def _try_all(self, changes: Iterable[Change]) -> None:
-        for change in changes:
-            if not self.runs.has_budget:
+    def _try_all(self, tries: Iterable[tuple[Change, Start]]) -> None:
+        for change, start in tries:
+            if not self._runs.has_budget:
                 return
-            self._try(change)
+            if not self._try(change, start) and not start[1] and not change.is_invalid:
+                self._unaccepted.append(change)
 
-    def _try(self, change: Change) -> None:
+    def _try(self, change: Change, start: Start) -> bool:
         failures = []
-        for run in filter(None, map(self.runs.attempt, change.ways)):
+        for way, variant in enumerate(change.ways(start[0].variant)):
+            if not (run := self._runs.attempt(variant)) or run is start[0]:
+                continue
             if not run.works:
                 self._note_refusal(run, change.is_invalid)
                 failures.append(run)
             elif not change.is_invalid or self._reaches_new_python(run):
-                self._keep(run, change.may_start)
-                return
+                self._accept(run, change, way, start[1], is_whole_call=change.stage == "overload")
+                return True
         if failures and change.repairs:
             # A failure in code that nothing has reached yet is worth more tries.
             lead = max(failures, key=lambda run: len(run.reached - self._shown))
-            repairs = filter(None, map(self.runs.attempt, self._repairs(lead)))
+            repairs = filter(None, map(self._runs.attempt, self._repairs(lead)))
             for run in itertools.islice(repairs, change.repairs):
-                if run.works and self._keep(run, change.may_start, is_repair=True):
-                    return
+                if run.works and self._is_more_than_undone(run):
+                    mended = replace(change, ways=partial(_just, run.variant))
+                    self._accept(run, mended, 0, start[1], is_whole_call=True)
+                    return True
+        return False
 
     def _repairs(self, run: Run) -> Iterator[Variant]:
-        failed = FailedTry(run.outcome, run.outcome.message, self._guesser)
-        calls = interleave(itertools.islice(rule(failed), 6) for rule in RULES)
-        return map(run.variant.from_whole, calls)
+        if run.outcome.call == run.variant.call:  # the rules know nothing of modes and histories
+            failed = FailedTry(run.outcome, run.outcome.message, self._guesser)
+            yield from map(Variant, interleave(itertools.islice(r(failed), 6) for r in RULES))
+
+    def _is_more_than_undone(self, run: Run) -> bool:
+        """A rule may mend a call by taking the change back, and alter some number on the way."""
+        return any("option:" not in str(each) for each in self.shown_by(run) - self._shown)
 
     def _reaches_new_python(self, run: Run) -> bool:
-        is_here = not any(tensor.device for _, tensor in run.variant.tensors)
+        is_here = run.works and not any(tensor.device for _, tensor in run.variant.tensors)
         return is_here and any(isinstance(each, tuple) for each in run.reached - self._shown)
 
-    def _keep(self, run: Run, may_start: bool = False, is_repair: bool = False) -> bool:
-        traits, is_further = self.traits(run), not run.reached <= self._shown
-        new = traits - self._shown
-        # A rule may mend a call by taking the change back, and alter some number on the way.
-        if not new or (is_repair and not is_further and all("option:" in str(t) for t in new)):
-            return False
-        self._shown |= traits
-        self.working.append(run)
-        if may_start and is_further and not hides_results(run.variant, self.base):
-            self._starts.append(run)
-        return True
+    def _keep(self, run: Run) -> bool:
+        """Note a run that shows something new."""
+        new = self.shown_by(run) - self._shown
+        self._shown |= new
+        self._working += [run] * bool(new)
+        return bool(new)
+
+    def _accept(
+        self, run: Run, change: Change, way: int, after: Trait | None, is_whole_call: bool
+    ) -> None:
+        is_further, key = not run.reached <= self._shown, (change.subject, change.name)
+        self._keep(run)
+        if change.is_alone or change.is_invalid or self._adds_chance(run):
+            return
+        if after and after.subject == change.subject:
+            after = after.after
+        # What reaches code of its own cannot be stood for by another of its group.
+        has_own_code = change.stage == "overload" or (is_further and change.stage in _MAY_START)
+        group = f"{change.subject} {change.name if has_own_code else change.group or change.name}"
+        is_cast = change.stage == "option" and _dtype_of(run) not in ([], _dtype_of(self.base))
+        is_hidden_anyway = after and any(each.hides for each in after.chain)
+        hides = (is_cast or self._hides(run)) and not is_hidden_anyway
+        trait = Trait(change.subject, group, change, way, after, hides, is_whole_call)
+        if key not in self._traits and run.outcome.code not in self._trait_codes:
+            self._traits[key] = trait
+            self._trait_codes.add(run.outcome.code)
+        if not self._hides(run):
+            self._starts += [(run, trait)] * has_own_code
+            self._other_ranks += [(run, trait)] * (change.stage == "rank" and not after)
+
+    def _needed_beside(self, chosen: Iterable[Run]) -> list[Run]:
+        """The runs that show something that no other does. Earlier ones are the simpler."""
+        shown = self._known.union(*map(self.shown_by, chosen))
+        new = [(run, self.shown_by(run) - shown) for run in self._working]
+        for at in reversed(range(len(new))):
+            if not new[at][1].difference(*(each for _, each in (*new[:at], *new[at + 1 :]))):
+                del new[at]
+        return [run for run, _ in new]
 
     def _note_refusal(self, run: Run, is_invalid: bool) -> None:
-        if run.refusal is None or any(run.refusal == other.refusal for other in self.refused):
+        if run.refusal is None or any(run.refusal == other.refusal for other in self._refused):
             return
-        compiled = sum(not other.is_explicit for other in self.refused)
+        compiled = sum(not other.is_explicit for other in self._refused)
         # Below a library's own Python, an error is one that it has failed to foresee.
         is_meant = (
-            is_invalid and self.runs.is_compiled and not isinstance(run.outcome.error, TypeError)
+            is_invalid and self._runs.is_compiled and not isinstance(run.outcome.error, TypeError)
         )
         if run.is_explicit or (is_meant and compiled < _COMPILED_REFUSALS):
-            self.refused.append(run)
+            self._refused.append(run)
 
 
-def _is_infinite(change: Change) -> bool:
-    return "values:inf" in kinds_of(change.ways[0], change.ways[0])
+def _dtype_of(run: Run) -> list[str]:
+    return [str(output.dtype) for output in run.outcome.outputs[:1]]
 
 
-def _draining(queue: deque[Run]) -> list[Run]:
-    return [queue.popleft() for _ in range(len(queue))]
+def _first_of(change: Change) -> Ways:
+    return lambda variant: itertools.islice(change.ways(variant), 1)
+
+
+def _just(variant: Variant, _: Variant) -> list[Variant]:
+    return [variant]

@@ -6,17 +6,19 @@ import math
 from collections.abc import Iterator
 
 from everycall.lib_scraping.calls.program import Slot
-from everycall.lib_scraping.calls.values import Code, Numbers, Tensor, Value, tensors_of
+from everycall.lib_scraping.calls.values import Code, Fill, Numbers, Tensor, Value, tensors_of
 from everycall.lib_scraping.probe.vary.variant import Variant, is_inexact
 
 LONG = 37
 """Past two vectors of 16 floats, with a few left over, which kernels treat on their own."""
+_HUGE = 50_000
 
 
 def kinds_of(variant: Variant, base: Variant) -> set[str]:
     """An option's kind goes on after its label, as in `option:mode='reflect'`."""
     found = set(_options(variant, base))
     found.update(["mode:eval"] * variant.evaluating)
+    found.update([f"history:{variant.history.name}"] if variant.history else [])
     found.update("mode:gradient" for _, tensor in variant.tensors if "grad" in tensor.wrap)
     if first := variant.first:
         found.update(_dtypes(variant), _shapes(variant, first, base), _values(variant))
@@ -34,16 +36,24 @@ def labels_of(variant: Variant, base: Variant, plain: Variant) -> list[str]:
 
 
 def hides_results(variant: Variant, base: Variant) -> bool:
-    """Whether a fault in an option could pass unseen, as with no elements, or all of them NaN."""
-    is_rounded = is_inexact(base.dtype) and not is_inexact(variant.dtype)
-    return is_rounded or any(
-        tensor.size < 2 <= other.size
-        or (
-            tensor.fill != other.fill
-            and (isinstance(tensor.fill, Numbers) or tensor.fill == "zeros")
-        )
-        for (_, tensor), (_, other) in zip(variant.tensors, base.tensors, strict=False)
+    """Whether a fault could pass unseen: among zeros or NaN, or in a dtype that is refused."""
+    if variant.dtype != base.dtype or bool(variant.first and variant.first.size < 2 <= _size(base)):
+        return True
+    before = dict(base.tensors[::-1])
+    return any(
+        tensor.dtype != was.dtype or (tensor.fill != was.fill and _is_degenerate(tensor.fill))
+        for slot, tensor in dict(variant.tensors[::-1]).items()
+        if (was := before.get(slot))
     )
+
+
+def _size(variant: Variant) -> int:
+    return variant.first.size if variant.first else 0
+
+
+def _is_degenerate(fill: Fill) -> bool:
+    items = fill.items if isinstance(fill, Numbers) else ()
+    return fill == "zeros" or not all(abs(item) < _HUGE for item in items)
 
 
 def _dtypes(variant: Variant) -> Iterator[str]:
@@ -69,7 +79,7 @@ def _shapes(variant: Variant, first: Tensor, base: Variant) -> Iterator[str]:
             "odd": shape[-1] % 2 and shape[-1] > 1,
             "even": not shape[-1] % 2,
             "long": shape[-1] >= LONG,
-            "large": first.size > 30_000,
+            "large": max(shape) > 1000 or first.size > 30_000,
             "batch": len(shape) > 1 and shape[0] > 1,
             "wide": len(shape) > 1 and shape[-2] < shape[-1],
             "square": len(shape) > 1 and shape[-2] == shape[-1],
@@ -83,14 +93,15 @@ def _shapes(variant: Variant, first: Tensor, base: Variant) -> Iterator[str]:
 
 def _values(variant: Variant) -> Iterator[str]:
     for _, tensor in variant.tensors:
-        # Half precision has tolerances that hide a wrong result, and no gradient to check.
-        if variant.first and variant.first.size and tensor.dtype in ("float32", "float64"):
+        if tensor.fill == "zeros" and tensor.size > 1:
+            yield "values:all-zero"
+        elif _size(variant) and is_inexact(tensor.dtype):
             if isinstance(tensor.fill, Numbers):
                 yield from (f"values:{name}" for name in _features(tensor, tensor.fill))
             elif tensor.fill == "signed" and tensor.size > 3:
                 yield "values:negative"
-            elif tensor.fill == "zeros" and tensor.size > 1:
-                yield "values:all-zero"
+            elif tensor.fill in ("small", "big", "offset", "tied") and tensor.shape:
+                yield f"values:{tensor.fill}".replace("tied", "ties")
         elif (
             tensor.size > 1 and isinstance(tensor.fill, Numbers) and "integer" in tensor.fill.about
         ):

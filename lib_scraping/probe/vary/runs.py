@@ -25,6 +25,7 @@ from everycall.lib_scraping.probe.vary.variant import Variant
 SEED = 0
 """Every sample is first run under this seed, and sets it itself."""
 _MAX_ELEMENTS, _MAX_CODE = 1_300_000, 1700
+_ELEMENTS_A_STEP = 1000
 _MISHAPS, _SLOW_MISHAP = 6, 3
 MOST_SECONDS = 60
 """Of CPU, for all of an entry's tries. No count sees the work of one slow compiled call."""
@@ -41,6 +42,10 @@ class Run:
     """If it was refused on purpose, what tells this refusal from others."""
     is_explicit: bool = False
     """Whether the refusal is a `raise` in watched source, and not one from compiled code."""
+    steps: int = 0
+    """How many lines of Python and operators it took."""
+    is_dry: bool = False
+    """Whether its last step was only traced, so that it has no result."""
     drew_from: list[Framework] = field(default_factory=list)
 
     @property
@@ -63,8 +68,12 @@ class Runs:
         self._runner = Runner(framework, self.scope, make=self._watched)
         self._operators: Counter[str] = Counter()
         self._options: set[str] = set()
-        self._tried: set[str] = set()
+        self._tried: dict[str, Run] = {}
+        self._dry_steps_left = 0
+        """Counts down to the step that is only traced, and is negative once that has been done."""
+        self._may_run_dry = framework.compiles_each_try
         self._mishaps, self._seconds = 0, 0.0
+        self._usual_steps = 0
 
     @property
     def has_budget(self) -> bool:
@@ -78,21 +87,44 @@ class Runs:
     def _has_given_up(self) -> bool:
         return self._mishaps >= _MISHAPS or self.is_out_of_time
 
-    def attempt(self, variant: Variant) -> Run | None:
-        """None for a variant that has been run, or is too large."""
+    def attempt(self, variant: Variant, needs_result: bool = False) -> Run | None:
+        """None for a variant that is too large. One that has been run gives the same run again."""
         call = variant.whole(self._framework)
         size = sum(tensor.size for _, tensor in variant.tensors)
         code = call.code(self._framework) if size <= _MAX_ELEMENTS else ""
-        if not 0 < len(code) <= _MAX_CODE or code in self._tried or self._has_given_up:
+        if (run := self._tried.get(code)) and not (needs_result and run.is_dry):
+            return run
+        if not 0 < len(code) <= _MAX_CODE or self._has_given_up:
             return None
-        self._tried.add(code)
+        self._tried[code] = self._first_attempt(variant, call, code, size, needs_result)
+        return self._tried[code]
+
+    def work_of(self, variant: Variant) -> int:
+        """In elements made, which stand for time and are the same in each run. 0 if it fails."""
+        if not (run := self.attempt(variant)) or not run.works:
+            return 0
+        made, earlier = [0], iter(run.outcome.call.steps[:-1])
+
+        def make(invocation: Invocation) -> Any:
+            if next(earlier, None):
+                return invocation()
+            return made.append(self._framework.elements_made(invocation.__call__))
+
+        mark(run.outcome.code)
+        Runner(self._framework, self.scope, make=make).run(run.outcome.call, run.outcome.code, SEED)
+        given = sum(tensor.size for _, tensor in variant.tensors)
+        return given + sum(made) + _ELEMENTS_A_STEP * max(run.steps - 2 * self._usual_steps, 0)
+
+    def _first_attempt(
+        self, variant: Variant, call: Program, code: str, size: int, needs_result: bool
+    ) -> Run:
         if known := self._context.fatal.get(code):
             run = Run(variant, Outcome(call, code, RefusedError(*known), stage=len(call.steps) - 1))
             self.crashes += [run] * (known[0] == "crashed")
             self._mishaps += _SLOW_MISHAP if known[0] == "hung" else 1
             return run
         started = time.process_time()
-        run = self._run(variant, call, code)
+        run = self._run(variant, call, code, is_dry=self._may_run_dry and not needs_result)
         self._seconds += time.process_time() - started
         if self.is_compiled and not self._counts_operators:
             self._counts_operators = True
@@ -106,12 +138,16 @@ class Runs:
         self.budget -= 1 + work + run.outcome.weights / 50_000
         return run
 
-    def _run(self, variant: Variant, call: Program, code: str) -> Run:
+    def _run(self, variant: Variant, call: Program, code: str, is_dry: bool = False) -> Run:
         mark(code)
+        self._dry_steps_left = len(call.steps) * is_dry
         self.tracer.reset()
         self._operators, self._options = Counter(), set()
         outcome = self._runner.run(call, code, SEED)
         run = Run(variant, outcome, {*self.tracer.arcs, *self._operators, *self._options})
+        run.steps = self.tracer.lines_run + self._operators.total()
+        self._usual_steps = self._usual_steps or run.steps
+        run.is_dry = self._dry_steps_left < 0 and run.works
         run.drew_from = [each for each in frameworks.loaded() if _has_drawn(each, code)]
         self._context.watch.check()
         error = outcome.error
@@ -130,7 +166,12 @@ class Runs:
         return self._is_framework or not self.tracer.functions
 
     def _watched(self, invocation: Invocation) -> Any:
+        is_dry, self._dry_steps_left = self._dry_steps_left == 1, max(self._dry_steps_left - 1, 0)
         with self.tracer.tracing():
+            dry_run = self._framework.dry_run
+            if is_dry and dry_run(invocation.__call__, self._operators, self._options):
+                self._dry_steps_left = -1
+                return None
             if not self._counts_operators:
                 return invocation()
             return self._framework.recording(invocation.__call__, self._operators, self._options)

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import linecache
 import math
 import re
+from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from types import CodeType
+from types import CodeType, MappingProxyType, ModuleType
 from typing import Any
 
+from everycall.lib_scraping.calls.names import attribute_of
 from everycall.lib_scraping.probe.search.guess.values import quoted_words
 
 _NUMBER = r"-?\d+(?:\.\d*)?(?:e-?\d+)?"
 _COMPARES = r"(?:[=!<>]=|[<>]| in )"
-_MAX_CHOICES, _LEAST_LIMIT = 16, 200
+_MAX_CHOICES, _MAX_TABLE, _LEAST_LIMIT = 16, 200, 200
+_TABLES = (dict, OrderedDict, defaultdict, MappingProxyType, list, tuple, set, frozenset)
 
 
 def lines_of(code: CodeType) -> list[int]:
@@ -44,18 +48,19 @@ class Source:
     def __init__(self, functions: Mapping[CodeType, Mapping[str, Any]]) -> None:
         self._functions = functions
 
-    def words(self, name: str) -> list[str]:
-        """As in `mode == "fast"`, `self.mode not in ("a", "b")` and `MODES[mode]`."""
-        found: list[str] = []
+    def words(self, name: str, now: object) -> list[str]:
+        """As in `mode == "fast"` and `MODES[mode]`, and in any table that holds the word `now`."""
+        tables = map(_words_in, self._tables()) if isinstance(now, str) else ()
+        found = [word for words in tables if {now, str(now).upper()} & {*words} for word in words]
         for line, names in self._mentioning(name):
             if test := re.search(
                 rf"\b_?{name}\b[\w.()]* (?:not )?{_COMPARES.replace(' ', '')}(.*)", line
             ):
                 found += quoted_words(test[1].partition(" and ")[0].partition(', f"')[0])
             for table in re.findall(
-                rf"\b{name}\b\S* (?:not )?in (\w+)|(\w+)\[[\w.]*{name}\b", line
+                rf"\b{name}\b\S* (?:not )?in ([\w.]+)|([\w.]+)(?:\[|\.get\()[\w.]*{name}\b", line
             ):
-                found += _words_in(names.get("".join(table)))
+                found += _words_in(self._named("".join(table), names))
         return list(dict.fromkeys(found))[:_MAX_CHOICES]
 
     def numbers(self, name: str) -> list[float]:
@@ -83,6 +88,19 @@ class Source:
     def compares_devices(self) -> bool:
         return any(re.search(r"\.device *[=!]=", line) for line, _ in self._mentioning("device"))
 
+    def _tables(self) -> Iterator[object]:
+        """What the code reads: its constants, its globals, and those of its modules and classes."""
+        for code, names in list(self._functions.items()):
+            read = [names[name] for name in code.co_names if name in names]
+            holders = [vars(each) for each in read if isinstance(each, (ModuleType, type))]
+            yield from (each for each in code.co_consts if isinstance(each, frozenset))
+            yield from read
+            yield from (holder.get(name) for holder in holders for name in code.co_names)
+
+    def _named(self, path: str, names: Mapping[str, Any]) -> object:
+        root, *attributes = path.split(".")
+        return functools.reduce(attribute_of, attributes, names.get(root))
+
     def _mentioning(self, name: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
         for code, names in list(self._functions.items()) if name.isidentifier() else ():
             if name in code.co_varnames or name in code.co_names or name in code.co_freevars:
@@ -90,6 +108,6 @@ class Source:
                 yield from ((line, names) for line in lines if name in line)
 
 
-def _words_in(table: object) -> Iterable[str]:
-    is_table = isinstance(table, (dict, list, tuple, set, frozenset))
-    return sorted(item for item in table if type(item) is str) if is_table else ()  # type: ignore[attr-defined]
+def _words_in(table: Any) -> list[str]:
+    is_table = type(table) in _TABLES and len(table) <= _MAX_TABLE
+    return sorted(item for item in table if type(item) is str) if is_table else []

@@ -25,7 +25,6 @@ from everycall.lib_scraping.probe.run.runner import Runner, describe_error
 from everycall.lib_scraping.probe.run.state import StateChangedError, may_configure
 from everycall.lib_scraping.probe.run.subjects import seed_everything
 from everycall.lib_scraping.probe.search import finder, starts
-from everycall.lib_scraping.probe.vary.choose import choose
 from everycall.lib_scraping.probe.vary.explore import Explorer
 from everycall.lib_scraping.probe.vary.files import Lines, by_file, watched_by
 from everycall.lib_scraping.probe.vary.kinds import labels_of
@@ -57,6 +56,7 @@ class Proposal:
     varies: list[str]
     raises: str | None
     facts: Proof
+    """What stands in for the proof's, if the call raises or crashes."""
     lines: Lines
     has_crashed: bool
 
@@ -78,12 +78,12 @@ def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Propo
         explorer = Explorer(
             entry.plain, entry.runs, entry.guesser, "empty" not in start.target.name
         )
-        entry.base = explorer.base
+        entry.base = explorer.base.variant
         adopted = list(entry.adopted(given))
         for run, _ in adopted:
             explorer.add(run)
-        explorer.explore(entry.overloads)
-        found = [*choose(explorer), *explorer.refused, *entry.runs.crashes]
+        found = explorer.samples(entry.overloads, start.target.kind == "method")
+        found += entry.runs.crashes
         proposals = entry.proposals([*adopted, *((run, "vary") for run in found)])
         if entry.runs.is_out_of_time:
             entry.problem = f"its tries took more than {MOST_SECONDS} seconds"
@@ -97,7 +97,7 @@ def adopt(start: Start, answer: Snippet, fatal: dict[str, str]) -> list[Proposal
         return entry.proposals((r, answer.source) for r in runs if r.works or r.is_explicit)
 
 
-def prove(target: PublicCallable, proposal: Proposal) -> bool:
+def prove(target: PublicCallable, proposal: Proposal) -> Proof | None:
     """As a catalog's call is proved: in another process, from its published text."""
     sandbox.forbid_processes()
     (name, kind, _), call, context = target, proposal.call, tasks.context()
@@ -105,12 +105,14 @@ def prove(target: PublicCallable, proposal: Proposal) -> bool:
     context.watch.focus(name)
     with _leaving_if_spoilt():
         if not proposal.raises:
-            return isinstance(proof.verify(name, kind, call, context.watch, _SEEDS), Proof)
+            found = proof.verify(name, kind, call, context.watch, _SEEDS)
+            return found if isinstance(found, Proof) else None
         runner = Runner(Plain(), Scope("\n".join(call.preamble)))
         program = parse_last_call(call.code, kind)
         errors = [runner.run(program, call.code, seed).error for seed in _SEEDS]
         context.watch.check()
-        return all(error and _class_of(error) == proposal.raises for error in errors)
+        is_refused = all(error and _class_of(error) == proposal.raises for error in errors)
+        return proposal.facts if is_refused else None
 
 
 @contextlib.contextmanager
@@ -150,7 +152,7 @@ class _Entry:
             return
         for call in self.script(start.program).whole()[:1]:
             variant, self.overloads = self._read(call)
-            run = variant and self.runs.attempt(variant)
+            run = variant and self.runs.attempt(variant, needs_result=True)
             self.plain = run if run and run.works else None
             self.problem = run.outcome.message if run else self.problem
         if not self.plain:

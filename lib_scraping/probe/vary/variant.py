@@ -1,40 +1,61 @@
-"""A call with the state of its module, and how two changes of one are joined."""
+"""A call with the state of its object, and a change that can be made to any such call."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
-from everycall.lib_scraping.calls.program import Program, Slot, Step
-from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls import edits, syntax
+from everycall.lib_scraping.calls.program import OBJECT, Program, Slot, Step
+from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import Code, Tensor, Value, tensors_of
 from everycall.lib_scraping.frameworks.base import Framework
 
-_ABSENT = object()
+Act = Callable[[str, Sequence[Step]], Sequence[Step]]
+"""Something done to an object, as steps. It is given the object's name, and the call's own use."""
+
+
+class History(NamedTuple):
+    """What is done to an object in place of using it once."""
+
+    name: str
+    acts: tuple[Act, ...]
 
 
 @dataclass(frozen=True)
 class Variant:
-    """The steps that prepare a module stand apart, so that all variants have the same slots."""
+    """What is done to its object stands apart, so that all variants have the same slots."""
 
     call: Program
     weights: str = ""
     """The dtype that the module is cast to, if any."""
     evaluating: bool = False
+    history: History | None = None
 
     def whole(self, framework: Framework) -> Program:
-        first, *rest = self.call.steps
-        dtypes = [Code(framework.dtype(self.weights))] if self.weights else []
-        preparation = [_step(framework.module_cast, dtype) for dtype in dtypes]
-        preparation += [_step(framework.module_evaluation)] * self.evaluating
-        return Program((first, *preparation, *rest))
+        call, after_making = self.call, self.call.chain[0] + 1
+        if self.history:
+            call = self._with_history(self.history, framework)
+        elif self.evaluating:
+            call = edits.with_step(call, after_making, framework.module_evaluation)
+        if self.weights:
+            dtype = Code(framework.dtype(self.weights))
+            call = edits.with_step(call, after_making, framework.module_cast, dtype)
+        return call
 
-    def from_whole(self, call: Program) -> Variant:
-        """After a rule has changed what `whole` gave."""
-        rest = call.steps[1 + bool(self.weights) + self.evaluating :]
-        return replace(self, call=Program((call.steps[0], *rest)))
+    def _with_history(self, history: History, framework: Framework) -> Program:
+        """A module is switched to evaluation last, as it is after training."""
+        made, steps = self.call.chain[0], self.call.steps
+        name = steps[made].name or syntax.unused_name(OBJECT, {step.name for step in steps})
+        first, *rest = steps[made + 1 :]
+        use = [replace(first, on=name) if first.is_chained else first, *rest]
+        acts = list(history.acts)
+        if self.evaluating:
+            acts.insert(-1, method_call(framework.module_evaluation))
+        done = (step for act in acts for step in act(name, use))
+        return Program((*steps[:made], replace(steps[made], name=name), *done))
 
     @cached_property
     def tensors(self) -> list[tuple[Slot, Tensor]]:
@@ -47,6 +68,14 @@ class Variant:
         return self.tensors[0][1] if self.tensors else None
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return self.first.shape if self.first else ()
+
+    @property
+    def first_slot(self) -> list[Slot]:
+        return [slot for slot, _ in self.tensors[:1]]
+
+    @cached_property
     def dtype(self) -> str:
         """That of the data, as against indices and masks."""
         dtypes = [tensor.dtype for _, tensor in self.tensors]
@@ -61,80 +90,57 @@ class Variant:
     def unset(self, slot: Slot) -> Variant:
         return replace(self, call=self.call.unset(slot))
 
-    def each(
-        self, change: Callable[[Tensor], Value], slots: Iterable[Slot] | None = None
-    ) -> Variant:
-        return replace(self, call=self.call.change_tensors(change, slots))
+    def edited(self, edit: edits.Edit, slots: Iterable[Slot] | None = None) -> Variant:
+        return replace(self, call=edit(self.call, slots))
 
-    def but(self, slots: Iterable[Slot] | None = None, **changes: Any) -> Variant:
-        """With these changes to the tensors of some arguments, or of all."""
-        return self.each(lambda tensor: tensor.but(**changes), slots)
+    def each(self, change: Callable[[Tensor], Value]) -> Variant:
+        return self.edited(edits.of_tensors("", change))
 
-    def data(self, slots: Iterable[Slot] | None = None, **changes: Any) -> Variant:
-        """With these changes to the tensors that hold data."""
-        return self.each(lambda t: t.but(**changes) if t.dtype == self.dtype else t, slots)
+    def but(self, **changes: object) -> Variant:
+        return self.each(lambda tensor: tensor.but(**changes))
+
+    def with_data(self, edit: edits.Edit, slots: Iterable[Slot] | None = None) -> Variant:
+        """With an edit to the tensors that hold data."""
+        return self.edited(edit.like(dtype=self.dtype), slots)
+
+
+Ways = Callable[[Variant], Iterable[Variant]]
+
+STAGES = ("overload", "rank", "option", "size", "dtype", "values", "layout", "argument", "state")
+"""The order in which changes are made, so that none undoes an earlier one."""
 
 
 @dataclass(frozen=True)
 class Change:
     """One new thing to try."""
 
-    ways: Sequence[Variant]
-    """The likeliest first. They are tried until one works."""
+    subject: str
+    """One of `STAGES`, and after a colon what it is about. A sample has one change of each."""
+    name: str
+    ways: Ways
+    """How to make it to a variant, the likeliest first. They are tried until one works."""
+    group: str = ""
+    """Changes that are so alike that one of them may stand for the others in a pair."""
     repairs: int = 0
-    """How many tries the search's rules then get, if none does."""
+    """How many tries the search's rules get, if no way works."""
     is_invalid: bool = False
     """Whether it is meant to be refused."""
-    may_start: bool = False
-    """Whether further changes start from it, should it reach new code."""
+    is_alone: bool = False
+    """Whether it is worth one sample, and not one for each pair."""
+
+    @property
+    def stage(self) -> str:
+        return self.subject.partition(":")[0]
+
+
+def editing(edit: edits.Edit, slots: Sequence[Slot] | None = None) -> Ways:
+    return lambda variant: [variant.edited(edit, slots)]
+
+
+def method_call(callee: str) -> Act:
+    """A method that takes no arguments, such as `.reset`."""
+    return lambda name, _: [replace(edits.plain_step(callee), on=name)]
 
 
 def is_inexact(dtype: str) -> bool:
     return "float" in dtype or "complex" in dtype
-
-
-def _step(callee: str, *values: Value) -> Step:
-    arguments = {f"#{position}": value for position, value in enumerate(values)}
-    return Step(callee, Signature(tuple(Parameter(n, "positional") for n in arguments)), arguments)
-
-
-class _ConflictError(Exception):
-    pass
-
-
-def merged(base: Variant, ours: Variant, theirs: Variant) -> Variant | None:
-    """A variant with both sides' changes to `base`, or None if they change the same thing."""
-    try:
-        variant: Variant = _merged(base, ours, theirs)
-    except _ConflictError:
-        return None
-    return variant
-
-
-def _merged(base: Any, ours: Any, theirs: Any) -> Any:
-    sides, kind = (base, ours, theirs), type(base)
-    if _is_same(theirs, base) or _is_same(theirs, ours):
-        return ours
-    if _is_same(ours, base):
-        return theirs
-    if kind is type(ours) is type(theirs):
-        if kind in (Variant, Program, Step, Tensor):
-            return kind(*(_merged(*(getattr(s, f.name) for s in sides)) for f in fields(base)))
-        if kind is dict:
-            keys = dict.fromkeys(key for side in sides for key in side)
-            items = {key: _merged(*(side.get(key, _ABSENT) for side in sides)) for key in keys}
-            return {key: item for key, item in items.items() if item is not _ABSENT}
-        # Two changes to one shape or one kernel size would make a third that nobody has tried.
-        if kind in (list, tuple) and len(base) == len(ours) == len(theirs) and _has_parts(base):
-            return kind(map(_merged, *sides))
-    raise _ConflictError
-
-
-def _is_same(one: object, other: object) -> bool:
-    """For Python, 1 equals True, at any depth."""
-    is_nested = isinstance(one, (Variant, Program, Step, dict, list, tuple)) and _has_parts(one)
-    return one is other or (not is_nested and type(one) is type(other) and one == other)
-
-
-def _has_parts(value: object) -> bool:
-    return not isinstance(value, (list, tuple)) or any(isinstance(v, (Step, Tensor)) for v in value)

@@ -1,6 +1,8 @@
 """`everycall vary` on a tiny NumPy library, whose branches no docstring tells of."""
 
 import json
+import math
+import re
 import shutil
 import subprocess
 
@@ -32,6 +34,32 @@ SOURCE = """
         if image.size >= _LARGE:
             return image[::2, ::2]
         return image / 2
+
+    def pairwise(x: np.ndarray):
+        return sum(float((x > item).mean()) for item in x.ravel())
+
+    _POOLS = {"mean": np.mean, "peak": np.max}
+
+    def _pool(key):
+        return _POOLS[key]
+
+    def grouped(x: np.ndarray, groups: int = 1, how: str = "mean"):
+        if x.ndim != 2 or x.shape[1] != 3 * groups:
+            raise ValueError("x does not fit")
+        return _pool(how)(x.reshape(len(x), groups, 3), -1)
+
+    class Running:
+        def __init__(self):
+            self.reset()
+
+        def reset(self):
+            self.seen = []
+
+        def add(self, x: np.ndarray):
+            self.seen.append(x.sum())
+
+        def mean(self):
+            return np.sum(self.seen) / max(len(self.seen), 1)
 
     def fragile(x: np.ndarray):
         if x.dtype.kind == "f" and np.isnan(x).any():
@@ -91,7 +119,39 @@ def test_a_branch_behind_two_options_or_a_size_is_reached(entries):
     codes = [sample.code for sample in entries["tiny.scale"].samples]
     assert any("mode='square'" in code and "clip=True" in code for code in codes)
     assert max(s.inputs[0].shape[-1] for s in entries["tiny.blur"].samples if s.inputs) >= 64
-    assert len(codes) <= 30
+    assert len(codes) <= 60
+
+
+def test_a_flag_meets_each_dtype_and_a_layout_has_a_sample_in_the_usual_dtype(entries):
+    samples = [sample for sample in entries["tiny.scale"].samples if not sample.raises]
+    flagged = [s for s in samples if "clip=True" in s.code and not s.has("shape:empty*")]
+    assert {s.inputs[0].dtype for s in flagged} == {s.inputs[0].dtype for s in samples}
+    for layout in ("transposed", "sliced", "expanded"):
+        assert any(s.has(f"layout:{layout}", "dtype:float32") for s in samples)
+
+
+def test_each_axis_is_made_long_in_turn_unless_python_loops_over_it(entries):
+    def shapes(name):
+        return [s.inputs[0].shape for s in entries[name].samples if s.has("shape:large")]
+
+    assert {shape.index(4099) for shape in shapes("tiny.blur") if 4099 in shape} == {0, 1}
+    [tied] = [s for s in entries["tiny.blur"].samples if s.has("shape:large", "values:ties")]
+    assert math.prod(tied.inputs[0].shape) > 100_000 and len(tied.code) < 100
+    assert all(math.prod(shape) < 10_000 for shape in shapes("tiny.pairwise"))
+
+
+def test_an_option_gets_the_sizes_that_depend_on_it_and_the_keys_of_a_table(entries):
+    working = [sample.code for sample in entries["tiny.grouped"].samples if not sample.raises]
+    assert any("groups=2" in code for code in working)
+    assert any("'peak'" in code for code in working)
+
+
+def test_an_objects_methods_are_interleaved(entries):
+    def methods(sample):
+        return re.findall(r"\.(add|mean|reset)\(", sample.program)
+
+    histories = [methods(sample) for sample in entries["tiny.Running.add"].samples]
+    assert ["add", "mean", "add"] in histories and ["add", "reset", "add"] in histories
 
 
 def test_a_refusal_is_one_that_the_library_raises_on_purpose(entries):
@@ -137,7 +197,7 @@ def test_three_shards_merged_are_one_run_and_a_second_run_reuses_it(
     lacking = project.everycall("merge", *shards[:2], "--out", tmp_path / "all")
     assert lacking.returncode == 2 and "missing shard 3/3" in lacking.stderr
     assert project.everycall("merge", *shards, "--out", tmp_path / "all").returncode == 0
-    assert "4 entries have not changed" in varied(project, out=tmp_path / "all").stderr
+    assert "10 entries have not changed" in varied(project, out=tmp_path / "all").stderr
     for name in ("samples.jsonl", "vary.json"):
         assert (tmp_path / "all/tiny" / name).read_text() == (
             project.out / "tiny" / name

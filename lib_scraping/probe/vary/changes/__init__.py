@@ -1,1 +1,1 @@
-"""What to try next, by subject. Each function takes a variant that works, and yields `Change`s."""
+"""What to try, by subject. The functions look at a variant that works, and yield `Change`s."""

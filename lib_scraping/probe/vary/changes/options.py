@@ -6,10 +6,11 @@ import enum
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from everycall.lib_scraping.calls.program import Slot
+from everycall.lib_scraping.calls.program import Slot, Step
 from everycall.lib_scraping.calls.signature import Parameter
 from everycall.lib_scraping.calls.values import (
     Code,
@@ -20,6 +21,7 @@ from everycall.lib_scraping.calls.values import (
     tensors_of,
 )
 from everycall.lib_scraping.probe.search.guess.values import Guesser, quoted_words, unique
+from everycall.lib_scraping.probe.vary.changes.shapes import fitted
 from everycall.lib_scraping.probe.vary.reading import Overloads
 from everycall.lib_scraping.probe.vary.source import Source
 from everycall.lib_scraping.probe.vary.variant import Change, Variant
@@ -73,44 +75,38 @@ class Options:
             parameter, now = _about(variant, slot)
             for value in unique(self._switch_values(variant, slot, parameter, now)):
                 if repr(value) != repr(now):
-                    yield _set(variant, slot, [value])
+                    yield _change(slot, [value], repairs=2)
             if slot in variant.call and not parameter.required:
-                yield Change([variant.unset(slot)])
+                yield Change(f"option:{slot}", "default", partial(_unset, slot))
             elif slot not in variant.call and now is None and not self.takes_words(variant, slot):
-                yield _set(variant, slot, self._first_values(variant, slot, parameter), repairs=4)
+                yield from self._first_values(slot, parameter)
 
     def amounts(self, variant: Variant) -> Iterator[Change]:
         """Other numbers, and the other types that a parameter takes."""
         for slot in self.slots(variant):
             parameter, now = _about(variant, slot)
-            for values in self._amounts(variant, parameter, now):
-                change = _set(variant, slot, [v for v in values if repr(v) != repr(now)], repairs=1)
-                # A lower and an upper bound may both have to be tensors, or neither.
-                twins = [s for s in self.slots(variant) if _are_twins(variant, s, slot)]
-                others = [v for v in values[:1] if twins[1:] and type(v) is not type(now)]
-                both = (variant.call.set_all(dict.fromkeys(twins, value)) for value in others)
-                yield replace(
-                    change, ways=[*change.ways, *(replace(variant, call=c) for c in both)]
+            # A lower and an upper bound may both have to be tensors, or neither.
+            twins = [other for other in self.slots(variant) if _are_twins(variant, other, slot)]
+            if type(now) is int and not _AXIS.fullmatch(parameter.name):
+                yield Change(
+                    f"option:{slot}", f"above {now}", partial(_above, slot, now), repairs=1
                 )
+            for values in self._amounts(variant, parameter, now):
+                if others := [value for value in values if repr(value) != repr(now)]:
+                    together = twins if type(others[0]) is not type(now) else []
+                    yield replace(_change(slot, others, 1, together), group="amount")
 
     def invalid(self, variant: Variant) -> Iterator[Change]:
         for slot in self.slots(variant):
-            parameter, now = _about(variant, slot)
-            for value in self._invalid_values(parameter, now):
-                yield Change([variant.set(slot, value)], is_invalid=True)
+            for value in self._invalid_values(*_about(variant, slot)):
+                yield replace(_change(slot, [value]), is_invalid=True)
 
-    def overloads(self, variant: Variant, others: Overloads) -> Iterator[Change]:
-        for position, signatures in others.items():
-            step = variant.call.steps[position]
-            for signature in signatures:
-                names = (p.name for p in signature.parameters if p.type.admits("tensor"))
-                lent = {n: step.arguments[n] for n in names if tensors_of(step.arguments.get(n))}
-                guessed = replace(self.guesser, borrowed=lent).first_steps("", [signature])
-                steps = (
-                    replace(step, signature=g.signature, arguments=g.arguments) for g in guessed
-                )
-                calls = (variant.call.with_step(position, each) for each in steps)
-                yield Change([replace(variant, call=call) for call in calls][:2], repairs=6)
+    def without_rates(self, variant: Variant) -> Iterator[Variant]:
+        """With each fraction at zero in turn, and then with all of them."""
+        now = {slot: _about(variant, slot)[1] for slot in self.slots(variant)}
+        rates = [slot for slot, value in now.items() if type(value) is float and 0.01 < value < 1]
+        yield from (variant.set(slot, 0.0) for slot in rates)
+        yield replace(variant, call=variant.call.set_all(dict.fromkeys(rates, 0.0)))
 
     def _switch_values(
         self, variant: Variant, slot: Slot, parameter: Parameter, now: Value
@@ -124,36 +120,26 @@ class Options:
                 yield from self.guesser.values(Parameter("", type=member))
         if self.takes_words(variant, slot):
             stated = self.named_by_errors.get(slot, [])
-            yield from [*self.source.words(slot[1]), *stated, *quoted_words(parameter.doc)][
+            yield from [*self.source.words(slot[1], now), *stated, *quoted_words(parameter.doc)][
                 : 2 * _WORDS
             ]
         if kinds.admits("none") and (parameter.required or parameter.default is not None):
             yield None
 
-    def _first_values(self, variant: Variant, slot: Slot, parameter: Parameter) -> list[Value]:
+    def _first_values(self, slot: Slot, parameter: Parameter) -> Iterator[Change]:
         """For a parameter that is None by default."""
         guesses = list(itertools.islice(self.guesser.values(parameter), _GUESSES))
-        tensors = [guess for guess in guesses[:2] if isinstance(guess, Tensor)]
-        if not tensors or not variant.first:
-            return [guess for guess in guesses if guess is not None]
-        # A weight, a bias or a mask takes its sizes from the tensors that are given.
-        shape, model = variant.first.shape, tensors[0]
-        last = variant.tensors[-1][1].shape
-        shapes = [
-            shape,
-            shape[1:2],
-            shape[-1:],
-            last[:1],
-            last,
-            shape[:1],
-            shape[-2:],
-            shape[:1] + shape[2:],
-        ]
-        dtypes = dict.fromkeys(
-            [variant.dtype if model.dtype == "float32" else model.dtype, variant.dtype]
-        )
-        fitted = [Tensor(each, dtype, is_exact=True) for dtype in dtypes for each in shapes]
-        return list(unique([*fitted[: len(shapes)], *guesses[:3], *fitted[len(shapes) :]]))
+        guesses = [guess for guess in guesses if guess is not None]
+        layer = self.guesser.framework.plain_layer
+        if layer and guesses[:1] == list(self.guesser.special("module"))[:1]:
+            guesses.insert(0, Code(layer))  # the search's first guess is one that does nothing
+        if not (models := [guess for guess in guesses[:2] if isinstance(guess, Tensor)]):
+            yield from [_change(slot, guesses, repairs=4)] * bool(guesses)
+            return
+        dtypes = dict.fromkeys([models[0].dtype, *["float32", "bool"] * ("mask" in slot[1])])
+        for dtype in dtypes:
+            ways = partial(_fitted_tensors, slot, dtype, guesses[:3])
+            yield Change(f"option:{slot}", f"a tensor of {dtype}", ways, repairs=4)
 
     def _amounts(self, variant: Variant, parameter: Parameter, now: Value) -> Iterator[list[Value]]:
         """Lists of values, of which the first that works is enough."""
@@ -164,12 +150,12 @@ class Options:
             yield from ([[axis, (axis,)] for axis in (-1, 0, 1)])
             yield [(0, -1), tuple(range(rank))[::-1]]
         elif type(now) is int:
-            yield [now + 1, now + 2, now * 2]
             yield from ([number] for number in (1, 0, *map(int, compared), *[now - 1] * (now > 2)))
         elif type(now) is float and math.isfinite(now):
             yield [_rounded(now * 0.6 or 0.3), _rounded(now * 1.5), 0.5]
             yield [_rounded(now * 2.5 if abs(now) > 0.2 else 0.5)]
-            yield from ([number] for number in (0.0, *compared))
+            # A factor so near to one that a small size is rounded back to what it was.
+            yield from ([number] for number in (0.0, *compared, *[1.1] * (1 <= now <= 2)))
         elif isinstance(now, (list, tuple)) and now:
             yield from _other_sequences(now)
         if name in ("p", "ord", "norm_type") and type(now) is not bool:
@@ -213,16 +199,66 @@ def _are_twins(variant: Variant, one: Slot, other: Slot) -> bool:
     return first.type.is_known and first.type == second.type and type(was) is type(now)
 
 
-def _set(variant: Variant, slot: Slot, values: Iterable[Value], repairs: int = 2) -> Change:
-    ways = [variant.set(slot, value) for value in values]
+def overloads(variant: Variant, others: Overloads, guesser: Guesser) -> Iterator[Change]:
+    for position, signatures in others.items():
+        step = variant.call.steps[position]
+        for number, signature in enumerate(signatures):
+            names = (p.name for p in signature.parameters if p.type.admits("tensor"))
+            lent = {n: step.arguments[n] for n in names if tensors_of(step.arguments.get(n))}
+            guessed = replace(guesser, borrowed=lent).first_steps("", [signature])
+            steps = [replace(step, signature=g.signature, arguments=g.arguments) for g in guessed]
+            ways = partial(_with_steps, position, steps[:2])
+            yield Change("overload", f"{position} {number}", ways, repairs=6)
+
+
+def _with_steps(position: int, steps: list[Step], variant: Variant) -> list[Variant]:
+    return [replace(variant, call=variant.call.with_step(position, step)) for step in steps]
+
+
+def _change(
+    slot: Slot, values: list[Value], repairs: int = 0, twins: Sequence[Slot] = ()
+) -> Change:
+    ways = partial(_set, slot, values, twins=twins)
+    return Change(f"option:{slot}", repr(values[0]), ways, repairs=repairs)
+
+
+def _set(
+    slot: Slot, values: list[Value], variant: Variant, twins: Sequence[Slot] = ()
+) -> Iterator[Variant]:
+    if slot not in (parameters := variant.call.parameters()):
+        return
+    yield from (variant.set(slot, value) for value in values)
+    if twins[1:] and all(twin in parameters for twin in twins):
+        yield replace(variant, call=variant.call.set_all(dict.fromkeys(twins, values[0])))
     # Two parameters that are None by default often exclude each other, as a size and a factor do.
-    others = variant.call.parameters()
-    rivals = [
-        s for s in variant.call.slots() if not others[s].required and others[s].default is None
-    ]
-    if ways and slot not in variant.call and others[slot].default is None and len(rivals) == 1:
-        ways += [way.unset(rivals[0]) for way in ways[:3]]
-    return Change(ways, repairs)
+    unset = [s for s, each in parameters.items() if not each.required and each.default is None]
+    rivals = [other for other in unset if other in variant.call]
+    if slot in unset and slot not in rivals and len(rivals) == 1:
+        yield from (variant.set(slot, value).unset(rivals[0]) for value in values[:3])
+
+
+def _unset(slot: Slot, variant: Variant) -> list[Variant]:
+    return [variant.unset(slot)]
+
+
+def _above(slot: Slot, now: int, variant: Variant) -> Iterator[Variant]:
+    if slot in variant.call.parameters():
+        yield from (variant.set(slot, number) for number in (now + 1, now + 2, now * 2 or 3))
+        yield from fitted(slot, now, now + 1, variant) if now > 0 else ()
+
+
+def _fitted_tensors(
+    slot: Slot, dtype: str, guesses: list[Value], variant: Variant
+) -> Iterator[Variant]:
+    """A weight, a bias or a mask takes its sizes from the tensors that are given."""
+    shape, last = variant.shape, variant.tensors[-1][1].shape if variant.tensors else ()
+    shapes = [(*shape[-2:-1], *last[-2:-1])] * ("mask" in slot[1] and len(variant.tensors) > 2)
+    shapes += [shape, shape[1:2], shape[-1:], last[:1], last, shape[:1], shape[-2:]]
+    shapes.append(shape[:1] + shape[2:])
+    data = variant.dtype or dtype
+    likely = [Tensor(each, data if dtype == "float32" else dtype, is_exact=True) for each in shapes]
+    others = [tensor.but(dtype=data) for tensor in likely]
+    return _set(slot, [*likely * bool(variant.tensors), *guesses, *others], variant)
 
 
 def _other_sequences(now: Value) -> Iterator[list[Value]]:
