@@ -209,6 +209,8 @@ class Diff(Document, frozen=True, kw_only=True):
     """What else has changed, such as a constant or a data file, each in a few words."""
     out_of_reach: int = 0
     """How many of the APIs cannot run any edited code, and so were not replayed."""
+    postponed: int = 0
+    """How many can, and were not replayed because the nearest ones had failed the run already."""
     uncompared: list[Change] = []
     """The changed functions that no call could compare, each with why."""
     unreached: dict[str, list[int]] = {}
@@ -228,4 +230,6 @@ class Diff(Document, frozen=True, kw_only=True):
         calls = f"Not compared: {sum(self.reasons.values()):,} of {self.replayed:,} calls"
         uncalled = list(self.not_compared.values()).count(NO_CALL)
         sentences = [f"{calls} ({reasons})."] * bool(reasons)
-        return " ".join(sentences + [f"APIs that have no call: {uncalled:,}."] * bool(uncalled))
+        sentences += [f"APIs that have no call: {uncalled:,}."] * bool(uncalled)
+        later = f"APIs that are replayed only once these changes are accepted: {self.postponed:,}."
+        return " ".join(sentences + [later] * bool(self.postponed))

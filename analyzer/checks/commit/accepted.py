@@ -34,7 +34,7 @@ class _Line:
 class Accepted:
     def __init__(self, path: Path | None, is_updated: bool) -> None:
         self._path, self._rows = path, text_at(path, is_updated).splitlines()
-        self._lines = []
+        self._lines, self._is_updated = list[_Line](), is_updated
         for number, row in enumerate(self._rows, 1):
             if not (fields := fields_of(row)):
                 continue
@@ -47,6 +47,10 @@ class Accepted:
             if not edit and (noted := row.partition("  # ")[2]) in _KINDS and "*" not in name:
                 kind = noted  # as earlier releases wrote a change that no function was blamed for
             self._lines.append(_Line(name, edit.lower(), kind.lower(), row))
+
+    def may_accept(self, name: str) -> bool:
+        """Whether any change of this function or API could pass."""
+        return self._is_updated or any(fnmatchcase(name, line.name) for line in self._lines)
 
     def accepts(self, change: Change, edits: Sequence[Edit], merged: Collection[str]) -> bool:
         """A line names the function to blame, or lines name every API in which the change shows.

@@ -18,6 +18,7 @@ from everycall.analyzer.checks.commit.sides import Side
 from everycall.analyzer.checks.diff.run import home_of, open_side
 from everycall.analyzer.checks.diff.surface import Surface
 from everycall.analyzer.checks.model import Change, Diff
+from everycall.analyzer.checks.probe.surface import Api
 from everycall.lib_scraping.calls.names import is_within
 from everycall.lib_scraping.catalog import Catalog
 from everycall.lib_scraping.catalog.jobs import Job
@@ -30,6 +31,8 @@ from everycall.lib_scraping.workers.runtime import Runtime
 _TRIES_IN_ALL, _LEAST_TRIES, _MOST_TRIES = 800, 60, 240
 """For the first round of aiming. The last two are for one API."""
 _MOST_QUESTIONS, _LENT_CALLS = 20, 12
+_FIRST_APIS, _FEW_APIS, _FEW_DEAR_APIS = 3, 40, 8
+"""Up to a few APIs are all replayed in any case. One of a framework's takes seconds to vary."""
 
 
 class Comparison:
@@ -40,7 +43,10 @@ class Comparison:
         sides: Sequence[Side],
         edits: Edits,
         kept: Path,
+        may_accept: Callable[[str], bool],
     ) -> None:
+        """`may_accept` tells whether the baseline might accept a change of a function or an API."""
+        self._may_accept, self._postponed = may_accept, 0
         self._runner, self._settings, self._edits, self._kept = runner, settings, edits, kept
         self._sides = sides
         self._runtimes = [self._open(side) for side in sides]
@@ -61,9 +67,7 @@ class Comparison:
         if scope.doubt:
             self._runner.observer.note(f"Replaying every call, because {scope.doubt}")
         if scope.replayed:
-            catalog = self._replay_samples()
-            self._replays.add_aimed([*self._targets()], surface.new)
-            self._replay_answers(catalog)
+            self._replay_nearest_first(surface.new)
         with self._replays.replayer() as replayer:
             found, done = self._found(replayer.shrunk), self._replays.done
         missed = [*gaps.uncompared(self._to_compare(apis, found.changes), done, scope)]
@@ -76,9 +80,29 @@ class Comparison:
     def so_far(self) -> Diff:
         return self._found(lambda _, change: change)
 
-    def _replay_samples(self) -> Catalog:
+    def _replay_nearest_first(self, apis: Mapping[str, Api]) -> None:
+        """A run that will pass looks at all that it must. One that fails need not take an hour."""
+        scope = self._scope
+        is_dear = not scope.doubt and {*self._runtimes[0].frameworks} - {"numpy"}
+        first = nearest(scope.reaching, _FIRST_APIS)
+        if first and len(scope.replayed) > (_FEW_DEAR_APIS if is_dear else _FEW_APIS):
+            self._replay_samples(first, first)
+            self._replays.add_aimed([*self._targets()], apis)
+            if all(map(self._fails_the_run, self._edits.functions)):
+                self._postponed = len(scope.replayed) - len(first)
+                return
+        catalog = self._replay_samples(scope.replayed, nearest(scope.reaching))
+        self._replays.add_aimed([*self._targets()], apis)
+        self._replay_answers(catalog)
+
+    def _fails_the_run(self, edit: Edit) -> bool:
+        shown = {
+            j.name for j, own in self._replays.done if own.changes and edit.is_tried_by(own.lines)
+        }
+        return bool(shown) and not any(map(self._may_accept, [edit.name, *shown]))
+
+    def _replay_samples(self, names: Sequence[str], near: Sequence[str]) -> Catalog:
         (old, new), given = self._sides, (self._settings.hints, self._settings.examples)
-        names, near = self._scope.replayed, nearest(self._scope.reaching)
         base = self._finder(0, self._kept, *given, old.tests)
         catalog = base.scraped(names)
         self._uncalled = [n for n in names if not (entry := catalog.find(n)) or not entry.calls]
@@ -175,6 +199,7 @@ class Comparison:
             old_version=old.version,
             apis=len(apis.entries) if apis else 0,
             out_of_reach=len(apis.shared) - len(self._scope.replayed) if apis else 0,
+            postponed=self._postponed,
             changes=causes.worst_first(changes),
             changed_functions=[edit.name for edit in edits.functions if edit.is_direct],
             other_edits=[*edits.other],

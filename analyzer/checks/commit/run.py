@@ -49,7 +49,7 @@ def diff_with_commit(settings: CommitSettings, observer: Observer) -> Diff:
         output = [out, cache_folder(), *filter(None, [settings.baseline])]
         old, new = trees.both(repository, project, root_of(library), kept, output)
         sides, changed = _sides(runner, settings, old, new)
-        comparison = Comparison(runner, settings, sides, changed, kept)
+        comparison = Comparison(runner, settings, sides, changed, kept, accepted.may_accept)
         merged = _merged_rows(settings.baseline, old, new)
 
         def judged(found: Diff) -> Diff:

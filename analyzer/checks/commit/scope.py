@@ -72,11 +72,11 @@ def note_loaded_modules(edits: Edits, apis: Apis, runtimes: Sequence[Runtime]) -
         edits.other |= {f"{file} imports other modules": d for file, d in edits.imports.items()}
 
 
-def nearest(reaching: Iterable[Sequence[str]]) -> list[str]:
+def nearest(reaching: Iterable[Sequence[str]], most: int = _MOST_AIMED_AT) -> list[str]:
     """A few APIs, shared out evenly among the edits. Each edit gets one at least."""
     rounds = [[*filter(None, names)] for names in itertools.zip_longest(*reaching)]
     chosen = [*dict.fromkeys(itertools.chain(*rounds))]
-    return chosen[: max([_MOST_AIMED_AT, *map(len, rounds[:1])])]
+    return chosen[: max([most, *map(len, rounds[:1])])]
 
 
 def _survey(

@@ -21,8 +21,9 @@ def markdown(found: Diff, stopped: str = "") -> str:
     if found.unreached:
         rows = [[code(file), ", ".join(map(str, lines))] for file, lines in found.unreached.items()]
         blocks += ["### Changed lines that no call reached", table(["file", "lines"], rows)]
+    blocks += [code(found.gaps)] * bool(found.gaps)
     if found.not_compared:
-        blocks.append(f"{code(found.gaps)} That is in {names([*found.not_compared])}.")
+        blocks.append(f"Not all was compared in {names([*found.not_compared])}.")
     return "\n\n".join(blocks) + "\n"
 
 

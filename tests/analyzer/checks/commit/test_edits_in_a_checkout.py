@@ -182,3 +182,11 @@ def test_a_stopped_run_says_so_in_its_markdown(diff, tmp_path):
     assert diff(tmp_path, "--time-limit", "0.001", "--markdown", "summary.md")[0] == 3
     text = (tmp_path / "summary.md").read_text()
     assert "did not finish" in text and "No change" not in text
+
+
+def test_far_apis_are_left_only_by_a_run_that_has_failed(diff, tmp_path):
+    far = "".join(f"def far{number}(): return near()\n" for number in range(41))
+    commit(tmp_path, {"kit/__init__.py": f"def near(): return 'a'\n{far}"})
+    edit(tmp_path / "kit/__init__.py", ("'a'", "'b'"))
+    code, found = diff(tmp_path)
+    assert (code, found["postponed"], len(found["changes"][0]["names"])) == (1, 39, 3)
