@@ -1,4 +1,4 @@
-"""What `everycall validate`, `check`, `ops`, `diff`, `tests` and `report` do, from Python.
+"""What `everycall audit`, `validate`, `check`, `ops`, `diff`, `tests` and `report` do, from Python.
 
     from everycall import checks
 
@@ -16,6 +16,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from everycall.analyzer.checks.audit import run as _audit
+from everycall.analyzer.checks.audit.choice import AuditSettings
 from everycall.analyzer.checks.backends import run as _check
 from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.commit import run as _commit
@@ -44,6 +46,7 @@ __all__ = [
     "Ranking",
     "Validation",
     "Verdict",
+    "audit",
     "check",
     "diff",
     "diff_with_commit",
@@ -54,6 +57,22 @@ __all__ = [
 ]
 
 _PATHS = ("out", "python", "old_python", "new_python", "baseline", "hints")
+
+
+def audit(
+    library: str,
+    *patterns: str,
+    only: str | Collection[str] = (),
+    properties: str | Collection[str] = (),
+    against: str | Collection[str] = (),
+    observer: Observer | None = None,
+    **options: Any,
+) -> Verdict:
+    """Hold a library's calls against themselves. `properties` is the flag `--property`."""
+    named = {"only": only, "properties": properties, "against": against}
+    options |= {key: [own] if isinstance(own, str) else list(own) for key, own in named.items()}
+    settings = AuditSettings(library=library, **_fields(patterns, options))
+    return _audit.audit(settings, observer or Observer())
 
 
 def validate(

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
-from everycall.analyzer.checks.probe.outcomes import Outcome, Side
+from everycall.analyzer.checks.probe.outcomes import Outcome, Side, SourceLine
 from everycall.lib_scraping.catalog.shards import Part
 
 FORMAT = 1
@@ -101,6 +101,10 @@ class Failure(Check, frozen=True, kw_only=True):
     got: str
     wrong_side: Side
     is_shrunk: bool = False
+    line: SourceLine | None = None
+    """Of a property's failure, the library's line that causes it, or else the API's first."""
+    is_extreme: bool = False
+    """Whether a property has failed on inputs that everyday data does not have."""
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -117,6 +121,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     reproducer: str
     text: str
     """A bug report in Markdown, as a path from the library's result folder."""
+    line: SourceLine | None = None
     failures: list[Failure]
     """The smallest comes first."""
 

@@ -11,6 +11,7 @@ ADAPTERS: tuple[Framework, ...] = tuple(
     import_module(f"{__name__}.{name}.framework").ADAPTER for name in _PACKAGES
 )
 BY_NAME = {adapter.name: adapter for adapter in ADAPTERS}
+NUMPY = BY_NAME["numpy"]
 
 
 def having(part: Part) -> list[str]:

@@ -128,6 +128,18 @@ class Framework(Spelling):
     """Code around a tensor that makes operations on it record a gradient."""
     dataless_device = ""
     """A second device that every machine has, for the checks that two tensors share one."""
+    packed = ""
+    """Code around a tensor that gives a contiguous one, if there are `layouts`."""
+    rows = "{0}[{1}]"
+    """Code for the items of a tensor that a list of indices names."""
+    float64_block = ""
+    """A context manager, if it has float64 only inside one."""
+    vmap, shapes_of = "", ""
+    """Code around a function and its arguments: to map it over them, and to compute no data."""
+    reloading = ""
+    """A statement that gives one module the saved state of another."""
+    assert_close = "np.testing.assert_allclose({0}, {1}, {2})"
+    """How a test holds a tensor against another. The third gap is for the tolerances."""
     slow_to_start = False
     """Whether its first operation in a process costs so much that workers must be reused."""
     slow_imports: tuple[str, ...] = ()
@@ -161,6 +173,12 @@ class Framework(Spelling):
     @property
     def module(self) -> Any:
         return importlib.import_module(self.home)
+
+    @property
+    def import_lines(self) -> list[str]:
+        """All that the code which it spells may need."""
+        short = (f"import {full} as {name}" for name, full in self.aliases.items())
+        return list(dict.fromkeys([self.import_line, *short]))
 
     def check_version(self) -> None:
         """Raises `ImportError` for a release that is too old."""
@@ -202,6 +220,10 @@ class Framework(Spelling):
     def is_plain_tensor(self, value: object) -> bool:
         """Whether it is dense and nothing special, like the tensors that `spell` makes."""
         return isinstance(value, tuple(filter(None, map(already_loaded, self.tensor_types[:1]))))
+
+    def is_packed(self, tensor: Any) -> bool:
+        """Whether a plain tensor is contiguous."""
+        return True
 
     def is_tensor_type(self, name: str) -> bool:
         """Whether this is the class of the tensors that `spell` makes."""

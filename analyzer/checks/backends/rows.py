@@ -64,4 +64,6 @@ def _failure(task: Task, row: Check, failed: Failed, blame: Blame) -> Failure:
         got=evidence.got,
         wrong_side=evidence.wrong_side,
         is_shrunk=failed.is_shrunk,
+        line=evidence.line,
+        is_extreme=evidence.is_extreme,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,9 +13,9 @@ from everycall.analyzer.checks.backends.plan import Task, plan
 from everycall.analyzer.checks.backends.preparation import Prepared
 from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.findings import grouping
-from everycall.analyzer.checks.findings.baseline import Baseline, text_at
-from everycall.analyzer.checks.findings.results import Results, store
-from everycall.analyzer.checks.findings.verdict import Judge, StoppedCheckError, Verdict
+from everycall.analyzer.checks.findings.baseline import BaselineFile
+from everycall.analyzer.checks.findings.results import Results
+from everycall.analyzer.checks.findings.verdict import Verdict, conclude
 from everycall.lib_scraping.catalog import samples
 from everycall.lib_scraping.errors import InputError, StoppedError
 from everycall.lib_scraping.observer import Observer
@@ -26,12 +27,8 @@ from everycall.lib_scraping.workers.session import Session
 
 def check(settings: CheckSettings, observer: Observer) -> Verdict:
     """The chosen calls' checks. The stored ones keep those of other calls and backends too."""
-
-    def read_baseline() -> Baseline:
-        text = text_at(settings.baseline, settings.update_baseline)
-        return Baseline(text, str(settings.baseline), NAMES)
-
-    baseline = read_baseline()
+    known = BaselineFile(settings.baseline, settings.update_baseline, NAMES)
+    baseline = known.read()
     settings = provide(settings, observer, with_samples=settings.samples)
     with Session("check", settings, observer) as session:
         chosen = choose_backends(settings.under, session.frameworks, bool(settings.device))
@@ -61,20 +58,9 @@ def check(settings: CheckSettings, observer: Observer) -> Verdict:
         results = rows.collect(tasks, done)
         results.stopped, results.versions = stopped, versions
         _note_scope(results, backends, session, settings)
-        store(results, session, runtime)
-        judge = Judge(
-            results, session.catalog.entries, is_whole=settings.samples and not settings.labels
-        )
-        verdict = judge.verdict(baseline, runtime.library, runtime.version)
-        if stopped:
-            file = session.folder / "findings.json"
-            so_far = f"Findings so far: {len(verdict.findings):,}, in {file}"
-            raise StoppedCheckError(f"{stopped} {so_far}", verdict)
-        _require_operators_reached(verdict, backends)
-        if settings.baseline and settings.update_baseline:
-            judge.update(baseline, settings.baseline)
-            verdict = judge.verdict(read_baseline(), runtime.library, runtime.version)
-        return verdict
+        is_whole = settings.samples and not settings.labels
+        require = partial(_require_operators_reached, backends=backends)
+        return conclude(results, session, runtime, known, is_whole, require)
 
 
 def _note_scope(

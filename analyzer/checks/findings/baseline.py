@@ -178,6 +178,17 @@ def _field(text: str) -> str:
     return f'"{text}"' if re.search(r"[\s,;#]", text) else text
 
 
+class BaselineFile(msgspec.Struct, frozen=True):
+    """What `--baseline` and `--update-baseline` ask for."""
+
+    path: Path | None
+    is_updated: bool
+    backends: Collection[str]
+
+    def read(self) -> Baseline:
+        return Baseline(text_at(self.path, self.is_updated), str(self.path), self.backends)
+
+
 def text_at(path: Path | None, is_updated: bool) -> str:
     """What `--baseline` names, which only `--update-baseline` may have to make first."""
     if is_updated and not path:

@@ -8,6 +8,7 @@ SIDES = {
     "eager": "The eager call is probably wrong.",
     "gradient": "The gradient is probably wrong.",
     "unclear": "No float64 run tells which side is wrong.",
+    "library": "",
 }
 _NAMES_SHOWN = 30
 
@@ -24,12 +25,21 @@ def text(finding: Finding, found: Findings, script: str) -> str:
         table(["Expected", "Got"], [[code(first.expected), code(first.got)]]),
         fenced(first.detail or "", "text"),
         SIDES[first.wrong_side] * (finding.outcome != "unsupported"),
+        *_place(finding),
         f"The same cause shows in {listed}." * bool(others),
         "## Versions",
         "\n".join(
             f"- {code(f'{name} {version}')}" for name, version in versions.items() if version
         ),
         "## Reproducer",
+        "It is a pytest test too." * (first.wrong_side == "library"),
         fenced(script, "python"),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _place(finding: Finding) -> list[str]:
+    line = finding.line
+    return (
+        [f"In {code(f'{line.file}:{line.number}')}:", fenced(line.text, "python")] if line else []
+    )

@@ -25,6 +25,7 @@ def group(failures: Iterable[Failure]) -> list[Finding]:
     findings = []
     for (backend, mode, outcome, cause), own in groups.items():
         own.sort(key=lambda each: (not each.is_shrunk, len(each.code), each.name, each.code))
+        own.sort(key=lambda each: each.is_extreme)
         reproducer = own[0].reproducer or ""
         findings.append(
             Finding(
@@ -38,6 +39,7 @@ def group(failures: Iterable[Failure]) -> list[Finding]:
                 code=own[0].code,
                 reproducer=reproducer,
                 text=f"{reproducer.removesuffix('.py')}.md",
+                line=own[0].line,
                 failures=own,
             )
         )
@@ -45,7 +47,7 @@ def group(failures: Iterable[Failure]) -> list[Finding]:
 
 
 def _rank(finding: Finding) -> int:
-    if finding.failures[0].cause == "sign of zero":
+    if finding.failures[0].cause == "sign of zero" or finding.failures[0].is_extreme:
         return 4
     if finding.outcome == "differs":
         return 2 if finding.failures[0].expected == "an exception" else 1

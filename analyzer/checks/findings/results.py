@@ -28,6 +28,8 @@ class Results:
     """By the path of the reproducer."""
     left_out: Counter[str] = field(default_factory=Counter)
     """How much was given to no backend, by the reason."""
+    must_compare_each: bool = True
+    """False if it is enough that something was compared under any of `runs`."""
     versions: dict[str, str] = field(default_factory=dict)
     stopped: str | None = None
     """Why the run is unfinished."""

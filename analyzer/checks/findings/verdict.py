@@ -1,18 +1,20 @@
 """Whether a run passes: its results, held against a baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from everycall.analyzer.checks import stored
 from everycall.analyzer.checks.findings import grouping
-from everycall.analyzer.checks.findings.baseline import Baseline, Line
-from everycall.analyzer.checks.findings.results import Results
-from everycall.analyzer.checks.model import FORMAT, Check, Failure, Finding
+from everycall.analyzer.checks.findings.baseline import Baseline, BaselineFile, Line
+from everycall.analyzer.checks.findings.results import Results, store
+from everycall.analyzer.checks.model import EAGER, FORMAT, Check, Failure, Finding
 from everycall.analyzer.checks.probe.outcomes import Outcome
 from everycall.lib_scraping.errors import StoppedError
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.session import Session
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -84,6 +86,7 @@ class Judge:
                 tested.add(row.under)
             else:
                 reasons[row.under][row.cause or row.outcome] += 1
+        is_enough = not results.must_compare_each and tested - {EAGER}
         return Verdict(
             library=library,
             version=version,
@@ -96,7 +99,7 @@ class Judge:
             findings=grouping.group(filter(baseline.new_in, results.failures)),
             not_compared={under: dict(own.most_common()) for under, own in reasons.items()},
             left_out=dict(+results.left_out),
-            untested=[under for under in results.runs if under not in tested],
+            untested=[] if is_enough else [under for under in results.runs if under not in tested],
             stopped=results.stopped,
         )
 
@@ -107,6 +110,30 @@ class Judge:
     def _mended(self, baseline: Baseline) -> dict[Line, Line | None]:
         rows = [*self._results.checks, *self._results.samples, *self._further]
         return baseline.mended(rows, self._names, self._is_whole)
+
+
+def conclude(
+    results: Results,
+    session: Session,
+    runtime: Runtime,
+    known: BaselineFile,
+    is_whole: bool,
+    require: Callable[[Verdict], None] = lambda _: None,
+) -> Verdict:
+    """Store a run's results, and judge them. `require` may raise before a baseline is written."""
+    store(results, session, runtime)
+    judge, baseline = Judge(results, session.catalog.entries, is_whole), known.read()
+    verdict = judge.verdict(baseline, runtime.library, runtime.version)
+    if results.stopped:
+        so_far = (
+            f"Findings so far: {len(verdict.findings):,}, in {session.folder / 'findings.json'}"
+        )
+        raise StoppedCheckError(f"{results.stopped} {so_far}", verdict)
+    require(verdict)
+    if known.path and known.is_updated:
+        judge.update(baseline, known.path)
+        return judge.verdict(known.read(), runtime.library, runtime.version)
+    return verdict
 
 
 def _identity(check: Check) -> object:

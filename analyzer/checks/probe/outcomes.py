@@ -9,8 +9,18 @@ from typing import Literal
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 
 Outcome = Literal["matches", "differs", "unsupported", "crashed", "fell back", "not comparable"]
-Side = Literal["eager", "backend", "gradient", "unclear"]
+Side = Literal["eager", "backend", "gradient", "unclear", "library"]
 """What is probably wrong."""
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    """One of the library's."""
+
+    file: str
+    """As a path that begins with the package's folder."""
+    number: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -42,3 +52,7 @@ class Evidence:
     """That of the element that is furthest off."""
     symptom: str = ""
     """What has gone wrong, if that is one fault in whichever operator it shows."""
+    line: SourceLine | None = None
+    """The one that causes it, or else the API's first."""
+    is_extreme: bool = False
+    """Whether a property has failed on inputs that everyday data does not have."""

@@ -53,6 +53,8 @@ class Jax(JaxSpelling, Framework):
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     }
     import_line = "import jax"
+    rows, float64_block = "{0}[jnp.array({1})]", "jax.enable_x64()"
+    vmap, shapes_of = "jax.vmap({0})({1})", "jax.eval_shape({0}, {1})"
     compiler = "jax"
     operator_prefixes = ("jax.lax.", "lax.")
     special_values = {

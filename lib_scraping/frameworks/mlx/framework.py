@@ -23,6 +23,8 @@ class Mlx(MlxSpelling, Framework):
     parts = ("backends", "operators")
     backends = {"compile": Abilities(weight_gradients=False), "grad": Abilities(gradients=False)}
     import_line, seed_line = "import mlx.core as mx", "mx.random.seed(seed)"
+    rows, vmap = "{0}[mx.array({1})]", "mx.vmap({0})({1})"
+    reloading = "{0}.update({1}.parameters())"
     special_values = {
         r"(^|_|\.)(stream|device)(type|ordevice)?$": [
             Code("mlx.core.cpu"),

@@ -15,6 +15,7 @@ class NumPy(NumPySpelling, Framework):
     tensor_types = ("numpy.ndarray", "numpy.generic")
     aliases = {"np": "numpy"}
     import_line, seed_line = "import numpy as np", "np.random.seed(seed)"
+    packed = "{}.copy()"
     special_values = {
         r"bit_?generator": [Code("np.random.PCG64(0)")],
         r"^rng$|generator": [Code("np.random.default_rng(0)")],
@@ -24,6 +25,9 @@ class NumPy(NumPySpelling, Framework):
         r"masked": ["np.ma.masked_less({}, 0.2)"],
         r"datetime|\bdates?\b|busday": ["({} * 9).astype('datetime64[D]')"],
     }
+
+    def is_packed(self, tensor: Any) -> bool:
+        return bool(tensor.flags.c_contiguous)
 
     def seed(self, seed: int) -> None:
         self.module.random.seed(seed)

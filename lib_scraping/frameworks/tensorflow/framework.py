@@ -42,6 +42,7 @@ class TensorFlow(TensorFlowSpelling, Framework):
     }
     device_variables = {"TF_FORCE_GPU_ALLOW_GROWTH": "true"}
     import_line, seed_line = "import tensorflow as tf", "tf.random.set_seed(seed)"
+    rows, vmap = "tf.gather({0}, {1})", "tf.vectorized_map(lambda items: ({0})(*items), [{1}])"
     compiler = "tensorflow"
     operator_prefixes = ("tf.raw_ops.", "tensorflow.raw_ops.")
     special_values, special_tensors = objects.VALUES, objects.TENSORS

@@ -42,6 +42,9 @@ class Torch(TorchSpelling, Framework):
     )
     plain_layer = "torch.nn.Tanh()"
     tracked = "{}.requires_grad_()"
+    packed, vmap = "{}.contiguous()", "torch.vmap({0})({1})"
+    reloading = "{0}.load_state_dict({1}.state_dict())"
+    assert_close = "torch.testing.assert_close({0}, {1}, {2}, equal_nan=True, check_dtype=False)"
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
     parts = ("backends", "operators", "profiler", "graphs")
@@ -140,6 +143,9 @@ class Torch(TorchSpelling, Framework):
     def is_plain_tensor(self, value: Any) -> bool:
         is_dense = type(value) is self.module.Tensor and value.layout == self.module.strided
         return is_dense and not (value.is_nested or value.is_quantized or value.is_meta)
+
+    def is_packed(self, tensor: Any) -> bool:
+        return bool(tensor.is_contiguous())
 
     def describe(self, tensor: Any) -> tuple[list[int | None], str]:
         dtype = str(tensor.dtype).removeprefix("torch.")

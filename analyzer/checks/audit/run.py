@@ -1,0 +1,128 @@
+"""Holds each call and sample against the properties, and keeps a finding for each cause."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from everycall.analyzer.checks.audit.choice import NAMES, AuditSettings, choose_rules, suits
+from everycall.analyzer.checks.audit.entry import Auditor
+from everycall.analyzer.checks.backends import choice, rows
+from everycall.analyzer.checks.backends.confirmation import Checked
+from everycall.analyzer.checks.backends.plan import Task
+from everycall.analyzer.checks.backends.preparation import Prepared
+from everycall.analyzer.checks.findings import grouping
+from everycall.analyzer.checks.findings.baseline import Baseline, BaselineFile
+from everycall.analyzer.checks.findings.verdict import Verdict, conclude
+from everycall.analyzer.checks.probe.backends.messages import Way
+from everycall.analyzer.checks.probe.backends.tasks import try_out, versions
+from everycall.analyzer.checks.probe.properties import grad, tasks
+from everycall.analyzer.checks.probe.properties.tasks import EAGER, Rule
+from everycall.lib_scraping import locks
+from everycall.lib_scraping.catalog import samples
+from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.errors import InputError, StoppedError
+from everycall.lib_scraping.fingerprints import digest
+from everycall.lib_scraping.frameworks import BY_NAME
+from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.on_demand import provide
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
+from everycall.lib_scraping.workers.runtime import Runtime
+from everycall.lib_scraping.workers.session import Session
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """An entry's calls under one framework, and a task for each property that suits it."""
+
+    name: str
+    jobs: Sequence[Job]
+    rules: Sequence[Rule]
+    listed: dict[str, Sequence[int]]
+
+
+def audit(settings: AuditSettings, observer: Observer) -> Verdict:
+    """The stored results keep those of other entries and properties, and those of `check`."""
+    rules = choose_rules(settings)
+    known = BaselineFile(settings.baseline, settings.update_baseline, {*NAMES, *choice.NAMES})
+    baseline = known.read()
+    settings = provide(settings, observer, with_samples=True)
+    is_named = bool(settings.only or settings.properties or settings.against)
+    with Session("audit", settings, observer) as session, locks.owning(session.folder, "check"):
+        rules = _suitable(rules, session, is_named)
+        parts = [BY_NAME[name].part_name("backends") for name in session.frameworks]
+        runtime = session.start([tasks.__name__, *parts])
+        _warm_up(runtime, session.frameworks)
+        used = _try_out(rules, runtime)
+        entries, planned = _plan(session.jobs, rules, baseline)
+        done: dict[Task, Checked] = {}
+
+        def work(entry: _Entry, worker: Worker) -> dict[str, Checked]:
+            auditor = Auditor(entry.jobs, worker, settings.all, not (is_named or settings.all))
+            return auditor.audit(entry.rules, entry.listed)
+
+        def keep(entry: _Entry, found: dict[str, Checked]) -> None:
+            done.update({planned[entry.name, entry.jobs[0].framework, x]: found[x] for x in found})
+
+        stopped, options = None, (settings.all, is_named)
+        try:
+            session.run(entries, work, dict[str, Checked], [runtime], options, keep)
+        except StoppedError as stop:
+            stopped = str(stop)
+        results = rows.collect(list(planned.values()), done)
+        results.stopped, results.versions = stopped, used
+        results.runs = {rule.name: (options, rule) for rule in rules}
+        results.must_compare_each = is_named
+        results.left_out["entries with no call"] = sum(not x.calls for x in session.entries)
+        if EAGER in results.runs and (varied := samples.load(session.folder)):
+            names = {entry.name for entry in session.entries}
+            results.failures += grouping.of_crashes(x for x in varied.crashes if x.name in names)[0]
+        return conclude(results, session, runtime, known, is_whole=True)
+
+
+def _suitable(rules: Sequence[Rule], session: Session, is_named: bool) -> list[Rule]:
+    frameworks = session.frameworks or [""]
+    found = [rule for rule in rules if any(suits(rule, each) for each in frameworks)]
+    if is_named and (others := [rule.name for rule in rules if rule not in found]):
+        used = " or ".join(session.frameworks) or "calls without tensors"
+        raise InputError(f"There is no {' or '.join(others)} for {used}.")
+    return found
+
+
+def _warm_up(runtime: Runtime, frameworks: Sequence[str]) -> None:
+    """Each failure is confirmed in a new worker, which would load all this again."""
+    for adapter in (BY_NAME[name] for name in frameworks if runtime.probe.forks_ready):
+        for module in adapter.slow_imports:
+            runtime.probe.preload(module)
+        if adapter.forks_after_compiling:
+            runtime.probe.prepare(try_out, Way(adapter.name, grad.NAME))
+
+
+def _try_out(rules: Sequence[Rule], runtime: Runtime) -> dict[str, str]:
+    """Gives the versions that a bug report must state."""
+    with Worker(runtime.probe) as worker:
+        for rule in (rule for rule in rules if rule.name not in NAMES):
+            try:
+                worker.call(tasks.try_out, rule)
+            except (CallError, DiedError) as error:
+                raise InputError(
+                    f"{rule.name} does not work with {runtime.python}: {error}"
+                ) from None
+        return worker.call(versions, ())
+
+
+def _plan(
+    jobs: Sequence[Job], rules: Sequence[Rule], baseline: Baseline
+) -> tuple[list[_Entry], dict[tuple[str, str | None, str], Task]]:
+    grouped, entries, planned = defaultdict(list), [], {}
+    for job in jobs:
+        grouped[job.name, job.framework].append(job)
+    for (name, framework), own in grouped.items():
+        entries.append(entry := _Entry(name, own, [x for x in rules if suits(x, framework)], {}))
+        for rule in entry.rules:
+            code = digest(rule.written) if rule.written else None
+            backend = Prepared(rule.name, None, Way(framework or "", rule.name), code, (), False)
+            task = planned[name, framework, rule.name] = Task(name, backend, own)
+            entry.listed[rule.name] = [
+                at for at, x in enumerate(own) if baseline.lists(task.row(x))
+            ]
+    return [entry for entry in entries if entry.rules], planned

@@ -1,0 +1,142 @@
+"""Finds the line of the library that causes a failure, by watching its variables."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import linecache
+import re
+import sys
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from everycall.analyzer.checks.probe.observe.comparison import EXACT, compare, far_apart
+from everycall.analyzer.checks.probe.observe.leaves import Leaf, leaves
+from everycall.analyzer.checks.probe.observe.parts import is_tensor
+from everycall.analyzer.checks.probe.outcomes import SourceLine
+from everycall.analyzer.checks.probe.properties.subject import Run, Subject
+from everycall.lib_scraping.calls.names import root_of
+
+_MOST_LINES = 1500
+# A wrapper's line is shared by APIs that have nothing else in common.
+_PASSES_ON = re.compile(r"\(.*\*\w*args")
+
+
+def of_definition(subject: Subject) -> SourceLine | None:
+    """Where the API is defined, if that is in Python."""
+    with contextlib.suppress(Exception):
+        target = inspect.unwrap(subject.target)
+        source, start = inspect.getsourcelines(target)
+        start += next(at for at, text in enumerate(source) if re.match(r"\s*(def|class) ", text))
+        return _line(subject, inspect.getsourcefile(target) or "", start)
+    return None
+
+
+def of_error(subject: Subject, run: Run) -> SourceLine | None:
+    with subject.ready(run) as end:
+        try:
+            end()
+        except (Exception, SystemExit) as error:
+            stack = reversed([*traceback.walk_tb(error.__traceback__)])
+            own = (_line(subject, frame.f_code.co_filename, number) for frame, number in stack)
+            return next(filter(None, own), None)
+    return None
+
+
+def of_write(subject: Subject) -> SourceLine | None:
+    """The first after which the arguments are not what they were."""
+    with subject.ready(Run()):
+        args, kwargs = subject.scope.evaluate(subject.arguments)
+        function = subject.scope.evaluate(subject.callee)
+        before, found = leaves((args, kwargs)), list[SourceLine]()
+
+        def look(line: SourceLine, _: object) -> None:
+            if not found and compare(before, leaves((args, kwargs)), EXACT):
+                found.append(line)
+
+        _watch(subject, lambda: function(*args, **kwargs), look)
+    return next(iter(found), None)
+
+
+def are_far(want: Leaf, got: Leaf) -> bool:
+    if list(want.shape or ()) != list(got.shape or ()) or want.unread or got.unread:
+        return False
+    sizes = (abs(x.real) for x in want.tolist() if abs(x.real) < float("inf"))
+    return bool(far_apart(want, got, (1e-2, max(1e-5, 1e-3 * max(sizes, default=0)))))
+
+
+def where_they_part(
+    subject: Subject, one: Run, other: Run, differ: Callable[[Leaf, Leaf], object] = are_far
+) -> SourceLine | None:
+    """The first line that leaves, or returns, tensors that `differ` between the runs."""
+    theirs = _assigned(subject, one)
+    own = _assigned(subject, other).items()
+    return next((key[0] for key, got in own if key in theirs and differ(theirs[key], got)), None)
+
+
+def _assigned(subject: Subject, run: Run) -> dict[tuple[SourceLine, str, int], Leaf]:
+    """Each new value of a variable, under its line, its name, and how often these came before."""
+    found, counts = {}, Counter[object]()
+    known: dict[int, tuple[object, Leaf]] = {}
+
+    def look(line: SourceLine | None, variables: dict[str, Any]) -> None:
+        for name, value in variables.items():
+            if not is_tensor(value) or not (leaf := leaves(value)[0]).is_numeric:
+                continue
+            was, known[id(value)] = known.get(id(value)), (value, leaf)
+            if line and (not was or compare([was[1]], [leaf], EXACT)):
+                counts[line, name] += 1
+                found[line, name, counts[line, name]] = leaf
+
+    with subject.ready(run) as end:
+        look(None, {name: subject.scope.names[name] for name in subject.inputs})
+        _watch(subject, end, look)
+    return found
+
+
+def _watch(
+    subject: Subject, call: Callable[[], object], look: Callable[[SourceLine, dict[str, Any]], None]
+) -> None:
+    """After each line of the library, `look` at it and at its function's variables."""
+    left = _MOST_LINES
+
+    def enter(frame: FrameType, *_: object) -> Any:
+        file, line = frame.f_code.co_filename, None
+
+        def step(frame: FrameType, event: str, returned: object) -> Any:
+            nonlocal line, left
+            if line and left > 0:
+                left -= 1
+                look(line, {**frame.f_locals, "": returned if event == "return" else None})
+            line = _line(subject, file, frame.f_lineno)
+            return step
+
+        return step if left > 0 and file.startswith(_home(subject)) else None
+
+    before = sys.gettrace()
+    sys.settrace(enter)
+    try:
+        with contextlib.suppress(Exception, SystemExit):
+            call()
+    finally:
+        sys.settrace(before)
+
+
+def _home(subject: Subject) -> str:
+    """The library's folder, or its one file."""
+    root = sys.modules.get(root_of(subject.source.name))
+    folder = next(iter(getattr(root, "__path__", ())), None)
+    return f"{folder}/" if folder else getattr(root, "__file__", None) or "\0"
+
+
+def _line(subject: Subject, file: str, number: int) -> SourceLine | None:
+    text = linecache.getline(file, number or 0).strip()
+    if not file.startswith(home := _home(subject)) or not text:
+        return None
+    if _PASSES_ON.search(text) and not text.startswith("def "):
+        return None
+    return SourceLine(Path(file).relative_to(Path(home).parent).as_posix(), number, text[:200])

@@ -1,0 +1,43 @@
+"""Shapes and dtypes that are worked out without data are the real ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from everycall.analyzer.checks.probe.observe.observation import Observation
+from everycall.analyzer.checks.probe.observe.oracle import NotCompared
+from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
+from everycall.analyzer.checks.probe.properties.subject import Run
+from everycall.lib_scraping.frameworks.base import Framework
+
+
+class Meta(Property):
+    flaw = "has another shape or dtype without data"
+    ignored = (*Property.ignored, "structure")
+
+    @staticmethod
+    def suits(framework: Framework) -> bool:
+        return bool(framework.dataless_device or framework.shapes_of)
+
+    def pairs(self) -> Iterator[Pair]:
+        subject, framework = self.subject, self.framework
+        if not subject.tensors or not self.seen(Run()).result:
+            raise NotCompared("no tensors")
+        if device := framework.dataless_device:
+            moved = [*subject.tensors, *subject.modules]
+            run = Run([f"{x} = {framework.on_device(x, device)}" for x in moved])
+        else:
+            function = subject.as_function(subject.tensors)
+            run = Run(result=framework.shapes_of.format(function, ", ".join(subject.tensors)))
+        yield Pair("without data", run)
+
+    def seen(self, run: Run, item: int | None = None) -> Observation:
+        seen = super().seen(run, item)
+        tensors = (leaf for leaf in seen.result if leaf.shape is not None and not leaf.is_private)
+        return Observation([x._replace(elements=(), unread="") for x in tensors], seen.error)
+
+    def is_minor(self, fault: Fault) -> bool:
+        """With mixed or unusual dtypes, it is often the real call that should have refused."""
+        dtypes = {leaf.type for leaf in self.subject.given if leaf.is_inexact}
+        is_empty = not all(len(leaf.elements) for leaf in self.subject.given)
+        return is_empty or len(dtypes) > 1

@@ -1,0 +1,204 @@
+"""One call with a name for each of its tensors, so that code can run it in other ways."""
+
+from __future__ import annotations
+
+import ast
+import cmath
+import contextlib
+import inspect
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from everycall.analyzer.checks.probe import chance
+from everycall.analyzer.checks.probe.observe.leaves import Leaf, leaves
+from everycall.analyzer.checks.probe.observe.observation import Observation, observe
+from everycall.analyzer.checks.probe.observe.oracle import NotCompared
+from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.execute import Scope
+from everycall.lib_scraping.calls.names import found_at
+from everycall.lib_scraping.calls.shorten import shortened
+from everycall.lib_scraping.calls.trees import flat, mapped
+from everycall.lib_scraping.probe.run import preambles
+from everycall.lib_scraping.probe.run.handover import hand_over
+from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
+
+_LEAST, _MOST = 1e-6, 1e6
+"""The sizes of ordinary numbers."""
+
+
+class Run(NamedTuple):
+    """A way to make the call, as code. By default it is made as it stands."""
+
+    steps: Sequence[str] = ()
+    """Statements that come between the making of the arguments and the call."""
+    result: str = ""
+    """The expression that takes the call's place."""
+    within: str = ""
+    """A context manager around both."""
+
+
+class Subject:
+    def __init__(self, source: EntryCall, framework: str) -> None:
+        self.source, self.framework = source, frameworks.BY_NAME.get(framework, frameworks.NUMPY)
+        used = [each for each in (self.framework, frameworks.NUMPY) if each.name in sys.modules]
+        own = [line for each in used for line in each.import_lines]
+        self.imports = [*own, *preambles.for_function(source.preamble, source.code)]
+        self.scope = Scope("\n".join(self.imports), {"mapped": mapped})
+        seed_everything(0)
+        handed = hand_over(source.code, self.scope, self.framework.is_tensor)
+        self.call, self.objects = handed.body[0], dict[str, str]()
+        """The last expression, and the code for each object that it names."""
+        for held, code in handed.held.items():
+            is_variable = held == f"self.own_{code}"
+            name = code if is_variable else self.unused("obj", *self.objects)
+            self.call = re.sub(rf"\b{re.escape(held)}\b", name, self.call)
+            self.objects[name] = code
+        made = (self.objects | handed.inputs).items()
+        self._made = {name: code for name, code in made if name != code}
+        self.making = [*handed.earlier, *(f"{x} = {code}" for x, code in self._made.items())]
+        self.make()
+        self.inputs = {name: self.scope.names[name] for name in handed.inputs}
+        """Tensors, and containers of nothing else."""
+        self.held = {name: self.scope.names[name] for name in self.objects}
+
+    def unused(self, word: str, *taken: str) -> str:
+        return syntax.unused_name(word, {*re.findall(r"\w+", self.source.code), *taken})
+
+    def make(self) -> None:
+        """Bind the names of the arguments anew."""
+        self.scope.forget_variables()
+        seed_everything(0)
+        self.scope.evaluate("\n".join([*self.making, "None"]))
+
+    @contextlib.contextmanager
+    def ready(self, run: Run, then: Callable[[], object] = tuple) -> Iterator[Callable[[], Any]]:
+        """Gives a function that ends the run. `then` may change the arguments before its steps."""
+        with contextlib.ExitStack() as stack:
+            try:
+                self.make()
+                then()
+                if run.within:
+                    stack.enter_context(self.scope.evaluate(run.within))
+                self.scope.evaluate("\n".join([*run.steps, "None"]))
+            except (Exception, SystemExit) as error:
+                raise NotCompared(f"refused with {type(error).__name__}") from None
+            yield lambda: self.scope.evaluate(run.result or self.call)
+
+    def observe(self, run: Run, then: Callable[[], object] = tuple) -> Observation:
+        """Of the result alone."""
+        with self.ready(run, then) as end:
+            return observe(end)
+
+    @cached_property
+    def first(self) -> Observation:
+        """Of the call as it stands, and of its arguments."""
+        with self.ready(Run()):
+            if not isinstance(self.node, ast.Call):
+                return observe(lambda: self.scope.evaluate(self.call))
+            function = self.scope.evaluate(self.callee)
+            args, kwargs = self.scope.evaluate(self.arguments)
+            return observe(
+                lambda *args, **kwargs: function(*args, **kwargs),
+                args,
+                kwargs,
+                generators=chance.generators,
+            )
+
+    @cached_property
+    def node(self) -> ast.expr:
+        return syntax.parse(self.call)
+
+    @property
+    def callee(self) -> str:
+        return ast.unparse(getattr(self.node, "func", self.node))
+
+    @property
+    def arguments(self) -> str:
+        """Code for the call's arguments, as a tuple and a dict."""
+        return self.calling("(lambda *args, **kwargs: (args, kwargs))")
+
+    def calling(self, callee: str, *more: str, skip: int = 0) -> str:
+        """Code that hands the arguments to another function."""
+        if not isinstance(self.node, ast.Call):
+            raise NotCompared("it does not end in a call")
+        own = map(ast.unparse, [*self.node.args[skip:], *self.node.keywords])
+        return f"{callee}({', '.join([*own, *more])})"
+
+    def as_function(self, names: Sequence[str]) -> str:
+        return f"lambda {', '.join(names)}: {self.call}"
+
+    def as_program(self, run: Run) -> str:
+        """For people: with each changed input in its place, where that can be."""
+        changed = {x: syntax.parse(code) for x, code in self._made.items() if x in self.inputs}
+        for step in run.steps:
+            name, _, code = step.partition(" = ")
+            if name not in changed or run.within or code.count(name) != 1:
+                steps = [*self.making, *run.steps, run.result or self.call]
+                return self.source.code if run.within else shortened("\n".join(steps))
+            changed[name] = syntax.replace_names(syntax.parse(code), {name: changed[name]})
+        lines = [x for x in self.making if x.partition(" = ")[0] not in changed]
+        last = syntax.replace_names(syntax.parse(run.result or self.call), changed)
+        return shortened("\n".join([*lines, ast.unparse(last)]))
+
+    def describe(self, name: str) -> tuple[tuple[Any, ...], str]:
+        shape, dtype = self.framework.describe(self.inputs[name])
+        return tuple(shape), dtype
+
+    @cached_property
+    def tensors(self) -> list[str]:
+        """The names of the inputs that are plain, dense tensors."""
+        return [name for name, x in self.inputs.items() if self.framework.is_plain_tensor(x)]
+
+    @cached_property
+    def floats(self) -> list[str]:
+        return [name for name in self.tensors if "float" in self.describe(name)[1]]
+
+    @cached_property
+    def given(self) -> list[Leaf]:
+        return [leaf for leaf in leaves(self.inputs) if leaf.shape is not None]
+
+    @cached_property
+    def modules(self) -> list[str]:
+        return [name for name, each in self.held.items() if frameworks.of_module(type(each))]
+
+    def cast(self, dtype: str, kind: str = "float") -> list[str]:
+        """Steps that give this dtype to the inputs of one kind, and to the weights with them."""
+        framework, steps = self.framework, []
+        for name, value in self.inputs.items():
+            own = {framework.describe(x)[1] for x in flat(value) if framework.is_tensor(x)}
+            if not any(kind in each for each in own - {dtype}):
+                continue
+            if framework.is_tensor(value):
+                steps.append(f"{name} = {framework.cast(name, dtype)}")
+            else:
+                change = f"{framework.cast('x', dtype)} if {kind!r} in str(x) else x"
+                change = change.replace("str(x)", "str(getattr(x, 'dtype', ''))")
+                steps.append(f"{name} = mapped(lambda x: {change}, {name})")
+        if framework.module_cast and kind == "float":
+            cast = f"{framework.module_cast}({framework.dtype(dtype)})"
+            steps += [f"{name} = {name}{cast}" for name in self.modules]
+        return steps
+
+    @cached_property
+    def is_ordinary(self) -> bool:
+        """Whether its inputs are such as everyday data has: not empty, finite, of moderate size."""
+
+        def is_usual(x: complex) -> bool:
+            return not x or (cmath.isfinite(x) and _LEAST < max(abs(x.real), abs(x.imag)) < _MOST)
+
+        numbers = (x for leaf in self.given if leaf.is_inexact for x in leaf.tolist())
+        return all(len(leaf.elements) for leaf in self.given) and all(map(is_usual, numbers))
+
+    @cached_property
+    def target(self) -> Any:
+        return found_at(self.source.name)
+
+    @cached_property
+    def docs(self) -> str:
+        """In lower case, and without examples, which make tensors of every kind."""
+        text = inspect.getdoc(self.target) or ""
+        return re.sub(r"(?ms)^ *>>>.*?(^ *$|\Z)", "", text).lower()

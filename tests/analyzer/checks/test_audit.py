@@ -1,0 +1,272 @@
+"""`everycall audit`, on libraries with planted flaws and with innocent look-alikes."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.packages import write_package
+
+TORCH = '''
+import torch
+
+def softplus(x):
+    grown = x.exp()
+    return (1 + grown).log()
+
+def through_softplus(x): return 2 * softplus(x)
+
+def spread(x): return (x * x).mean() - x.mean() ** 2
+
+def distance(x, y): return (x - y).abs().float().mean()
+
+def tangent(x): return x.tan()
+
+def floored(x): return x.clamp(min=torch.finfo(x.dtype).eps).log()
+
+def narrowed(x):
+    x = x.float()
+    return x * 2
+
+def detour(x):
+    short = x.float().sin()
+    return short.to(x.dtype)
+
+def mixed(x): return x @ torch.eye(3)
+
+def single(x):
+    """Converts to float32."""
+    return x.float()
+
+def flat(x): return x.view(-1) * 2
+
+def picky(x):
+    if not x.is_contiguous():
+        raise ValueError("no")
+    return x * 2
+
+def safe_sinc(x): return torch.ones_like(x) if (x == 0).any() else x.sin() / x
+
+def centred(x): return x - x.mean(0)
+
+def clipped(x): return x / x.norm().clamp(min=10)
+
+def cleaned(x):
+    x[x.isnan()] = 0
+    return x.sum()
+
+def scale_(x): return x.mul_(2)
+
+def doubled(x):
+    """Works in place."""
+    return x.mul_(2)
+
+def unfilled(x):
+    made = torch.empty(300, dtype=torch.int64)
+    made[:2] = 1
+    return made
+
+def noisy(x): return x + torch.rand_like(x)
+
+def halved(x, out=None):
+    if out is None:
+        return x / 2
+    out.reshape(-1).copy_(x.reshape(-1) / 2)
+    return out
+
+def shifted(x, by=1): return x + by
+
+class Shifted(torch.nn.Module):
+    def __init__(self, by=1): super().__init__()
+    def forward(self, x): return x + 1
+
+class _Square(torch.autograd.Function):
+    @staticmethod
+    def forward(x): return x * x
+    @staticmethod
+    def setup_context(ctx, inputs, output): ctx.save_for_backward(*inputs)
+    @staticmethod
+    def backward(ctx, slope): return slope * ctx.saved_tensors[0]
+    @staticmethod
+    def vmap(info, dims, x): return (x[0] * x[0]).expand_as(x), 0
+
+def square(x): return _Square.apply(x)
+
+def trimmed(x): return x * 1 if x.is_meta else x[1:] * 1
+
+class Shuffle(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.order = torch.randperm(9)
+    def forward(self, x): return x[self.order]
+
+def fragile(x):
+    if not x.is_contiguous():
+        __import__("ctypes").string_at(0)
+    return x.sum()
+'''
+PLAIN = "through_softplus softplus spread tangent floored narrowed detour mixed single flat picky"
+PLAIN += " safe_sinc centred clipped cleaned scale_ doubled unfilled noisy halved shifted square"
+CALLS = [f"{name}(torch.rand(3, 3))" for name in [*PLAIN.split(), "trimmed", "fragile"]]
+CALLS += ["distance(torch.rand(2), torch.rand(2))", "Shuffle()(torch.rand(9))"]
+SAMPLES = [
+    "softplus(torch.tensor([0.5, 100.0, 2.0]))",
+    "through_softplus(torch.tensor([0.5, 100.0, 2.0]))",
+    "spread(torch.rand(50) + 1000)",
+    "distance(torch.tensor([1], dtype=torch.uint8), torch.tensor([2], dtype=torch.uint8))",
+    "tangent(torch.tensor([1.5707963267, 1e5], dtype=torch.float64))",
+    "floored(torch.zeros(3))",
+    "safe_sinc(torch.tensor([0.0, 1.0, 2.0]))",
+    "clipped(torch.tensor([[90.0], [20.0]]))",
+    "cleaned(torch.tensor([1.0, torch.nan]))",
+    "shifted(torch.rand(3), by=5)",
+]
+
+
+@pytest.fixture(scope="module")
+def flawed(make_library):
+    return make_library("flawed", "torch", TORCH, CALLS, SAMPLES)
+
+
+@pytest.fixture(scope="module")
+def verdict(flawed):
+    return flawed.json("audit")
+
+
+def short(names):
+    return " ".join(name.rpartition(".")[2] for name in names)
+
+
+def test_each_flaw_is_found_at_its_line_and_nothing_else_is(verdict):
+    found = {(x["backend"], short(x["names"]), x["line"]["text"]) for x in verdict["findings"]}
+    assert {(own, names, text.partition("(x")[0]) for own, names, text in found} == {
+        ("precision", "softplus through_softplus", "grown = x.exp()"),
+        ("precision", "spread", "def spread"),
+        ("precision", "distance", "def distance"),
+        ("dtype", "distance", "def distance"),
+        ("dtype", "narrowed", "x = x.float()"),
+        ("dtype", "detour", "short = x.float().sin()"),
+        ("dtype", "mixed", "def mixed"),
+        ("layout", "flat", "def flat"),
+        ("layout", "fragile", "def fragile"),
+        ("batch", "safe_sinc", "def safe_sinc"),
+        ("inputs", "cleaned", "x[x.isnan()] = 0"),
+        ("repeat", "unfilled", "def unfilled"),
+        ("twins", "halved", "def halved"),
+        ("twins", "shifted", "def shifted"),
+        ("vmap", "square", "def square"),
+        ("grad", "square", "def square"),
+        ("meta", "trimmed", "def trimmed"),
+        ("roundtrip", "Shuffle", "class Shuffle(torch.nn.Module):"),
+    }
+
+
+def test_what_was_not_compared_is_counted_with_its_reason(verdict):
+    reasons = verdict["not_compared"]
+    assert reasons["precision"]["it uses the dtype's own limits"] == 1
+    assert reasons["layout"]["a minor failure"] == 1
+    assert reasons["inputs"]["it says that it works in place"] == 2
+    assert reasons["batch"]["it joins its items"] >= 2
+
+
+def test_failures_are_shrunk_and_those_on_extreme_inputs_come_last(verdict):
+    by_names = {(x["backend"], short(x["names"])): x for x in verdict["findings"]}
+    assert by_names["precision", "softplus through_softplus"]["code"] == (
+        "softplus(torch.tensor([100.0]))"
+    )
+    assert short(verdict["findings"][-1]["names"]) == "cleaned"
+
+
+RUN_EACH = """
+import runpy, sys
+for path in sys.argv[1:]:
+    [test] = [each for name, each in runpy.run_path(path).items() if name.startswith("test_")]
+    try:
+        test()
+    except Exception as error:
+        print(type(error).__name__)
+"""
+
+
+def test_every_reproducer_is_one_test_that_fails(flawed, verdict):
+    findings = [each for each in verdict["findings"] if each["outcome"] != "crashed"]
+    scripts = [flawed.results / each["reproducer"] for each in findings]
+    done = subprocess.run(
+        [flawed.python, "-c", RUN_EACH, *scripts],
+        env={**os.environ, "PYTHONPATH": str(flawed.source)},
+        capture_output=True,
+        text=True,
+    )
+    raises = (each["failures"][0]["cause"].startswith("an error") for each in findings)
+    assert done.stdout.split() == ["RuntimeError" if x else "AssertionError" for x in raises]
+    assert scripts[0].read_text() in (flawed.results / findings[0]["text"]).read_text()
+
+
+NUMPY = """
+import numpy as np
+
+def expit(x: np.ndarray) -> np.ndarray:
+    return np.maximum(x, 0)
+
+def gap(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    x -= y
+    return x * 1
+
+def total(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return x + y
+"""
+SYMMETRIC = """
+def symmetric(call, *inputs):
+    if len(inputs) != 2:
+        return NotImplemented
+    return call(*reversed(inputs))
+"""
+
+
+@pytest.fixture(scope="module")
+def audit(everycall, frameworks_python, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkout")
+    write_package(folder, {"sums/__init__.py": NUMPY})
+    (folder / "own.py").write_text(SYMMETRIC)
+
+    def run(*more):
+        return everycall("audit", ".", *more, "--python", frameworks_python, cwd=folder)
+
+    run.folder = folder
+    return run
+
+
+def test_a_checkout_needs_no_earlier_step_and_a_baseline_accepts_what_is_known(audit):
+    done = audit()
+    assert done.returncode == 1, done.stderr
+    assert "inputs: sums/__init__.py:7 changes an argument\n  | x -= y\n" in done.stdout
+    assert "vmap" not in done.stdout
+    assert audit("--baseline=known.txt", "--update-baseline", "--junit=a.xml").returncode == 0
+    assert "sums.gap inputs differs" in (audit.folder / "known.txt").read_text()
+    assert "known failure" in (audit.folder / "a.xml").read_text()
+
+
+def test_a_property_of_ones_own_and_a_reference(audit):
+    done = audit("--property=own.py:symmetric", "--against=scipy.special", "--json")
+    verdict = json.loads(done.stdout)
+    assert {(x["backend"], short(x["names"])) for x in verdict["findings"]} == {
+        ("own.py:symmetric", "gap"),
+        ("against:scipy.special", "expit"),
+    }
+    assert verdict["not_compared"]["own.py:symmetric"]["it does not apply"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--only=precison", "did you mean precision?"),
+        ("--only=vmap", "There is no vmap for numpy."),
+        ("--property=own.py", "--property takes FILE.py:FUNCTION"),
+        ("--property=own.py:absent", "it defines no function absent"),
+        ("--against=no_such_module", "No module named 'no_such_module'"),
+    ],
+)
+def test_bad_input_gets_one_message(audit, flag, message):
+    done = audit(flag)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
