@@ -14,6 +14,7 @@ from typing import Any, ParamSpec, Self
 
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.probe.host import boot, forkserver
+from everycall.lib_scraping.workers.devices import Devices
 from everycall.lib_scraping.workers.process import CallError, DiedError, Process, Result
 from everycall.lib_scraping.workers.variables import probe_variables
 
@@ -29,7 +30,8 @@ class Probe:
     Beside the environment's own files, workers can read only `readable`, and beside their scratch
     folder they can write only `writable`. `variables` are added to an environment that holds none
     of the user's secrets, and `$HOME` in them is the scratch folder. A module that cannot be
-    imported raises `InputError`.
+    imported raises `InputError`. With a `device` such as `cuda`, workers can use that, and each
+    makes its own imports, since no fork can use a device that its parent has touched.
     """
 
     def __init__(
@@ -41,9 +43,15 @@ class Probe:
         writable: Sequence[Path] = (),
         variables: Mapping[str, str] | None = None,
         memory: int = MEMORY_BYTES,
+        device: str | None = None,
     ) -> None:
         self._python, self._readable, self._writable = python, readable, writable
         self.variables, self._memory = variables or {}, memory
+        self._device, self._devices = device, Devices(device) if device else None
+        if self._devices:
+            self._readable = [*readable, *self._devices.readable]
+            self._writable = [*writable, *self._devices.writable]
+            self.variables = {**self._devices.variables, **self.variables}
         self._lock = threading.RLock()
         self._inherited: list[partial[Any]] = []
         self._repeated: list[partial[Any]] = []
@@ -64,7 +72,7 @@ class Probe:
     @property
     def forks_ready(self) -> bool:
         """Whether a worker starts with everything imported, and so costs next to nothing."""
-        return not self._repeated
+        return not (self._repeated or self._devices)
 
     def preload(self, module: str) -> None:
         """Import a module for all later workers."""
@@ -73,7 +81,7 @@ class Probe:
         self._imported.append(module)
         step = partial(forkserver.preload, module)
         try:
-            if self._repeated:
+            if not self.forks_ready:
                 with contextlib.closing(self.fork()) as process:
                     process.call(step, IMPORT_SECONDS)
             elif self._ask(step):
@@ -90,7 +98,7 @@ class Probe:
     def prepare(self, function: Callable[P, None], /, *args: P.args, **kwargs: P.kwargs) -> None:
         """Make a call that computes nothing, whose effect all later workers start with."""
         step = partial(function, *args, **kwargs)
-        if self._repeated:
+        if not self.forks_ready:
             self._repeated.append(step)
         else:
             self._ask(step)
@@ -102,8 +110,9 @@ class Probe:
         with self._lock:
             folder = tempfile.mkdtemp(prefix="worker-", dir=self._scratch)
             shared = [process.theirs.fileno(), process.mark.fileno(), process.log.fileno()]
-            pid = self._ask(partial(forkserver.fork, folder, self._memory), shared)
-        process.attach(pid, lambda: self._reap(pid, folder))
+            lent = self._devices.lend() if self._devices else {}
+            pid = self._ask(partial(forkserver.fork, folder, self._memory, lent), shared)
+        process.attach(pid, lambda: self._reap(pid, folder, lent))
         for step in self._repeated:
             process.call(step, IMPORT_SECONDS)
         return process
@@ -121,6 +130,7 @@ class Probe:
                 writable=self._writable,
                 variables=self.variables,
                 memory=self._memory,
+                device=self._device,
             )
             return self._twin
 
@@ -148,7 +158,9 @@ class Probe:
         }
         paths = {"readable": self._readable, "writable": self._writable}
         allowed = {key: [str(path.resolve()) for path in own] for key, own in paths.items()}
-        settings = json.dumps({**shared, **allowed, "scratch": str(self._scratch)})
+        settings = json.dumps(
+            {**shared, **allowed, "scratch": str(self._scratch), "device": bool(self._device)}
+        )
         try:
             supervisor = subprocess.Popen(
                 [self._python.absolute(), "-B", boot.__file__, settings],
@@ -182,7 +194,10 @@ class Probe:
         with self._lock:
             return self._server.call(request, IMPORT_SECONDS, descriptors=descriptors)
 
-    def _reap(self, pid: int, folder: str) -> int:
+    def _reap(self, pid: int, folder: str, lent: dict[str, str]) -> int:
+        if self._devices:
+            with self._lock:
+                self._devices.take_back(lent)
         try:
             return self._ask(partial(forkserver.reap, pid))
         except DiedError:

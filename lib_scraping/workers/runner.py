@@ -86,11 +86,17 @@ class Runner(contextlib.ExitStack[Any]):
         variables: Mapping[str, str] | None = None,
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
+        device: str | None = None,
     ) -> Runtime:
         """The library in this interpreter, until the task ends."""
         self.observer.note(f"Importing {self.library} with {python}")
         probe = Probe(
-            python, readable=readable, writable=writable, variables=variables, memory=_MEMORY_BYTES
+            python,
+            readable=readable,
+            writable=writable,
+            variables=variables,
+            memory=_MEMORY_BYTES,
+            device=device,
         )
         self.enter_context(probe)
         environment = environment_for(find_library(self.library), python=python)

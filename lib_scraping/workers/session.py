@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from everycall.lib_scraping.catalog import samples, shards
 from everycall.lib_scraping.catalog.jobs import choose, find_catalog, jobs_of
@@ -58,7 +59,7 @@ class Session(Runner):
             so_far = ", ".join(self.catalog.patterns)
             observer.note(f"Warning: the catalog in {folder} holds only what matches {so_far}.")
         entries = choose(self.catalog, settings.library, settings.patterns)
-        if not (jobs := jobs_of(self.catalog, entries)):
+        if not (jobs := jobs_of(self.catalog, entries)) and not self.catalog.shard:
             asked = ", ".join(settings.patterns) or settings.library
             raise InputError(f"Nothing in {asked} has a verified call. `everycall show` says why.")
         names = [entry.name for entry in entries]
@@ -88,7 +89,7 @@ class Session(Runner):
         self,
         preload: Iterable[str] = (),
         variables: Mapping[str, str] | None = None,
-        **allowed: Sequence[Path],
+        **allowed: Any,
     ) -> Runtime:
         """The library with its frameworks and `preload`, which workers then need not import."""
         folders = [self.catalog.source(self.folder), *self.settings.search_path]

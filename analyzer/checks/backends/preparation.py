@@ -21,8 +21,6 @@ from everycall.lib_scraping.workers import CallError, DiedError, Worker
 from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.session import Session
 
-_DEVICE_FILES = ("nvidia*", "dri", "kfd", "dxg", "accel*")
-
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -56,9 +54,10 @@ def start(
     kept, variables = compiled.kept_for(session.library, session.python)
     runtime = session.start(
         [tasks.__name__, *(BY_NAME[name].part_name("backends") for name in session.frameworks)],
-        variables | _variables(folders, settings.device),
+        variables | _variables(folders),
         readable=added,
-        writable=[kept, *_device_files(settings.device)],
+        writable=[kept],
+        device=settings.device,
     )
     # Only now, so that they do not count as part of the library's environment.
     runtime.probe.prepare(tasks.add_to_path, list(map(str, added)))
@@ -92,21 +91,13 @@ def _require_abilities(backend: Backend, framework: str, settings: CheckSettings
         raise InputError("grad does not take --device. `--gradients` holds two devices' together.")
 
 
-def _variables(folders: Sequence[Path], device: str | None) -> dict[str, str]:
+def _variables(folders: Sequence[Path]) -> dict[str, str]:
     variables: dict[str, str] = {}
-    if device:
-        variables |= {k: v for f in BY_NAME.values() for k, v in f.device_variables.items()}
-        every = ",".join(map(str, range(16)))  # the list ends where the devices do
-        variables["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", every)
     if folders:  # on the probe's path, a folder's code can be read and its other files cannot
         inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         entries = (*map(Path, inherited), *folders)
         variables["PYTHONPATH"] = os.pathsep.join(str(entry.absolute()) for entry in entries)
     return variables
-
-
-def _device_files(device: str | None) -> list[Path]:
-    return [file for name in _DEVICE_FILES for file in Path("/dev").glob(name)] if device else []
 
 
 def _prepare(backend: Backend, framework: str, runtime: Runtime, asked: CheckSettings) -> Prepared:

@@ -31,7 +31,7 @@ def main() -> None:
     supervisor.guard(settings["lifeline"], settings["channel"], scratch)
     readable, writable = (list(map(Path, settings[key])) for key in ("readable", "writable"))
     ours = [package, package / "analyzer", package / "lib_scraping"]  # in a checkout, two are links
-    protections = sandbox.enter([scratch, *writable], [*ours, *readable])
+    protections = sandbox.enter([scratch, *writable], [*ours, *readable], settings["device"])
     forkserver.serve(settings["channel"], settings["mark"], protections)
 
 

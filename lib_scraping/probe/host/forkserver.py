@@ -77,7 +77,7 @@ def preload(module: str) -> bool:
     return not threads_would_be_lost and not any(f.has_computed() for f in frameworks.loaded())
 
 
-def fork(folder: str, memory: int) -> int:
+def fork(folder: str, memory: int, variables: dict[str, str]) -> int:
     """Start a worker on the channel, mark file and log that came with this request."""
     channel, mark_file, log = _channel.descriptors
     if pid := os.fork():
@@ -89,6 +89,7 @@ def fork(folder: str, memory: int) -> int:
         os.setpgid(0, 0)
         os.dup2(log, sys.stderr.fileno())
         os.close(log)
+        os.environ.update(variables)
         sandbox.enter_worker(Path(folder), memory)
         serve(channel, mark_file, _protections)
     finally:

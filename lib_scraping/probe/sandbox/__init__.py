@@ -18,16 +18,25 @@ from everycall.lib_scraping.probe.sandbox import audit, kernel, landlock, readab
 MAX_FILE_BYTES = 2 << 30
 
 _worker_folder: Path | None = None
+_writable_for_device: Sequence[Path] = ()
 
 
-def enter(writable: Sequence[Path], also_readable: Iterable[Path]) -> list[str]:
-    """Confine this process and its descendants for good. Returns the protections in force."""
+def enter(
+    writable: Sequence[Path], also_readable: Iterable[Path], for_device: bool = False
+) -> list[str]:
+    """Confine this process and its descendants for good. Returns the protections in force.
+
+    A GPU's driver names its threads through /proc, and listens on a local socket. `for_device`
+    allows both, and then no library code may run before `enter_worker`.
+    """
+    global _writable_for_device
+    _writable_for_device = writable if for_device else ()
     files, listings = readable.needed_paths()
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
     kernel.drop_privileges()
-    files_confined = landlock.confine(writable, [*files, *also_readable], listings)
-    network_denied = seccomp.deny_outside_world()
+    files_confined = landlock.confine(writable, [*files, *also_readable], listings, for_device)
+    network_denied = seccomp.deny_outside_world(may_listen=for_device)
     audit.install(writable)
     weaker = " (from Python code only)"
     return [
@@ -48,6 +57,8 @@ def enter_worker(folder: Path, memory: int) -> None:
     os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
     kernel.die_with_parent()
     landlock.isolate_signals()
+    if _writable_for_device:
+        landlock.keep_to_own_threads(_writable_for_device)
     _limit(resource.RLIMIT_DATA, memory)
 
 

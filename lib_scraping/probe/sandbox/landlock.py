@@ -22,8 +22,16 @@ def scopes_signals() -> bool:
     return _version() >= 6
 
 
-def confine(writable: Iterable[Path], readable: Iterable[Path], listable: Iterable[Path]) -> bool:
-    """Allow writes under `writable`, reads under `readable` and listings under `listable`."""
+def confine(
+    writable: Iterable[Path],
+    readable: Iterable[Path],
+    listable: Iterable[Path],
+    names_threads: bool = False,
+) -> bool:
+    """Allow writes under `writable`, reads under `readable` and listings under `listable`.
+
+    With `names_threads`, files in /proc can be written too, until `keep_to_own_threads`.
+    """
     version = _version()
     if version < 1:
         return False
@@ -33,10 +41,22 @@ def confine(writable: Iterable[Path], readable: Iterable[Path], listable: Iterab
         [
             *((path, everything) for path in writable),
             (Path(os.devnull), _FILE_RIGHTS),
+            *[(Path("/proc"), _WRITE_FILE | _TRUNCATE)] * names_threads,
             *((path, _EXECUTE | _READ_FILE | _READ_DIR) for path in readable),
             *((path, _READ_DIR) for path in listable),
         ],
     )
+
+
+def keep_to_own_threads(writable: Iterable[Path]) -> None:
+    """Of all /proc, only this process's own threads stay writable."""
+    threads = Path(f"/proc/{os.getpid()}/task")
+    if (version := _version()) > 0:
+        os.open(threads, os.O_PATH)  # left open, or the kernel may forget the folder and its rule
+        handled = _WRITE_FILE | _TRUNCATE * (version > 2) | _REFER * (version > 1)
+        allowed = [(path, handled) for path in (*writable, Path(os.devnull), threads)]
+        if not _restrict(handled, allowed):
+            raise OSError("the sandbox could not be narrowed to this worker")
 
 
 def isolate_signals() -> None:

@@ -13,10 +13,12 @@ class _Architecture(NamedTuple):
     audit_id: int
     seccomp: int
     clone: int
+    socket: int
+    connect: int
     socketpair: int
     forks: tuple[int, ...]
     outside: tuple[int, ...]
-    """socket, ptrace, process_vm_readv and _writev, add_key, request_key, keyctl, truncate."""
+    """ptrace, process_vm_readv and _writev, add_key, request_key, keyctl, truncate."""
     metadata: tuple[int, ...]
     """The chmod, chown, utime and xattr families."""
 
@@ -26,18 +28,22 @@ _ARCHITECTURES = {
         audit_id=0xC000003E,
         seccomp=317,
         clone=56,
+        socket=41,
+        connect=42,
         socketpair=53,
         forks=(57, 58),
-        outside=(41, 101, 310, 311, 248, 249, 250, 76),
+        outside=(101, 310, 311, 248, 249, 250, 76),
         metadata=(90, 91, 268, 92, 93, 94, 260, 132, 235, 261, 280, 188, 189, 190, 197, 198, 199),
     ),
     "aarch64": _Architecture(
         audit_id=0xC00000B7,
         seccomp=277,
         clone=220,
+        socket=198,
+        connect=203,
         socketpair=199,
         forks=(),
-        outside=(198, 117, 270, 271, 217, 218, 219, 45),
+        outside=(117, 270, 271, 217, 218, 219, 45),
         metadata=(52, 53, 54, 55, 88, 5, 6, 7, 14, 15, 16),
     ),
 }
@@ -51,18 +57,22 @@ _LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0
 _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
 _ALLOW, _ERRNO = 0x7FFF0000, 0x00050000
 _DENY = _ERRNO | errno.EPERM
-_X32_CALLS, _CLONE_THREAD, _SOCK_DGRAM = 0x40000000, 0x10000, 2
+_X32_CALLS, _CLONE_THREAD, _SOCK_DGRAM, _AF_UNIX = 0x40000000, 0x10000, 2, 1
 
 _Program = list[tuple[int, int, int, int]]
 
 
-def deny_outside_world() -> bool:
-    """No sockets, no reaching into other processes, and no change to any file's mode or times."""
+def deny_outside_world(may_listen: bool = False) -> bool:
+    """No sockets, no reaching into other processes, and no change to any file's mode or times.
+
+    With `may_listen`, there are local stream sockets, which can connect to nothing.
+    """
     if _HERE is None:
         return False
     return _install(
         _HERE,
-        _answer((*_HERE.outside, _IO_URING_SETUP), _DENY)
+        _answer((*_HERE.outside, _HERE.connect, _IO_URING_SETUP), _DENY)
+        + (_local_streams_only(_HERE.socket) if may_listen else _answer((_HERE.socket,), _DENY))
         # These report success and do nothing, so that copying a file in scratch still works.
         + _answer((*_HERE.metadata, *_NEW_METADATA), _ERRNO)
         # asyncio needs a stream pair; one end of a datagram pair could address any local socket.
@@ -93,6 +103,18 @@ def _answer_by_flag(number: int, argument: int, flag: int, if_set: int, if_clear
         (_IF_ANY_BIT, 0, 1, flag),
         (_RETURN, 0, 0, if_set),
         (_RETURN, 0, 0, if_clear),
+    ]
+
+
+def _local_streams_only(number: int) -> _Program:
+    return [
+        (_IF_EQUAL, 0, 6, number),
+        (_LOAD, 0, 0, _FIRST_ARGUMENT),
+        (_IF_EQUAL, 0, 2, _AF_UNIX),
+        (_LOAD, 0, 0, _SECOND_ARGUMENT),
+        (_IF_ANY_BIT, 0, 1, _SOCK_DGRAM),
+        (_RETURN, 0, 0, _DENY),
+        (_RETURN, 0, 0, _ALLOW),
     ]
 
 
