@@ -3,7 +3,7 @@ BIN := .venv/bin
 COMPILE := $(BIN)/pip-compile --quiet --strip-extras --allow-unsafe --no-emit-index-url \
 	--no-emit-find-links --no-emit-trusted-host --no-annotate
 
-.PHONY: catalog install test lint fuzz locks
+.PHONY: catalog install test quick lint fuzz locks
 
 catalog: install  ## make catalog LIB=optax [ARGS="-n 2"]
 	$(if $(LIB),,$(error Name a library: make catalog LIB=optax))
@@ -14,6 +14,9 @@ install: .venv/tool.installed
 test: .venv/dev.installed
 	$(BIN)/python -m tests.prerequisites
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+quick: .venv/dev.installed  ## the tests that need no framework, browser or download
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check

@@ -22,6 +22,17 @@ for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
     os.environ.pop(name, None)
 
 
+PROVISIONED = {"frameworks_python", "oldest_python", "newest_python", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out whatever is marked `slow`, and so all that needs a download."""
+    for item in items:
+        if PROVISIONED & {*item.fixturenames}:
+            item.add_marker("slow")
+
+
 def pytest_configure():
     """Probes write no bytecode, so without this every one would compile its code anew."""
     for package in ("everycall", "analyzer", "lib_scraping"):

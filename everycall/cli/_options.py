@@ -84,6 +84,9 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 
 
 shard = click.option("--shard", metavar="I/N", callback=_shard, help="Do part I of N of the work.")
+cluster = click.option(
+    "--cluster", metavar="ADDRESS", help="Run in shards on this Dask scheduler, and merge them."
+)
 samples = click.option(
     "--samples", is_flag=True, help="Also the samples that `everycall vary` has made."
 )

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from everycall.analyzer.checks.findings.grouping import store_crashes
 from everycall.cli._output import console, printable
 from everycall.cli._scrape_view import ProgressView
+from everycall.lib_scraping.catalog import Catalog, samples
 from everycall.lib_scraping.llm.usage import Usage
 from everycall.lib_scraping.on_demand import provide
 from everycall.lib_scraping.vary.run import VarySettings, vary
@@ -18,13 +20,23 @@ def run(settings: VarySettings, debug: bool) -> dict[str, Any]:
     """Make the samples, and return the summary that `--json` prints."""
     with ProgressView(debug) as view:
         found = vary(provide(settings, view, with_samples=False), view)
-    store_crashes(found, settings.out / found.library)
+    return summarise(found, settings.out / found.library, view.usage)
+
+
+def on_cluster(catalog: Catalog, out: Path) -> dict[str, Any]:
+    """The summary of what the shards have made."""
+    found = samples.load(out / catalog.library) or samples.Samples(library=catalog.library)
+    return summarise(found, out / catalog.library, None)
+
+
+def summarise(found: samples.Samples, folder: Path, usage: Usage | None) -> dict[str, Any]:
+    store_crashes(found, folder)
     subjects = ({label.partition(":")[0] for label in each.varies} for each in found.samples)
     reached, lines = found.reach
     return {
         "library": found.library,
         "version": found.version,
-        "folder": str(settings.out / found.library),
+        "folder": str(folder),
         "entries": len(found.entries),
         "samples": len(found.samples),
         "varies": dict(Counter(each for own in subjects for each in sorted(own)).most_common()),
@@ -32,7 +44,7 @@ def run(settings: VarySettings, debug: bool) -> dict[str, Any]:
         "reached": reached,
         "crashes": [{"name": each.name, "code": each.program} for each in found.crashes],
         "problems": {name: each.problem for name, each in found.entries.items() if each.problem},
-        "llm": {"configured": view.usage is not None, **asdict(view.usage or Usage())},
+        "llm": {"configured": usage is not None, **asdict(usage or Usage())},
     }
 
 

@@ -20,6 +20,7 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _STDOUT = Path("-")
 _CAUSES_SHOWN, _NAMES_SHOWN = 20, 3
 _FLAGS = (
+    _options.cluster,
     click.option(
         "--baseline", type=_FILE, metavar="FILE", help="Known failures: only others fail."
     ),
@@ -45,10 +46,12 @@ def deliver(
     markdown: Path | None,
     junit: Path | None,
     as_json: bool,
+    cluster: str | None,
 ) -> int:
     """Run, write the verdict wherever it is asked for, and give the exit code."""
     from everycall.analyzer.checks.findings import summaries
     from everycall.analyzer.checks.findings.verdict import StoppedCheckError, Verdict
+    from everycall.cli import _cluster
     from everycall.lib_scraping.files import is_stream, replace_files
 
     on_stdout = [markdown, junit].count(_STDOUT) + as_json
@@ -72,7 +75,7 @@ def deliver(
 
     try:
         with Meter() as observer:
-            verdict = run(observer)
+            verdict = _cluster.verdict(cluster) if cluster else run(observer)
     except StoppedCheckError as stop:
         write(stop.verdict)
         raise

@@ -46,7 +46,9 @@ _REASONS_SHOWN = 2
 @_options.time_limit
 @_options.try_limit(20)
 @_verdict.flags
-def command(markdown: Path | None, junit: Path | None, as_json: bool, **options: Any) -> int:
+def command(
+    markdown: Path | None, junit: Path | None, as_json: bool, cluster: str | None, **options: Any
+) -> int:
     """Find bugs in LIBRARY, with no tests to write and no earlier step.
 
     Each call is held against itself: in float64, stored another way, alone in its batch, and so
@@ -63,7 +65,9 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
     from everycall.analyzer.checks.audit.run import audit
 
     settings = AuditSettings(**options)
-    return _verdict.deliver(partial(audit, settings), settings, _tally, markdown, junit, as_json)
+    return _verdict.deliver(
+        partial(audit, settings), settings, _tally, markdown, junit, as_json, cluster
+    )
 
 
 def _tally(verdict: "Verdict") -> list[str]:

@@ -36,7 +36,9 @@ _TOLERANCE = click.FloatRange(min=0, max=1e30)
 @click.option("--rtol", type=_TOLERANCE, metavar="X", help="In place of the dtype's tolerance.")
 @click.option("--atol", type=_TOLERANCE, metavar="X", help="Likewise, the absolute one.")
 @_verdict.flags
-def command(markdown: Path | None, junit: Path | None, as_json: bool, **options: Any) -> int:
+def command(
+    markdown: Path | None, junit: Path | None, as_json: bool, cluster: str | None, **options: Any
+) -> int:
     """Run each call of LIBRARY's catalog eagerly and under backends, and compare the results.
 
     Each cause of failure is a finding, with its smallest call, a standalone script and a text for
@@ -52,7 +54,9 @@ def command(markdown: Path | None, junit: Path | None, as_json: bool, **options:
     from everycall.analyzer.checks.backends.settings import CheckSettings
 
     settings = CheckSettings(**options)
-    return _verdict.deliver(partial(check, settings), settings, _tally, markdown, junit, as_json)
+    return _verdict.deliver(
+        partial(check, settings), settings, _tally, markdown, junit, as_json, cluster
+    )
 
 
 def _tally(verdict: "Verdict") -> list[str]:

@@ -30,19 +30,12 @@ def command(folders: tuple[Path, ...], out: Path, as_json: bool) -> None:
     from everycall.analyzer.checks.findings import shards
     from everycall.cli._output import print_json
     from everycall.cli._scrape_view import print_summary, summarise
-    from everycall.lib_scraping.catalog.merge import merge
 
-    checked = {}
-
-    def join_checks(library: str, homes: list[Path]) -> None:
-        checked[library] = shards.join(homes, out / library)
-
-    catalogs = merge(folders, out, before_writing=join_checks)
-    summaries = [summarise(catalog, out / catalog.library) for catalog in catalogs]
-    for summary in summaries:
-        if joined := checked[summary["library"]]:
-            joined.save(out / summary["library"])
-            summary["findings"] = len(joined.found.findings)
+    summaries = [
+        summarise(catalog, out / catalog.library)
+        | ({"findings": len(joined.found.findings)} if joined else {})
+        for catalog, joined in shards.merge_all(folders, out)
+    ]
     if as_json:
         print_json(summaries)
     else:

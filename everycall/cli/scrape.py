@@ -33,6 +33,7 @@ from everycall.cli import _options
 @_options.hints
 @click.option("--fresh", is_flag=True, help="Ignore the last catalog, and search for every call.")
 @_options.shard
+@_options.cluster
 @_options.time_limit
 @_options.try_limit(10)
 @_options.sources
@@ -40,7 +41,7 @@ from everycall.cli import _options
 @click.option("--samples", is_flag=True, help="Then make samples, as `everycall vary` does.")
 @click.option("--debug", is_flag=True, help="Print each outcome, and each query to the model.")
 @_options.as_json
-def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
+def command(samples: bool, debug: bool, as_json: bool, cluster: str | None, **options: Any) -> None:
     """Find a verified call for every public callable of LIBRARY.
 
     LIBRARY is a name that Python imports, such as optax or torch.nn, a distribution such as
@@ -56,6 +57,7 @@ def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
     """
     from everycall.cli import _scrape_view, _vary_view
     from everycall.cli._output import print_json
+    from everycall.lib_scraping.llm import endpoint
     from everycall.lib_scraping.scraper import Settings, scrape
     from everycall.lib_scraping.vary.run import after_scrape
 
@@ -64,13 +66,25 @@ def command(samples: bool, debug: bool, as_json: bool, **options: Any) -> None:
         options["python"] = None
     settings = Settings(**options)
     began = time.monotonic()
-    with _scrape_view.ProgressView(debug) as view:
-        catalog = scrape(settings, view)
+    view = _scrape_view.ProgressView(debug)
+    if cluster:
+        from everycall.cli import _cluster
+
+        catalog = _cluster.run(cluster, "scrape", options)[0]
+    if not cluster or endpoint.url_from(settings.llm_url):  # a model is asked from here only
+        with view:
+            catalog = scrape(replace(settings, fresh=settings.fresh and not cluster), view)
     settings = replace(settings, library=catalog.library)
     summary = _scrape_view.summarise(catalog, settings.folder, view.usage)
-    if samples and catalog.verified:
+    if samples and (catalog.verified or catalog.shard):  # `merge` misses a shard that has none
         following = after_scrape(settings, time.monotonic() - began, view.usage)
-        summary["samples"] = _vary_view.run(following, debug)
+        if cluster:
+            _cluster.run(
+                cluster, "vary", options | vars(following) | {"llm_url": None, "llm_first": False}
+            )
+            summary["samples"] = _vary_view.on_cluster(catalog, settings.out)
+        else:
+            summary["samples"] = _vary_view.run(following, debug)
     if as_json:
         print_json(summary)
     else:

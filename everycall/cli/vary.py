@@ -16,12 +16,13 @@ from everycall.cli import _options
 @_options.hints
 @click.option("--fresh", is_flag=True, help="Ignore the last samples, and make them all anew.")
 @_options.shard
+@_options.cluster
 @_options.time_limit
 @_options.try_limit(10)
 @_options.sources
 @click.option("--debug", is_flag=True, help="Print each query to the model.")
 @_options.as_json
-def command(debug: bool, as_json: bool, **options: Any) -> None:
+def command(debug: bool, as_json: bool, cluster: str | None, **options: Any) -> None:
     """Make samples: further calls of each entry in LIBRARY's catalog that try something new.
 
     They vary dtypes, shapes, values, layouts, options and modes, and include inputs that the
@@ -36,7 +37,12 @@ def command(debug: bool, as_json: bool, **options: Any) -> None:
     from everycall.cli._output import print_json
     from everycall.lib_scraping.vary.run import VarySettings
 
-    summary = _vary_view.run(VarySettings(**options), debug)
+    if cluster:
+        from everycall.cli import _cluster
+
+        summary = _vary_view.on_cluster(_cluster.run(cluster, "vary", options)[0], options["out"])
+    else:
+        summary = _vary_view.run(VarySettings(**options), debug)
     if as_json:
         print_json(summary)
     else:

@@ -31,6 +31,11 @@ class Endpoint:
         return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
 
 
+def url_from(flag: str | None) -> str:
+    """Empty if no model is to be asked."""
+    return (os.environ.get("EVERYCALL_LLM_URL", "") if flag is None else flag).strip()
+
+
 @contextlib.contextmanager
 def configured(url: str | None, model: str | None) -> Iterator[Endpoint | None]:
     """The endpoint that these flags or the environment name, if any. An empty `url` means none.
@@ -39,7 +44,7 @@ def configured(url: str | None, model: str | None) -> Iterator[Endpoint | None]:
     """
     key = os.environ.pop(KEY_VARIABLE, None)
     try:
-        url = (os.environ.get("EVERYCALL_LLM_URL", "") if url is None else url).strip()
+        url = url_from(url)
         if model and not url:
             raise InputError("--llm-model needs --llm-url, such as https://api.openai.com/v1.")
         model = (model or os.environ.get("EVERYCALL_LLM_MODEL", "")).strip()

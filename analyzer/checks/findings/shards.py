@@ -11,8 +11,9 @@ from everycall.analyzer.checks.findings import grouping, reproducers
 from everycall.analyzer.checks.findings.results import task_of
 from everycall.analyzer.checks.model import EAGER, Check, Checks, Document, Failure, Findings
 from everycall.lib_scraping import locks
-from everycall.lib_scraping.catalog import shards
+from everycall.lib_scraping.catalog import Catalog, shards
 from everycall.lib_scraping.catalog.folder import MAX_FILE_BYTES
+from everycall.lib_scraping.catalog.merge import merge
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import read_bytes, replace_files
 
@@ -27,6 +28,20 @@ class Joined:
         with locks.owning(folder, "check"):
             replace_files({folder / place: script for place, script in self.scripts.items()})
             grouping.save(self.found, self.checks, {}, folder)
+
+
+def merge_all(folders: Sequence[Path], out: Path) -> list[tuple[Catalog, Joined | None]]:
+    """Write each library's catalog, samples and checks, or nothing if any shards do not fit."""
+    checked = {}
+
+    def join_checks(library: str, homes: list[Path]) -> None:
+        checked[library] = join(homes, out / library)
+
+    catalogs = merge(folders, out, before_writing=join_checks)
+    for library, joined in checked.items():
+        if joined:
+            joined.save(out / library)
+    return [(catalog, checked[catalog.library]) for catalog in catalogs]
 
 
 def join(folders: Sequence[Path], into: Path) -> Joined | None:

@@ -1,10 +1,12 @@
 """Whether a run passes: its results, held against a baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from everycall.analyzer.checks import stored
 from everycall.analyzer.checks.findings import grouping
@@ -15,6 +17,8 @@ from everycall.analyzer.checks.probe.outcomes import Outcome
 from everycall.lib_scraping.errors import StoppedError
 from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.session import Session
+
+Key = TypeVar("Key")
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -57,6 +61,30 @@ class Verdict(Struct, frozen=True, kw_only=True):
     @property
     def passed(self) -> bool:
         return not self.new_failures and not self.problems
+
+
+def joined(parts: Sequence[Verdict]) -> Verdict:
+    """The verdict on a whole run, from those on its shards."""
+
+    def summed(tables: Iterable[Mapping[str, Mapping[Key, int]]]) -> dict[str, Counter[Key]]:
+        total = defaultdict[str, Counter[Key]](Counter)
+        for under, counts in (pair for table in tables for pair in table.items()):
+            total[under].update(counts)
+        return dict(total)
+
+    failures = (each for part in parts for found in part.findings for each in found.failures)
+    return replace(
+        parts[0],
+        checks=[each for part in parts for each in part.checks],
+        new_failures=[each for part in parts for each in part.new_failures],
+        stale=list({line.number: line for part in parts for line in part.stale}.values()),
+        further=[each for part in parts for each in part.further],
+        samples=summed(part.samples for part in parts),
+        findings=grouping.group(failures),
+        not_compared=summed(part.not_compared for part in parts),
+        left_out=sum((Counter(part.left_out) for part in parts), Counter[str]()),
+        untested=[under for under in parts[0].untested if all(under in p.untested for p in parts)],
+    )
 
 
 class StoppedCheckError(StoppedError):
