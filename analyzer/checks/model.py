@@ -3,8 +3,10 @@
 from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from everycall.analyzer.checks.probe.outcomes import Outcome, Side, SourceLine
+from everycall.lib_scraping.catalog.folded import as_program
 from everycall.lib_scraping.catalog.shards import Part
 
 FORMAT = 1
@@ -155,6 +157,9 @@ class Usage(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How often each ran."""
     error: str | None = None
     """Why the call did not finish."""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "code", as_program(self.code))
 
 
 class Operators(Document, frozen=True, kw_only=True):

@@ -5,6 +5,11 @@ import ast
 from everycall.lib_scraping.calls import syntax
 
 
+def as_program(stored: str) -> str:
+    """A result's `code`, as its call's `program` spells it."""
+    return stored if "\n" in stored else "\n".join(unfold(stored))
+
+
 def unfold(code: str) -> list[str]:
     """Lines of Python, of which the last is an expression."""
     if ":=" not in code and "][" not in code:

@@ -3,8 +3,10 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from everycall.analyzer.checks.model import Document
+from everycall.lib_scraping.catalog.folded import as_program
 
 Seen = Literal["both", "static", "run time", "not compared"]
 """Who saw an edge. It is not compared if its caller is outside the static graph."""
@@ -50,6 +52,9 @@ class Replay(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """For each pass that had an effect, how many sub-graphs it changed."""
     missing: dict[str, str] = {}
     """Why there are no `operators`, `profile` or `passes`."""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "code", as_program(self.code))
 
 
 class Reach(Struct, frozen=True, kw_only=True):

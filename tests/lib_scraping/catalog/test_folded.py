@@ -1,5 +1,6 @@
 """Stored calls that hold several steps in one expression still open."""
 
+from everycall.analyzer.checks.model import Usage
 from everycall.lib_scraping.calls.identity import call_id
 from everycall.lib_scraping.catalog import VerifiedCall
 
@@ -9,6 +10,7 @@ def test_a_folded_call_keeps_its_id_and_runs_as_statements():
     call = VerifiedCall(None, code, ("collections",), setup=("from collections import Counter",))
     assert call.id == call_id(code, ["collections"])
     assert call.steps == ["obj = Counter('ab')", "obj.update('b')", "obj.most_common(1)"]
+    assert Usage(name="f", framework=None, code=code).code == call.program
     function, args, _ = call.objects()
     assert function(*args) == [("b", 2)]
 
