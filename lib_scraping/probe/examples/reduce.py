@@ -1,4 +1,4 @@
-"""Reduces example code to single expressions that call a target. Nothing is run to do so."""
+"""Writes out an example's variables, so that the search can change each argument on its own."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ import ast
 import copy
 import math
 import re
-import sys
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.names import found_at, last_part, resolve, root_of
-from everycall.lib_scraping.probe.run.scope import ALIASES
+from everycall.lib_scraping.calls.names import last_part, resolve
+from everycall.lib_scraping.probe.run.scope import loaded_at
 from everycall.lib_scraping.probe.signatures.docstrings import MAX_DOC_LENGTH
 
 _MAX_NODES = 400
@@ -146,9 +144,9 @@ class Reducer:
         """The path under the target's own name, if it leads to the target or a factory of it."""
         owner, _, last = path.rpartition(".")
         target = resolve(self._name)
-        if "." in path and _loaded_at(path) is target:
+        if "." in path and loaded_at(path) is target:
             return self._name
-        if self._kind == "class" and "." in owner and _loaded_at(owner) is target:
+        if self._kind == "class" and "." in owner and loaded_at(owner) is target:
             return f"{self._name}.{last}"
         return None
 
@@ -178,12 +176,6 @@ def _outside_inner_scopes(node: ast.AST) -> Iterator[ast.AST]:
         yield node
         for child in ast.iter_child_nodes(node):
             yield from _outside_inner_scopes(child)
-
-
-def _loaded_at(path: str) -> Any:
-    root, _, rest = path.partition(".")
-    full = f"{ALIASES.get(root, root)}.{rest}"
-    return found_at(full) if root_of(full) in sys.modules else None
 
 
 def element_count(expression: ast.AST) -> int:

@@ -7,12 +7,11 @@ import copy
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import found_at, last_part, resolve, root_of
 from everycall.lib_scraping.calls.shorten import only_shows, shortened
-from everycall.lib_scraping.probe.run.scope import ALIASES, star_import
+from everycall.lib_scraping.probe.run.scope import loaded_at, star_import
 
 _LOOKED_BACK, _CALLS = 40, 8
 _SIMPLE = (ast.Expr, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Assert)
@@ -83,7 +82,7 @@ class Script:
     def _names_from(self, statement: ast.stmt, bound: Counter[str]) -> dict[str, ast.expr] | None:
         """What a statement binds, if all it does is to give modules' members shorter names."""
         match statement:
-            case ast.ImportFrom(str(module), [ast.alias("*")]) if _loaded_at(module):
+            case ast.ImportFrom(str(module), [ast.alias("*")]) if loaded_at(module):
                 public = star_import(module).keys() - bound.keys()
                 return {name: syntax.parse(f"{module}.{name}") for name in public}
             case ast.Import() | ast.ImportFrom():
@@ -149,13 +148,7 @@ class Script:
             return not dot
         paths = [root + dot + rest]
         paths += [ast.unparse(self._imported[root]) + dot + rest] if root in self._imported else []
-        return self._name in paths or any(_loaded_at(p) is resolve(self._name) for p in paths)
-
-
-def _loaded_at(path: str) -> Any:
-    root, dot, rest = path.partition(".")
-    full = ALIASES.get(root, root) + dot + rest
-    return found_at(full) if root_of(full) in sys.modules else None
+        return self._name in paths or any(loaded_at(p) is resolve(self._name) for p in paths)
 
 
 def _is_shadowed(paths: dict[str, str]) -> bool:

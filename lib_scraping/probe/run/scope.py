@@ -7,9 +7,16 @@ from functools import cache
 from typing import Any
 
 from everycall.lib_scraping import frameworks
-from everycall.lib_scraping.calls.names import last_part, resolve, root_of
+from everycall.lib_scraping.calls.names import found_at, last_part, resolve, root_of
 
 ALIASES = {short: full for f in frameworks.ADAPTERS for short, full in f.aliases.items()}
+
+
+def loaded_at(path: str) -> Any:
+    """The object at a path such as `np.linalg.inv`, if its package is imported already."""
+    root, dot, rest = path.partition(".")
+    full = ALIASES.get(root, root) + dot + rest
+    return found_at(full) if root_of(full) in sys.modules else None
 
 
 def reader_scope(name: str, kind: str, imports: Iterable[str]) -> dict[str, Any]:

@@ -21,7 +21,13 @@ from everycall.lib_scraping.calls.names import (
 )
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.messages import Candidate
-from everycall.lib_scraping.probe.run.scope import ALIASES, reader_scope, star_import, star_imports
+from everycall.lib_scraping.probe.run.scope import (
+    ALIASES,
+    loaded_at,
+    reader_scope,
+    star_import,
+    star_imports,
+)
 from everycall.lib_scraping.probe.verify.star_imports import is_exported
 
 _files_at_start: set[object] = {None}
@@ -113,10 +119,8 @@ def _with_short_names(
 
 def _as_target(name: str, path: str) -> str | None:
     """Under its entry's name, a path that leads to the target or to an attribute of it."""
-    root, dot, rest = path.partition(".")
-    full = ALIASES.get(root, root) + dot + rest
-    for head, tail in ((full, ""), (full.rpartition(".")[0], f".{last_part(full)}")):
-        if head == name or ("." in head and found_at(head) is resolve(name)):
+    for head, tail in ((path, ""), (path.rpartition(".")[0], f".{last_part(path)}")):
+        if head == name or ("." in head and loaded_at(head) is resolve(name)):
             return last_part(name) + tail
     return None
 
