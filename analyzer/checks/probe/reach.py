@@ -27,8 +27,10 @@ from everycall.lib_scraping.calls.names import found_at, root_of
 _ANYTHING = object()
 """What code refers to if it can find objects by a name that it computes."""
 _MOST_DOTS = 12
-_FINDERS = (globals, eval, exec, __import__, sys.modules)
-_FINDING = {"import_module", "__subclasses__", "__globals__", "f_globals", "locate", "entry_points"}
+_FINDERS = (eval, exec, __import__, sys.modules)
+_FINDING = {"import_module", "__subclasses__", "locate", "entry_points"}
+_ABOUT_A_MODULE = ("__builtins__", "__loader__", "__spec__")
+_OWN_GLOBALS = {"globals", "__globals__", "f_globals"}
 
 
 class Place(NamedTuple):
@@ -162,10 +164,9 @@ class _Graph:
             is_own = self._is_own(thing.__globals__.get("__name__"))
             return [*own, *(self._named_by(thing) if is_own else ())]
         if _is_module(thing):
-            return list(vars(thing).values()) if self._is_own(vars(thing).get("__name__")) else ()
-        if (
-            type(thing) is dict and "__spec__" in thing
-        ):  # globals, as a frame or a generator has them
+            members = list(vars(thing).items()) if self._is_own(vars(thing).get("__name__")) else []
+            return [value for name, value in members if name not in _ABOUT_A_MODULE]
+        if type(thing) is dict and "__spec__" in thing:  # some function's globals
             return [sys.modules.get(thing.get("__name__", ""))]
         if issubclass(type(thing), type):
             home = vars(thing).get("__module__")
@@ -182,14 +183,23 @@ class _Graph:
             for at, step in enumerate(steps):
                 if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                     start = function.__globals__.get(step.argval, vars(builtins).get(step.argval))
-                    yield self._behind_dots(start, steps[at + 1 : at + _MOST_DOTS])
+                    found = self._behind_dots(start, steps[at + 1 : at + _MOST_DOTS])
+                    if found is not sys.modules or not self._names_another(steps[at + 2 : at + 4]):
+                        yield found
                 elif step.opname == "IMPORT_NAME":
                     level, names = steps[at - 2].argval, steps[at - 1].argval
                     yield from self._imported(
                         "." * level + step.argval, names, function.__globals__
                     )
-        if words & _FINDING or {"sys", "modules"} <= words:
+        if words & _FINDING or ({"sys", "modules"} <= words and "sys" not in function.__globals__):
             yield _ANYTHING
+        if words & _OWN_GLOBALS:
+            yield function.__globals__
+
+    def _names_another(self, steps: Iterable[dis.Instruction]) -> bool:
+        """Whether these steps load the name of another package, as in `sys.modules.get("PIL")`."""
+        texts = (s.argval for s in steps if s.opname == "LOAD_CONST" and type(s.argval) is str)
+        return any(root_of(text).isidentifier() and not self._is_own(text) for text in texts)
 
     def _imported(
         self, name: str, names: Sequence[str] | None, scope: Mapping[str, Any]
