@@ -110,8 +110,10 @@ class Comparison:
         self._replays.add(base.varied(catalog, sorted({*names} - {*near}), with_tests=False))
         # Only samples that are made in the working tree can aim at the branches that it alone has.
         tests = new.tests if new.test_code != old.test_code else ()
-        edited = self._finder(1, self._kept / "edited", *given, tests)
-        self._replays.add(edited.varied(catalog, nearest(self._running()), with_tests=True))
+        missed = gaps.unreached(self._edits, self._replays.done, self._scope)
+        if missed or tests or any(given) or self._edits.other:
+            edited = self._finder(1, self._kept / "edited", *given, tests)
+            self._replays.add(edited.varied(catalog, nearest(self._running()), with_tests=True))
         return catalog
 
     def _targets(self) -> Iterator[Target]:

@@ -31,18 +31,19 @@ class Side:
         """The outermost folders and files that hold the project's tests."""
         project, found = self.tree.project, set()
         for file in self.tree.files.values():
-            if file.suffix == ".py" and file.is_relative_to(project):
+            if file.suffix == ".py" and file.stem != "conftest" and file.is_relative_to(project):
                 parts = file.relative_to(project).parts
                 named = (at for at, part in enumerate(parts) if _TEST.fullmatch(part))
                 if (at := next(named, None)) is not None:
                     is_folder = at < len(parts) - 1
                     found.add(project.joinpath(*parts[: at + 1 if is_folder else 1]))
-        return sorted(path for path in found if path.name != "conftest.py")
+        return sorted(found)
 
     @property
     def test_code(self) -> list[bytes]:
-        own = (f for f in self.tree.files.values() if any(map(f.is_relative_to, self.tests)))
-        return [file.read_bytes() for file in sorted(own) if file.suffix == ".py"]
+        names = (name for name in sorted(self.tree.files) if name.suffix == ".py")
+        own = (name for name in names if any(map(_TEST.fullmatch, name.parts)))
+        return [self.tree.files[name].read_bytes() for name in own]
 
 
 def side_of(
