@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import get_args
 
 from everycall.analyzer.checks.commit.causes import short
-from everycall.analyzer.checks.commit.edits import Definition, Edit, Function
+from everycall.analyzer.checks.commit.edits import Edit
+from everycall.analyzer.checks.commit.modules import Definition, Function
 from everycall.analyzer.checks.findings.baseline import fields_of, text_at
 from everycall.analyzer.checks.model import Change, ChangeKind
 from everycall.lib_scraping.errors import InputError

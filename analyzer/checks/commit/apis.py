@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from everycall.analyzer.checks.commit.edits import Edit, Function, module_of
+from everycall.analyzer.checks.commit.edits import Edit
+from everycall.analyzer.checks.commit.modules import Function, module_of
 from everycall.analyzer.checks.commit.sides import Side
 from everycall.analyzer.checks.diff.surface import Surface
 from everycall.analyzer.checks.model import Change

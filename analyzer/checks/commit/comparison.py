@@ -1,13 +1,13 @@
 """Runs the same calls in the base and in the working tree, in rounds that close in on the edits."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from everycall.analyzer.checks.commit import causes, gaps
-from everycall.analyzer.checks.commit.aim.llm import hint_for
-from everycall.analyzer.checks.commit.aim.rounds import Target
+from everycall.analyzer.checks.commit import causes, gaps, runtimes
+from everycall.analyzer.checks.commit.aim.llm import hint_for, questions
+from everycall.analyzer.checks.commit.aim.targets import running, targets
 from everycall.analyzer.checks.commit.apis import Apis
 from everycall.analyzer.checks.commit.calls import Finder
 from everycall.analyzer.checks.commit.edits import Edit, Edits
@@ -15,22 +15,16 @@ from everycall.analyzer.checks.commit.replays import Replays
 from everycall.analyzer.checks.commit.scope import Scope, nearest, note_loaded_modules, scope_of
 from everycall.analyzer.checks.commit.settings import CommitSettings
 from everycall.analyzer.checks.commit.sides import Side
-from everycall.analyzer.checks.diff.run import home_of, open_side
 from everycall.analyzer.checks.diff.surface import Surface
 from everycall.analyzer.checks.model import Change, Diff
 from everycall.analyzer.checks.probe.surface import Api
 from everycall.lib_scraping.calls.names import is_within
 from everycall.lib_scraping.catalog import Catalog
 from everycall.lib_scraping.catalog.jobs import Job
-from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.files import replace_files
 from everycall.lib_scraping.llm import endpoint
 from everycall.lib_scraping.workers.runner import Runner
-from everycall.lib_scraping.workers.runtime import Runtime
 
-_TRIES_IN_ALL, _LEAST_TRIES, _MOST_TRIES = 800, 60, 240
-"""For the first round of aiming. The last two are for one API."""
-_MOST_QUESTIONS, _LENT_CALLS = 20, 12
 _FIRST_APIS, _FEW_APIS, _FEW_DEAR_APIS = 3, 40, 8
 """Up to a few APIs are all replayed in any case. One of a framework's takes seconds to vary."""
 
@@ -49,8 +43,8 @@ class Comparison:
         self._may_accept, self._postponed = may_accept, 0
         self._runner, self._settings, self._edits, self._kept = runner, settings, edits, kept
         self._sides = sides
-        self._runtimes = [self._open(side) for side in sides]
-        self._files = self._imported_files()
+        self._runtimes = [runtimes.open_for(side, runner) for side in sides]
+        self._files = runtimes.imported_files(sides, self._runtimes)
         self._replays = Replays(runner, self._runtimes, self._files, edits, settings.rtol)
         self._apis: Apis | None = None
         self._scope = Scope(None, [], [], {})
@@ -71,11 +65,9 @@ class Comparison:
         with self._replays.replayer() as replayer:
             found, done = self._found(replayer.shrunk), self._replays.done
         missed = [*gaps.uncompared(self._to_compare(apis, found.changes), done, scope)]
-        return replace(
-            found,
-            uncompared=missed or gaps.nothing_compared(library, edits, done, scope),
-            unreached=gaps.unreached(edits, done, scope),
-        )
+        if edits.other or not missed:
+            missed += gaps.nothing_compared(library, edits, done, scope)
+        return replace(found, uncompared=missed, unreached=gaps.unreached(edits, done, scope))
 
     def so_far(self) -> Diff:
         return self._found(lambda _, change: change)
@@ -87,12 +79,12 @@ class Comparison:
         first = nearest(scope.reaching, _FIRST_APIS)
         if first and len(scope.replayed) > (_FEW_DEAR_APIS if is_dear else _FEW_APIS):
             self._replay_samples(first, first)
-            self._replays.add_aimed([*self._targets()], apis)
+            self._replay_aimed(apis)
             if all(map(self._fails_the_run, self._edits.functions)):
                 self._postponed = len(scope.replayed) - len(first)
                 return
         catalog = self._replay_samples(scope.replayed, nearest(scope.reaching))
-        self._replays.add_aimed([*self._targets()], apis)
+        self._replay_aimed(apis)
         self._replay_answers(catalog)
 
     def _fails_the_run(self, edit: Edit) -> bool:
@@ -113,56 +105,22 @@ class Comparison:
         missed = gaps.unreached(self._edits, self._replays.done, self._scope)
         if missed or tests or any(given) or self._edits.other:
             edited = self._finder(1, self._kept / "edited", *given, tests)
-            self._replays.add(edited.varied(catalog, nearest(self._running()), with_tests=True))
+            near = nearest(running(self._edits.functions, self._scope, self._replays.done))
+            self._replays.add(edited.varied(catalog, near, with_tests=True))
         return catalog
 
-    def _targets(self) -> Iterator[Target]:
-        """A method that nothing has run is tried on the objects that the APIs around it make."""
-        done, edits, running = self._replays.done, self._edits.functions, self._running()
-        is_unused = [edit.is_method and not own for edit, own in zip(edits, running, strict=True)]
-        called = {job.name for job, _ in done}
-        reaching = [
-            [name for name in self._scope.reaching[at] if name in called] if unused else running[at]
-            for at, unused in enumerate(is_unused)
-        ]
-        chosen = nearest(reaching)
-        for name in chosen:
-            own = [at for at, names in enumerate(reaching) if name in names]
-            around = {each for at in own if is_unused[at] for each in reaching[at]}
-            lent = [job for job, _ in done if job.name in around and job.kind == "method"]
-            yield Target(
-                name,
-                min(max(_TRIES_IN_ALL // len(chosen), _LEAST_TRIES), _MOST_TRIES),
-                [edits[at] for at in own],
-                [pair for pair in done if pair[0].name == name],
-                [edits[at] for at in own if is_unused[at]],
-                sorted(lent, key=lambda job: job.is_sample)[:_LENT_CALLS],
-            )
+    def _replay_aimed(self, apis: Mapping[str, Api]) -> None:
+        chosen = targets(self._edits.functions, self._scope, self._replays.done)
+        self._replays.add_aimed([*chosen], apis)
 
     def _replay_answers(self, catalog: Catalog) -> None:
-        """A model is asked about the edits for which no call has shown a change."""
-        llm, done, observer = (
-            self._settings.half_of_the_llm,
-            self._replays.done,
-            self._runner.observer,
-        )
-        plain = {job.name: job for job, _ in done if not job.is_sample}
-        questions = [
-            (edit, job)
-            for edit, *apis in zip(
-                self._edits.functions, self._running(), self._scope.reaching, strict=True
-            )
-            if edit.is_direct and edit.new
-            if not any(replay.changes and edit.is_tried_by(replay.lines) for _, replay in done)
-            if (job := next((plain[name] for own in apis for name in own if name in plain), None))
-        ][:_MOST_QUESTIONS]
+        llm, observer = self._settings.half_of_the_llm, self._runner.observer
+        asked = questions(self._edits.functions, self._scope, self._replays.done)
         with endpoint.configured(llm.llm_url, llm.llm_model) as model:
-            if not model or not questions:
+            if not model or not asked:
                 return
             with llm.connect(model, self._runner.folder, observer) as client:
-                hints = [
-                    (job.name, hint_for(edit, job, client, observer)) for edit, job in questions
-                ]
+                hints = [(job.name, hint_for(edit, job, client, observer)) for edit, job in asked]
         replace_files({(file := self._kept / "answers.txt"): "".join(h for _, h in hints).encode()})
         for side in (0, 1):  # a call that tells them apart may work on one side only
             finder = self._finder(side, self._kept / f"answers-{side}", file)
@@ -182,14 +140,6 @@ class Comparison:
         return Finder(
             self._runner, self._settings, runtime, search_path, out, hints, examples, tests
         )
-
-    def _running(self) -> list[list[str]]:
-        """For each edit, the APIs whose calls have run its function, the nearest first."""
-        running, done = [], self._replays.done
-        for edit, reaching in zip(self._edits.functions, self._scope.reaching, strict=True):
-            names = {job.name for job, replay in done if edit.ran_in(replay.lines)}
-            running.append([*filter(names.__contains__, reaching), *sorted(names - {*reaching})])
-        return running
 
     def _found(self, shrink: Callable[[Job, Change], Change]) -> Diff:
         (old, new), edits, apis = self._runtimes, self._edits, self._apis
@@ -220,32 +170,4 @@ class Comparison:
             if not any(is_within(edit.name, definition) for definition in added)
             if is_within(edit.name, self._runner.library) or apis.made_of(edit)
             if reaching or not self._settings.patterns
-        ]
-
-    def _open(self, side: Side) -> Runtime:
-        try:
-            return open_side(self._runner, side.python, side.search_path)
-        except InputError as error:
-            raise InputError(
-                f"{error} If the library has compiled parts, build them in the working tree, or "
-                "install each side apart and pass --old-python and --new-python."
-            ) from None
-
-    def _imported_files(self) -> list[Mapping[str, Path]]:
-        """Each side's files, where its interpreter finds them."""
-        homes = [home_of(runtime) for runtime in self._runtimes]
-        pairs = [*zip(self._sides, homes, strict=True)]
-        is_elsewhere = any(
-            side.search_path and home != (side.tree.source / home.name).resolve()
-            for side, home in pairs
-        )
-        if homes[0] == homes[1] or is_elsewhere:
-            raise InputError(
-                f"The base would be imported from {homes[0]}, and the working tree from "
-                f"{homes[1]}, so this would not compare the two. Uninstall what leads there, "
-                "or give each side an interpreter with --old-python and --new-python."
-            )
-        return [
-            side.files if side.search_path else {name: home.parent / name for name in side.files}
-            for side, home in pairs
         ]

@@ -1,65 +1,20 @@
-"""What differs between two states of a library's files. Comments and layout do not count.
-
-A module is its functions' bodies, which act only when they are called, and its *outline*: all the
-rest, in order, which acts on import. Any difference in an outline may reach anything.
-"""
+"""What differs between two states of a library's files. Comments and layout do not count."""
 
 import ast
 import difflib
+import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from everycall.analyzer.checks.commit.modules import Definition, Module, module_of, words_in
 from everycall.lib_scraping.calls.names import last_part, root_of
 from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.fingerprints import digest
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 _UNREADABLE = (SyntaxError, ValueError, RecursionError)
-
-
-@dataclass(frozen=True)
-class Definition:
-    """A function or a method as one side has it."""
-
-    file: str
-    node: Function
-    is_method: bool
-    constants: Mapping[str, ast.expr]
-    """What its module and its classes assign to each name."""
-
-    @property
-    def lines(self) -> range:
-        first = min(each.lineno for each in (self.node, *self.node.decorator_list))
-        return range(first, (self.node.end_lineno or first) + 1)
-
-    @cached_property
-    def statements(self) -> list[tuple[range, str]]:
-        """Each statement that leaves a trace when it runs, without the statements inside it.
-
-        Its text begins with its depth, so that moving it into or out of a block changes it.
-        """
-        return list(_statements(self.node.body, ""))
-
-    @cached_property
-    def code(self) -> str:
-        return ast.unparse(self.node)
-
-    @property
-    def parameters(self) -> list[str]:
-        return [each.arg for each in ast.iter_child_nodes(self.node.args) if type(each) is ast.arg]
-
-    @property
-    def behaviour(self) -> list[str]:
-        """Without what only code that inspects the function can see."""
-        defaults = filter(None, [*self.node.args.defaults, *self.node.args.kw_defaults])
-        parts = [*self.node.decorator_list, *defaults, *self.node.body]
-        return [type(self.node).__name__, *self.parameters, *map(ast.unparse, parts)]
-
-    def ran_in(self, lines: Mapping[str, Sequence[int]]) -> bool:
-        return any(line in self.lines for line in lines.get(self.file, ()))
 
 
 @dataclass(frozen=True)
@@ -95,7 +50,7 @@ class Edit:
         found: tuple[list[range], list[range]] = [], []
         for tag, a, b, c, d in difflib.SequenceMatcher(None, was, now, False).get_opcodes():
             for own, part in zip(found, (before[a:b], after[c:d]), strict=True):
-                own += [at for at, text in part if tag != "equal" or self.reads & _words(text)]
+                own += [at for at, text in part if tag != "equal" or self.reads & words_in(text)]
         return found
 
     def ran_in(self, lines: Iterable[Mapping[str, Sequence[int]]]) -> bool:
@@ -130,16 +85,15 @@ class Edits:
 
 def compare(old: Mapping[str, Path], new: Mapping[str, Path]) -> Edits:
     """Each maps a side's files, such as `kornia/io/io.py`, to where they are."""
-    edits, documented = Edits(), {}
+    edits, documented, modules = Edits(), {}, {}
     for file in sorted(old.keys() | new.keys()):
         was, now = (side[file].read_bytes() if file in side else None for side in (old, new))
         if was == now:
             continue
-        if not (modules := _parsed(file, was, now)):
+        if not (pair := _parsed(file, was, now)):
             edits.other[f"{file} has changed"] = digest(was, now)
             continue
-        before, after = modules
-        edits.functions += _edited(before, after)
+        before, after = modules[file] = pair
         difference = _difference(*_outlines(file, before, after, new))
         if imports := _difference(before.imports, after.imports):
             edits.imports[file] = digest(imports)
@@ -149,86 +103,57 @@ def compare(old: Mapping[str, Path], new: Mapping[str, Path]) -> Edits:
             documented[f"a docstring of {file} has changed, and code reads those"] = digest(
                 difference
             )
+    _share_constants(modules, new)
+    edits.functions = [edit for file in sorted(modules) for edit in _edited(*modules[file])]
     if documented and any(map(_reads_docstrings, new.values())):
         edits.other |= documented
     return edits
 
 
-def module_of(file: str) -> str:
-    return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-
-
-class _Module:
-    def __init__(self, file: str, source: bytes) -> None:
-        self._file, self._tree = file, ast.parse(source, file)
-        self.docstrings = [*_taken_docstrings(self._tree)]
-        self.words = _words(ast.unparse(self._tree))
-        self.imports = [
-            ast.unparse(n) for n in self._tree.body if isinstance(n, ast.Import | ast.ImportFrom)
-        ]
-        self.functions: dict[str, Definition] = {}
-        self.constants: dict[str, ast.expr] = {}
-        self._read(self._tree, module_of(file), is_class=False)
-
-    def outline(self, other: "_Module", is_loose: Callable[[ast.stmt], bool]) -> list[str]:
-        """Without the helpers and the loose imports whose names the other side never mentions."""
-        nodes = (node for each in self.functions.values() for node in ast.walk(each.node))
-        helpers = {node.id for node in nodes if isinstance(node, ast.Name)} - other.words
-        lines = []
-        for node in self._tree.body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                origin = ast.unparse(node).partition("import ")[0]
-                lines += [
-                    f"{origin}import {ast.unparse(alias)}"
-                    for alias in node.names
-                    if not is_loose(node)
-                    or alias.name == "*"
-                    or root_of(alias.asname or alias.name) in other.words
-                ]
-            elif not (isinstance(node, Function) and node.name in helpers and _is_helper(node)):
-                lines += ast.unparse(_without_bodies(node)).splitlines()
-        return lines
-
-    def _read(self, parent: ast.AST, scope: str, is_class: bool) -> None:
-        for node in ast.iter_child_nodes(parent):
-            match node:
-                case ast.FunctionDef() | ast.AsyncFunctionDef():
-                    name = f"{scope}.{node.name}"
-                    # A property's setter, or an overload, shares its name with what came before.
-                    while name in self.functions:
-                        name += "'"
-                    self.functions[name] = Definition(self._file, node, is_class, self.constants)
-                case ast.ClassDef():
-                    self._read(node, f"{scope}.{node.name}", is_class=True)
-                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                    self.constants |= {name: value} if value else {}
-                case _:
-                    self._read(node, scope, is_class)
-
-
-def _parsed(file: str, was: bytes | None, now: bytes | None) -> tuple[_Module, _Module] | None:
+def _parsed(file: str, was: bytes | None, now: bytes | None) -> tuple[Module, Module] | None:
     """None for data, and for a file such as a template that has never been Python."""
     try:
-        before = _Module(file, was or b"") if file.endswith(".py") else None
+        before = Module(file, was or b"") if file.endswith(".py") else None
     except _UNREADABLE:
         return None
     try:
-        return (before, _Module(file, now or b"")) if before else None
+        return (before, Module(file, now or b"")) if before else None
     except _UNREADABLE as error:
         if was is None:
             return None
         raise InputError(f"Cannot read {file}: {error}.") from None
 
 
-def _edited(before: _Module, after: _Module) -> Iterator[Edit]:
-    constants = {
+def _share_constants(modules: dict[str, tuple[Module, Module]], new: Mapping[str, Path]) -> None:
+    """Adds the modules that name another's changed constant, and tells them both of its values.
+
+    Only a name in capitals is likely to mean the same there.
+    """
+    shared = {
+        n: pair for pair in modules.values() for n in _changed_constants(*pair) if n.isupper()
+    }
+    for file, path in new.items() if shared else ():
+        source = path.read_bytes() if file.endswith(".py") else b""
+        named = [name for name in shared if name.encode() in source]
+        if named and (pair := modules.get(file) or _parsed(file, source, source)):
+            modules[file] = pair
+            for name, side in itertools.product(named, (0, 1)):
+                pair[side].constants.setdefault(name, shared[name][side].constants[name])
+
+
+def _changed_constants(before: Module, after: Module) -> set[str]:
+    return {
         name
         for name in before.constants.keys() & after.constants.keys()
         if ast.dump(before.constants[name]) != ast.dump(after.constants[name])
     }
+
+
+def _edited(before: Module, after: Module) -> Iterator[Edit]:
+    constants = _changed_constants(before, after)
     for name in sorted(before.functions.keys() | after.functions.keys()):
         old, new = before.functions.get(name), after.functions.get(name)
-        reads = frozenset(constants & _words(new.code) if new else ())
+        reads = frozenset(constants & new.outer_names if new and constants else ())
         if (edit := Edit(name.rstrip("'"), old, new, reads)).is_direct or reads:
             yield edit
 
@@ -238,17 +163,6 @@ def _difference(before: Sequence[str], after: Sequence[str]) -> list[str]:
     return [line for line in difflib.unified_diff(before, after, n=0) if line[0] != "@"]
 
 
-def _taken_docstrings(tree: ast.Module) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | Function):
-            yield from filter(None, [ast.get_docstring(node, clean=False)])
-            node.body = [each for each in node.body if not _is_text(each)]
-
-
-def _is_text(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
 def _reads_docstrings(file: Path) -> bool:
     """A line that reads one docstring to write another changes no behaviour."""
     lines = file.read_bytes().splitlines() if file.suffix == ".py" else ()
@@ -256,22 +170,8 @@ def _reads_docstrings(file: Path) -> bool:
     return any(not re.search(rb"__doc__ *\+?= ", line) for line in reading)
 
 
-def _without_bodies(node: ast.AST) -> ast.AST:
-    """A copy that shares whatever holds no function."""
-    fields = dict(ast.iter_fields(node))
-    for name in fields.keys() & {"body", "orelse", "handlers", "finalbody", "cases"}:
-        fields[name] = [] if isinstance(node, Function) else [*map(_without_bodies, fields[name])]
-    return ast.copy_location(type(node)(**fields), node)
-
-
-def _is_helper(node: Function) -> bool:
-    """Whether defining it does nothing but bind a private name."""
-    calls = (each for each in ast.walk(node.args) if isinstance(each, ast.Call))
-    return bool(re.match("_[^_]", node.name)) and not node.decorator_list and not any(calls)
-
-
 def _outlines(
-    file: str, before: _Module, after: _Module, new: Mapping[str, Path]
+    file: str, before: Module, after: Module, new: Mapping[str, Path]
 ) -> tuple[list[str], list[str]]:
     """An import is loose if no other module can depend on the name that it binds.
 
@@ -290,26 +190,3 @@ def _outlines(
         return may_come(node) and root_of(origin) not in ("", root_of(module_of(file)))
 
     return before.outline(after, may_go), after.outline(before, may_come)
-
-
-def _statements(body: Iterable[ast.AST], depth: str) -> Iterator[tuple[range, str]]:
-    for node in body:
-        blocks = {
-            name: inner
-            for name in ("body", "handlers", "cases", "orelse", "finalbody")
-            if (inner := getattr(node, name, None))
-        }
-        place = node.pattern if isinstance(node, ast.match_case) else node
-        assert isinstance(place, ast.stmt | ast.excepthandler | ast.pattern)
-        inside = [each.lineno for each in blocks.get("body", ())[:1]]
-        last = min([(place.end_lineno or place.lineno), *(line - 1 for line in inside)])
-        if not isinstance(node, ast.Global | ast.Nonlocal | ast.Try):
-            head = type(node)(**dict(ast.iter_fields(node)) | {name: [] for name in blocks})
-            text = ast.unparse(ast.copy_location(head, node))
-            yield range(place.lineno, max(last, place.lineno) + 1), depth + text
-        for name, inner in blocks.items():
-            yield from _statements(inner, f"{depth}{name[0]} ")
-
-
-def _words(code: str) -> set[str]:
-    return set(re.findall(r"\w+", code))

@@ -15,7 +15,10 @@ def uncompared(edits: Sequence[Edit], replayed: Replayed, scope: Scope) -> Itera
     """The functions among these of which no compared call has run any changed line."""
     compared = _compared(replayed)
     lines = [reached(replay.lines[side] for replay in compared) for side in (0, 1)]
+    read = {name for edit in edits if edit.is_tried_by(lines) for name in edit.reads}
     for edit in edits:
+        if not edit.is_direct and edit.reads <= read:  # one reader is enough to show a constant
+            continue
         # What importing runs shows in every call. Only the base's lines are known of that.
         is_imported = edit.lines_run([scope.on_import, {}]) or not edit.changed[0]
         if edit.is_tried_by(lines) or (compared and is_imported and scope.runs_on_import(edit)):

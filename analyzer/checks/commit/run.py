@@ -113,7 +113,7 @@ def _sides(
     ]
     on_path = interpreters.searched_in(new.root, pythons[1])
     sides = [
-        side_of(tree, python, root_of(library), on_path, files, is_installed=bool(apart))
+        side_of(tree, python, library, on_path, files, is_installed=bool(apart))
         for tree, python, apart in zip((old, new), pythons, own, strict=True)
     ]
     interpreters.compile_once(sides[0].files.values(), pythons[0])

@@ -1,6 +1,7 @@
 """What of a checkout the library can run or read, and so what each side must import from where."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from everycall.analyzer.checks.commit.trees import Tree
 
-_IMPORTED = re.compile(rb"\b(?:from|import)[ \t]+([\w., \t]+)")
+_IMPORTED = re.compile(rb"\b(?:from|import)\b(?=( *\([^)]*|(?:[\w., \t]|\\\r?\n)+))")
 _QUOTED = re.compile(rb"""["']([\w./*-]+)["']""")
 _TEST = re.compile(r"tests?|test_.*\.py|.*_tests?\.py|conftest\.py")
 _PROSE = (".md", ".rst")
@@ -49,58 +50,61 @@ class Side:
 def side_of(
     tree: Tree,
     python: Path,
-    package: str,
+    library: str,
     on_path: Sequence[Path],
     changed: Collection[Path],
     *,
     is_installed: bool,
 ) -> Side:
     """`on_path` holds the folders that the interpreter searches, as paths from the tree's root."""
-    places = _places(tree, on_path)
-    files, tests = dict[str, Path](), dict[str, Path]()
-    search_path, pending, imported, quoted = [tree.source], [package], set[str](), set[str]()
-    while pending:
-        folder, own = places.pop(pending.pop(), (tree.source, {}))
-        for name, file in own.items():
-            is_test = any(map(_TEST.fullmatch, Path(name).parts))
-            (tests if is_test else files)[name] = file
-            if file.suffix == ".py" and not is_test:
-                source = file.read_bytes()
-                imported.update(re.findall(r"\w+", b" ".join(_IMPORTED.findall(source)).decode()))
-                quoted.update(text.decode() for text in _QUOTED.findall(source))
-        if any((tree.root / name).is_relative_to(folder) for name in changed):
-            search_path.append(folder)
-        pending = sorted(places.keys() & {*imported, *(text.split(".")[0] for text in quoted)})
+    places, files, tests = _places(tree, on_path), dict[str, Path](), dict[str, Path]()
+    search_path, words, file_names = [tree.source], {*library.split(".")}, set[str]()
+    while reached := sorted(places.keys() & words):
+        for folder, own in places.pop(reached[0]).items():
+            for name, file in own.items():
+                is_test = any(map(_TEST.fullmatch, Path(name).parts))
+                (tests if is_test else files)[name] = file
+                if file.suffix == ".py" and not is_test:
+                    source = file.read_bytes()
+                    quoted = b"/".join(_QUOTED.findall(source))
+                    imported = b" ".join([*_IMPORTED.findall(source), quoted])
+                    words.update(word.decode() for word in re.findall(rb"\w+", imported))
+                    file_names.update(quoted.decode().split("/"))
+            if any((tree.root / name).is_relative_to(folder) for name in changed):
+                search_path.append(folder)
     # Tests and prose count only where the library's own code names them, and so does data outside.
-    named = {part for text in quoted for part in text.split("/")}
-    files = {name: file for name, file in files.items() if not _is_unread_prose(file, named)}
-    files |= {name: file for name, file in tests.items() if _is_imported(name, imported)}
     inside = {*files.values(), *tests.values()}
+    files = {name: file for name, file in files.items() if not _is_unread_prose(file, file_names)}
+    files |= {name: file for name, file in tests.items() if _is_imported(name, words)}
     files |= {
         name.as_posix(): file
         for name, file in tree.files.items()
-        if file.name in named and file not in inside and file.suffix != ".py"
+        if file.name in file_names and file not in inside and file.suffix != ".py"
     }
     return Side(tree, python, [] if is_installed else [*dict.fromkeys(search_path)], files)
 
 
-def _places(tree: Tree, on_path: Iterable[Path]) -> dict[str, tuple[Path, dict[str, Path]]]:
-    """Each top-level package or module of the tree: the folder that it is in, and its files.
+def _places(tree: Tree, on_path: Iterable[Path]) -> dict[str, dict[Path, dict[str, Path]]]:
+    """Each top-level package or module of the tree, with its files by the folder that it is in.
 
-    A namespace package may be in several folders, and is told by the first of them.
+    As for Python, the first one of a name hides the others, unless it is a namespace package.
     """
     projects = [f.parent for f in tree.files.values() if f.name in ("pyproject.toml", "setup.py")]
     searched = [tree.source, *(tree.root / folder for folder in on_path)]
     installable = [folder for project in projects for folder in (project / "src", project)]
-    places: dict[str, tuple[Path, dict[str, Path]]] = {}
+    places: defaultdict[str, dict[Path, dict[str, Path]]] = defaultdict(dict)
+    taken = set[str]()
     for folder in dict.fromkeys([*searched, *installable]):
         prefix = f"{folder}/"
-        for file in tree.files.values():
-            if (name := str(file).removeprefix(prefix)) != str(file):
-                top = name.partition("/")[0].removesuffix(".py")
-                is_package = folder in searched or (folder / top / "__init__.py").exists()
-                if is_package and places.setdefault(top, (folder, {}))[0] == folder:
-                    places[top][1][name] = file
+        own = {
+            str(f).removeprefix(prefix): f for f in tree.files.values() if str(f).startswith(prefix)
+        }
+        packages = {name.removesuffix("/__init__.py") for name in own}
+        for name, file in own.items():
+            top = name.partition("/")[0].removesuffix(".py")
+            if top not in taken and (folder in searched or top in packages or top in places):
+                places[top].setdefault(folder, {})[name] = file
+        taken |= places.keys() & {*packages, *(name.removesuffix(".py") for name in own)}
     return places
 
 

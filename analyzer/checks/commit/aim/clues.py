@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from everycall.analyzer.checks.commit.edits import Definition, Edit
+from everycall.analyzer.checks.commit.edits import Edit
+from everycall.analyzer.checks.commit.modules import Definition
 
 Constant = str | bytes | int | float | bool | None
 

@@ -3,8 +3,12 @@
 import ast
 import difflib
 import textwrap
+from collections.abc import Sequence
 
+from everycall.analyzer.checks.commit.aim.targets import running
+from everycall.analyzer.checks.commit.causes import Replayed
 from everycall.analyzer.checks.commit.edits import Edit
+from everycall.analyzer.checks.commit.scope import Scope
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.catalog.jobs import Job
@@ -12,7 +16,18 @@ from everycall.lib_scraping.llm import answers, prompts
 from everycall.lib_scraping.llm.client import Client, Message, UnansweredError
 from everycall.lib_scraping.observer import Observer
 
-_LINES_AROUND = 25
+_MOST_QUESTIONS, _LINES_AROUND = 20, 25
+
+
+def questions(edits: Sequence[Edit], scope: Scope, done: Replayed) -> list[tuple[Edit, Job]]:
+    """The edits for which no call has shown a change, each with a call of its nearest API."""
+    plain, found = {job.name: job for job, _ in done if not job.is_sample}, []
+    for edit, ran, reaching in zip(edits, running(edits, scope, done), scope.reaching, strict=True):
+        is_shown = any(replay.changes and edit.is_tried_by(replay.lines) for _, replay in done)
+        jobs = [plain[name] for name in (*ran, *reaching) if name in plain]
+        if edit.is_direct and edit.new and jobs and not is_shown:
+            found.append((edit, jobs[0]))
+    return found[:_MOST_QUESTIONS]
 
 
 def hint_for(edit: Edit, job: Job, client: Client, observer: Observer) -> str:

@@ -8,6 +8,8 @@ from tests.checkouts import commit, edit, git
 from tests.lib_scraping.llm.scripted import ScriptedServer, by_name
 from tests.packages import bare_environment, write_package
 
+pytestmark = pytest.mark.slow
+
 LIBRARY = """
     from _other import shared
     from kit._parts import helper
