@@ -178,7 +178,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     code: str | None = None
     """A program that shows it, if it is a change of behaviour."""
     non_finite: bool = False
-    """Whether a value became NaN or infinite, or stopped being so."""
+    """Whether a value has become NaN or infinite."""
     function: str | None = None
     """With `--base`, the changed function that is to blame."""
     edit: str | None = None

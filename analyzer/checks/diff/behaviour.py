@@ -82,7 +82,9 @@ class Replayer:
             alike = (c for c in found if (c.kind, c.non_finite) == (change.kind, change.non_finite))
             return next(alike, None)
 
-        if not job.framework or job.raises or change.kind in ("hangs", "random"):
+        # One that needs a call before it shows both.
+        is_alone = change.code == job.call.with_program(job.source.code).snippet
+        if not job.framework or job.raises or not is_alone or change.kind in ("hangs", "random"):
             return change
         return shrink(job.source, job.framework, self.old, change, attempt)[1]
 
@@ -184,7 +186,7 @@ def _change(job: Job, source: EntryCall, found: Found) -> Change:
         summary=found.summary.partition("\n")[0],
         old=found.old or None,
         new=found.new or None,
-        code=replace(job.call, code=source.code).snippet,
+        code=job.call.with_program(source.code).snippet,
         non_finite=found.non_finite,
     )
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import cmath
 import contextlib
 import json
+import math
 import sys
 import threading
 import time
@@ -15,7 +17,7 @@ from typing import Any, NamedTuple
 
 from everycall.analyzer.checks.probe import chance
 from everycall.analyzer.checks.probe.causes import explain
-from everycall.analyzer.checks.probe.observe.comparison import Difference, Place, shown
+from everycall.analyzer.checks.probe.observe.comparison import Difference, Place, element, shown
 from everycall.analyzer.checks.probe.observe.gradients import gradients
 from everycall.analyzer.checks.probe.observe.leaves import Leaf, numpy_if_any
 from everycall.analyzer.checks.probe.observe.observation import Observation, observe
@@ -27,7 +29,7 @@ from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.run import subjects
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 
-_MOST_LINES = 300_000
+_MOST_LINES, _MOST_UNTOUCHED = 300_000, 10_000
 _LISTS_OF_LEAVES = ("result", "given", "inputs", "initial", "state", "gradients")
 _KINDS = {"structure": "shapes", "shape": "shapes", "dtype": "shapes"}
 _OF_THE_CONTENTS = ("values", "sign of zero")
@@ -102,7 +104,7 @@ def run(
         f.name: text_of(sys.modules.get(f.home), "__version__") for f in frameworks.loaded()
     }
     ran = {file: sorted(own) for file, own in lines.items()}
-    return Run(_packed(seen), seed, setup, versions, ran, time.process_time() - began)
+    return Run(_packed(_thinned(seen)), seed, setup, versions, ran, time.process_time() - began)
 
 
 @contextlib.contextmanager
@@ -138,12 +140,17 @@ def judge(old: Sequence[Run], new: Sequence[Run], is_refusal: bool, rtol: float 
         was, now = (run.error.partition(":")[0] for run in (before, after))
         found = Found("raises", f"{was} became {after.error}", before.error, after.error)
         return Judged([found] * (was != now))
-    changes = [] if before.error or after.error else _of_randomness(*sides)
-    if not all(side.is_form_steady for side in sides):
+    drew_alike = before.drew and after.drew and before.generators == after.generators
+    loose = [side.unseeded if drew_alike else side.varying for side in sides]
+    if before.error or after.error:
+        steady = [side.fails_steadily for side in sides]
+        # A call that always worked and now fails by chance has changed, whatever its first run did.
+        changes, is_steady = [], all(steady) or (steady[0] and not before.error and not before.drew)
+    else:
+        changes, is_steady = _of_randomness(*sides), None not in loose
+    if not is_steady:
         return Judged(changes, None if changes else "random")
-    by_chance = sides[0].unseeded | sides[1].unseeded
-    if not (before.drew and after.drew and before.generators == after.generators):
-        by_chance |= sides[0].varying | sides[1].varying
+    by_chance = set[Spot]().union(*filter(None, loose))
     verdict = oracle.verdict(without(before, by_chance), without(after, by_chance))
     differences, reason = verdict.differences, "random" if by_chance else verdict.reason
     if differences and (excuse := _other_inputs(old[0], new[0], before, after)):
@@ -160,18 +167,24 @@ class _Side:
     def __init__(self, runs: Sequence[Run], oracle: Oracle) -> None:
         self.first, *others = (_unpacked(run.packed) for run in runs)
         found = [unsteady(self.first, other, oracle) for other in others]
-        self.is_form_steady = None not in found
-        self.varying: set[Spot] = set().union(*filter(None, found))
-        alike = (own for own, run in zip(found, runs[1:], strict=True) if run.seed == runs[0].seed)
-        self.unseeded: set[Spot] = set().union(*filter(None, alike))
+        alike = [own for own, run in zip(found, runs[1:], strict=True) if run.seed == runs[0].seed]
+        self.varying = _joined(found)
+        """None if even the form of the result varies."""
+        self.unseeded = _joined(alike)
         """What varies although the seed is the same: clocks, addresses, uninitialized memory."""
+        self.fails_steadily = all(bool(run.error) == bool(self.first.error) for run in others)
+        """Whether it fails always or never."""
 
     @property
     def chances(self) -> set[Spot]:
         """The spots that a caller can see, and cannot foresee."""
-        if not self.is_form_steady:
+        if self.varying is None:
             return {("result", "")}
         return {(place, path) for place, path in self.varying if "._" not in path}
+
+
+def _joined(spots: Sequence[set[Spot] | None]) -> set[Spot] | None:
+    return None if None in spots else set().union(*filter(None, spots))
 
 
 def _of_randomness(old: _Side, new: _Side) -> list[Found]:
@@ -181,7 +194,7 @@ def _of_randomness(old: _Side, new: _Side) -> list[Found]:
     for one, other, words in ((old, new, "has become"), (new, old, "is no longer")):
         known = {(place, x.path) for place in Oracle.places for x in one.first.at(place)}
         spots = sorted((other.chances - one.chances) & known, key=lambda s: (s[0] != "result", s))
-        if spots and one.is_form_steady:
+        if spots and one.varying is not None:
             was, now = (_shown(side.first, *spots[0]) for side in (old, new))
             return [Found("random", f"{''.join(spots[0])} {words} random", was, now)]
     return []
@@ -202,7 +215,11 @@ def _found(difference: Difference, before: Observation, after: Observation) -> F
     aspect, place = difference.aspect, difference.place
     kind = place if place != "result" and aspect != "sign of zero" else _KINDS.get(aspect, aspect)
     old, new = (_shown(run, place, difference.paths[0]) for run in (before, after))
-    return Found(kind, difference.detail, old, new, difference.size == float("inf"))
+    non_finite = False
+    if difference.size == math.inf and difference.position is not None:
+        leaf = next(leaf for leaf in after.at(place) if leaf.path == difference.paths[1])
+        non_finite = not cmath.isfinite(element(leaf, difference.position))
+    return Found(kind, difference.detail, old, new, non_finite)
 
 
 def _shown(run: Observation, place: Place, path: str) -> str:
@@ -210,6 +227,20 @@ def _shown(run: Observation, place: Place, path: str) -> str:
     leaves = run.at(place)
     start = next((at for at, leaf in enumerate(leaves) if leaf.path == path), 0)
     return run.error or shown(leaves[start if start > 2 else 0 :])
+
+
+def _thinned(seen: Observation) -> Observation:
+    """A model's weights would fill the pipe. Of what the call has only read, a part will do."""
+
+    def thin(leaves: Sequence[Leaf], written: set[str]) -> list[Leaf]:
+        steps = (1 if x.path in written else len(x.elements) // _MOST_UNTOUCHED + 1 for x in leaves)
+        return [
+            x._replace(elements=x.elements[::step]) for x, step in zip(leaves, steps, strict=True)
+        ]
+
+    inputs, state = seen.written("inputs"), seen.written("state")
+    seen = seen._replace(given=thin(seen.given, inputs), inputs=thin(seen.inputs, inputs))
+    return seen._replace(initial=thin(seen.initial, state), state=thin(seen.state, state))
 
 
 def _packed(observation: Observation) -> str:

@@ -16,6 +16,7 @@ BOTH = """
     def same(x): return [x, __file__, object()]
     def rounded(x): return x + {epsilon}
     def dice(x): return random.random() + {epsilon} * 1e12
+    def picks(x): return [x + {epsilon} * 1e12] * random.randrange(1, 99)
     def entropy(x): return os.urandom(8)
     def broken(x): raise ValueError
     def outer(x): return 0 * scale(x)
@@ -59,7 +60,7 @@ NEW = """
     def spin(x): time.sleep(1e6)
 """
 RANDOM = "entropy address stamp"
-CALLED = f"""{RANDOM} dice same rounded broken outer scale pair strict lenient fatal resize gone
+CALLED = f"""{RANDOM} dice picks same rounded broken outer scale pair strict lenient fatal resize gone
     stamped steady tamed narrow zero square spin"""
 
 
@@ -118,6 +119,7 @@ def test_every_kind_of_change_is_found_and_noise_is_not(diff, releases):
         ("lenient", "no longer raises"): "ValueError: no",
         ("fresh", "added"): "",
         ("dice", "values"): "result: 0.134364 became 1.13436",
+        ("picks", "values"): "result[0]: 1 became 2",
         ("stamped", "values"): "result[1]: 1 became -1",
         ("steady", "random"): "result has become random",
         ("tamed", "random"): "result is no longer random",
@@ -146,7 +148,7 @@ def test_a_run_that_compared_nothing_fails(diff):
 def test_a_release_does_not_differ_from_itself_in_another_installation(diff):
     done = diff("1.0", "tiny==1.0")
     assert (
-        done.returncode == 0 and "23 calls replayed" in done.stdout and "No change" in done.stdout
+        done.returncode == 0 and "24 calls replayed" in done.stdout and "No change" in done.stdout
     )
 
 

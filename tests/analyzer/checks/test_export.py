@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from everycall.analyzer.checks.probe.export import decorators
 from everycall.analyzer.checks.probe.export.records import difference, record_of
 from everycall.analyzer.checks.probe.observe.comparison import TOLERANCES
 from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.observation import Observation, observe
+from everycall.lib_scraping.frameworks import ADAPTERS
 from tests.analyzer.checks.libraries import Library
 from tests.checkouts import edit
 from tests.packages import write_package
@@ -203,6 +205,11 @@ def test_gradients_are_held_and_other_processors_allowed_for(
     monkeypatch.setenv("ATEN_CPU_CAPABILITY", "default")
     said = project.pytest().stdout
     assert "1 failed, 1 passed" in said and "gradients.parameters.weight is missing" in said
+
+
+def test_they_seed_every_framework():
+    seeded = {name.partition(".")[0] for name in decorators._GENERATORS}
+    assert seeded >= {framework.name for framework in ADAPTERS if framework.seed_line}
 
 
 def stored(observation):

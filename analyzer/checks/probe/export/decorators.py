@@ -6,6 +6,7 @@ import ast
 import contextlib
 import copy
 import functools
+import inspect
 import json
 import operator
 import os
@@ -49,7 +50,8 @@ def recorded(test: Test) -> Test:
         with isolated():
             actual = observed(build, backends, expected)[1]
         if problem := difference(expected, actual):
-            raise AssertionError(f"{problem}. If that is intended: everycall tests --update")
+            advice = "If that is intended: everycall tests --update"
+            raise AssertionError(f"{problem}\n\n{inspect.getsource(test)}\n{advice}")
 
     return run
 

@@ -22,6 +22,7 @@ Record = dict[str, Any]
 
 _IN_FULL, _SPACED, _LONGEST_TEXT = 8, 4, 60
 _MOST_LEAVES, _MOST_UNTOUCHED = 24, 12
+_OTHERS = " (the other parts)"
 _KEY = re.compile(r"(result|inputs|state|gradients)(.*)", re.DOTALL)
 
 
@@ -57,7 +58,7 @@ def _kept(seen: Observation, place: Place, wanted: Container[str]) -> Iterator[L
     )
     if rest := sorted(public[_MOST_LEAVES:], key=lambda leaf: leaf.path):
         elements = [x for leaf in rest for x in (f"{leaf.path} {leaf}", *leaf.tolist())]
-        yield Leaf(" (the other parts)", "parts", [len(rest)], elements)
+        yield Leaf(_OTHERS, "parts", [len(rest)], elements)
 
 
 def _summary(elements: Sequence[Any], precision: str) -> list[Any]:
@@ -126,6 +127,8 @@ def difference(expected: Record, actual: Record) -> str | None:
         first = without(first, {(p, x.path) for p in Oracle.places for x in first.at(p)})
     for found in Oracle(*TOLERANCES[expected["precision"]]).differences(first, second):
         key = found.place + found.paths[0]
+        if found.paths[0] == _OTHERS:
+            return f"{found.place} differs after its first {_MOST_LEAVES} parts"
         if found.aspect == "values" and "..." in expected[key]:
             was, now = (" ".join(map(str, x[key][1 : _SPACED + 2])) for x in (expected, actual))
             return f"{key} has other elements: they were {was} and are {now}"

@@ -115,11 +115,11 @@ def _differences(
         yield Difference("dtype", f"{where}: {want} became {got}", place, paths)
         if not (want.is_numeric and got.is_numeric):
             return
-    if want.unread or got.unread:
+    if want.unread or got.unread or _are_identical(want, got):
         return
     if len(want.elements) != len(got.elements):  # ragged
         detail = f"{where}: {len(want.elements):,} elements became {len(got.elements):,}"
-        yield Difference("values", detail, place, paths, None, math.inf)
+        yield Difference("values", detail, place, paths, None, 1)
     elif far := far_apart(want, got, tolerance):
         yield difference_at(want, got, far, place)
     elif want.is_inexact and got.is_inexact and (flipped := _flipped_zeros(want, got)):
@@ -178,6 +178,13 @@ def element(leaf: Leaf, at: int) -> Any:
 
 def _are_arrays(*leaves: Leaf) -> bool:
     return all(hasattr(leaf.elements, "dtype") for leaf in leaves)
+
+
+def _are_identical(one: Leaf, other: Leaf) -> bool:
+    """Bit for bit, which one pass over two arrays can tell."""
+    a, b = one.elements, other.elements
+    is_alike = _are_arrays(one, other) and (a.dtype, a.shape) == (b.dtype, b.shape)
+    return is_alike and numpy_if_any().array_equal(*(x.ravel().view("uint8") for x in (a, b)))
 
 
 def _gap(one: Any, other: Any) -> float:

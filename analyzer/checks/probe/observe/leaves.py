@@ -138,9 +138,8 @@ def elements(tensor: Any) -> Any:
     if hasattr(tensor, "resolve_conj"):  # torch
         tensor = tensor.detach().cpu()
         tensor = tensor.dequantize() if tensor.is_quantized else tensor.to_dense()
-        tensor = tensor.cdouble() if tensor.is_complex() else tensor
-        tensor = (tensor.double() if tensor.is_floating_point() else tensor).resolve_conj()
-        tensor = tensor.resolve_neg()
+        is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+        tensor = (tensor.float() if is_narrow else tensor).resolve_conj().resolve_neg()
     elif str(getattr(tensor, "dtype", "")).startswith("key<"):
         tensor = sys.modules["jax"].random.key_data(tensor)
     elif hasattr(tensor, "toarray"):  # SciPy's sparse arrays
