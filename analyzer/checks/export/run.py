@@ -19,6 +19,7 @@ from everycall.analyzer.checks.probe.export.tasks import Outcome, Reach
 from everycall.lib_scraping.calls.names import is_within
 from everycall.lib_scraping.catalog import samples
 from everycall.lib_scraping.catalog.jobs import jobs_of
+from everycall.lib_scraping.catalog.select import full_name
 from everycall.lib_scraping.files import read_text, replace_files
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.on_demand import provide
@@ -98,7 +99,7 @@ def export(settings: ExportSettings, observer: Observer) -> Export:
 
 
 def _modules(session: Session, folder: Path) -> list[_Module]:
-    """Those that were asked for. If that is all, also those that the library no longer has."""
+    """Those that were asked for. Without patterns, also those that the library no longer has."""
     varied = samples.load(session.folder)
     labels = session.settings.labels
     labels.announce(varied.samples if varied else (), session.observer.note)
@@ -106,8 +107,8 @@ def _modules(session: Session, folder: Path) -> list[_Module]:
     asked = [catalog.entries[entry.name] for entry in session.entries if not entry.incidental]
     for job in jobs_of(catalog, asked):
         offered[stem_of(module_of(job))].append(case_of(job))
-    is_all = len(session.entries) == len(catalog.entries) and not catalog.patterns
-    written = filter(is_ours, folder.glob(f"{stem_of(session.library)}*.py")) if is_all else ()
+    paths = folder.glob(f"{stem_of(full_name(session.settings.library))}*.py")
+    written = () if session.settings.patterns else filter(is_ours, paths)
     found = []
     for stem in sorted({*offered, *(path.stem.removesuffix(SUFFIX) for path in written)}):
         file, old = TestFile(folder / f"{stem}{SUFFIX}.py", session.library), folder / f"{stem}.py"
