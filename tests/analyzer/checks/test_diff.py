@@ -60,8 +60,8 @@ NEW = """
     def spin(x): time.sleep(1e6)
 """
 RANDOM = "entropy address stamp"
-CALLED = f"""{RANDOM} dice picks same rounded broken outer scale pair strict lenient fatal resize gone
-    stamped steady tamed narrow zero square spin"""
+CALLED = f"""{RANDOM} dice picks same rounded broken outer scale pair strict lenient fatal
+    resize gone stamped steady tamed narrow zero square spin"""
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ import contextlib
 import copy
 import functools
 import inspect
+import itertools
 import json
 import operator
 import os
@@ -22,6 +23,7 @@ from typing import Any
 from everycall.analyzer.checks.probe.export.records import Record, difference, digest, record_of
 from everycall.analyzer.checks.probe.observe.gradients import gradients
 from everycall.analyzer.checks.probe.observe.observation import Build, Observation, observe
+from everycall.analyzer.checks.probe.observe.parts import MOST_ITEMS
 
 Test = Callable[[], object]
 
@@ -57,15 +59,14 @@ def recorded(test: Test) -> Test:
 
 
 def raises(error: type[BaseException]) -> Callable[[Test], Test]:
-    """The test's last call must raise this, and nothing before that may."""
+    """The test must raise this."""
 
     def decorated(test: Test) -> Test:
         @functools.wraps(test)
         def run() -> None:
             __tracebackhide__ = True
-            build = _builder_of(test)
             with isolated():
-                refuse(build, error)
+                refuse(lambda: (test, (), {}), error)
 
         return run
 
@@ -76,9 +77,11 @@ DECORATORS = recorded, raises
 
 
 def refuse(build: Build, error: type[BaseException]) -> None:
-    function, args, kwargs = build()
+    _seed()
     try:
-        function(*args, **kwargs)
+        function, args, kwargs = build()
+        if inspect.isgenerator(result := function(*args, **kwargs)):
+            list(itertools.islice(result, MOST_ITEMS))
     except error:
         return
     raise AssertionError(f"it no longer raises {error.__name__}")

@@ -20,6 +20,7 @@ from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.observation import Build, Observation, observe
 from everycall.analyzer.checks.probe.observe.parts import portable
 from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.run.state import StateChangedError, Watch
 
@@ -64,10 +65,10 @@ def reach(script: Script) -> Reach:
         with isolated():
             build, error = _prepared(script)
             with branches.tracing():
-                seen = observe(*build(), reraise=not error)
-            if error:
-                refuse(build, error)
-            elif framework:
+                if error:
+                    refuse(build, error)
+                seen = Observation() if error else observe(*build(), reraise=True)
+            if framework and not error:
                 function, args, kwargs = build()
                 with contextlib.suppress(Exception):  # not every call can be recorded
                     framework.recording(lambda: function(*args, **kwargs), ran, set())
@@ -109,10 +110,12 @@ def record(script: Script) -> Outcome:
         watch.check()
         watch.check_library()
         has_sets = any(leaf.type in ("set", "frozenset") for leaf in (*seen.given, *seen.initial))
+        # A framework's own code is full of sets, and its numbers do not depend on their order.
+        has_text = any(leaf.type.endswith("str") for leaf in seen.result)
+        may_matter = has_text or root_of(script.api) not in frameworks.BY_NAME
+        uses_sets = may_matter and not error and (branches.uses_sets or has_sets)
         unread = next((f"result{x.path} cannot be read: {x.unread}" for x in seen.unread), None)
-        return Outcome(
-            None, _with_sound_gradients(found, script), unread, branches.uses_sets or has_sets
-        )
+        return Outcome(None, _with_sound_gradients(found, script), unread, uses_sets)
 
     return _attempt(script, first)
 
