@@ -83,7 +83,7 @@ class Replayer:
             return next(alike, None)
 
         # One that needs a call before it shows both.
-        is_alone = change.code == job.call.with_program(job.source.code).snippet
+        is_alone = change.code == _snippet(job, job.source)
         if not job.framework or job.raises or not is_alone or change.kind in ("hangs", "random"):
             return change
         return shrink(job.source, job.framework, self.old, change, attempt)[1]
@@ -186,9 +186,13 @@ def _change(job: Job, source: EntryCall, found: Found) -> Change:
         summary=found.summary.partition("\n")[0],
         old=found.old or None,
         new=found.new or None,
-        code=job.call.with_program(source.code).snippet,
+        code=_snippet(job, source),
         non_finite=found.non_finite,
     )
+
+
+def _snippet(job: Job, source: EntryCall) -> str:
+    return "\n".join([*job.call.preamble, "", source.code])
 
 
 def worst_of_each_kind(changes: Iterable[Change]) -> list[Change]:

@@ -23,10 +23,9 @@ def line_length(folder: Path) -> int:
     return _USUAL_LENGTH
 
 
-def formatted(code: str, length: int, indent: int = 4) -> str:
-    return _ruff(
-        ["format", "--target-version=py310", f"--config=indent-width={indent}"], code, length
-    )
+def formatted(code: str, length: int, tabs: bool = False) -> str:
+    narrow = ["--config=indent-width=2", "--config=format.indent-style='tab'"]
+    return _ruff(["format", "--target-version=py310", *narrow * tabs], code, length)
 
 
 def with_sorted_imports(code: str, length: int, package: str) -> str:

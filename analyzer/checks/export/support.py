@@ -16,12 +16,15 @@ from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.frameworks import BY_NAME
 
 _HEAD = f"# {MARK}. Do not edit. Digest: {{}}\n# flake8: noqa\n# isort: skip_file\n# fmt: off\n"
+_UNUSED = ("judge", "second", "verdict", "unread")
 _FOR_GRADIENTS = ("gradients_of", "parameter_gradients", "is_smooth")
 
 
 def support_files(folder: Path, library: str, differentiating: Iterable[str]) -> dict[Path, str]:
     """Raises `InputError` if that would replace something of the user's."""
-    codes = {folder / SUPPORT: copy_of((decorators.__name__, "DECORATORS"), bare=True)}
+    codes = {
+        folder / SUPPORT: copy_of((decorators.__name__, "DECORATORS"), bare=True, unused=_UNUSED)
+    }
     for name in differentiating:
         module = BY_NAME[name].part_name("backends")
         codes[folder / f"_gradients_{name}.py"] = copy_of(
@@ -33,7 +36,7 @@ def support_files(folder: Path, library: str, differentiating: Iterable[str]) ->
             raise InputError(f"{path} was edited, or not written by everycall. Move it away.")
     # Nobody reviews these, so they are kept small. Their source, with its comments, is ours.
     length = layout.line_length(folder)
-    texts = {path: layout.formatted(str(code), length, indent=2) for path, code in codes.items()}
+    texts = {path: layout.formatted(str(code), length, tabs=True) for path, code in codes.items()}
     texts = {path: _HEAD.format(_digest(text)) + text for path, text in texts.items()}
     # In a package, a test file may have the name of any other. But a package hides its namesakes.
     taken = {root_of(library), *BY_NAME, *sys.stdlib_module_names}

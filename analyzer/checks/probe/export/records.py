@@ -22,6 +22,8 @@ Record = dict[str, Any]
 
 _IN_FULL, _SPACED, _LONGEST_TEXT = 8, 4, 60
 _MOST_LEAVES, _MOST_UNTOUCHED = 24, 12
+_USUAL = "float32"
+"""The precision of a record that names none."""
 _OTHERS = " (the other parts)"
 _KEY = re.compile(r"(result|inputs|state|gradients)(.*)", re.DOTALL)
 
@@ -31,10 +33,14 @@ def record_of(seen: Observation, wanted: Container[str] = ()) -> Record:
     involved = {leaf.type for place in Oracle.places for leaf in seen.at(place)}
     involved.update(leaf.type for leaf in (*seen.given, *seen.initial))
     precision = next((dtype for dtype in TOLERANCES if dtype in involved), "float64")
-    record: Record = {"precision": precision}
+    record: Record = {} if precision == _USUAL else {"precision": precision}
     for place in Oracle.places:
         for leaf in _kept(seen, place, wanted):
-            entry = str(leaf) if leaf.unread else [str(leaf), *_summary(leaf.tolist(), precision)]
+            entry = (
+                str(leaf)
+                if leaf.unread
+                else [str(leaf), *_summary(leaf.tolist(), precision, place)]
+            )
             record[place + leaf.path] = entry
     return record | ({"shared": sorted(seen.shared)} if seen.shared else {})
 
@@ -61,10 +67,10 @@ def _kept(seen: Observation, place: Place, wanted: Container[str]) -> Iterator[L
         yield Leaf(_OTHERS, "parts", [len(rest)], elements)
 
 
-def _summary(elements: Sequence[Any], precision: str) -> list[Any]:
+def _summary(elements: Sequence[Any], precision: str, place: Place) -> list[Any]:
     """Many elements become a few, and sums and a digest that any one of them changes."""
     rtol, atol = TOLERANCES[precision]
-    digits = 2 - math.floor(math.log10(rtol))
+    digits = 2 - math.floor(math.log10(rtol)) - (place == "gradients")  # which get more room
 
     def short(x: Any) -> Any:
         if isinstance(x, float):
@@ -125,7 +131,7 @@ def difference(expected: Record, actual: Record) -> str | None:
     first, second = _observation(expected, expected), _observation(actual, expected)
     if len({expected.get("drew"), actual.get("drew")} - {None}) == 2:
         first = without(first, {(p, x.path) for p in Oracle.places for x in first.at(p)})
-    for found in Oracle(*TOLERANCES[expected["precision"]]).differences(first, second):
+    for found in Oracle(*TOLERANCES[expected.get("precision", _USUAL)]).differences(first, second):
         key = found.place + found.paths[0]
         if found.paths[0] == _OTHERS:
             return f"{found.place} differs after its first {_MOST_LEAVES} parts"
@@ -143,7 +149,7 @@ def steadied(record: Record, again: Record) -> Record:
     if len({record.get("drew"), again.get("drew")}) == 1 and not difference(record, again):
         return record
     # Inputs that were drawn in float32 have other last digits on another processor.
-    coarser = max(record["precision"], "float32", key=TOLERANCES.__getitem__)
+    coarser = max(record.get("precision", _USUAL), "float32", key=TOLERANCES.__getitem__)
     first, second = _observation(record, record), _observation(again, record)
     spots = unsteady(first, second, Oracle(*TOLERANCES[coarser]))
     if spots is None:

@@ -45,7 +45,7 @@ class Reach:
     reached: Sequence[str] = ()
     """A digest of each line, branch and operator."""
     oddness: int = 0
-    """1 for extreme inputs or a rare dtype, and 2 for a result that is not finite."""
+    """1 for inputs that are extreme, all equal or of a rare dtype, 2 for a NaN or infinity."""
     has_negatives: bool = False
 
 
@@ -91,6 +91,8 @@ def _oddness(seen: Observation) -> int:
     is_usual = len({x.type for x in tensors if x.is_inexact}) < 2 and all(
         x.type in _USUAL_DTYPES and 0 < len(x.elements) < _USUAL_SIZE for x in tensors
     )
+    # Of one element, or of equal ones, a sum cannot be told from a mean.
+    is_usual &= not tensors or any(len(set(x.tolist())) > 1 for x in tensors)
     return int(not is_usual or not all(abs(x.real) < _USUAL_SIZE for x in numbers(seen.given)))
 
 

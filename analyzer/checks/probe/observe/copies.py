@@ -21,18 +21,19 @@ class Copy(NamedTuple):
         return "\n\n\n".join(["\n".join(self.imports), *self.definitions]) + "\n"
 
 
-def copy_of(*wanted: Any, bare: bool = False) -> Copy:
+def copy_of(*wanted: Any, bare: bool = False, unused: tuple[str, ...] = ()) -> Copy:
     """Functions and classes as they are written, with all of ours that they use.
 
     A pair of a module's name and a name in it does as well, and does not import that module.
-    `bare` leaves out comments, docstrings and the annotations of functions, and the layout.
+    `bare` leaves out comments, docstrings, the annotations of functions, the layout, and the methods
+    that are named as `unused`.
     """
     imports: set[str] = set()
     definitions: dict[tuple[str, int], str] = {}
     entered = set()
 
     def take(module: str, name: str) -> None:
-        text, bound = _top_level(module, bare)
+        text, bound = _top_level(module, bare, unused)
         if name not in bound or (module, name) in entered:
             return
         entered.add((module, name))
@@ -55,12 +56,14 @@ def copy_of(*wanted: Any, bare: bool = False) -> Copy:
 
 
 @functools.cache
-def _top_level(module: str, bare: bool) -> tuple[list[str], dict[str, ast.stmt]]:
+def _top_level(
+    module: str, bare: bool, unused: tuple[str, ...]
+) -> tuple[list[str], dict[str, ast.stmt]]:
     """A module's lines, and the statement that binds each of its names."""
     spec = importlib.util.find_spec(module)
     assert spec and spec.origin
     text = Path(spec.origin).read_text(encoding="utf-8")
-    text = _bare(text) if bare else text
+    text = _bare(text, unused) if bare else text
     bound: dict[str, ast.stmt] = {}
     for node in ast.parse(text).body:
         if isinstance(node, ast.Import):
@@ -75,16 +78,15 @@ def _top_level(module: str, bare: bool) -> tuple[list[str], dict[str, ast.stmt]]
     return text.splitlines(), bound
 
 
-def _bare(text: str) -> str:
+def _bare(text: str, unused: tuple[str, ...]) -> str:
+    def is_needed(node: ast.stmt) -> bool:
+        is_prose = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        return not is_prose and getattr(node, "name", None) not in unused
+
     tree = ast.parse(text)
     for node in ast.walk(tree):
         if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
-            prose = [
-                x
-                for x in node.body
-                if isinstance(x, ast.Expr) and isinstance(x.value, ast.Constant)
-            ]
-            node.body = [x for x in node.body if x not in prose] or node.body
+            node.body = list(filter(is_needed, node.body)) or node.body
         if isinstance(node, ast.FunctionDef):
             node.returns = None
         elif isinstance(node, ast.arg):
