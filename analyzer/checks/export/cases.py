@@ -93,8 +93,7 @@ def name_for(api: str, words: Iterable[str], raises: str | None) -> str:
 def fewest(kept: Mapping[Case, Reach], others: Mapping[Case, Reach]) -> list[Case]:
     """The `others` to add so that all is reached.
 
-    Each API gets ordinary calls for all that those reach. Odd calls, and then refusals, are taken
-    only for what no test of any API has reached so far.
+    Ordinary calls go first. Odd ones, and then refusals, are taken only for what is left.
     """
     covered = set[object]().union(*map(_reached, kept, kept.values()))
     groups = defaultdict[tuple[bool, int, bool, str], list[Case]](list)
@@ -113,7 +112,6 @@ def _reached(case: Case, reach: Reach) -> set[object]:
     own = ["called", *[f"returns for {case.framework}"] * (not case.raises)]
     if not case.raises and not reach.oddness:
         own += [*case.options, *["negatives"] * reach.has_negatives]
-        own += () if case.is_retyped else reach.reached
     return {*reach.reached, *((case.api, each) for each in own)}
 
 

@@ -20,7 +20,7 @@ from everycall.analyzer.checks.probe.observe.oracle import Oracle, unsteady, wit
 
 Record = dict[str, Any]
 
-_IN_FULL, _SPACED, _LONGEST_TEXT = 8, 4, 60
+_IN_FULL, _SPACED, _LONGEST_TEXT = 6, 3, 60
 _MOST_LEAVES, _MOST_UNTOUCHED = 24, 12
 _USUAL = "float32"
 """The precision of a record that names none."""

@@ -25,8 +25,8 @@ def copy_of(*wanted: Any, bare: bool = False, unused: tuple[str, ...] = ()) -> C
     """Functions and classes as they are written, with all of ours that they use.
 
     A pair of a module's name and a name in it does as well, and does not import that module.
-    `bare` leaves out comments, docstrings, the annotations of functions, the layout, and the methods
-    that are named as `unused`.
+    `bare` leaves out comments, docstrings, the annotations of functions, the layout, and the
+    methods that are named as `unused`.
     """
     imports: set[str] = set()
     definitions: dict[tuple[str, int], str] = {}
