@@ -51,6 +51,7 @@ class Content:
         return {
             "name": catalog.library,
             "version": catalog.version,
+            "patterns": catalog.patterns,
             "unimportable": catalog.unimportable,
             "reach": library.reach,
             "diff": library.diff and _diff(library.diff),

@@ -1,19 +1,18 @@
-from urllib.parse import urlsplit
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 # Pages poll every few seconds, and the machine may be busy.
 expect.set_options(timeout=30_000)
+# A pattern is matched beside the browser. A function would bring every request to this process.
+OUTSIDE = re.compile(r"^[a-z]+://(?!/|(127\.0\.0\.1|localhost)(:\d+)?/)")
 
 
 @pytest.fixture
 def page(browser):
     """A browser tab. The test fails on a console error, an exception or a request that leaves."""
     problems = []
-
-    def is_outside(url):
-        return urlsplit(url).hostname not in (None, "127.0.0.1", "localhost")
 
     def refuse(route):
         problems.append(f"outside request: {route.request.url}")
@@ -27,7 +26,7 @@ def page(browser):
             problems.append(f"console error: {message.text} ({message.location['url']})")
 
     context = browser.new_context(viewport={"width": 1360, "height": 820})
-    context.route(is_outside, refuse)
+    context.route(OUTSIDE, refuse)
     tab = context.new_page()
     tab.on("console", note_errors)
     tab.on("pageerror", lambda error: problems.append(f"exception: {error.stack}"))

@@ -42,7 +42,7 @@ report.checks = (() => {
     return h(
       "article",
       title(library),
-      h("p.muted", "An API counts once, with the worst outcome of its call and of its findings."),
+      h("p.muted", "An API counts once: by its catalog call, unless it has a finding."),
       tallies(rows, backends),
       report.findings.list(library.findings),
       gaps(library.gaps),

@@ -37,7 +37,11 @@ report.views = (() => {
     const reasons = bySize(groups(rest, ({ reason, status }) => reason ?? status));
     const reason = (row) => ec.link(filter("reason")(row), row[0]);
     const broken = libraries.flatMap(({ unimportable }) => Object.entries(unimportable));
+    const partial = ({ name, patterns }) =>
+      patterns.length > 0 &&
+      h("p.notice", `Of ${name}, only what matches these is counted: ${patterns.join(", ")}`);
     return [
+      libraries.map(partial),
       h(
         "div.tiles",
         tile(count(entries.length), "APIs"),

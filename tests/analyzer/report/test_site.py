@@ -46,7 +46,7 @@ def url(tmp_path_factory):
         name="lib.io.load", kind="function", status="failed", reason="file", error=MARKUP
     )
     blur = verified("lib.blur", aliases=("lib.soften",))
-    write_catalog(out, "lib", blur, verified("lib.blur_more"), verified("lib.old"), failed)
+    write_catalog(out, "lib", blur, verified("lib.blur_more"), verified("lib.old"), failed, patterns=("lib.*",))
     many = [verified(f"many.m{n % 7}.f{n}") for n in range(2000)]
     many += [verified("many.F199", kind="class"), verified("many.A.f199", kind="method")]
     many += [verified("many.sinh"), verified("many.nn.functional.sinh"), verified("many.asinh")]
@@ -97,6 +97,7 @@ def url(tmp_path_factory):
 def test_coverage_leads_to_the_entries_behind_a_reason(page, url):
     page.goto(f"{url}#library=lib")
     expect(page.locator(".tiles")).to_contain_text("75.0%")
+    expect(page.locator(".view")).to_contain_text("only what matches these is counted: lib.*")
     expect(page.get_by_role("row", name="lib.io")).to_contain_text("0.0%")
     page.get_by_role("link", name="file", exact=True).click()
     expect(page.locator(".list a")).to_have_text(["load lib.iofailed"])
