@@ -16,7 +16,7 @@ report.samples = (() => {
     return section(
       `Samples: ${count(samples.length)}`,
       dtypes.length > 0 && h("p.legend", h("span.muted", "It takes"), dtypes.map(together)),
-      table(columns, samples, { name: "samples", size: 40 }),
+      table(columns, samples, { name: "samples", size: 100 }),
     );
   }
 

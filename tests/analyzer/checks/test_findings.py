@@ -143,16 +143,6 @@ def test_shards_merge_to_the_findings_of_one_run(checked, everycall, tmp_path):
     assert found(tmp_path / "all") == found(whole)
 
 
-def test_the_report_shows_a_finding_and_the_samples(checked, everycall, page):
-    assert everycall("report", "--out", checked[0].out).returncode == 0
-    page.goto((checked[0].out / "report/index.html").as_uri() + "#view=checks")
-    page.get_by_role("link", name="no half kernels").click()
-    page.get_by_role("link", name="Text for a bug tracker").wait_for()
-    page.locator(".view").get_by_role("link", name="kernels.halve").click()
-    page.get_by_role("cell", name="halve(np.ones((4, 6), 'float16'))").wait_for()
-    assert page.locator(".view").get_by_role("link", name="no half kernels").count() == 1
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -54,7 +54,7 @@ FILES = {
 @pytest.fixture(scope="module")
 def folder(everycall, frameworks_python, tmp_path_factory):
     folder = write_package(tmp_path_factory.mktemp("shop"), FILES)
-    check = ["check", "--samples", "--under", "mine:loses_nan"]
+    check = ["check", "--samples", "--keep", "values", "--under", "mine:loses_nan"]
     for command, *more in ["scrape"], ["vary"], ["validate"], check:
         options = [*more, "--python", frameworks_python, "-n", "1"]
         done = everycall(command, "shop.ops", *options, cwd=folder, env={"PYTHONPATH": str(folder)})

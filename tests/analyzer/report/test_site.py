@@ -46,7 +46,15 @@ def url(tmp_path_factory):
         name="lib.io.load", kind="function", status="failed", reason="file", error=MARKUP
     )
     blur = verified("lib.blur", aliases=("lib.soften",))
-    write_catalog(out, "lib", blur, verified("lib.blur_more"), verified("lib.old"), failed, patterns=("lib.*",))
+    write_catalog(
+        out,
+        "lib",
+        blur,
+        verified("lib.blur_more"),
+        verified("lib.old"),
+        failed,
+        patterns=("lib.*",),
+    )
     many = [verified(f"many.m{n % 7}.f{n}") for n in range(2000)]
     many += [verified("many.F199", kind="class"), verified("many.A.f199", kind="method")]
     many += [verified("many.sinh"), verified("many.nn.functional.sinh"), verified("many.asinh")]
