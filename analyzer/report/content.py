@@ -83,6 +83,7 @@ class Content:
             "name": finding.id,
             **{key: getattr(first, key) for key in ("detail", "expected", "got")},
             "call": "\n".join([*finding.setup, "", finding.code]),
+            "line": finding.line,
             "side": SIDES[first.wrong_side] if finding.outcome != "unsupported" else "",
             "reproducer": self.library.reproducer(finding.reproducer),
             "text": self.library.reproducer(finding.text),

@@ -55,7 +55,7 @@ report.checks = (() => {
 
   return (libraries) => {
     const checked = libraries.filter((l) => l.findings.length || l.entries.some((e) => e.checks));
-    if (!checked.length) return empty("No backend is checked yet. Run", "everycall check LIBRARY");
+    if (!checked.length) return empty("Nothing is checked yet. Run", "everycall check LIBRARY");
     return checked.map(ofLibrary);
   };
 })();

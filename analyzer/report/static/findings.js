@@ -14,7 +14,7 @@ report.findings = (() => {
   const link = (name, text) => ec.link({ view: "checks", finding: name, api: null }, text);
 
   // The call has no Copy: run by itself, it shows no bug.
-  function page(finding, { call, detail, expected, got, side, reproducer, text }) {
+  function page(finding, { call, detail, expected, got, side, line, reproducer, text }) {
     const { names, under, cause, stale } = finding;
     const fact = (name, value) => value && [h("dt", name), h("dd.mono", value)];
     const file = (title, content) =>
@@ -30,6 +30,7 @@ report.findings = (() => {
       h("dl.facts", fact("Expected", expected), fact("Got", got)),
       side && h("p", side),
       detail && h("pre", detail),
+      line && [h("p.mono.muted", `${line.file}:${line.number}`), h("pre", line.text)],
       h(
         "div.columns.files",
         file("Reproducer", reproducer),

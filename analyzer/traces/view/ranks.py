@@ -15,8 +15,8 @@ _PHASE_NAMES = {
     "optimizer": "the optimizer",
     "other": "code outside all phases",
 }
-# Ranks that wait for less than this share of their time are in step.
-_LITTLE_WAITING = 0.1
+# Ranks are in step if they wait for less than this share of their time, and of any one step.
+_LITTLE_WAITING, _SHORT_WAIT = 0.1, 0.5
 
 
 def summarize(workers: Mapping[str, Profile]) -> Json:
@@ -128,10 +128,11 @@ def _verdict(diagnosis: Diagnosis, workers: Mapping[str, Profile]) -> Iterator[s
         yield "No rank is behind the others by more than chance would explain."
         tallies = [tally for step in steps.values() for tally in step.tallies.values()]
         time = sum(each.duration_us for step in steps.values() for each in step.steps.values())
-        if (share := sum(tally.waited_us for tally in tallies) / (time or 1)) > _LITTLE_WAITING:
-            longest = _time(max(tally.late_us for tally in tallies))
+        share = sum(tally.waited_us for tally in tallies) / (time or 1)
+        longest = max(tally.late_us for tally in tallies)
+        if share > _LITTLE_WAITING or longest > _SHORT_WAIT * time / len(tallies):
             yield f"But they wait for one another for {share:.0%} of their time, and for up to"
-            yield f"{longest} in a step, so a delay of that size could go unseen."
+            yield f"{_time(longest)} in a step, so a delay of that size could go unseen."
     if len(steps) < 3:
         few = "one step" if len(steps) == 1 else "two steps"
         yield f"This rests on {few}: record a few more to rule out chance."

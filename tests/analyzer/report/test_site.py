@@ -9,7 +9,18 @@ import pytest
 from playwright.sync_api import expect
 
 from everycall.analyzer.checks import stored
-from everycall.analyzer.checks.model import Change, Check, Checks, Diff, Operators, Usage
+from everycall.analyzer.checks.model import (
+    Change,
+    Check,
+    Checks,
+    Diff,
+    Failure,
+    Finding,
+    Findings,
+    Operators,
+    Usage,
+)
+from everycall.analyzer.checks.probe.outcomes import SourceLine
 from everycall.analyzer.checks.validate.model import Hotspot, Reach, Replay, Timing, Validation
 from everycall.analyzer.report.site import write_report
 from everycall.lib_scraping.catalog import Catalog, Entry, TensorInfo, VerifiedCall, save
@@ -263,6 +274,23 @@ def test_what_was_not_compared_is_listed_with_why(page, tmp_path):
     )
     page.get_by_role("link", name="Changes").click()
     expect(page.locator(".view section")).to_contain_text(["no call reaches it", "lib/h.py4, 5"])
+
+
+def test_a_propertys_finding_has_its_line_and_no_file_from_elsewhere(page, tmp_path):
+    write_catalog(tmp_path, "lib", verified("lib.f"), verified("lib.g"))
+    (tmp_path / "private.txt").write_text("private")
+    about = {"backend": "inputs", "outcome": "differs", "setup": (), "code": "f()"}
+    values = {"expected": "1", "got": "2", "wrong_side": "library"}
+    failure = Failure(name="lib.f", id=BLUR.id, framework=None, finding="x", **about, **values)
+    files = dict.fromkeys(["reproducer", "text"], "reproducers/../../private.txt")
+    about |= {"line": SourceLine("lib/f.py", 4, "x -= 1"), "names": ["lib.f", "lib.g"]}
+    finding = Finding(id="x", cause="changed", failures=[failure], **about, **files)
+    found = Findings(library="lib", checker=stored.checker(), findings=[finding])
+    stored.save(found, tmp_path / "lib")
+    page.goto(write_report(tmp_path, Observer()).as_uri() + "#api=lib.g")
+    page.get_by_role("link", name="changed").click()
+    expect(page.locator("article")).to_contain_text("lib/f.py:4x -= 1")
+    expect(page.locator(".files p")).to_have_text(["The results folder lacks its file."] * 2)
 
 
 def test_a_verdict_on_other_code_or_another_call_is_marked_or_left_out(page, tmp_path):

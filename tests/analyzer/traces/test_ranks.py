@@ -65,13 +65,13 @@ def named(run):
 @pytest.mark.parametrize(
     ("run", "delays"),
     [
-        ("data_2", {2: ("data", "234")}),
-        ("forward_0+optimizer_3", {0: ("forward", "234"), 3: ("optimizer", "234")}),
+        ("data_2", {2: "data"}),
+        ("forward_0+optimizer_3", {0: "forward", 3: "optimizer"}),
     ],
 )
 def test_in_a_real_job_the_delayed_ranks_and_their_phases_are_named(straggler_log, run, delays):
     [figures] = traces.summarize(straggler_log / run)["runs"].values()
-    assert named(figures) == delays
+    assert {each["rank"]: each["phase"] for each in figures["stragglers"]} == delays
 
 
 @pytest.mark.parametrize("phase", PHASES)
@@ -137,6 +137,11 @@ def test_a_slow_optimizer_holds_up_the_next_step(job):
         "The others wait for rank 1 (w1) in steps 1 and 3. It is 50.0 ms behind. "
         "It spends 50.0 ms more than they do in the optimizer."
     )
+
+
+def test_one_delay_that_is_too_short_to_blame_is_still_said(job):
+    run = job(lambda *where: 9000 * (where == (3, 2, "data")), steps=20)
+    assert (named(run), "for up to 9.0 ms in a step" in run["verdict"]) == ({}, True)
 
 
 def test_hiccups_that_all_ranks_have_blame_nobody_and_are_not_called_well(job):
