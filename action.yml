@@ -1,5 +1,5 @@
 name: everycall
-description: Find verified calls for the Python library in this checkout, or what a pull request changes in it.
+description: Find verified calls for the Python library in this checkout, its bugs, or what a pull request changes in it.
 branding:
   icon: check-circle
   color: blue
@@ -16,6 +16,12 @@ inputs:
     default: ""
   rtol:
     description: With `base`, the relative difference up to which two numbers count as the same.
+    default: ""
+  audit:
+    description: Whether to look for bugs, in place of a scrape. Findings fail the step, and are shown on their lines.
+    default: "false"
+  audit-baseline:
+    description: With `audit`, a file that lists the known failures.
     default: ""
   samples:
     description: Whether a scrape makes samples too.
@@ -132,8 +138,25 @@ runs:
           ${RTOL:+"--rtol=$RTOL"} ${HINTS:+"--hints=$HINTS"} \
           --markdown="$GITHUB_STEP_SUMMARY" --time-limit="$TIME_LIMIT" \
           -n "$(getconf _NPROCESSORS_ONLN)" -- "$LIBRARY"
+    - name: Audit
+      if: ${{ !cancelled() && inputs.audit == 'true' }}
+      shell: bash
+      env:
+        PYTHON: ${{ steps.tool.outputs.python-path }}
+        LIBRARY: ${{ inputs.library }}
+        LIBRARY_PYTHON: ${{ inputs.python }}
+        BASELINE: ${{ inputs.audit-baseline }}
+        HINTS: ${{ inputs.hints }}
+        OUT: ${{ inputs.out }}
+        TIME_LIMIT: ${{ inputs.time-limit }}
+      run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        exec "$GITHUB_ACTION_PATH/lib_scraping/scrape/scrape.sh" audit --python="$LIBRARY_PYTHON" \
+          --out="$OUT" ${BASELINE:+"--baseline=$BASELINE"} ${HINTS:+"--hints=$HINTS"} \
+          --markdown="$GITHUB_STEP_SUMMARY" --time-limit="$TIME_LIMIT" \
+          -n "$(getconf _NPROCESSORS_ONLN)" -- "$LIBRARY"
     - name: Scrape
-      if: ${{ inputs.base == '' }}
+      if: ${{ inputs.base == '' && inputs.audit != 'true' }}
       shell: bash
       env:
         PYTHON: ${{ steps.tool.outputs.python-path }}

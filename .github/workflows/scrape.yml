@@ -19,7 +19,7 @@ on:
         type: boolean
         required: false
       check:
-        description: Backends to check the calls under, or `default` (empty for no check)
+        description: Backends to check the calls under, `default`, and `audit` for an audit (empty for no check)
         type: string
         required: false
 

@@ -49,7 +49,7 @@ def deliver(
     cluster: str | None,
 ) -> int:
     """Run, write the verdict wherever it is asked for, and give the exit code."""
-    from everycall.analyzer.checks.findings import summaries
+    from everycall.analyzer.checks.findings import annotations, summaries
     from everycall.analyzer.checks.findings.verdict import StoppedCheckError, Verdict
     from everycall.cli import _cluster
     from everycall.lib_scraping.files import is_stream, replace_files
@@ -82,6 +82,7 @@ def deliver(
     if not on_stdout:
         _print(verdict, tally(verdict), settings.out / verdict.library)
     write(verdict)
+    annotations.show(verdict.findings)
     for problem in verdict.problems:
         click.echo(printable(problem), err=True)
     return int(not verdict.passed)

@@ -42,6 +42,7 @@ _REASONS_SHOWN = 2
 @_options.processes
 @_options.out
 @_options.python
+@_options.hints
 @_options.shard
 @_options.time_limit
 @_options.try_limit(20)

@@ -201,7 +201,8 @@ def scrape(library: str, shard: int, work: "Workspace", **options: Any) -> None:
     "--check",
     envvar="EVERYCALL_CHECK",
     metavar="BACKEND,...",
-    help="Then run `everycall check` under these, or under `default` (or EVERYCALL_CHECK).",
+    help="Then run `everycall check` under these, or under `default`. The word `audit` among them "
+    "runs `everycall audit` (or EVERYCALL_CHECK).",
 )
 @_samples
 @_work
@@ -222,7 +223,10 @@ def validate(
         return
     shared = [library, "--out", str(out), *options]
     _warn_of(f"The validation of {library}", ["validate", *shared])
-    if check:
+    names = [name.strip() for name in (check or "").split(",") if name.strip()]
+    if "audit" in names:
+        _warn_of(f"The audit of {library}", ["audit", *shared], may_be_refused=True)
+    if check := ",".join(name for name in names if name != "audit"):
         under = [f"--under={check}"] * (check != "default")
         # Not every library of the list has the framework that a backend is for.
         arguments = ["check", *shared, *under, *["--samples"] * samples]

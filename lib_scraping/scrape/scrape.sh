@@ -10,7 +10,7 @@ env -u EVERYCALL_LLM_KEY -u GH_TOKEN -u GITHUB_TOKEN make -s -C "$root" install 
 
 case "${1-}" in
   run | plan | freeze | install | scrape | validate | merge | keep) set -- workflow "$@" ;;
-  report | diff) ;;
+  report | diff | audit) ;;
   *) set -- workflow run --out "$root/result" "$@" ;;
 esac
 # Without exec, the signal of a cancelled run would stop at this shell.

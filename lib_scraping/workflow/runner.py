@@ -16,11 +16,16 @@ def add_summary(markdown: str) -> None:
     _append("GITHUB_STEP_SUMMARY", markdown)
 
 
-def annotate(level: Literal["warning", "error"], message: str) -> None:
-    """Show a message at the top of the run's page."""
+def annotate(level: Literal["warning", "error"], message: str, **place: object) -> None:
+    """Show a message at the top of the run's page, and with a `file` and a `line` there too."""
     if os.environ.get("GITHUB_ACTIONS"):
-        one_line = message.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-        print(f"::{level}::{one_line}", file=sys.stderr)
+        fields = (f"{key}={_escaped(str(value), ':,')}" for key, value in place.items())
+        command = f"{level} {','.join(fields)}".rstrip()
+        print(f"::{command}::{_escaped(message)}", file=sys.stderr)
+
+
+def _escaped(text: str, more: str = "") -> str:
+    return text.translate({ord(each): f"%{ord(each):02X}" for each in f"%\r\n{more}"})
 
 
 def _append(variable: str, text: str) -> None:

@@ -25,6 +25,7 @@ class AuditSettings(Settings):
     properties: Sequence[str] = ()
     against: Sequence[str] = ()
     all: bool = False
+    hints: Path | None = None
     baseline: Path | None = None
     update_baseline: bool = False
 

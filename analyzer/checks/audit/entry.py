@@ -15,7 +15,7 @@ from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
-_COSTLY = {grad.NAME: 4, "vmap": 8}
+_COSTLY = {grad.NAME: 4, "vmap": 8, "meta": 16}
 """How many calls of an entry these get. A gradient takes a hundred runs."""
 _EXTREME = ("values:nan*", "values:inf", "values:near*", "values:tiny", "values:long-special")
 _WITHOUT_SLOPES = (*_EXTREME, "shape:empty*", "shape:large", "dtype:*", "refusal")

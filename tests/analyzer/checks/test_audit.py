@@ -227,20 +227,23 @@ def symmetric(call, *inputs):
 @pytest.fixture(scope="module")
 def audit(everycall, frameworks_python, tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
-    write_package(folder, {"sums/__init__.py": NUMPY})
+    write_package(folder, {"src/sums/__init__.py": NUMPY})
     (folder / "own.py").write_text(SYMMETRIC)
 
-    def run(*more):
-        return everycall("audit", ".", *more, "--python", frameworks_python, cwd=folder)
+    def run(*more, **variables):
+        arguments = "audit", ".", *more, "--python", frameworks_python
+        return everycall(*arguments, cwd=folder, env=variables)
 
     run.folder = folder
     return run
 
 
 def test_a_checkout_needs_no_earlier_step_and_a_baseline_accepts_what_is_known(audit):
-    done = audit()
+    done = audit(GITHUB_ACTIONS="true")
     assert done.returncode == 1, done.stderr
     assert "inputs: sums/__init__.py:7 changes an argument\n  | x -= y\n" in done.stdout
+    place = "file=src/sums/__init__.py,line=7,title=everycall audit%2C inputs"
+    assert f"::error {place}::gap(" in done.stderr
     assert "vmap" not in done.stdout
     assert audit("--baseline=known.txt", "--update-baseline", "--junit=a.xml").returncode == 0
     assert "sums.gap inputs differs" in (audit.folder / "known.txt").read_text()
