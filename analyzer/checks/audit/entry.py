@@ -1,12 +1,13 @@
 """Audits one entry: screens its calls, then shrinks each kind of failure and confirms it alone."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from everycall.analyzer.checks.backends.confirmation import Checked, Failed
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
-from everycall.analyzer.checks.probe.properties import grad, script, tasks
+from everycall.analyzer.checks.probe.properties import edges, grad, script, tasks
 from everycall.analyzer.checks.probe.properties.tasks import EAGER, PLAINLY, Call, Rule
 from everycall.analyzer.checks.shrinking import shrink
 from everycall.lib_scraping.calls.names import last_part
@@ -19,6 +20,8 @@ _COSTLY = {grad.NAME: 4, "vmap": 8, "meta": 16}
 """How many calls of an entry these get. A gradient takes a hundred runs."""
 _EXTREME = ("values:nan*", "values:inf", "values:near*", "values:tiny", "values:long-special")
 _WITHOUT_SLOPES = (*_EXTREME, "shape:empty*", "shape:large", "dtype:*", "refusal")
+_FOR_LARGE = ("precision", "repeat", EAGER)
+_WITH_EDGES = ("layout", "batch", "twins")
 _CONFIRMATIONS = 3
 _OVER_BUDGET = Comparison("not comparable", "too costly")
 
@@ -36,32 +39,48 @@ class Auditor:
         affordable = sorted(range(len(self.jobs)), key=lambda at: _promise(self.jobs[at]))
         rows = []
         for at, job in enumerate(self.jobs):
-            rank = affordable.index(at) * self.is_frugal
-            found = self._screen(job, [x for x in rules if rank < _COSTLY.get(x.name, rank + 1)])
-            rows.append([found.get(rule.name, _OVER_BUDGET) for rule in rules])
+            own = [
+                x for x in rules if not self.is_frugal or _is_worth(x, job, affordable.index(at))
+            ]
+            if job.call.inside:
+                rows.append(dict.fromkeys(listed, Comparison("not comparable", "inside a block")))
+            else:
+                rows.append(dict.fromkeys(listed, _OVER_BUDGET) | self._screen(job.source, own))
+        self._add_edges(rows, [rule for rule in rules if rule.name in _WITH_EDGES])
         return {
-            rule.name: self._settle(rule, list(found), listed[rule.name])
-            for rule, found in zip(rules, zip(*rows, strict=True), strict=True)
+            x.name: self._settle(x, [row[x.name] for row in rows], listed[x.name]) for x in rules
         }
+
+    def _add_edges(self, rows: list[dict[str, Comparison]], rules: Sequence[Rule]) -> None:
+        """What fails with edge values counts for the call that they were put into."""
+        places = [at for at, job in enumerate(self.jobs) if not _has(job, "shape:large", "dtype:*")]
+        sources, framework = [self.jobs[at].source for at in places], self.jobs[0].framework
+        if not rules or not framework or self.jobs[0].call.inside:
+            return
+        with contextlib.suppress(DiedError):  # the call's own rows tell of that
+            for number, code in self.worker.call_once(edges.variants, sources, framework):
+                job, row = self.jobs[places[number]], rows[places[number]]
+                found = self._screen(job.source._replace(code=code), rules)
+                row |= {
+                    x: found[x]
+                    for x in row
+                    if x in found and found[x].evidence and not row[x].evidence
+                }
 
     def _call(self, source: EntryCall) -> Call:
         return Call(source, self.jobs[0].source, self.jobs[0].framework or "", self.shows_all)
 
-    def _screen(self, job: Job, rules: Sequence[Rule]) -> dict[str, Comparison]:
-        if job.call.inside:
-            return {x.name: Comparison("not comparable", "inside a block") for x in rules}
+    def _screen(self, source: EntryCall, rules: Sequence[Rule]) -> dict[str, Comparison]:
         try:
-            found = self.worker.call_once(tasks.screen, self._call(job.source), rules)
+            found = self.worker.call_once(tasks.screen, self._call(source), rules)
         except (CallError, DiedError) as error:
             if isinstance(error, DiedError) and error.step == PLAINLY:
                 dead = {
                     x.name: Comparison("not comparable", f"it has {error.reason}") for x in rules
                 }
-                crashed = Comparison(
-                    "crashed", "crashed", error.detail, _of_crash(job.source, error)
-                )
+                crashed = Comparison("crashed", "crashed", error.detail, _of_crash(source, error))
                 return dead | ({EAGER: crashed} if error.reason == "crashed" else {})
-            found = [self._alone(job.source, rule) for rule in rules]
+            found = [self._alone(source, rule) for rule in rules]
         return {rule.name: each for rule, each in zip(rules, found, strict=True)}
 
     def _alone(self, source: EntryCall, rule: Rule, explains: bool = False) -> Comparison:
@@ -107,7 +126,8 @@ class Auditor:
         def attempt(source: EntryCall) -> Comparison | None:
             return again if (again := self._alone(source, rule)).is_like(found) else None
 
-        own = smallest = self.jobs[at].source
+        assert found.evidence
+        own = smallest = self.jobs[at].source._replace(code=found.evidence.code)
         if framework := self.jobs[at].framework:
             smallest, _ = shrink(
                 own,
@@ -125,12 +145,20 @@ class Auditor:
         return None
 
 
+def _has(job: Job, *labels: str) -> bool:
+    return isinstance(job.call, Sample) and any(map(job.call.has, labels))
+
+
 def _promise(job: Job) -> tuple[bool, ...]:
     """The catalog's call, then ordinary samples: with zeros or ties, and with options."""
-    if not isinstance(sample := job.call, Sample):
-        return ()
-    has_zeros = sample.has("values:ties") or sample.has("values:zero*")
-    return any(map(sample.has, _WITHOUT_SLOPES)), not has_zeros, not sample.has("option")
+    has_zeros = _has(job, "values:ties", "values:all-zero")
+    return job.is_sample, _has(job, *_WITHOUT_SLOPES), not has_zeros, not _has(job, "option")
+
+
+def _is_worth(rule: Rule, job: Job, rank: int) -> bool:
+    if _has(job, "shape:large"):
+        return rule.name in _FOR_LARGE
+    return rank < _COSTLY.get(rule.name, rank + 1)
 
 
 def _of_crash(source: EntryCall, death: DiedError) -> Evidence:

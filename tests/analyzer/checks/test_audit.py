@@ -101,6 +101,8 @@ class Shuffle(torch.nn.Module):
         self.order = torch.randperm(9)
     def forward(self, x): return x[self.order]
 
+def larger(x, y): return x.maximum(y) if x.is_contiguous() else x.fmax(y)
+
 def fragile(x):
     if not x.is_contiguous():
         __import__("ctypes").string_at(0)
@@ -110,6 +112,7 @@ PLAIN = "through_softplus softplus spread tangent floored narrowed detour mixed 
 PLAIN += " safe_sinc centred clipped cleaned scale_ doubled unfilled noisy halved shifted square"
 CALLS = [f"{name}(torch.rand(3, 3))" for name in [*PLAIN.split(), "trimmed", "fragile"]]
 CALLS += ["distance(torch.rand(2), torch.rand(2))", "Shuffle()(torch.rand(9))"]
+CALLS += ["larger(torch.rand(2), torch.rand(2))"]
 SAMPLES = [
     "softplus(torch.tensor([0.5, 100.0, 2.0]))",
     "through_softplus(torch.tensor([0.5, 100.0, 2.0]))",
@@ -150,6 +153,7 @@ def test_each_flaw_is_found_at_its_line_and_nothing_else_is(verdict):
         ("dtype", "mixed", "def mixed"),
         ("layout", "flat", "def flat"),
         ("layout", "fragile", "def fragile"),
+        ("layout", "larger", "def larger"),
         ("batch", "safe_sinc", "def safe_sinc"),
         ("inputs", "cleaned", "x[x.isnan()] = 0"),
         ("repeat", "unfilled", "def unfilled"),
@@ -175,7 +179,7 @@ def test_failures_are_shrunk_and_those_on_extreme_inputs_come_last(verdict):
     assert by_names["precision", "softplus through_softplus"]["code"] == (
         "softplus(torch.tensor([100.0]))"
     )
-    assert short(verdict["findings"][-1]["names"]) == "cleaned"
+    assert {short(each["names"]) for each in verdict["findings"][-2:]} == {"cleaned", "larger"}
 
 
 RUN_EACH = """

@@ -104,6 +104,10 @@ class Property(Oracle):
         runs = fault.pair.expected, fault.pair.actual
         return lines.where_they_part(self.subject, *runs) if self.is_traceable else None
 
+    def shown(self, fault: Fault) -> str:
+        """The call that fails, for people."""
+        return self.subject.as_program(fault.pair.actual)
+
     def assertion(self, fault: Fault) -> list[str] | None:
         """A test's last lines, where they are not about two results being the same."""
         return None

@@ -15,7 +15,9 @@ from everycall.analyzer.checks.probe.properties.subject import Run
 from everycall.lib_scraping.probe.host.channel import mark
 
 _NARROW = ("float32", "float16", "bfloat16", "complex64")
-_SAYS_SO = re.compile(r"float(16|32|tensor)|complex64|(single|half).precision|32.bit|default.dtype")
+_SAYS_SO = re.compile(
+    r"f(loat|p)(16|32|tensor)|complex64|(single|half).precision|32.bit|default.dtype"
+)
 _MIXES = re.compile(r"(?is)(double|float64).*\bfloat(32)?\b|\bfloat(32)?\b.*(double|float64)")
 _FINE, _COARSE = 1e-10, 1e-3
 """Steps that float32 cannot take, and that it can."""

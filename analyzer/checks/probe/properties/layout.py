@@ -12,7 +12,8 @@ from everycall.analyzer.checks.probe.properties.subject import Run
 from everycall.lib_scraping.calls.values import Tensor, Written
 from everycall.lib_scraping.frameworks.base import Framework
 
-_SAYS_SO = re.compile(r"contigu|storage|memory.(layout|format|order)|\bstrides\b|fortran")
+_SAYS_SO = re.compile(r"contigu|storage|memory.(layout|format|order)|\bstrides\b|strided|fortran")
+_DEMANDS = re.compile(r"(?i)(must|expect|requir|support|need).*contiguous")
 
 
 class Layout(Property):
@@ -42,11 +43,15 @@ class Layout(Property):
     def doubt(self, fault: Fault) -> Fault:
         if _SAYS_SO.search(self.subject.docs):
             raise NotCompared("its docs speak of memory")
+        if self.subject.first.shared and not self.subject.docs:
+            raise NotCompared("it gives a view of memory")
         return super().doubt(fault)
 
     def is_minor(self, fault: Fault) -> bool:
         """Someone has chosen to refuse it, unless the library's Python merely passes it on."""
         if fault.difference.aspect != "raises":
-            return False
+            return fault.difference.aspect != "values"
+        if _DEMANDS.search(fault.difference.detail):
+            return True
         line = lines.of_error(self.subject, fault.pair.actual)
         return not line or line.text.startswith(("raise", "assert"))

@@ -14,9 +14,10 @@ from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Verdict
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property, largest
-from everycall.analyzer.checks.probe.properties.subject import Run
+from everycall.analyzer.checks.probe.properties.subject import Run, has_size
 
 _LARGEST = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38}
+_PLAINLY_WRONG = 0.1
 _IN_INTEGERS = "with integers"
 
 
@@ -78,7 +79,7 @@ class Precision(Property):
     def is_minor(self, fault: Fault) -> bool:
         """Few libraries promise anything in half precision, and hardly any data comes as int8."""
         is_rare = any(leaf.type in ("float16", "bfloat16", "int8") for leaf in self.subject.given)
-        return is_rare or not self.subject.is_ordinary
+        return is_rare or fault.difference.size < _PLAINLY_WRONG or not self.subject.is_ordinary
 
     def cause(self, fault: Fault) -> str:
         is_finite = cmath.isfinite(self._got(fault))
@@ -101,9 +102,9 @@ class Precision(Property):
 def _where_it_fits(true: Leaf, narrow: Leaf) -> tuple[Leaf, Leaf, int]:
     """With zeros in both where the true element is out of range, and how many others there are."""
     most = _LARGEST.get(narrow.type.replace("complex64", "float32"), 1e300)
+    if not has_size(true, lambda x: (x != x) | (x >= most)):
+        return true, narrow, len(true.elements)
     fits = [abs(x.real) < most and abs(x.imag) < most for x in true.tolist()]
-    if all(fits):
-        return true, narrow, len(fits)
     want, got = (
         leaf._replace(
             elements=[x if kept else 0.0 for x, kept in zip(leaf.tolist(), fits, strict=True)]

@@ -11,6 +11,7 @@ from typing import Any
 from everycall.analyzer.checks.probe import chance
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
+from everycall.analyzer.checks.probe.properties import lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
 from everycall.analyzer.checks.probe.properties.subject import Run
 
@@ -45,7 +46,12 @@ class Repeat(Property):
         return fault
 
     def is_minor(self, fault: Fault) -> bool:
-        return fault.difference.aspect != "values"
+        """Compiled code without docs promises nothing, and may well return scratch space."""
+        is_internal = not self.subject.docs and not lines.of_definition(self.subject)
+        return is_internal or fault.difference.aspect != "values"
+
+    def shown(self, fault: Fault) -> str:
+        return self.subject.source.code
 
     def _looks_outside(self) -> bool:
         called = set()

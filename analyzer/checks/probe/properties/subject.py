@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import cmath
 import contextlib
 import inspect
 import re
@@ -134,14 +133,17 @@ class Subject:
     def as_program(self, run: Run) -> str:
         """For people: with each changed input in its place, where that can be."""
         changed = {x: syntax.parse(code) for x, code in self._made.items() if x in self.inputs}
+        is_inline, result = "lambda" not in run.result, run.result or self.call
         for step in run.steps:
             name, _, code = step.partition(" = ")
-            if name not in changed or run.within or code.count(name) != 1:
-                steps = [*self.making, *run.steps, run.result or self.call]
-                return self.source.code if run.within else shortened("\n".join(steps))
-            changed[name] = syntax.replace_names(syntax.parse(code), {name: changed[name]})
+            if is_inline := is_inline and name in changed and code.count(name) <= 1:
+                changed[name] = syntax.replace_names(syntax.parse(code), {name: changed[name]})
+        if run.within:
+            return self.source.code
+        if not is_inline:
+            return "\n".join([*self.making, *run.steps, result])
         lines = [x for x in self.making if x.partition(" = ")[0] not in changed]
-        last = syntax.replace_names(syntax.parse(run.result or self.call), changed)
+        last = syntax.replace_names(syntax.parse(result), changed)
         return shortened("\n".join([*lines, ast.unparse(last)]))
 
     def describe(self, name: str) -> tuple[tuple[Any, ...], str]:
@@ -186,12 +188,12 @@ class Subject:
     @cached_property
     def is_ordinary(self) -> bool:
         """Whether its inputs are such as everyday data has: not empty, finite, of moderate size."""
-
-        def is_usual(x: complex) -> bool:
-            return not x or (cmath.isfinite(x) and _LEAST < max(abs(x.real), abs(x.imag)) < _MOST)
-
-        numbers = (x for leaf in self.given if leaf.is_inexact for x in leaf.tolist())
-        return all(len(leaf.elements) for leaf in self.given) and all(map(is_usual, numbers))
+        floats = [leaf for leaf in self.given if leaf.is_inexact]
+        is_extreme = any(
+            has_size(leaf, lambda x: (x != x) | (x > _MOST) | ((x > 0) & (x < _LEAST)))
+            for leaf in floats
+        )
+        return all(len(leaf.elements) for leaf in self.given) and not is_extreme
 
     @cached_property
     def target(self) -> Any:
@@ -202,3 +204,10 @@ class Subject:
         """In lower case, and without examples, which make tensors of every kind."""
         text = inspect.getdoc(self.target) or ""
         return re.sub(r"(?ms)^ *>>>.*?(^ *$|\Z)", "", text).lower()
+
+
+def has_size(leaf: Leaf, test: Callable[[Any], Any]) -> bool:
+    """Whether any element's absolute value passes a test, which works on arrays too."""
+    if hasattr(leaf.elements, "dtype"):
+        return bool(test(abs(leaf.elements)).any())
+    return any(test(abs(x)) for x in leaf.elements)

@@ -92,12 +92,7 @@ def _one(call: Call, subject: Subject, rule: Rule, explains: bool) -> Comparison
     minor = None
     try:
         if rule.name == grad.NAME:
-            is_hidden = grad.is_minor(subject) and not call.shows_all
-            return (
-                Comparison("not comparable", "extreme inputs")
-                if is_hidden
-                else grad.compare(subject)
-            )
+            return grad.compare(subject, call.shows_all)
         own = _property(call, subject, rule)
         for fault in own.faults():
             if call.shows_all or not own.is_minor(fault):
@@ -138,7 +133,7 @@ def _failure(rule: Property, fault: Fault, explains: bool) -> Comparison:
     if explains:
         evidence = replace(
             evidence,
-            code=subject.as_program(fault.pair.actual),
+            code=rule.shown(fault),
             script=script.of_fault(rule, fault),
         )
         if not _fails(evidence.script, difference.aspect == "raises"):

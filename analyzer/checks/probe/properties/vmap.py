@@ -28,4 +28,6 @@ class Vmap(Property):
             yield Pair("under vmap", Run(result=mapped), items=(None, 1))
 
     def is_minor(self, fault: Fault) -> bool:
-        return not self.subject.is_ordinary or fault.difference.aspect in ("structure", "dtype")
+        """A view may be of the whole batch's memory."""
+        is_of_form = fault.difference.aspect in ("structure", "dtype")
+        return is_of_form or not self.subject.is_ordinary or bool(self.subject.first.shared)
