@@ -150,6 +150,19 @@ def in_code(code: Code, old: str, new: str) -> Code:
     return Code(ast.unparse(tree)) if swap.found else code
 
 
+def with_text(program: Program, old: str, new: str) -> Program:
+    """One string for another, in every argument and statement."""
+
+    def swapped(leaf: Value) -> Value:
+        if isinstance(leaf, Code):
+            return in_code(leaf, repr(old), repr(new))
+        return new if type(leaf) is str and leaf == old else leaf
+
+    steps = Edit(new, swapped)(program).steps
+    befores = (tuple(swapped(Code(line)).text for line in step.before) for step in steps)
+    return Program(tuple(replace(s, before=b) for s, b in zip(steps, befores, strict=True)))
+
+
 def plain_step(callee: str, *values: Value) -> Step:
     """One that passes its values by position."""
     arguments = {f"#{at}": value for at, value in enumerate(values)}

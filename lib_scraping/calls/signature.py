@@ -20,12 +20,6 @@ class Type:
     """What the annotation calls it."""
     detail: Any = field(default=None, compare=False)
     """A choice's values, an instance's class, or a tensor's shape and dtype in words."""
-    dtypes: tuple[str, ...] = ()
-    """All that a tensor may have, the likeliest first, where a schema lists them."""
-    shortest: int = 0
-    """How many items a schema asks of a list."""
-    result: Type | None = None
-    """What a callable is to return."""
 
     @property
     def members(self) -> tuple[Type, ...]:
@@ -61,8 +55,6 @@ class Signature:
     names_are_real: bool = False
     """Whether every parameter can surely be passed under its name."""
     doc: str = ""
-    is_enforced: bool = False
-    """Whether an argument of another type is refused before anything runs."""
 
     @property
     def is_opaque(self) -> bool:

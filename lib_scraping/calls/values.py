@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -75,19 +74,8 @@ class Code:
     text: str
 
 
-class Record(dict[str, Any]):
-    """A named tuple or a dataclass. It takes anything, so only its users find a bad field."""
-
-    def __init__(self, maker: str, fields: Mapping[str, Any]) -> None:
-        super().__init__(fields)
-        self.maker = maker
-
-    def __or__(self, changes: Any) -> Record:  # type: ignore[override]
-        return Record(self.maker, {**self, **changes})
-
-
 Value = Any
-"""A `Tensor`, a `Code`, a `Record`, a Python literal, or a list, tuple or dict of values."""
+"""A `Tensor`, a `Code`, a Python literal, or a list, tuple or dict of values."""
 
 
 class Speller(Protocol):
@@ -109,7 +97,7 @@ def tensors_of(value: Value) -> list[Tensor]:
 def map_leaves(value: Value, change: Any) -> Value:
     """The same structure, with `change` applied to everything in it that is not a container."""
     if isinstance(value, dict):
-        return value | {key: map_leaves(item, change) for key, item in value.items()}
+        return {key: map_leaves(item, change) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return type(value)(map_leaves(item, change) for item in value)
     return change(value)

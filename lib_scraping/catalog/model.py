@@ -3,6 +3,7 @@
 import fnmatch
 import itertools
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -51,6 +52,8 @@ class VerifiedCall(Struct, frozen=True):
     """What the target is called inside, such as `tf.function` or a `with` block."""
     unexported: bool = False
     """Whether star imports would not do, as when every `__all__` leaves its target out."""
+    rules: tuple[str, ...] = ()
+    """The rules of the search that had a hand in it."""
 
     @property
     def id(self) -> str:
@@ -103,7 +106,7 @@ def stored_form(candidate: Candidate) -> dict[str, object]:
     """The fields of a call that do not come from its proof."""
     *earlier, code = syntax.statements(candidate.code)
     setup = (*candidate.preamble, *earlier)
-    return {"code": code, "setup": setup, "imports": candidate.imports, "source": candidate.source}
+    return asdict(candidate) | {"code": code, "setup": setup}
 
 
 class Sample(VerifiedCall, frozen=True, kw_only=True):

@@ -13,9 +13,8 @@ from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 from everycall.lib_scraping.calls.names import already_loaded, attribute_of, text_of
-from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.signature import Signature
 from everycall.lib_scraping.calls.values import Shape, Value
-from everycall.lib_scraping.frameworks.blocks import Block
 from everycall.lib_scraping.frameworks.spelling import Spelling
 
 Part = Literal["backends", "operators", "profiler", "graphs"]
@@ -37,9 +36,6 @@ Part = Literal["backends", "operators", "profiler", "graphs"]
 - `profiler` has `profile(call, steps, folder)`, which returns Chrome's JSON. It makes one call
   before it starts, so that compiling and first allocations are left out.
 """
-
-BUILDS_A_LAYER = r"(create|make|build)_(fn|func\w*)$|(net|module|layer)_?(fn|factory|builder)$"
-"""In `special_values`, the parameters that take a function from sizes to a module."""
 
 
 class Abilities(NamedTuple):
@@ -66,17 +62,6 @@ class ModuleCall(NamedTuple):
     forward: Any
     method: str = ""
     leading: tuple[str, ...] = ()
-
-
-class GraphBuilder(NamedTuple):
-    """The first argument of a function that adds operations to a graph in place of running them."""
-
-    code: str
-    """Makes it, and binds it to a variable."""
-    wrap: str
-    """Code around a tensor that makes it a value in the graph."""
-    value_type: str
-    """What annotations call such a value."""
 
 
 class Framework(Spelling):
@@ -106,11 +91,7 @@ class Framework(Spelling):
     special_values: Mapping[str, Sequence[Value]] = {}
     """Values for a parameter whose name or type, in lower case, matches the pattern."""
     special_tensors: Mapping[str, Sequence[str]] = {}
-    """Code to wrap a tensor in when a name or an error, in lower case, matches the pattern."""
-    file_formats: Mapping[str, tuple[str, str]] = {}
-    """A suffix, and code around a path that writes the file which a matching error misses."""
-    blocks: Sequence[Block] = ()
-    """In the order in which they are tried."""
+    """Code to wrap a tensor in when an error, in lower case, matches the pattern."""
     channels_last = False
     tries = 400
     """How many tries a search may spend on one callable."""
@@ -279,15 +260,6 @@ class Framework(Spelling):
     def signatures(self, target: Any) -> list[Signature]:
         """The parameters of a callable, where the framework has its own record of them."""
         return []
-
-    def graph_builder(self, target: Any, first: Parameter) -> GraphBuilder | None:
-        """What a callable builds its graph with, if that is what its first parameter takes."""
-        return None
-
-    def way_out_of_block(self, result: object) -> str:
-        """Code around a call in a block. Only tensors can leave one, so any other result stays."""
-        items = result if isinstance(result, (list, tuple)) and result else [result]
-        return "{}" if all(map(self.is_tensor, items)) else "[{}, 0.0][1]"
 
     # The state of the process
 

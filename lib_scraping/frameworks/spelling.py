@@ -6,12 +6,12 @@ import cmath
 import itertools
 from collections.abc import Iterator
 
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.calls.syntax import atom
 from everycall.lib_scraping.calls.values import (
     Code,
     Layout,
     Numbers,
-    Record,
     Shape,
     Tensor,
     Value,
@@ -45,8 +45,6 @@ class Spelling:
             code = self.laid_out(value) if value.is_laid_out else self.dense(value)
             code = self.on_device(code, value.device) if value.device else code
             return value.wrap.replace("{}", atom(code) if value.wrap.startswith("{}.") else code)
-        if isinstance(value, Record):
-            return f"{value.maker}({', '.join(f'{k}={self.spell(v)}' for k, v in value.items())})"
         if isinstance(value, dict):
             return "{" + ", ".join(f"{k!r}: {self.spell(v)}" for k, v in value.items()) + "}"
         if isinstance(value, list):
@@ -55,9 +53,9 @@ class Spelling:
             return f"({', '.join(map(self.spell, value))}{',' * (len(value) == 1)})"
         return self.number(value) if type(value) is float else repr(value)
 
-    def natively(self, code: str) -> str:
-        """Final code, if `spell` has taken a shortcut that the framework's users would not."""
-        return code
+    def natively(self, call: Program) -> Program:
+        """A finished call, if `spell` takes a shortcut that the framework's users would not."""
+        return call
 
     def dtype(self, name: str) -> str:
         return f"{self.prefix}.{name}"

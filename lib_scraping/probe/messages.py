@@ -37,6 +37,7 @@ class Candidate:
     preamble: tuple[str, ...]
     imports: tuple[str, ...]
     source: str = ""
+    rules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -115,5 +116,5 @@ class Reply(Generic[Found]):
     """Whether the worker must be replaced."""
     has_imported: bool = False
     """Whether a new worker would have many modules to import again."""
-    derived: dict[str, str | None] = field(default_factory=dict)
+    derived: dict[str, list[str]] = field(default_factory=dict)
     """What was found on the way, for other workers to use."""

@@ -31,7 +31,7 @@ from everycall.lib_scraping.probe.run.runner import describe_error
 from everycall.lib_scraping.probe.run.scope import star_import
 from everycall.lib_scraping.probe.run.state import StateChangedError, Watch, may_configure
 from everycall.lib_scraping.probe.run.subjects import seed_everything
-from everycall.lib_scraping.probe.search import finder
+from everycall.lib_scraping.probe.search import finder, obstacle
 from everycall.lib_scraping.probe.search.context import Context
 from everycall.lib_scraping.probe.search.starts import Target
 from everycall.lib_scraping.probe.search.warm_up import warm_up
@@ -67,10 +67,11 @@ def search(
     framework: str | None,
     rejected: list[str],
     snippet: Snippet | None,
+    without: tuple[str, ...],
     fatal: dict[str, tuple[str, str]],
-    derived: dict[str, str | None],
+    derived: dict[str, list[str]],
 ) -> Reply[Candidate]:
-    """With a `snippet`, only the call that it makes is tried.
+    """With a `snippet`, only the call that it makes is tried. No rule in `without` is used.
 
     `fatal` and `derived` hold what other workers have learnt since the last request.
     """
@@ -90,11 +91,14 @@ def search(
                 return replace(candidate, source=snippet.source)
             if forms.NEVER_RUN not in outcome.message:  # which a search for its input may mend
                 return Failure(reasons.reason_for(outcome.error), outcome.message, outcome.code)
-        search = finder.Finder(Target(name, kind), _context, adapter, rejected=rejected)
+        subject = Target(name, kind)
+        search = finder.Finder(subject, _context, adapter, rejected=rejected, without=without)
         found = search.adopt(snippet.code, snippet.source) if snippet else search.find()
         if not isinstance(found, finder.Found):
-            return Failure(found.reason, found.message, found.code, *search.advice(found))
-        return publish.publish(name, kind, found.code, adapter, found.source)
+            advice = obstacle.advice(subject, found, adapter)
+            return Failure(found.reason, found.message, found.code, *advice)
+        published = publish.publish(name, kind, found.code, adapter, found.source)
+        return replace(published, rules=found.rules)
 
     reply = _guarded(target, find)
     try:

@@ -31,7 +31,7 @@ class SearchCache:
     """What searching workers learn that saves the others time. It never changes a result."""
 
     fatal: dict[str, tuple[str, str]] = field(default_factory=dict)
-    derived: dict[str, str | None] = field(default_factory=dict)
+    derived: dict[str, list[str]] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -64,9 +64,10 @@ class WorkerPair:
         framework: str | None,
         rejected: list[str],
         snippet: Snippet | None = None,
+        without: tuple[str, ...] = (),
     ) -> Candidate | Failure:
         """After a fatal try the search starts again in a new worker, and steps around that try."""
-        request = partial(tasks.search, target, framework, rejected, snippet)
+        request = partial(tasks.search, target, framework, rejected, snippet, without)
         if snippet and snippet.source == LLM:
             with self._new_worker() as worker:
                 return self._search_alone(worker, request)
@@ -77,11 +78,14 @@ class WorkerPair:
                 fatal = dict(itertools.islice(cache.fatal.items(), told[0], None))
                 derived = dict(itertools.islice(cache.derived.items(), told[1], None))
                 self._told = len(cache.fatal), len(cache.derived)
+            was_used = bool(self._searcher.calls)
             reply = self._searcher.ask(partial(request, fatal, derived))
             with cache.lock:
                 cache.derived.update(reply.derived)
                 if not (reply.fatal and isinstance(reply.result, Failure)):
                     break
+                if was_used and reply.result.reason != "hung":
+                    continue  # an earlier search may have spoilt its memory
                 cache.fatal[reply.fatal] = reply.result.reason, reply.result.error
             if snippet and not snippet.may_repair:  # there is no way around a hint's one try
                 break

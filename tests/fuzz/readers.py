@@ -3,6 +3,7 @@
 An `InputError` is a fair answer. Any other exception is a finding.
 """
 
+import ast
 import contextlib
 import json
 import pickle
@@ -28,6 +29,7 @@ from everycall.lib_scraping.files import decode
 from everycall.lib_scraping.journal import parse
 from everycall.lib_scraping.llm.answers import code_in, gist
 from everycall.lib_scraping.probe.examples import reduce
+from everycall.lib_scraping.probe.examples.written import Script
 from everycall.lib_scraping.probe.search.guess import shapes
 from everycall.lib_scraping.probe.signatures import annotations, docstrings
 from everycall.lib_scraping.scraper.inputs import read_hints, read_names
@@ -104,9 +106,8 @@ def scrape_journal(data):
 
 
 def _reduce(statements):
-    reducer = reduce.Reducer("json.dumps", "function", {"dumps": "json.dumps"}.get)
-    for call in reducer.calls(statements):
-        reduce.element_count(call)
+    for code in Script(statements, "json.dumps", "function", {"dumps": "json.dumps"}.get).slices():
+        reduce.element_count(ast.parse(reduce.written_out(code)))
 
 
 _SCRIPT = "import json as j\nfrom os import path\ndef g(a):\n  return a\nx, y = [1], 2\nj.dumps(*x)"

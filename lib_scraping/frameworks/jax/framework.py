@@ -7,13 +7,10 @@ from typing import Any
 from everycall.lib_scraping.calls.names import already_loaded
 from everycall.lib_scraping.calls.values import Code
 from everycall.lib_scraping.frameworks.base import Abilities, Framework, ModuleCall
-from everycall.lib_scraping.frameworks.blocks import Block
 from everycall.lib_scraping.frameworks.jax.spelling import JaxSpelling
 
 _KEY = "jax.random.key(0)"
 _MESH = "jax.sharding.Mesh(jax.devices(), 'x')"
-_MODULE = "jax.jit(jnp.sin).lower(jnp.ones(3)).compiler_ir()"
-_OPERATION = f"{_MODULE}.body.operations[0].entry_block.operations[0]"
 
 
 class Jax(JaxSpelling, Framework):
@@ -70,21 +67,6 @@ class Jax(JaxSpelling, Framework):
             Code("jax.make_jaxpr(jnp.sin)(1.0).jaxpr"),
         ],
         r"(^|_|\.)ref$": [Code("jax.new_ref(jnp.ones((2, 3)))")],
-        r"^numpy\.generic$": [Code("np.float32(0.5)")],
-        r"stages\.traced$": [Code("jax.jit(jnp.sin).trace(1.0)")],
-        r"stages\.lowered$": [Code("jax.jit(jnp.sin).lower(1.0)")],
-        r"stages\.compiled$": [Code("jax.jit(jnp.sin).lower(1.0).compile()")],
-        r"\bir\.module$": [Code(_MODULE)],
-        r"\bir\.(operation|opview)$|mliroperation$": [
-            Code(_OPERATION),
-            Code(f"{_OPERATION}.operation"),
-        ],
-        r"\bir\.value$": [Code(f"{_OPERATION}.result")],
-        r"\bir\.(shaped)?type$": [
-            Code(f"{_OPERATION}.result.type"),
-            Code(f"{_OPERATION}.result.type.element_type"),
-        ],
-        r"export\.exported$": [Code("jax.export.export(jax.jit(jnp.sin))(1.0)")],
         r"treedef": [Code("jax.tree.structure([1, 2])")],
         r"avals?$|shape_?dtype": [
             Code("jax.core.ShapedArray((2, 3), jnp.float32)"),
@@ -98,9 +80,6 @@ class Jax(JaxSpelling, Framework):
         r"(on|be|expected) an? \W?ref\b": ["jax.new_ref({})"],
         r"bcsr": ["jax.experimental.sparse.BCSR.fromdense({})"],
     }
-    blocks = (
-        Block(r"unbound axis|rule for 'p", "jax.vmap(lambda: {}, axis_name='x', axis_size=2)()"),
-    )
 
     def elements_made(self, call: Callable[[], Any]) -> int:
         traced: int | None = self.part("operators").elements_made(call)

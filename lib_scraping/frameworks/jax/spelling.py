@@ -1,17 +1,17 @@
 """How Jax code makes a tensor."""
 
-import ast
 import itertools
-import re
 
-from everycall.lib_scraping.calls.values import Shape
+from everycall.lib_scraping.calls.program import Program
+from everycall.lib_scraping.calls.values import Fill, Shape, Tensor, Written
 from everycall.lib_scraping.frameworks.numpy.spelling import drawn_around_zero
 from everycall.lib_scraping.frameworks.spelling import Spelling, sizes
 
-_FROM_NUMPY = re.compile(
-    r"jnp\.array\(np\.random\.(?:rand(?P<normal>n)?\((?P<sizes>\d+(?:, \d+)*)\)"
-    r"|randint\(0, 2, (?P<integers>\([\d, ]+\))\))\)"
-)
+_MAKERS: dict[tuple[Fill, str], str] = {
+    ("random", "float32"): "uniform({}, {})",
+    ("signed", "float32"): "normal({}, {})",
+    ("random", "int32"): "randint({}, {}, 0, 2)",
+}
 
 
 class JaxSpelling(Spelling):
@@ -27,16 +27,17 @@ class JaxSpelling(Spelling):
     def signed(self, shape: Shape, dtype: str) -> str:
         return self.constant(drawn_around_zero(shape, dtype), dtype)
 
-    def natively(self, code: str) -> str:
+    def natively(self, call: Program) -> Program:
         keys = (f"jax.random.key({number})" for number in itertools.count(1))
 
-        def drawn(match: re.Match[str]) -> str:
-            if match["integers"]:
-                return f"jax.random.randint({next(keys)}, {match['integers']}, 0, 2)"
-            maker = "normal" if match["normal"] else "uniform"
-            return f"jax.random.{maker}({next(keys)}, {ast.literal_eval(match['sizes'] + ',')})"
+        def drawn(tensor: Tensor) -> Tensor:
+            maker = _MAKERS.get((tensor.fill, tensor.dtype))
+            if not maker or not tensor.shape or (tensor.dtype == "int32" and not tensor.shape[1:]):
+                return tensor
+            code = f"jax.random.{maker.format(next(keys), tensor.shape)}"
+            return tensor.but(fill=Written(code, tensor.shape, tensor.dtype))
 
-        return _FROM_NUMPY.sub(drawn, code)
+        return call.change_tensors(drawn)
 
     def on_device(self, code: str, device: str) -> str:
         return f"jax.device_put({code}, jax.devices({device!r})[0])"

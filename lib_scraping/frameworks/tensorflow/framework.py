@@ -5,13 +5,14 @@ from typing import Any
 
 from everycall.lib_scraping.calls.names import attribute_of
 from everycall.lib_scraping.calls.signature import Signature
-from everycall.lib_scraping.calls.values import Shape
+from everycall.lib_scraping.calls.values import Code, Shape
 from everycall.lib_scraping.frameworks.base import Abilities, Framework
-from everycall.lib_scraping.frameworks.blocks import Block
-from everycall.lib_scraping.frameworks.tensorflow import objects, op_definitions
+from everycall.lib_scraping.frameworks.tensorflow import op_definitions
 from everycall.lib_scraping.frameworks.tensorflow.spelling import TensorFlowSpelling
 
-_NOT_EAGERLY = r"eager (execution|mode)|executing eagerly"
+_DENSE = Code("tf.keras.layers.Dense(3)")
+_OPERATOR = Code("tf.linalg.LinearOperatorFullMatrix(tf.eye(3))")
+_VARIABLE = Code("tf.Variable(tf.random.uniform((2, 3)))")
 
 
 class TensorFlow(TensorFlowSpelling, Framework):
@@ -45,15 +46,29 @@ class TensorFlow(TensorFlowSpelling, Framework):
     rows, vmap = "tf.gather({0}, {1})", "tf.vectorized_map(lambda items: ({0})(*items), [{1}])"
     compiler = "tensorflow"
     operator_prefixes = ("tf.raw_ops.", "tensorflow.raw_ops.")
-    special_values, special_tensors = objects.VALUES, objects.TENSORS
-    file_formats = objects.FILES
-    blocks = (
-        Block(_NOT_EAGERLY, "tf.function(lambda: {}, autograph=False)()"),
-        Block(_NOT_EAGERLY, "tf.compat.v1.wrap_function(lambda: {}, [])()"),  # may make variables
-        Block(
-            r"device='xla_cpu_jit'", "tf.function(lambda: {}, autograph=False, jit_compile=True)()"
-        ),
-    )
+    special_values = {
+        r"(^|_|\.)(layer|module)$": [_DENSE, Code("tf.keras.layers.LSTM(3)")],
+        r"^layers$": [[_DENSE]],
+        r"(^|_)cells?$": [Code("tf.keras.layers.LSTMCell(3)")],
+        r"(^|(?<!^d)_|\.)model$": [
+            Code(f"tf.keras.Sequential([tf.keras.Input((3,)), {_DENSE.text}])")
+        ],
+        r"optimizer$": [Code("tf.keras.optimizers.SGD()")],
+        r"dataset$": [Code("tf.data.Dataset.range(4)")],
+        r"variables\.variable$": [_VARIABLE],
+        r"^(var_list|(trainable_)?variables)$": [[_VARIABLE]],
+        r"(^|_)operator$": [_OPERATOR],
+        r"(^|_)operators$": [[_OPERATOR]],
+        r"(^|_)spec$|signature$": [Code("tf.TensorSpec((2, 3))")],
+        r"(^|_)device(_name)?$": ["CPU:0"],
+        r"^seed$": [0, (1, 2)],
+    }
+    special_tensors = {
+        r"sparse|'indices'|dense_shape": ["tf.sparse.from_dense({})"],
+        r"ragged": ["tf.RaggedTensor.from_tensor({})"],
+        r"variable|'assign": ["tf.Variable({})"],
+        r"resource": ["tf.Variable({}).handle"],
+    }
 
     def describe(self, tensor: Any) -> tuple[list[int | None], str]:
         return [None] if tensor.shape.rank is None else tensor.shape.as_list(), tensor.dtype.name
@@ -73,11 +88,6 @@ class TensorFlow(TensorFlowSpelling, Framework):
 
     def signatures(self, target: Any) -> list[Signature]:
         return op_definitions.signatures(target)
-
-    def way_out_of_block(self, result: object) -> str:
-        if isinstance(result, self.module.Operation):  # which is pruned unless an output needs it
-            return "tf.tuple([tf.constant(0.0)], control_inputs=[{}])"
-        return super().way_out_of_block(result)
 
     def seed(self, seed: int) -> None:
         self.module.random.set_seed(seed)

@@ -19,7 +19,7 @@ _ATTRIBUTES = {
     "type": Type("dtype"),
     "shape": Type("tuple", (Type("int"), Type(name="..."))),
     "tensor": Type("tensor"),
-    "func": Type("callable", name="op function"),
+    "func": Type("callable"),
 }
 
 
@@ -32,7 +32,7 @@ def signatures(target: Any) -> list[Signature]:
     attributes = {attribute.name: attribute for attribute in op.attr}
     dtypes = _dtypes_by_attribute(op)
     types = {name: _attribute_type(each, dtypes[name]) for name, each in attributes.items()}
-    types.update({each.name: _input_type(each, attributes, dtypes) for each in op.input_arg})
+    types.update({each.name: _input_type(each, dtypes) for each in op.input_arg})
     kind: Any = "keyword" if _takes_only_keywords(target) else "either"
     parameters = [
         Parameter(
@@ -45,7 +45,7 @@ def signatures(target: Any) -> list[Signature]:
         for name, found in inspect_signature(target).parameters.items()
         if name != "name"
     ]
-    return [Signature(tuple(parameters), is_enforced=True)]
+    return [Signature(tuple(parameters))]
 
 
 def _takes_only_keywords(target: Any) -> bool:
@@ -80,14 +80,13 @@ def _dtypes_by_attribute(op: Any) -> dict[str, list[str]]:
     return found
 
 
-def _input_type(argument: Any, attributes: dict[str, Any], dtypes: dict[str, list[str]]) -> Type:
+def _input_type(argument: Any, dtypes: dict[str, list[str]]) -> Type:
     attribute = argument.type_attr or argument.type_list_attr
     allowed = (*dtypes[attribute],) if attribute else (_dtype_name(argument.type),)
-    first = " ".join(allowed[:1])
-    name = f"{first} ref" if argument.is_ref else first
-    tensor = Type("tensor", name=name, detail=f"dtype {first}", dtypes=allowed)
-    if counter := argument.number_attr or argument.type_list_attr:
-        return Type("list", (tensor,), shortest=attributes[counter].minimum)
+    name = " ".join(allowed[:1])
+    tensor = Type("tensor", name=name, detail=f"dtype {name}")
+    if argument.number_attr or argument.type_list_attr:
+        return Type("list", (tensor,))
     return union([tensor, Type()], name)  # an op converts whatever it is given
 
 
@@ -99,7 +98,5 @@ def _attribute_type(attribute: Any, dtypes: list[str]) -> Type:
     elif dtypes:
         element = Type("dtype", detail=dtypes)
     if inner and attribute.minimum > 1:
-        return Type("tuple", (element,) * attribute.minimum, shortest=attribute.minimum)
-    if inner:
-        return Type("list", (element,), f"op {attribute.name}", shortest=attribute.minimum)
-    return element
+        return Type("tuple", (element,) * attribute.minimum)
+    return Type("list", (element,)) if inner else element

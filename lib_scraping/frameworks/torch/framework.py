@@ -1,29 +1,17 @@
 """PyTorch."""
 
-import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from everycall.lib_scraping.calls.names import text_of
-from everycall.lib_scraping.calls.signature import Parameter, Signature
+from everycall.lib_scraping.calls.signature import Signature
 from everycall.lib_scraping.calls.values import Code, Shape
-from everycall.lib_scraping.frameworks.base import (
-    BUILDS_A_LAYER,
-    Abilities,
-    Framework,
-    GraphBuilder,
-)
+from everycall.lib_scraping.frameworks.base import Abilities, Framework
 from everycall.lib_scraping.frameworks.torch import schemas
 from everycall.lib_scraping.frameworks.torch.spelling import TorchSpelling
 
 _LINEAR = "torch.nn.Linear(3, 3)"
-_FX, _TRACED = f"torch.fx.symbolic_trace({_LINEAR})", "torch.jit.trace(torch.sin, torch.rand(3))"
 _DATASET = "torch.utils.data.TensorDataset(torch.randn(4, 3))"
-_CONSTANT = "g.op('Constant', value_t={})"
-_ONNX_CONTEXT = "torch.onnx._internal.torchscript_exporter.jit_utils"
-"""The symbolic functions are public, and the class of their first argument has no public name."""
 
 
 class Torch(TorchSpelling, Framework):
@@ -86,40 +74,14 @@ class Torch(TorchSpelling, Framework):
         r"(^|_)dataset$": [Code(_DATASET)],
         r"(^|_)datasets$": [[Code(_DATASET), Code(_DATASET)]],
         r"state_dict$": [Code(f"{_LINEAR}.state_dict()")],
-        r"^gm$|graph_?module$": [Code(_FX)],
+        r"graph_?module$|^gm$": [Code(f"torch.fx.symbolic_trace({_LINEAR})")],
         r"(^|_|\.)(dist|distribution)$": [Code("torch.distributions.Normal(0.0, 1.0)")],
         r"(^|\.)layout$": [Code("torch.strided")],
         r"memory_?format$": [Code("torch.contiguous_format")],
-        r"torch\.size$": [Code("torch.Size([2, 3, 8, 8])"), Code("torch.Size([2, 3, 8, 8, 8])")],
-        r"^torch\.(_c\.)?graph$": [Code(f"{_TRACED}.graph")],
-        r"^torch\.(_c\.)?block$": [Code(f"graph = {_TRACED}.graph\ngraph.block()")],
-        r"^torch\.(_c\.)?node$": [Code(f"graph = {_TRACED}.graph\nnext(graph.nodes())")],
-        r"^torch\.(_c\.)?value$": [Code(f"graph = {_TRACED}.graph\nnext(graph.inputs())")],
-        r"^torch\.[\w.]*scriptmodule$": [Code(f"torch.jit.trace({_LINEAR}, torch.rand(3))")],
-        r"^torch\.fx\.(graph\.)?graph$": [Code(f"{_FX}.graph")],
-        r"^torch\.fx\.(node\.)?node$": [Code(f"list({_FX}.graph.nodes)[{n}]") for n in (-2, 0)],
-        r"exported_?program$": [Code(f"torch.export.export({_LINEAR}, (torch.rand(3),))")],
-        r"^c10\.type type$": [Code("torch.TensorType.get()")],
-        r"\.opoverload$": [Code("torch.ops.aten.sin.default")],
-        # It knows its rank and size. A backend for collectives would need a socket.
-        r"process_?group$": [
-            Code("torch.distributed.ProcessGroup(torch.distributed.HashStore(), 0, 1)")
-        ],
-        BUILDS_A_LAYER: [
-            Code("lambda m, n, *rest: torch.nn.Linear(m, n)"),
-            Code("lambda m, n, *rest: lambda x, *context: torch.nn.Linear(m, n)(x)"),
-            Code("lambda m, n, *rest: torch.nn.Conv2d(m, n, 1)"),
-            Code("lambda *sizes: torch.nn.Identity()"),
-        ],
-        r"^qconfig attribute$": [Code("torch.ao.quantization.default_qconfig")],
-        r"^activation_post_process attribute$": [Code("torch.ao.quantization.MinMaxObserver()")],
+        r"\.size$": [Code("torch.Size([2, 3, 8, 8])"), Code("torch.Size([2, 3, 8, 8, 8])")],
         r"storage$": [Code("torch.rand(3).untyped_storage()")],
     }
     special_tensors = {
-        r"listconstruct": [f"g.op('prim::ListConstruct', {_CONSTANT}, {_CONSTANT})"],
-        r"symbolic expected the output": [
-            f"g.op('prim::TupleConstruct', {_CONSTANT}, torch.tensor(0.1), torch.tensor(0).byte())"
-        ],
         r"sparse|\bcoo\b|coalesce|strided|layout": [
             "{}.to_sparse()",
             "{}.to_sparse_csr()",
@@ -182,20 +144,6 @@ class Torch(TorchSpelling, Framework):
 
     def signatures(self, target: Any) -> list[Signature]:
         return schemas.signatures(self.module, target)
-
-    def graph_builder(self, target: Any, first: Parameter) -> GraphBuilder | None:
-        is_symbolic = first.name == "g" and text_of(target, "__module__").startswith("torch.onnx.")
-        home = sys.modules.get(_ONNX_CONTEXT) if is_symbolic else None
-        opset = re.search(r"opset(\d+)", text_of(target, "__module__"))
-        if not home:
-            return None
-        parts = (
-            f"graph.block(), {max(int(opset[1]), 9) if opset else 17}, graph.create('aten::relu')"
-        )
-        context = (
-            f"{_ONNX_CONTEXT}.GraphContext(graph := torch.Graph(), {parts}, {{}}, {{}}, set())"
-        )
-        return GraphBuilder(f"(g := {context})", _CONSTANT, "Value")
 
     def seed(self, seed: int) -> None:
         self.module.default_generator.manual_seed(seed)

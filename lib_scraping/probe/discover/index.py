@@ -1,4 +1,4 @@
-"""What a search knows about the whole library: its names, and what makes each of its classes."""
+"""What a search knows about the whole library: its names, and what its classes are and have."""
 
 from __future__ import annotations
 
@@ -14,10 +14,9 @@ from typing import Any
 
 from everycall.lib_scraping.calls.introspection import annotations_of
 from everycall.lib_scraping.calls.names import attribute_of, definition_of, last_part, text_of
-from everycall.lib_scraping.probe.discover.makers import makers_of
 from everycall.lib_scraping.probe.discover.users import users_of
 
-_MAKERS_KEPT, _SUBCLASSES_KEPT = 12, 24
+_SUBCLASSES_KEPT = 24
 _STORE = opcode.opmap["STORE_ATTR"]
 
 
@@ -35,8 +34,7 @@ def build_index(public: Mapping[str, Any]) -> Index:
     return Index(
         names=sorted(public),
         paths={definition_of(cls): name for name, cls in classes.items()},
-        subclasses=_trimmed(subclasses, _SUBCLASSES_KEPT),
-        factories=_trimmed(makers_of(public)),
+        subclasses={base: names[:_SUBCLASSES_KEPT] for base, names in subclasses.items()},
         attributes={a: n for a, n in attributes.items() if not a.startswith("__")},
         users=users_of(public),
     )
@@ -51,10 +49,6 @@ def nearest(names: list[str], name: str) -> list[str]:
     """Those first that share the most packages with `name`."""
     packages = [name[: dot.end()] for dot in re.finditer(r"\.", name)]
     return sorted(names, key=lambda other: -sum(map(other.startswith, packages)))
-
-
-def _trimmed(table: Mapping[str, list[str]], kept: int = _MAKERS_KEPT) -> dict[str, list[str]]:
-    return {key: names[:kept] for key, names in table.items()}
 
 
 def _set_by_init(cls: type) -> set[str]:
@@ -72,8 +66,6 @@ class Index:
     paths: dict[str, str]
     """The public name of each class, by its definition."""
     subclasses: dict[str, list[str]]
-    factories: dict[str, list[str]]
-    """The functions, methods and properties that are said to return each class."""
     attributes: dict[str, list[str]]
     """The classes that define each attribute."""
     users: dict[str, list[str]] = field(default_factory=dict)
@@ -87,11 +79,8 @@ class Index:
         for end in range(1, len(parts) + 1):
             owner = ".".join(parts[:end])
             if getattr(sys.modules.get(owner), "__dict__", {}).get(cls.__name__) is cls:
-                return (
-                    None
-                    if re.search(r"(^|\.)_", f"{owner}.{cls.__name__}")
-                    else f"{owner}.{cls.__name__}"
-                )
+                path = f"{owner}.{cls.__name__}"
+                return None if re.search(r"(^|\.)_", path) else path
         return None
 
     def called(self, word: str) -> list[str]:
@@ -101,11 +90,6 @@ class Index:
     def beside(self, name: str) -> tuple[str, ...]:
         """The names in the same namespace."""
         return self._by_owner.get(name.rpartition(".")[0], ())
-
-    def ending_in(self, ending: str) -> list[str]:
-        """The plainest classes whose names end like this."""
-        names = (name for name in self.paths.values() if name.endswith(ending))
-        return sorted(names, key=_plainest)[:_SUBCLASSES_KEPT]
 
     @cached_property
     def _by_owner(self) -> dict[str, tuple[str, ...]]:

@@ -19,7 +19,6 @@ from everycall.lib_scraping.calls.execute import Execution, Invocation, Scope
 from everycall.lib_scraping.calls.names import is_dict, resolve, root_of
 from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.frameworks.base import Framework
-from everycall.lib_scraping.frameworks.blocks import Block
 from everycall.lib_scraping.probe import sandbox
 from everycall.lib_scraping.probe.run.lazy import forced
 from everycall.lib_scraping.probe.run.scope import ALIASES
@@ -49,8 +48,6 @@ class Outcome(Execution):
     """Whether the last step drew random numbers of its own."""
     litter: list[str] = field(default_factory=list)
     """The files that it left in its folder."""
-    way_out: str = "{}"
-    """The code around it that has taken its result out of a block."""
 
     @property
     def inputs(self) -> list[Any]:
@@ -128,23 +125,20 @@ class Runner:
         scope: Scope,
         reuses_models: bool = False,
         make: Callable[[Invocation], Any] = Invocation.__call__,
-        block: Block | None = None,
     ) -> None:
-        """`make` makes one step, and may watch it. All steps are made inside `block`."""
-        self._make, self._block = make, block
+        """`make` makes one step, and may watch it."""
+        self._make = make
         self._framework, self._scope, self._reuses_models = framework, scope, reuses_models
         self._built: tuple[str, Any, dict[Slot, Any]] | None = None
 
-    def run(self, call: Program, code: str, seed: int | None) -> Outcome:
-        """With no `seed` the generators run on: seeding TensorFlow drops all its kernels."""
+    def run(self, call: Program, code: str, seed: int) -> Outcome:
         outcome = Outcome(call, code)
         self._scope.forget_variables()
-        if seed is not None:
-            seed_everything(seed)
+        seed_everything(seed)
         audit.start_recording()
         pid = os.getpid()
         try:
-            result = self._in_block(self._block, outcome) if self._block else self._result(outcome)
+            result = self._result(outcome)
             outcome.outputs = list(tensors_in(result))
             outcome.finite = all([_is_finite(tensor) for tensor in outcome.outputs])  # noqa: C419
         except BaseException as error:
@@ -156,28 +150,6 @@ class Runner:
             outcome.error = RefusedError(*refused[0]).with_traceback(trace)
         outcome.litter = sandbox.sweep()
         return outcome
-
-    def _in_block(self, block: Block, outcome: Outcome) -> Any:
-        """An error is raised outside the block, whose frames and rewording would hide its cause."""
-        failures: list[Exception] = []
-
-        def body() -> Any:
-            try:
-                result = self._result(outcome)
-            except Exception as error:
-                failures.append(error)
-                raise RuntimeError("the block is not to run") from None
-            outcome.way_out = self._framework.way_out_of_block(result)
-            return self._around(outcome.way_out, result)
-
-        try:
-            result = self._around(block.around("{}()"), body)
-        except Exception as error:
-            raise (failures or [error])[0] from None
-        return result if outcome.way_out == "{}" else None
-
-    def _around(self, code: str, value: object) -> Any:
-        return self._scope.evaluate(f"lambda inner: {code.replace('{}', 'inner')}")(value)
 
     def _result(self, outcome: Outcome) -> Any:
         # A large model can take a second to build.

@@ -23,8 +23,11 @@ class Context:
     watch: Watch
     fatal: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The tries that have cost a worker, each with its reason and error. None is run again."""
-    derived: dict[str, str | None] = field(default_factory=dict)
-    """The results of searches made for the sake of others. They depend on nothing but their key."""
+    derived: dict[str, list[str]] = field(default_factory=dict)
+    """What searches made for the sake of others have found: the code, and then its rules.
+
+    Each depends on nothing but its key.
+    """
 
     def looking_up_near(self, near: str) -> Callable[[str], str | None]:
         return partial(self.look_up, near=near)

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import heapq
 import itertools
-import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.calls.values import tensors_of
@@ -21,9 +21,10 @@ from everycall.lib_scraping.probe.run.runner import Outcome, tensors_in
 from everycall.lib_scraping.probe.sandbox import audit
 from everycall.lib_scraping.probe.search.failed_try import FailedTry, Position, position_of
 from everycall.lib_scraping.probe.search.guess.values import Guesser, interleave
-from everycall.lib_scraping.probe.search.mutations import mutations, other_values
-from everycall.lib_scraping.probe.search.repairs import RULES, arguments, surroundings
+from everycall.lib_scraping.probe.search.mutations import BLIND, mutations
+from everycall.lib_scraping.probe.search.repairs import RULES, WAYS_AROUND, Rule
 from everycall.lib_scraping.probe.search.repairs.contents import NOT_FINITE
+from everycall.lib_scraping.probe.search.tries import Tries
 
 _TRIES_PER_RULE = 24
 _TRIES_FOR_FINITE = 25
@@ -48,74 +49,77 @@ class Failure:
     clues: FailedTry | None = None
 
 
+class Solution(NamedTuple):
+    outcome: Outcome
+    rules: tuple[str, ...]
+    """The one that gave its start, and those that changed it since."""
+
+
+_Idea = tuple[str, Program]
+"""A rule, and the call that it proposes."""
+
+
 @dataclass(order=True)
 class _Lead:
     priority: int
     order: int
     distance: int = field(compare=False)
-    ideas: Iterator[tuple[Program, bool]] = field(compare=False)
-    """Calls to try next, each with whether a rule proposed it."""
+    ideas: Iterator[_Idea] = field(compare=False)
     failed: FailedTry | None = field(default=None, compare=False)
+    rules: tuple[str, ...] = field(default=(), compare=False)
 
 
 class Engine:
-    """One search for arguments. `attempt` runs a call, or returns None if it is not to be run."""
+    """One search for arguments, which leaves `reserve` tries of the budget unspent."""
 
-    def __init__(
-        self,
-        attempt: Callable[[Program], Outcome | None],
-        has_budget: Callable[[], bool],
-        guesser: Guesser,
-        rng: random.Random,
-    ) -> None:
-        self._attempt, self._has_budget = attempt, has_budget
-        self._guesser, self._rng = guesser, rng
+    def __init__(self, tries: Tries, guesser: Guesser, reserve: float = 0) -> None:
+        self._tries, self._guesser, self._reserve = tries, guesser, reserve
         self._leads: list[_Lead] = []
         self._order = itertools.count()
-        self._messages: set[tuple[Position, str, bool]] = set()
+        self._messages: set[object] = set()
         self._families: Counter[tuple[Position, str]] = Counter()
         self._ranks: set[object] = set()
         self._idle = 0
         self._got_in = False
         """Whether any try has got past the checks on types."""
         self._best: tuple[int, Failure] | None = None
-        self._imperfect: Outcome | None = None
-        self.first_complaint = ""
+        self._imperfect: Solution | None = None
 
     @property
     def failure(self) -> Failure | None:
         """The try that got furthest."""
         return self._best and self._best[1]
 
-    def add_starts(self, calls: Iterable[Program], distance: int = 0, spacing: int = 1) -> None:
+    def add_starts(self, name: str, calls: Iterable[Program], delay: int, spacing: int = 1) -> None:
         """Calls to begin from. Each is tried `spacing` tries later than the one before it."""
-        starts = iter(calls)
 
-        def spaced() -> Iterator[tuple[Program, bool]]:
-            for call in starts:
+        def spaced(rule: str) -> Iterator[_Idea]:
+            for call in calls:
                 lead.priority += spacing - 1
                 lead.distance += spacing
-                yield call, True
+                yield rule, call
 
-        lead = _Lead(distance, next(self._order), distance, spaced())
-        heapq.heappush(self._leads, lead)
+        if self._guesser.rules.allows(rule := f"start:{name}"):
+            lead = _Lead(delay, next(self._order), delay, spaced(rule))
+            heapq.heappush(self._leads, lead)
 
-    def solve(self) -> Outcome | None:
+    def solve(self) -> Solution | None:
         """A call with finite results, else one that merely works, else None."""
-        polishing = 0
-        while self._leads and self._has_budget() and self._idle < self._patience():
+        left = _TRIES_FOR_FINITE
+        while self._leads and left >= 0 and self._idle < self._patience():
+            if not self._tries.has_more_than(self._reserve):
+                break
             lead = heapq.heappop(self._leads)
-            for call, is_repair in lead.ideas:
-                if outcome := self._attempt(_as_a_chain(self._guesser.in_graph(call))):
+            for rule, call in lead.ideas:
+                if outcome := self._tries.attempt(call):
                     lead.priority += 1
                     heapq.heappush(self._leads, lead)
+                    tried = Solution(outcome, (*lead.rules, rule))
                     if not outcome.error and outcome.finite and not _is_empty(outcome):
-                        return outcome
-                    self._follow(outcome, lead, is_repair)
-                    polishing += self._imperfect is not None
+                        return tried
+                    self._follow(tried, lead)
+                    left -= self._imperfect is not None
                     break
-            if polishing > _TRIES_FOR_FINITE:
-                break
         imperfect, self._imperfect = self._imperfect, None
         return imperfect
 
@@ -124,21 +128,20 @@ class Engine:
             return _PATIENCE_IF_FINAL
         return _PATIENCE if self._got_in else _PATIENCE_IF_WRONG_TYPE
 
-    def _follow(self, outcome: Outcome, parent: _Lead, is_repair: bool) -> None:
+    def _follow(self, tried: Solution, parent: _Lead) -> None:
+        outcome, is_repair = tried.outcome, not tried.rules[-1].startswith(BLIND)
         self._idle += 1
         if outcome.error:
             message = outcome.message
         else:
             message = f"ValueError: {'the result is empty' if outcome.finite else NOT_FINITE}"
-            self._imperfect = self._imperfect or outcome
-        self.first_complaint = self.first_complaint or message
+            self._imperfect = self._imperfect or tried
         position, gist = position_of(outcome), message[:300]
         family = (position[:6], _without_particulars(gist))
         seen = self._families[family]
         if (ranks := (family, _ranks_in(outcome.call))) not in self._ranks:
             seen = min(seen, 1)  # the repair that failed on a matrix may work on an image
-        # An object that is built in a step of its own can be mended there, unlike a receiver.
-        complaint = (position, gist, outcome.call.steps[0].callee is None)
+        complaint = (position, gist, outcome.unevaluated)
         if complaint in self._messages or (not is_repair and seen > 1):
             return
         self._ranks.add(ranks)
@@ -157,8 +160,8 @@ class Engine:
             self._note(Failure(outcome.code, message, reason, failed), outcome.stage, distance)
         if parent.failed and family[1] == _without_particulars(parent.failed.message[:300]):
             failed.accuse_what_differs_from(parent.failed.call)
-        ideas = _ways_around(failed) if reasons.is_final(reason) else self._ideas(failed)
-        lead = _Lead(distance, -next(self._order), distance, ideas, failed)
+        ideas = self._ideas(failed, reasons.is_final(reason))
+        lead = _Lead(distance, -next(self._order), distance, ideas, failed, tried.rules)
         heapq.heappush(self._leads, lead)
 
     def _note(self, failure: Failure, stage: int, distance: int) -> None:
@@ -167,13 +170,21 @@ class Engine:
         if self._best is None or distance < self._best[0]:
             self._best = (distance, failure)
 
-    def _ideas(self, failed: FailedTry) -> Iterator[tuple[Program, bool]]:
-        yield failed.call, True  # an example's own arguments, as plain tensors
-        changes = ((c for c in rule(failed) if not _is_same(c, failed.call)) for rule in RULES)
-        repairs = interleave(itertools.islice(each, _TRIES_PER_RULE) for each in changes)
-        repaired = ((call, True) for call in repairs)
-        yield from itertools.islice(repaired, 12)
-        yield from interleave([repaired, ((d, False) for d in mutations(failed, self._rng))])
+    def _ideas(self, failed: FailedTry, is_final: bool) -> Iterator[_Idea]:
+        """Other shapes will not bring a GPU or a network, but other options may not need one."""
+        if is_final:
+            yield from (idea for rule in WAYS_AROUND for idea in _repairs(rule, failed))
+            return
+        yield "repair:plain_tensors", failed.call  # for an example's own arguments
+        repairs = interleave(_repairs(rule, failed) for rule in RULES)
+        yield from itertools.islice(repairs, 12)
+        yield from interleave([repairs, mutations(failed)])
+
+
+def _repairs(rule: Rule, failed: FailedTry) -> Iterator[_Idea]:
+    if failed.guesser.rules.allows(name := f"repair:{rule.__name__}"):
+        changed = (call for call in rule(failed) if not _is_same(call, failed.call))
+        yield from ((name, call) for call in itertools.islice(changed, _TRIES_PER_RULE))
 
 
 def _reason_for(error: BaseException, failed: FailedTry) -> str:
@@ -182,20 +193,6 @@ def _reason_for(error: BaseException, failed: FailedTry) -> str:
     example_downloads = reason == audit.NETWORK and failed.unevaluated
     word_is_unknown = reason == reasons.ABSTRACT and _TESTS_A_WORD.search(failed.check)
     return reasons.NO_ARGUMENTS if example_downloads or word_is_unknown else reason
-
-
-def _ways_around(failed: FailedTry) -> Iterator[tuple[Program, bool]]:
-    """Other shapes will not bring a GPU or a network, but other options may not need one."""
-    optional = [slot for slot in failed.suspects if not failed.parameters[slot].required]
-    ways = (
-        arguments.go_offline(failed),
-        arguments.stay_on_cpu(failed),
-        surroundings.stay_in_folder(failed),
-        surroundings.give_group(failed),
-        map(failed.call.unset, optional[:2]),
-        other_values(failed),
-    )
-    return ((call, True) for call in itertools.chain(*ways))
 
 
 def _without_particulars(message: str) -> str:
@@ -223,15 +220,6 @@ def _progress(parent: FailedTry | None, position: Position, message: str, is_rep
     if position > parent.position or (was_wrong_type and not is_wrong_type):
         return _FURTHER
     return _REPAIRED if is_repair and position == parent.position else _STUMBLED_ON
-
-
-def _as_a_chain(call: Program) -> Program:
-    """A repair may replace the one argument that used a variable. A `.dil` holds only chains."""
-    first, *later = call.steps
-    if not first.name or any(step.on or step.name or step.callee is None for step in later):
-        return call
-    is_used = re.search(rf"\b{first.name}\b", repr([step.arguments for step in later]))
-    return call if is_used else call.with_step(0, replace(first, name=""))
 
 
 def _is_same(call: Program, other: Program) -> bool:

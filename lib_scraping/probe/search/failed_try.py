@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import re
 import traceback
-from collections import ChainMap, Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
-from typing import Any
 
-from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import execute
-from everycall.lib_scraping.calls.names import attribute_of, is_dict
-from everycall.lib_scraping.calls.program import RECEIVER, Program, Slot, has_statements
+from everycall.lib_scraping.calls.edits import Edit
+from everycall.lib_scraping.calls.names import attribute_of
+from everycall.lib_scraping.calls.program import RECEIVER, Program, Slot
 from everycall.lib_scraping.calls.signature import Parameter
-from everycall.lib_scraping.calls.values import Code, Tensor, Value, tensors_of
+from everycall.lib_scraping.calls.values import Tensor, Value, tensors_of
 from everycall.lib_scraping.probe.run import runner
 from everycall.lib_scraping.probe.search.abstraction import changeable
 from everycall.lib_scraping.probe.search.guess.values import Guesser
-from everycall.lib_scraping.probe.search.source_lines import classes_in, statement_at
+from everycall.lib_scraping.probe.search.source_lines import statement_at
 
 _APPENDIX = r"\n+(?:Call a|A)rguments received|; NodeDef|\nInvoked with"
 _SPELLED = {"two": "2", "three": "3", "four": "4"}
@@ -55,7 +54,7 @@ class FailedTry:
         # Frameworks append every argument to the message, which would accuse them all.
         self.message = re.split(_APPENDIX, message)[0][:900]
         self.lower = self.message.lower()
-        # A block, or a lazy result, fails once every step has run.
+        # A lazy result fails once every step has run.
         self.stage, self.given = min(outcome.stage, len(outcome.call.steps) - 1), outcome.given
         self.unevaluated = outcome.unevaluated
         self.position = position_of(outcome)
@@ -72,9 +71,6 @@ class FailedTry:
         )
         self.choices: list[str] = []
         """The strings in the tables and lists that it reads."""
-        self.classes: dict[str, list[type]] = {}
-        """The classes that it tests for, by the names that it has for them."""
-        self.member_names = [name for live in self.given.values() for name in _member_names(live)]
         frames = _frames_of(outcome.error)
         near = [*reversed(frames[-3:]), *reversed(frames[:-3][:3])]
         checks = [statement_at(frame) for frame in near]
@@ -86,7 +82,6 @@ class FailedTry:
         if outcome.unevaluated:
             self._blame[outcome.unevaluated] += 20
         self.given_types = {slot: type(live).__name__ for slot, live in self.given.items()}
-        self.modules = [s for s, live in self.given.items() if frameworks.of_module(type(live))]
         self.given = {}
         if outcome.error:
             traceback.clear_frames(outcome.error.__traceback__)
@@ -123,16 +118,9 @@ class FailedTry:
         found = ((slot, tensors_of(self.call[slot])) for slot in self.suspects)
         return [(slot, tensors[0]) for slot, tensors in found if tensors][:limit]
 
-    def retensor(self, slot: Slot | None, **changes: Any) -> Program:
-        """The call with these changes to the tensors of one argument, or of all."""
-        return self.call.change_tensors(lambda t: t.but(**changes), slot and [slot])
-
-    def rewritten(self, edit: Callable[[str], str]) -> Iterator[Program]:
-        """The call with an edit to the code of each argument, if that changes any."""
-        plain = (slot for slot in self.suspects if not has_statements(self.call[slot]))
-        codes = {slot: self.framework.spell(self.call[slot]) for slot in plain}
-        if changed := {s: Code(new) for s, old in codes.items() if (new := edit(old)) != old}:
-            yield self.call.set_all(changed)
+    def edited(self, edit: Edit, *slots: Slot) -> Program:
+        """The call with an edit to some arguments, or else to all."""
+        return edit(self.call, slots or None)
 
     def guesses(self, slot: Slot) -> Iterator[Value]:
         return self._guesser_at(slot[0]).values(self.parameters[slot])
@@ -195,9 +183,6 @@ class FailedTry:
         fields = fields if isinstance(fields, dict) else {}
         known = (fields.get(word) for word in re.findall(r"self\.(\w+)", check))
         self.compared += [value for value in known if type(value) is int and 0 < value < 5000]
-        if "isinstance(" in check or "type" in check:
-            visible = ChainMap(dict(local_names), frame.tb_frame.f_globals)
-            self.classes = classes_in(check, visible) | self.classes
         for word in sorted(words):
             table = local_names.get(word, fields.get(word, frame.tb_frame.f_globals.get(word)))
             if isinstance(table, (dict, list, tuple, set, frozenset)) and len(table) < 1000:
@@ -212,11 +197,3 @@ class FailedTry:
 
 def _is_word(item: object) -> bool:
     return type(item) is str and len(item) < 40
-
-
-def _member_names(thing: object) -> list[str]:
-    """The keys of an object's tables, such as a module's `weight`."""
-    fields = attribute_of(thing, "__dict__")
-    tables = [thing, *(fields.values() if isinstance(fields, dict) else ())]
-    keys = (key for table in tables if is_dict(table) for key in dict.keys(table))
-    return [key for key in keys if type(key) is str and key.isidentifier()][:4]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-import random
 from collections.abc import Iterator
 
+from everycall.lib_scraping.calls import edits
 from everycall.lib_scraping.calls.program import Program, Slot
 from everycall.lib_scraping.calls.values import Tensor, Value, tensors_of
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
@@ -13,47 +13,33 @@ from everycall.lib_scraping.probe.search.guess import shapes
 from everycall.lib_scraping.probe.search.guess.shapes import SIDE, WIDTH
 from everycall.lib_scraping.probe.search.guess.values import interleave
 from everycall.lib_scraping.probe.search.repairs.lengths import resized
-from everycall.lib_scraping.probe.search.repairs.sizes import substitute
 
-_COMBINATIONS = 200
-
-
-def mutations(failed: FailedTry, rng: random.Random) -> Iterator[Program]:
-    each_suspect = [_changes_of(failed, slot) for slot in failed.suspects]
-    yield from interleave(
-        [_together(failed), *each_suspect[:2], interleave(each_suspect[2:]), _options(failed)]
-    )
-    yield from _combinations(failed, rng)
+BLIND = "blind:"
 
 
-def other_values(failed: FailedTry) -> Iterator[Program]:
-    """The next guess for each of the likeliest suspects that is not a tensor."""
-    for slot in [slot for slot in failed.suspects if not tensors_of(failed.call[slot])][:2]:
-        yield from (failed.call.set(slot, v) for v in itertools.islice(failed.guesses(slot), 2))
+def mutations(failed: FailedTry) -> Iterator[tuple[str, Program]]:
+    """Each with the name of its rule."""
+    each = [_changes_of(failed, slot) for slot in failed.suspects]
+    streams = [("together", _together(failed))]
+    streams += [("one_argument", calls) for calls in (*each[:2], interleave(each[2:]))]
+    named = ((BLIND + name, calls) for name, calls in streams)
+    allows = failed.guesser.rules.allows
+    return interleave(zip(itertools.repeat(rule), calls) for rule, calls in named if allows(rule))
 
 
 def _together(failed: FailedTry) -> Iterator[Program]:
     """Change all tensors at once. Where every size is equal, any two shapes agree."""
-    call, last = failed.call, failed.framework.channels_last
-    inputs = [slot for slot, _ in failed.tensors(99) if slot[0] == failed.stage] or None
-    if failed.tensors():
-        image = shapes.usual_shape(4, last)
-        for shape in ((WIDTH, WIDTH), image, (WIDTH,), (WIDTH,) * 3):
-            yield call.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
-        yield call.change_tensors(lambda t: t.but(shape=(WIDTH,) * len(t.shape)))
-        yield call.change_tensors(lambda t: t.but(shape=(1, *t.shape[-4:])), inputs)
-        yield failed.retensor(None, dtype=failed.framework.default_integer)
-        for shape in (
-            (),
-            shapes.usual_shape(5, last),
-            (WIDTH,) * 4,
-            (1, 1, 32, 32),
-            (1, SIDE, 2),
-            (2, 2),
-        ):
-            yield call.change_tensors(lambda t, to=shape: t.but(shape=to), inputs)  # type: ignore[misc]
+    inputs = [slot for slot, _ in failed.tensors(99) if slot[0] == failed.stage]
+    image, volume = (shapes.usual_shape(rank, failed.framework.channels_last) for rank in (4, 5))
+    for shape in ((WIDTH, WIDTH), image, (WIDTH,), (WIDTH,) * 3):
+        yield failed.edited(edits.shape(shape), *inputs)
+    yield failed.call.change_tensors(lambda t: t.but(shape=(WIDTH,) * len(t.shape)))
+    yield failed.call.change_tensors(lambda t: t.but(shape=(1, *t.shape[-4:])), inputs or None)
+    yield failed.edited(edits.dtype(failed.framework.default_integer))
+    for shape in ((), volume, (WIDTH,) * 4, (1, 1, 32, 32), (1, SIDE, 2), (2, 2)):
+        yield failed.edited(edits.shape(shape), *inputs)
     for old, new in ((WIDTH, 4), (WIDTH, 2), (WIDTH, 1), (SIDE, 32), (WIDTH, 32), (2, 1), (1, 2)):
-        yield call.set_all({slot: substitute(call[slot], old, new) for slot in call.slots()})
+        yield failed.edited(edits.number(old, new))
 
 
 def _changes_of(failed: FailedTry, slot: Slot) -> Iterator[Program]:
@@ -126,22 +112,3 @@ def _tensor_variants(tensor: Tensor, others: list[Tensor], integer: str) -> Iter
     refilled += [tensor.but(dtype="bool"), tensor.but(fill="range"), tensor.but(wrap="{}")]
     shaped = [tensor.but(shape=new) for new in dict.fromkeys(reshaped) if new != shape]
     yield from interleave([shaped[::2], shaped[1::2], refilled])
-
-
-def _options(failed: FailedTry) -> Iterator[Program]:
-    for slot in failed.omitted[:12]:
-        default = failed.parameters[slot].default
-        yield failed.call.set(slot, not default if type(default) is bool else failed.guess(slot))
-
-
-def _combinations(failed: FailedTry, rng: random.Random) -> Iterator[Program]:
-    """Two or three changes at a time, for checks that no single one gets past."""
-    others = [tensor for _, tensor in failed.tensors(3)]
-    choices = {
-        slot: found
-        for slot in failed.suspects
-        if (found := list(variants(failed.call[slot], others, failed.framework.default_integer)))
-    }
-    for _ in range(_COMBINATIONS if len(choices) > 1 else 0):
-        slots = rng.sample(sorted(choices), min(len(choices), rng.choice((2, 2, 3))))
-        yield failed.call.set_all({slot: rng.choice(choices[slot][:8]) for slot in slots})

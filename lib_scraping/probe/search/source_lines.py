@@ -1,14 +1,10 @@
-"""Reads the statement at which a try failed, and the things that it names."""
+"""Reads the statement at which a try failed."""
 
 from __future__ import annotations
 
 import linecache
 import re
-from collections.abc import Mapping
 from types import TracebackType
-from typing import Any
-
-from everycall.lib_scraping.calls.names import attribute_of, text_of
 
 
 def statement_at(frame: TracebackType) -> str:
@@ -45,17 +41,3 @@ def _is_open(text: str) -> bool:
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
-
-
-def classes_in(statement: str, names: Mapping[str, Any]) -> dict[str, list[type]]:
-    """The library's classes behind each dotted name, which may be that of a collection."""
-    found = {}
-    for path in re.findall(r"[A-Za-z_][\w.]*", statement):
-        first, *rest = path.split(".")
-        thing = names.get(first)
-        for attribute in rest:
-            thing = attribute_of(thing, attribute)
-        items = thing if type(thing) in (tuple, list, dict) else [thing]
-        classes = (item for item in items or () if isinstance(item, type))
-        found[path] = [cls for cls in classes if text_of(cls, "__module__") != "builtins"]
-    return found

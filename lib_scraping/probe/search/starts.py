@@ -1,4 +1,4 @@
-"""The calls that a search begins with: from examples, from the signature, from a sibling."""
+"""The calls that a search begins with from examples and from the signature."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import ast
 import enum
 import inspect
 import itertools
-import re
 import types
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +17,6 @@ from everycall.lib_scraping.calls.introspection import is_class_level
 from everycall.lib_scraping.calls.names import (
     attribute_of,
     definition_of,
-    found_at,
     last_part,
     resolve,
     root_of,
@@ -30,17 +28,17 @@ from everycall.lib_scraping.calls.values import Code, Tensor
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.examples import reduce
 from everycall.lib_scraping.probe.examples.written import Script
+from everycall.lib_scraping.probe.run.scope import loaded_at
 from everycall.lib_scraping.probe.search.context import Context
-from everycall.lib_scraping.probe.search.guess import libraries
 from everycall.lib_scraping.probe.search.guess.values import Guesser
 from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of, without_receiver
 from everycall.lib_scraping.probe.verify import forms
 
+EXAMPLES, BULKY_EXAMPLES = -4, 6
+"""How many tries later than the first guess these starts are made."""
+
 _STATIC_BUILTINS = (types.ClassMethodDescriptorType, types.BuiltinFunctionType)
 _LARGE, _LONG, _LONGEST = 20_000, 300, 2000
-_FACTORIES = re.compile(
-    r"identity|default|random|zeros|empty|create|build|get|(from|create)_\w+|make\w*"
-)
 
 
 @dataclass
@@ -113,17 +111,23 @@ def from_script(
     """
     look_up = context.looking_up_near(target.near)
     written = Script(statements, target.name, target.kind, look_up).slices()
-    reduced = map(ast.unparse, reduce.Reducer(target.name, target.kind, look_up).calls(statements))
-    several = [code for code in written if "\n" in code]
+    reduced = list(map(reduce.written_out, written))
     calls = []
-    for code in dict.fromkeys([*reduced, *several] if is_sketch else [*several, *reduced]):
-        # What `empty` holds changes from run to run.
-        steady = code if "empty" in target.name else re.sub(r"(?<=.)\.empty\(", ".zeros(", code)
-        if len(code) <= _LONGEST and (call := _start_from(steady, target, guesser)):
+    for code in dict.fromkeys([*reduced, *written] if is_sketch else [*written, *reduced]):
+        if len(code) <= _LONGEST and (call := _start_from(_steady(code, target), target, guesser)):
             calls.append(call)
-    codes = [call.code(guesser.framework) for call in calls]
     # `C(args)` adds nothing to `C(args)(x)`.
-    return [d for d, code in zip(calls, codes, strict=True) if not _is_continued(code, codes)]
+    begun = [call.steps[:end] for call in calls for end in range(1, len(call.steps))]
+    return [call for call in calls if call.steps not in begun]
+
+
+def _steady(code: str, target: Target) -> str:
+    """With `zeros` for `empty`, whose elements are whatever the process held there before."""
+    tree = syntax.module(code)
+    for node in ast.walk(tree) if "empty" not in target.name else ():
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "empty":
+            node.func.attr = "zeros"  # type: ignore[attr-defined]
+    return ast.unparse(tree)
 
 
 def _start_from(code: str, target: Target, guesser: Guesser) -> Program | None:
@@ -136,46 +140,15 @@ def _start_from(code: str, target: Target, guesser: Guesser) -> Program | None:
         return None
     if target.kind == "method":
         receiver = receiver_step(_receiver_parameter(target, guesser), call[0, RECEIVER])
-        return Program((receiver, completed(call.steps[-1], target.signatures[0], guesser)))
-    if first.callee == target.name:
-        return call.with_step(0, completed(first, target.signatures[0], guesser))
-    owner, _, factory = (first.callee or "").rpartition(".")
-    if owner != target.name:
+        return Program((receiver, bind(call.steps[-1], target.signatures[0])))
+    owner, _, factory = (callee := first.callee or "").rpartition(".")
+    if loaded_at(callee) is target.thing or callee == target.name:
+        return call.with_step(0, bind(replace(first, callee=target.name), target.signatures[0]))
+    if loaded_at(owner) is not target.thing:
         return call
     if not forms.is_factory(target.thing, factory):
         return None
-    signature = signatures_of(attribute_of(target.thing, factory))[0]
-    return call.with_step(0, completed(first, signature, guesser))
-
-
-def _is_continued(code: str, codes: list[str]) -> bool:
-    return any(other != code and other.startswith(code) for other in codes)
-
-
-def completed(step: Step, signature: Signature, guesser: Guesser) -> Step:
-    """An example's step, with guesses for the arguments that the example never defined."""
-    bound = bind(step, signature)
-    guessed = {
-        parameter.name: next(guesser.values(parameter))
-        for parameter in bound.signature.parameters
-        if isinstance(value := bound.arguments.get(parameter.name), Code)
-        and re.search(rf"\b{reduce.UNDEFINED}\b", value.text)
-    }
-    return replace(bound, arguments={**bound.arguments, **guessed})
-
-
-def continuations(
-    call: Program, usual: Step, shown: list[Program], guesser: Guesser
-) -> Iterator[Program]:
-    """How the examples go on from a first step, where that is a step like the `usual` one."""
-    if len(call.steps) > 1 or not libraries.learns_from_examples(usual):
-        return
-    opening = call.code(guesser.framework)
-    for example in (each for each in shown if each.code(guesser.framework, 1) == opening):
-        for step in example.steps[1:]:
-            if libraries.shows_arguments_for(step, usual):
-                renamed = replace(step, callee=usual.callee)
-                yield call.then(completed(renamed, usual.signature, guesser))
+    return call.with_step(0, bind(first, signatures_of(attribute_of(target.thing, factory))[0]))
 
 
 def by_bulk(calls: list[Program], framework: Framework) -> tuple[list[Program], list[Program]]:
@@ -219,31 +192,6 @@ def _without_context(signature: Signature) -> Signature:
     own = (each for each in signature.parameters if each.name not in ("ctx", "context", "self"))
     placed = (replace(each, kind="positional") if each.kind == "either" else each for each in own)
     return replace(signature, parameters=tuple(placed), names_are_real=False)
-
-
-def with_open_construction(target: Target, guesser: Guesser) -> Iterator[Program]:
-    """A method's first guess, in a form in which rules can change how its object is built."""
-    for call in itertools.islice(from_signature(target, guesser), target.kind == "method"):
-        receiver = call[0, RECEIVER]
-        if isinstance(receiver, Code) and _builds(receiver.text, target.owner):
-            made = parse_last_call(receiver.text).steps
-            if len(made) == 1:
-                yield call.with_step(0, bind(made[0], signatures_of(resolve(target.owner))[0]))
-
-
-def from_factories(target: Target, guesser: Guesser) -> Iterator[Program]:
-    """`C.identity()`, `C.from_config(...)`."""
-    names = dir(target.thing) if target.kind == "class" else ()
-    for name in names:
-        is_factory = _FACTORIES.fullmatch(name) and forms.is_factory(target.thing, name)
-        if is_factory and not forms.is_abstract(factory := attribute_of(target.thing, name)):
-            steps = guesser.first_steps(f"{target.name}.{name}", signatures_of(factory))
-            yield Program((next(steps),))
-
-
-def _builds(code: str, cls: str) -> bool:
-    maker, bracket, _ = code.partition("(")
-    return bool(bracket and re.fullmatch(r"[\w.]+", maker)) and found_at(maker) is resolve(cls)
 
 
 def _enum_lookups(target: Target) -> Iterator[Program]:

@@ -8,13 +8,14 @@ import re
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe.search.context import Context
 from everycall.lib_scraping.probe.search.finder import Finder
+from everycall.lib_scraping.probe.search.problem import Effort
 from everycall.lib_scraping.probe.search.starts import Target
 
 
 def warm_up(context: Context) -> None:
     # The patterns outnumber what `re` keeps compiled by default.
     re._MAXCACHE = 4096  # type: ignore[attr-defined]
-    Finder(Target(f"{__name__}.refuse", "function"), context, Plain(), round_=0).find()
+    Finder(Target(f"{__name__}.refuse", "function"), context, Plain(), Effort(depth=0)).find()
 
 
 def refuse(x: object, mode: str, size: int = 1) -> None:

@@ -149,8 +149,7 @@ class _Reader:
         if plain.kind == "callable":
             given = arguments[0] if arguments and isinstance(arguments[0], list) else None
             taken = tuple(map(self._inner, given or ()))
-            result = self._inner(arguments[-1]) if arguments else None
-            return Type("callable", taken, detail=given is not None, result=result)
+            return Type("callable", taken, detail=given is not None)
         items = [self._inner(argument) for argument in arguments]
         if name in ("Union", "Optional"):
             return union(items + [Type("none")] * (name == "Optional"))

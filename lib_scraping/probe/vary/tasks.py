@@ -25,6 +25,7 @@ from everycall.lib_scraping.probe.run.runner import Runner, describe_error
 from everycall.lib_scraping.probe.run.state import StateChangedError, may_configure
 from everycall.lib_scraping.probe.run.subjects import seed_everything
 from everycall.lib_scraping.probe.search import finder, starts
+from everycall.lib_scraping.probe.search.problem import Effort
 from everycall.lib_scraping.probe.vary.explore import Explorer
 from everycall.lib_scraping.probe.vary.files import Lines, by_file, watched_by
 from everycall.lib_scraping.probe.vary.kinds import labels_of
@@ -138,7 +139,8 @@ class _Entry:
     def __init__(self, start: Start) -> None:
         self._context, self._target = tasks.context(), starts.Target(*start.target[:2])
         framework = self._framework = frameworks.BY_NAME.get(start.framework or "") or Plain()
-        self.guesser = finder.Finder(self._target, self._context, framework, round_=1).guesser
+        search = finder.Finder(self._target, self._context, framework, Effort(depth=1))
+        self.guesser = search.guesser
         self._context.watch.focus(self._target.name)
         tracer = Tracer(watched_by(self._target.name))
         self.runs = Runs(self._context, framework, tracer, framework.sample_tries)

@@ -80,8 +80,7 @@ def enclosure(name: str, kind: str, call: Program, scope: Scope) -> str | None:
         if opener in (name, last_part(name)) or makes(resolve(name), function, holder, method):
             return None
     if opener:
-        known = (block.opener for framework in frameworks.loaded() for block in framework.blocks)
-        return next((each for each in known if last_part(each) == last_part(opener)), opener)
+        return opener
     *earlier, value = syntax.statements(call.code(Plain()))
     return (earlier or [value])[-1].partition("\n")[0].rstrip(":")
 

@@ -85,7 +85,7 @@ class PreviousCalls(Source):
         for call in calls:
             if call.framework in (request.framework, None) or len(calls) == 1:
                 _, _, code, preamble = call.for_probe(*request.target[:2])
-                yield Candidate(code, tuple(preamble), call.imports, call.source)
+                yield Candidate(code, tuple(preamble), call.imports, call.source, call.rules)
 
 
 class Search(Source):

@@ -12,13 +12,10 @@ NAMES = {
     "torch": [
         "torch.Tensor.abs",
         "torch.acosh_",
-        "torch.alpha_dropout",
         "torch.conv2d",
         "torch.cudnn_convolution",
-        "torch.gru",
         "torch.nn.Bilinear",
         "torch.nn.ParameterList",
-        "torch.onnx.symbolic_opset9.selu",
         "torch.q_scale",
         "torch.set_default_dtype",
         "torch.set_rng_state",
@@ -26,18 +23,9 @@ NAMES = {
     "tensorflow": [
         "tensorflow.keras.layers.Dense",
         "tensorflow.nn.conv3d",
-        "tensorflow.raw_ops.AssignAdd",
-        "tensorflow.raw_ops.AvgPoolGrad",
         "tensorflow.raw_ops.BitwiseAnd",
-        "tensorflow.raw_ops.EncodeWav",
-        "tensorflow.raw_ops.QueueClose",
-        "tensorflow.raw_ops.QueueDequeueManyV2",
-        "tensorflow.raw_ops.RaggedBincount",
-        "tensorflow.raw_ops.TensorScatterAdd",
-        "tensorflow.train.list_variables",
     ],
     "kornia": [
-        "kornia.core.load_safetensors",
         "kornia.filters.canny",
         "kornia.geometry.quaternion.average_quaternions",
     ],
@@ -82,7 +70,6 @@ def test_einops_is_catalogued_under_each_framework_in_its_header(entries):
     [
         ("torch.Tensor.abs", "torch.randn(2, 3).abs()"),
         ("torch.acosh_", "acosh_(torch.rand(2, 3) + 1)"),
-        ("torch.alpha_dropout", "alpha_dropout(torch.randn(2, 3), 0.5, True)"),
         (
             "tensorflow.raw_ops.BitwiseAnd",
             "BitwiseAnd(x=tf.random.uniform((2, 3), 0, 2, tf.int32), "
@@ -98,21 +85,10 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
     ("name", "part"),
     [
         ("torch.nn.Bilinear", ")(torch.rand"),
-        ("torch.onnx.symbolic_opset9.selu", "g.op('Constant', value_t=torch.rand"),
-        ("torch.gru", "[torch.randn(9, 3), torch.randn(9, 3)]"),
         ("torch.nn.ParameterList", "().append(torch.randn("),
         ("torch.set_rng_state", "(torch.get_rng_state())"),
-        ("tensorflow.raw_ops.AvgPoolGrad", "grad=tf.raw_ops.AvgPool("),
-        ("tensorflow.raw_ops.EncodeWav", "sample_rate=16000"),
-        ("tensorflow.raw_ops.QueueDequeueManyV2", "queue.enqueue_many("),
-        ("tensorflow.raw_ops.RaggedBincount", "splits=tf.constant([0, 1, 3]"),
-        ("tensorflow.raw_ops.TensorScatterAdd", "indices=tf.constant([[1], [0]])"),
-        ("kornia.core.load_safetensors", ".write_bytes("),
         ("torch.q_scale", "torch.quantize_per_tensor("),
         ("tensorflow.keras.layers.Dense", ")(tf.random.normal("),
-        ("tensorflow.raw_ops.AssignAdd", "tf.function(lambda: tf.raw_ops.AssignAdd(ref="),
-        ("tensorflow.raw_ops.QueueClose", "control_inputs=[tf.raw_ops.QueueClose("),
-        ("tensorflow.train.list_variables", ".write('list_variables_checkpoint')"),
         ("flax.linen.Dense", ").init_with_output(jax.random.key(0), "),
         ("flax.nnx.Linear", "rngs=Rngs(0))("),
         ("optax.adam", ").update("),
@@ -122,14 +98,6 @@ def test_schemas_and_op_definitions_give_plain_calls(entries, name, code):
 )
 def test_calls_are_whole(entries, name, part):
     assert part in code_of(entries[name])
-
-
-def test_a_call_inside_a_block_says_so_and_stays_out_of_the_dil(everycall, result, entries):
-    name = "tensorflow.raw_ops.AssignAdd"
-    assert entries[name]["calls"][0]["inside"] == "tf.function"
-    assert "outside tf.function" in everycall("show", name, "--out", result).stdout
-    stored = b"".join(file.read_bytes() for file in result.glob("tensorflow/*.dil"))
-    assert b"BitwiseAnd" in stored and b"AssignAdd" not in stored
 
 
 def test_shapes_are_recorded(entries):
@@ -169,25 +137,11 @@ def double(x: torch.Tensor):
     assert not hasattr(_hidden, "off")
     return x * 2
 
-class HingeLoss(torch.nn.Module):
-    def forward(self, x): return x.relu()
-
 class Memory(torch.nn.Module):
-    def __init__(self, loss, edge_dim: int):
+    def __init__(self, layer, edge_dim: int):
         super().__init__()
-        self.loss, self.edges = loss, torch.zeros(edge_dim)
-    def forward(self, x): return self.loss(x)
-
-def observe(module):
-    assert hasattr(module, "qconfig"), "Input float module must have qconfig defined"
-
-def fuse(module):
-    assert not module.training, "Fusion only for eval!"
-
-class Matcher(torch.nn.Module):
-    def forward(self, x):
-        assert not self.training, "too few matches to train on"
-        return x.sin()
+        self.layer, self.edges = layer, torch.zeros(edge_dim)
+    def forward(self, x): return self.layer(x)
 
 class Reverse(torch.autograd.Function):
     @staticmethod
@@ -217,14 +171,5 @@ def test_an_autograd_function_is_applied(sly):
     assert code_of(sly["sly.Reverse"]) == "Reverse.apply(torch.randn(2, 3))"
 
 
-def test_a_module_is_prepared_as_an_error_asks(sly):
-    assert "setattr(module, 'qconfig', " in code_of(sly["sly.observe"])
-    assert code_of(sly["sly.fuse"]) == "fuse(torch.nn.Identity().eval())"
-
-
-def test_a_module_that_cannot_train_on_its_input_is_evaluated(sly):
-    assert code_of(sly["sly.Matcher"]) == "Matcher().eval()(torch.randn(2, 3))"
-
-
-def test_a_layer_is_built_from_widths_and_from_the_librarys_own_kinds(sly):
-    assert code_of(sly["sly.Memory"]) == "Memory(HingeLoss(), 3)(torch.randn(2, 3))"
+def test_a_layer_is_built_from_widths_and_from_modules(sly):
+    assert code_of(sly["sly.Memory"]) == "Memory(torch.nn.Identity(), 3)(torch.randn(2, 3))"

@@ -13,40 +13,6 @@ FILES = {
         import numpy as np
         from shop import sloppy
 
-        class Receipt:
-            def __new__(cls): raise TypeError("cannot create 'Receipt' instances")
-            def total(self): return 7
-
-        class Drawer:
-            def __new__(cls): raise TypeError("cannot create 'Drawer' instances")
-            def coins(self): return 5
-
-        class Till:
-            def pay(self):
-                '''Returns:
-                    A `Receipt`.
-                '''
-                return object.__new__(Receipt)
-            @property
-            def drawer(self) -> Drawer: return object.__new__(Drawer)
-
-        class Shelf:
-            def remove(self, item: "Item"):
-                if item.shelf is not self: raise ValueError("it does not belong to this shelf")
-
-        class Item:
-            def __init__(self, shelf: Shelf): self.shelf = shelf
-
-        class Stopwatch:
-            def __enter__(self): return self
-            def __exit__(self, *error): self.laps = [0.5]
-            def longest(self): return max(self.laps)
-
-        def squash(x, window: int): return x[:1, :1, None]
-
-        def squash_backward(grad_output, input_shape, window: int):
-            assert grad_output.shape == (1, 1, 1) and input_shape == (2, 3)
-
         def area(labelled): return labelled["boxes"][..., 2:].prod()
 
         class Proxy:
@@ -67,38 +33,9 @@ FILES = {
             '''
             return images.reshape(-1) * 2
 
-        def pack_rows(x: np.ndarray): return ("pack" + "ed", x)
-
-        def weigh(x: np.ndarray, packed_weights: np.ndarray):
-            assert type(packed_weights[0]) is str
-            return x * packed_weights[1]
-
-        def detect(x: np.ndarray, preset: str | None = "outdoor"):
-            return x * 2 if preset is None else fetch()
-
-        class Blend:
-            def __init__(self, config):
-                self.style = config["style"]
-                if self.style == "soft":
-                    self.share = 0.5
-                else:
-                    raise NotImplementedError
-
-        class Scale:
-            factor = None
-            def calibrate(self, factor: float):
-                self.factor = factor
-                return self
-            def __call__(self, x: np.ndarray):
-                if self.factor is None: raise ValueError("Please, call calibrate.")
-                return x * self.factor
-
         class Echo:
             def init_state(self): raise RuntimeError("not yet")
             def __call__(self, x: np.ndarray, state): return x + state
-
-        def link(first, second):
-            assert type(first) is Till and isinstance(second, (Stopwatch,))
 
         def _sizes(config): return config["rows"], config["columns"]["inner"]
 
@@ -114,17 +51,6 @@ FILES = {
         def decode(key: int, packet):
             assert packet[2] == "pack" + "et" and packet[0] == key
             return packet[1] - key
-
-        def attend(q, k, v): return q * k * v
-
-        def densify(indices: np.ndarray, values: np.ndarray, shape: np.ndarray):
-            dense = np.zeros(shape)
-            dense[indices[:, 0], indices[:, 1]] = values
-            return dense
-
-        class Jitter:
-            def draw_offsets(self): return {"by": {"x": 2}}
-            def shift(self, x: np.ndarray, offsets): return x + offsets["by"]["x"]
 
         class Turn:
             def __init__(self, matrix): self.matrix = matrix
@@ -149,26 +75,12 @@ def shop(everycall, tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "code"),
     [
-        ("Receipt.total", "Till().pay().total()"),
-        ("Drawer.coins", "Till().drawer.coins()"),
-        ("Shelf.remove", "shared = Shelf()\nshared.remove(Item(shared))"),
-        (
-            "Stopwatch.longest",
-            "obj = Stopwatch()\nobj.__enter__()\nobj.__exit__(None, None, None)\nobj.longest()",
-        ),
         ("Echo", f"Echo()({X}, {X})"),
-        ("link", "link(Till(), Stopwatch())"),
         (
             "pad_to",
             "pad_to(np.random.rand(2, 3), {'check': 442, 'rows': 4, 'columns': {'inner': 5}})",
         ),
         ("decode", "decode(2, encode(np.random.rand(2, 3), 2))"),
-        ("attend", f"attend(np.random.rand(2, 3), {X}, {X})"),
-        ("densify", "densify(np.array([[0, 0], [1, 2]]), np.random.rand(2), (2, 3))"),
-        (
-            "Jitter.shift",
-            f"obj = Jitter()\nresult = obj.draw_offsets()\nobj.shift({X}, result)",
-        ),
         ("Turn.identity", "Turn.identity(1)"),
         ("sloppy.double", "shop.sloppy.double(3)"),
     ],
@@ -183,12 +95,7 @@ def test_the_call_is_found_and_runs_after_its_setup(shop, name, code):
 @pytest.mark.parametrize(
     ("name", "part"),
     [
-        ("squash_backward", "squash_backward(squash("),
         ("area", "area({'boxes': "),
-        ("Scale", "Scale().calibrate(2.0)(np.random."),
-        ("weigh", ", pack_rows(np.random."),
-        ("detect", ", preset=None)"),
-        ("Blend", "Blend({'style': 'soft'})"),
         ("Ledger.add", "Ledger().add("),  # an attribute that only claims to be a dict
         ("brighten", "brighten(np.random."),  # its examples download their data
     ],
@@ -204,4 +111,4 @@ def test_a_call_learnt_from_a_caller_says_so(shop):
 def test_a_name_that_no_star_import_reaches_stays_out_of_the_dil(shop):
     stored = dil_file.decode((shop.out / "shop/shop_non_tensor.dil").read_bytes(), "shop")
     names = {entry.name for entry in stored}
-    assert "shop.link" in names and "shop.sloppy.double" not in names
+    assert "shop.Ledger" in names and "shop.sloppy.double" not in names

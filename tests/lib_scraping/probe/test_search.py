@@ -6,7 +6,7 @@ from tests.packages import Project, code_of
 
 SOURCE = '''
 import abc, argparse, dataclasses, enum, os, random, warnings
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 from types import MappingProxyType
 import numpy as np
 
@@ -64,15 +64,8 @@ class MatrixOperator(Operator):
     def size(self): return 1
 
 def measured(operator: Operator): return operator.size()
-def is_kind(cls):
-    if cls not in (Add, Div, Neg): raise TypeError("cls should be a subclass of lab.Wrapper")
 def encode_tag(number: int): return f"<{number}>"
 def decode_tag(text: str): return int(text.removeprefix("<").index(">"))
-class State(NamedTuple):
-    count: int
-    scale: float
-
-def rescale(state: State): return state.scale[state.count - 1]
 def composed(camera: Camera): return camera.lens.mode.value
 def writes(path: str): open(path, "x").close()
 class Baton:
@@ -87,12 +80,6 @@ class Touchy:
 class Lazy(Scaler): pass
 def unbound(self: Scaler, other: "Wrapper"): pass
 def forwards(x: int, **options): return options["num_classes"]
-def analyse(data, wavelet: str):
-    """Filter with a wavelet.
-
-    >>> analyse([1, 2], "db1")
-    """
-def frequency(wavelet: str): return {"d" + "b1": 1}[wavelet]
 def finite(x): return np.arccosh(x)
 def returns_a_function(factor: float): return lambda x: x * factor
 def lucky(x):
@@ -125,19 +112,16 @@ def entries(everycall, tmp_path_factory):
     ("name", "code", "source"),
     [
         ("documented", "documented(np.arange(4.0), 'open' + 'sesame')", "docstring"),
-        ("stores", "stores(np.random.rand(1, 2), gettempdir())", "repair"),
+        ("stores", "stores(np.random.rand(1, 2) + 1, gettempdir())", "repair"),
         ("unified", "unified(np.random.randn(2, 8, 5), np.random.randn(2, 5, 3))", "signature"),
         ("chosen", "chosen(np.random.randn(2, 3), 'left', False)", "signature"),
         ("composed", "composed(Camera(Lens(8, Mode.FAST)))", "signature"),
         ("measured", "measured(MatrixOperator())", "signature"),
-        ("is_kind", "is_kind(Add)", "repair"),
         ("decode_tag", "decode_tag(encode_tag(2))", "sibling"),
-        ("rescale", "rescale(State(count=3, scale=np.random.randn(3)))", "repair"),
         ("Mode", "Mode('fast')", "signature"),
         ("writes", "writes('writes.txt')", "signature"),
         ("Baton.take", "Baton('Baton_take').take()", "signature"),
         ("forwards", "forwards(2, num_classes=3)", "repair"),
-        ("frequency", "frequency('db1')", "signature"),
         ("finite", "finite(np.random.rand(2, 3) + 1)", "repair"),
         ("returns_a_function", "returns_a_function(2.0)(np.random.randn(2, 3))", "signature"),
         ("seldom_unlucky", "seldom_unlucky(np.random.randn(2, 3, 8, 8))", "repair"),

@@ -14,8 +14,7 @@ FILES = {
     "life/__init__.py": "",
     "life/checks.py": "def require(condition): assert condition\n",
     "life/api.py": '''
-        import abc, datetime, functools
-        from collections.abc import Callable
+        import abc, functools
         import numpy as np
         from life.checks import require
 
@@ -32,18 +31,6 @@ FILES = {
         class Solver:
             def init(self, x): return {"at": x.copy()}
             def step(self, state): return state["at"] * 2
-
-        def interpolate(at, grid, heights):
-            if {at.ndim, grid.ndim, heights.ndim} != {1}: raise ValueError("expected 1-D arrays")
-            rises = (np.diff(grid) >= 0).all() and grid[0] <= at.min() <= at.max() <= grid[-1]
-            return np.interp(at, grid, np.exp(heights)) if rises else at * np.nan
-
-        def integral(a: float, b: float): return np.array([b - a, b * b - a * a])
-
-        def angle_of(rotation):
-            if rotation.shape != (3, 3) or not np.allclose(rotation @ rotation.T, np.eye(3)):
-                raise ValueError("Expected a rotation matrix of shape (3, 3)")
-            return np.arccos((np.trace(rotation) - 1) / 2)
 
         class Group(abc.ABC):
             @classmethod
@@ -62,23 +49,9 @@ FILES = {
 
         class Stage:
             def __init__(self, strict: bool = False): self.strict = strict
-            def audit(self, x):
-                assert self.strict
-                return x * 2
 
         class Chain(Stage):
             def __init__(self, *stages: Stage, **kwargs): self.first = stages[0].strict
-
-        def build(make: Callable[[int], Stage]): return make(1).strict
-
-        def pair_loss(points, labels):
-            """
-            Args:
-                points: an array of shape (B, 3).
-                labels: an array of shape (B,).
-            """
-            alike = labels[:, None] == labels
-            return np.array([(abs(points[:, None] - points).sum(-1) * alike).sum()])
 
         class Shift:
             def __call__(self, x): return x + 1
@@ -92,23 +65,13 @@ FILES = {
             """
             return np.convolve(x, kernel)
 
-        def rotate(x, angle):
-            """
-            >>> rotate(np.random.rand(4), 0.0)
-            """
-            return x * np.cos(angle)
-
         def crop(image, height, width): return image[..., :height, :width]
-        def steps(fmin: float, fmax: float): return np.linspace(fmin, fmax, 4)
-
         class Tracker:
             def predict(self): self.guess = np.ones(3)
             def correct(self, state): return None if state is None else self.guess - state
 
         def look_up(x: np.ndarray): return np.arange(4.0)[(x + 0.5).astype(int)] + x
 
-        def masked(x, mask: np.ndarray): return x * mask
-        def weekday(day: datetime.date): return day.weekday()
         def read_table(path: str): return np.loadtxt(path)
         def unlock(x: np.ndarray, password):
             if hash(str(password)) != hash("ses" + "ame"): raise ValueError("bad password")
@@ -152,22 +115,12 @@ X = "np.random.randn(2, 3)"
         ("Solver.step", ["state = obj.init(", ".step(state)"]),
         ("Shift", [f"Shift()({X})"]),
         ("convolve", ["convolve(np.random.randn(5), np.random.randn(3))"]),
-        ("rotate", [", 0.5)"]),
         ("crop", [", 6, 6)"]),
-        ("steps", ["steps(0.5, 2.5)"]),
-        ("angle_of", ["[0.36, 0.48, -0.8]"]),
         ("Phase.from_degrees", ["Phase.from_degrees(30.0)"]),
         ("Phase.wrap", ["Phase.wrap(30.0)"]),
-        ("Stage.audit", ["Stage(strict=True).audit("]),
         ("Chain", ["Chain(Stage(), Stage())"]),
-        ("build", ["build(lambda x: Stage())"]),
-        ("pair_loss", ["(6, 3)", "[0"]),
-        ("integral", ["integral(0.5, 2.5)"]),
-        ("interpolate", ["interpolate(np.arange(3"]),
         ("Tracker.correct", ["obj.predict()", ".correct(np.random."]),
         ("look_up", ["look_up(np.random.rand(2, 3))"]),
-        ("masked", [f"masked({X}, ", " > 0"]),
-        ("weekday", ["weekday(date(2024, 1, 15))"]),
         ("read_table", ["Path('read_table.txt').write_text("]),
     ],
 )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from everycall.lib_scraping.calls.signature import Parameter, Type
 from everycall.lib_scraping.calls.values import Shape, Tensor, Value
 from everycall.lib_scraping.frameworks.base import Framework
-from everycall.lib_scraping.probe.search.guess import conventions, shapes
+from everycall.lib_scraping.probe.search.guess import shapes
 from everycall.lib_scraping.probe.search.guess.conventions import INTEGER
 
 _DTYPE_LIST = re.compile(r"Must (be one of the following|have the same) type[^.]*\.")
@@ -20,13 +20,17 @@ _HOLDS_INDICES = re.compile(r"^\W*(\w+\W+){0,5}(indices|ids) (of|into|for|to)\b"
 
 
 def tensors_for(
-    parameter: Parameter, type_: Type, framework: Framework, subject: str, fitting: Shape | None
+    parameter: Parameter,
+    type_: Type,
+    by_name: Sequence[Tensor],
+    framework: Framework,
+    subject: str,
+    fitting: Shape | None,
 ) -> list[Tensor]:
     """The likeliest first. `subject` is the callable's name; `fitting` suits a module's weights."""
     declared = " ".join(str(m.detail) for m in type_.members if m.kind == "tensor" and m.detail)
     dtype = _stated_dtype(f"{type_.name} {declared} {parameter.doc[:200]}")
     last = framework.channels_last
-    by_name = conventions.tensor_values(parameter.name)
     model = by_name[0] if by_name else Tensor(())
     stated = _stated_shapes(parameter.name, f"{declared} {_described(parameter)}", last)
     found = [model.but(shape=shape) for shape in stated]
@@ -36,19 +40,15 @@ def tensors_for(
         first = found[0].shape
         fitted = fitting if len(fitting) > 2 or not first else (*first[:-1], fitting[-1])
         found.insert(0 if not by_name or len(fitted) == 4 else 1, found[0].but(shape=fitted))
-    said, specials = (type_.name or parameter.name).lower(), framework.special_tensors
-    wrap = next((specials[pattern][0] for pattern in specials if re.search(pattern, said)), "{}")
     integer = {INTEGER: framework.default_integer}
     dtypes = (dtype or tensor.dtype for tensor in found)
-    return [t.but(dtype=integer.get(d, d), wrap=wrap) for t, d in zip(found, dtypes, strict=True)]
+    return [t.but(dtype=integer.get(d, d)) for t, d in zip(found, dtypes, strict=True)]
 
 
 def plain_instead(parameter: Parameter, values: Sequence[Value]) -> list[Value]:
     """The values, best first, if people write this tensor as a number or a tuple; else none."""
     words = f"{parameter.type.name} {_described(parameter)[:120]}".lower()
-    is_setting = re.search(
-        r"^(min|max|lr|eps|use_|compression)|(min|max|rate|delim)$", parameter.name
-    )
+    is_setting = re.search(r"^(min|max|lr|eps|use_)|(min|max|rate)$", parameter.name)
     if not is_setting and not re.search(r"\b[01]-?d\b|scalar|\bint", words):
         return []
     scalar = bool(re.search(r"\b0-?d\b|scalar", parameter.doc.lower()))

@@ -6,18 +6,17 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from everycall.lib_scraping.calls.names import last_part
-from everycall.lib_scraping.calls.program import RECEIVER, Program, Step
+from everycall.lib_scraping.calls.program import RECEIVER, Step
 from everycall.lib_scraping.calls.signature import Parameter, Signature, Type, union
-from everycall.lib_scraping.calls.values import Code, Numbers, Shape, Tensor, Value
-from everycall.lib_scraping.frameworks.base import Framework, GraphBuilder
-from everycall.lib_scraping.probe.search import schemas
-from everycall.lib_scraping.probe.search.guess import conventions, groups, libraries, shapes
+from everycall.lib_scraping.calls.values import Code, Shape, Tensor, Value
+from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.search.guess import conventions, shapes
 from everycall.lib_scraping.probe.search.guess.conventions import IDENTITY, OWN_NAME
 from everycall.lib_scraping.probe.search.guess.objects import ObjectMaker
 from everycall.lib_scraping.probe.search.guess.tensors import plain_instead, tensors_for
+from everycall.lib_scraping.probe.search.rules import Rules, named_after
 from everycall.lib_scraping.probe.signatures.annotations import from_annotation, from_prose
 
 _ANYTHING = union(
@@ -67,111 +66,70 @@ class Guesser:
     """What the weights of a module say that it takes."""
     borrowed: Mapping[str, Value] = field(default_factory=dict)
     """What worked for a sibling, by parameter name and by `#position`."""
-    builder: tuple[str, GraphBuilder] | None = None
-    """The parameter that takes a graph, if the callable's tensors must be values in one."""
+    rules: Rules = field(default_factory=Rules)
 
     def first_steps(self, callee: str, signatures: Iterable[Signature]) -> Iterator[Step]:
         """The best guess for each overload, and for each likely length of `*args`."""
-        typed = map(groups.with_attention_inputs, signatures)
-        for signature in itertools.chain.from_iterable(map(_without_variadic, typed)):
-            arguments = {}
-            borrowed = {**groups.agreeing_arguments(signature, self.subject), **self.borrowed}
-            is_construction = last_part(callee)[:1].isupper()
+        for signature in itertools.chain.from_iterable(map(_without_variadic, signatures)):
+            arguments, is_construction = {}, last_part(callee)[:1].isupper()
             for position, parameter in enumerate(signature.parameters):
                 keys = [parameter.name, *[f"#{position}"] * (parameter.required > is_construction)]
-                if lent := [borrowed[key] for key in keys if key in borrowed]:
+                if lent := [self.borrowed[key] for key in keys if key in self.borrowed]:
                     arguments[parameter.name] = lent[0]
                 elif parameter.required:
-                    arguments[parameter.name] = self._first_value(parameter, signature)
+                    arguments[parameter.name] = next(self.values(parameter), None)
                 else:
-                    arguments.update(libraries.better_than_default(parameter))
+                    arguments.update(conventions.better_than_default(parameter))
             yield Step(callee, signature, arguments)
-
-    def _first_value(self, parameter: Parameter, signature: Signature) -> Value:
-        """A first guess that its schema refuses would leave a search nothing to begin with."""
-        values = self.values(parameter)
-        if signature.is_enforced:
-            values = (value for value in values if schemas.accepts(parameter.type, value))
-        return next(values, None)
 
     def values(self, parameter: Parameter) -> Iterator[Value]:
         """Empty only for a receiver. Library objects are searched for when their turn comes."""
-        if self.builder:
-            return unique(_or_none(self._for_graph(parameter, *self.builder)))
         if parameter.name == RECEIVER and parameter.type.is_known:
             return unique(self._of_type(parameter.type, parameter))
         return unique(_or_none(self._values(parameter)))
 
-    def in_graph(self, call: Program) -> Program:
-        """The call with its plain tensors as values in its graph, if it builds one."""
-        if not self.builder:
-            return call
-        wrap = self.builder[1].wrap
-        return call.change_tensors(lambda t: t.but(wrap=wrap) if t.wrap == "{}" else t)
-
-    def _for_graph(
-        self, parameter: Parameter, taker: str, builder: GraphBuilder
-    ) -> Iterator[Value]:
-        if parameter.name == taker:
-            yield Code(builder.code)
-            return
-        if any(last_part(member.name) == builder.value_type for member in parameter.type.members):
-            parameter = replace(parameter, type=Type())
-        # In a graph, numbers are constants too, and no object of the library's has a place.
-        for value in (each for each in self._values(parameter) if not isinstance(each, Code)):
-            if type(value) in (int, float):
-                yield Tensor((), "int64" if type(value) is int else "float32", Numbers((value,)))
-            elif type(value) is tuple and value and all(type(item) is int for item in value):
-                yield Tensor((len(value),), "int64", Numbers(value))
-            yield value
-
     def _values(self, parameter: Parameter) -> Iterator[Value]:
         declared, name = parameter.type, parameter.name.lower().partition("#")[0]
         likely = declared if declared.is_known else _likely_type(parameter)
-        yield from self.special(*(t.name.lower() for t in (declared, *declared.members)))
-        by_name = list(self.special(name, parameter.doc[:40].lower() + " "))
         is_open = not declared.is_known or declared.admits("any", "instance", "class", "callable")
         lists_objects = any(item.admits("instance") for item in declared.items)
-        if (
-            is_open
-            or lists_objects
-            or (declared.admits("tensor") and "key" in parameter.doc[:40].lower())
-        ):
-            yield from by_name
-        if not declared.is_known and re.search(r"dtypes?$|^(out|new|element)_type$", name):
-            likely = Type("dtype")
-        conventional = [
-            value.replace(OWN_NAME, self.subject) if isinstance(value, str) else value
-            for value in conventions.plain_values(name)
-        ]
-        if self.builds_layer and conventions.is_width(name, parameter.required):
-            conventional.insert(0, shapes.WIDTH)
+        is_key = declared.admits("tensor") and "key" in parameter.doc[:40].lower()
+        yield from self.special(*(t.name.lower() for t in (declared, *declared.members)))
+        if is_open or lists_objects or is_key:
+            yield from self.special(name, parameter.doc[:40].lower() + " ")
+        conventional = self._conventional(parameter)
+        is_tensors_name = bool(conventions.tensor_values(parameter.name, self.rules))
         # A one-letter name says little, and a tensor is the better input where one is allowed.
-        if likely.admits("tensor") and (len(name) < 2 or conventions.tensor_values(name)):
+        if likely.admits("tensor") and (len(name) < 2 or is_tensors_name):
             yield from self._tensors(parameter, likely)
         elif is_open and likely.admits("tensor"):
-            yield from plain_instead(parameter, conventional)
+            plain = plain_instead(parameter, conventional)
+            yield from self.rules.offer("guess:plain_instead", plain, parameter.name)
         if likely.is_known:
-            if likely.admits("str"):
-                yield from quoted_words(parameter.doc)[:6]
+            yield from quoted_words(parameter.doc)[:6] if likely.admits("str") else ()
             yield from (fit for value in conventional for fit in _fitted(value, likely))
-            if likely.admits("str") and not likely.admits("tensor"):
-                yield from self.objects.words(parameter.name)
             yield from self._of_type(likely, parameter)
-        yield from by_name
+        yield from self.special(name)
         if is_open:
-            if conventions.tensor_values(name) and not declared.is_known:
+            if is_tensors_name and not declared.is_known:
                 yield from self._tensors(parameter, likely)
             yield from conventional
             if len(name) > 3 and name != "value" and not likely.is_known:
-                yield from self.objects.named(name)
-                yield from self.objects.of_family(name) if self.builds_layer else ()
+                yield from self.rules.offer("guess:class", self.objects.named(name), parameter.name)
             yield from self._one_of_each(parameter)
 
+    def _conventional(self, parameter: Parameter) -> list[Value]:
+        values = conventions.plain_values(parameter.name, self.rules)
+        is_width = self.builds_layer and conventions.is_width(parameter.name, parameter.required)
+        own = [v.replace(OWN_NAME, self.subject) if isinstance(v, str) else v for v in values]
+        return [shapes.WIDTH, *own] if is_width else own
+
     def special(self, *texts: str) -> Iterator[Value]:
-        """The objects that a framework or the standard library has for such names or types."""
+        """The objects that the framework has for such names or types."""
         for text in filter(None, texts):
-            yield from _special_values(self.framework, text)
+            for pattern, values in self.framework.special_values.items():
+                if re.search(pattern, text):
+                    yield from self.rules.offer(named_after("object:", pattern), values)
 
     def _one_of_each(self, parameter: Parameter) -> Iterator[Value]:
         # What a layer is built from is seldom a tensor, and what a function works on mostly is.
@@ -179,18 +137,15 @@ class Guesser:
         for member in (*((integer, tensor) if self.builds_layer else (tensor, integer)), *others):
             yield from itertools.islice(self._of_type(member, parameter), 1)
         yield from quoted_words(parameter.doc)[:4]
-        yield from self.objects.words(parameter.name)
 
     def _of_type(self, type_: Type, parameter: Parameter) -> Iterator[Value]:
         kind = type_.kind
         if kind == "union":
-            yield from self.special(f"{type_.name.lower()} type")
             ranked = sorted(type_.members, key=lambda m: (m.kind == "none", m.kind != "tensor"))
             yield from interleave(self._of_type(member, parameter) for member in ranked)
         elif kind in _PLAIN:
             yield from _PLAIN[kind]
         elif kind == "tensor":
-            yield from self.special(*type_.dtypes[:1])
             yield from self._tensors(parameter, type_)
         elif kind in ("list", "tuple"):
             yield from self._sequences(type_, parameter)
@@ -203,10 +158,7 @@ class Guesser:
             names = type_.detail or ("float32", self.framework.default_integer, "float64")
             yield from (Code(self.framework.dtype(name)) for name in names)
         elif kind == "callable":
-            yield from self.special(type_.name)
-            function = function_of(len(type_.items)) if type_.detail else IDENTITY
-            yield from self._making(function, type_.result or Type(), parameter)
-            yield function
+            yield function_of(len(type_.items)) if type_.detail else IDENTITY
         elif kind == "instance":
             yield from self.special(type_.name.lower())
             method = self.subject if parameter.name == RECEIVER else ""
@@ -215,12 +167,6 @@ class Guesser:
             yield from self.objects.classes(_element(type_, 0).detail or object)
         elif type_.name != "...":
             yield from self._tensors(parameter, type_)
-
-    def _making(self, function: Code, result: Type, parameter: Parameter) -> Iterator[Value]:
-        """The function with another body, if it is to return an object."""
-        objects = self._of_type(result, parameter) if result.kind == "instance" else ()
-        for made in itertools.islice(objects, 1):
-            yield Code(f"{function.text.partition(':')[0]}: {self.framework.spell(made)}")
 
     def _sequences(self, type_: Type, parameter: Parameter) -> Iterator[Value]:
         # Numbers go in tuples wherever that is allowed, since compilers must hash them.
@@ -245,13 +191,10 @@ class Guesser:
         yield build()
 
     def _tensors(self, parameter: Parameter, type_: Type) -> list[Tensor]:
-        return tensors_for(parameter, type_, self.framework, self.subject, self.input_shape)
-
-
-@cache
-def _special_values(framework: Framework, text: str) -> list[Value]:
-    table = {**framework.special_values, **conventions.STANDARD_OBJECTS}
-    return [value for pattern in table if re.search(pattern, text) for value in table[pattern]]
+        by_name = conventions.tensor_values(parameter.name, self.rules)
+        is_fitted = self.input_shape and self.rules.use("guess:input_shape", parameter.name)
+        fitting = self.input_shape if is_fitted else None
+        return tensors_for(parameter, type_, by_name, self.framework, self.subject, fitting)
 
 
 def function_of(count: int) -> Code:
@@ -280,6 +223,8 @@ def _element(type_: Type, position: int) -> Type:
 
 
 def _likely_type(parameter: Parameter) -> Type:
+    if re.search(r"dtypes?$|^(out|new|element)_type$", parameter.name.lower()):
+        return Type("dtype")
     if type(parameter.default) in _SCALARS.values():
         return Type(from_annotation(type(parameter.default), {}).kind)
     sentence = re.split(r"\.\s", parameter.doc[:100])[0]

@@ -11,29 +11,30 @@ from collections.abc import Iterator
 
 from everycall.lib_scraping.calls.names import found_at, text_of
 from everycall.lib_scraping.calls.parse import parse_last_call
-from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.probe.discover.index import Index, nearest
 from everycall.lib_scraping.probe.examples.naming import Names, code_of
+from everycall.lib_scraping.probe.examples.reduce import statements_of
 from everycall.lib_scraping.probe.examples.spelling import Knowledge
 from everycall.lib_scraping.probe.examples.watcher import Watcher
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.run.runner import FullNames, Runner
-from everycall.lib_scraping.probe.search.context import Context
-from everycall.lib_scraping.probe.search.related.histories import Derive
-from everycall.lib_scraping.probe.search.starts import Target
+from everycall.lib_scraping.probe.search.problem import Problem
+from everycall.lib_scraping.probe.search.starts import Target, from_script
 
 _CALLERS_TRIED, _LEVELS, _FOLLOWED = 3, 3, 4
 
 
-def scripts_for(
-    target: Target, context: Context, framework: Framework, derive: Derive
-) -> list[str]:
-    """Code that calls the target as its first caller that can be run does."""
-    if not code_of(target.thing.__init__ if target.kind == "class" else target.thing):
-        return []  # only a call into Python code can be seen
+def calls_made(problem: Problem) -> list[Program]:
+    """The target's calls by the first of its callers that can be run."""
+    target, context = problem.target, problem.context
+    code = code_of(target.thing.__init__ if target.kind == "class" else target.thing)
+    if not code or target.kind == "method":  # only a call into Python code can be seen
+        return []
     for caller in map(Target.named, _callers(target.name, context.index)[:_CALLERS_TRIED]):
-        if (code := derive(caller)) and (seen := _watch(code, target, context, framework)):
-            return seen
+        if (call := problem.caller_call(caller)) and (seen := _watch(call, problem)):
+            statements = [each for script in seen[:2] for each in statements_of(script)]
+            return from_script(statements, target, context, problem.guesser)
     return []
 
 
@@ -53,20 +54,19 @@ def _users(name: str, index: Index) -> Iterator[str]:
     yield from nearest(index.users.get(text_of(found_at(name), "__name__"), []), name)
 
 
-def _watch(code: str, target: Target, context: Context, framework: Framework) -> list[str]:
+def _watch(code: str, problem: Problem) -> list[str]:
+    target, context = problem.target, problem.context
     step = f"{code}  # watched"  # which is slower, and so may hang where the bare call does not
     if step in context.fatal:
         return []
-    classes = (
-        name for name in context.index.beside(target.name) if isinstance(found_at(name), type)
-    )
+    classes = (n for n in context.index.beside(target.name) if isinstance(found_at(n), type))
     names = Names([target.name, *classes], own_folder="\0")
     names.refresh()
     watcher, call = Watcher(Knowledge(names, {}, {})), parse_last_call(code)
     mark(step)
     sys.setprofile(watcher.profile)
     try:
-        Runner(framework, FullNames()).run(call, code, seed=0)
+        Runner(problem.framework, FullNames()).run(call, code, seed=0)
     finally:
         sys.setprofile(None)
     context.watch.check()

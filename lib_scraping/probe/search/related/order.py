@@ -12,7 +12,6 @@ from types import CodeType
 from typing import NamedTuple
 
 from everycall.lib_scraping.calls.names import attribute_of, last_part
-from everycall.lib_scraping.probe.discover.makers import class_returned_by
 from everycall.lib_scraping.probe.search.related import relatives
 from everycall.lib_scraping.probe.signatures.read import signatures_of
 
@@ -31,20 +30,7 @@ _BEGINNINGS = (
 _INITS = ("init", "init_state", "initial_state", "get_initial_state", "initialize_carry")
 _UNDOERS = re.compile(r"(reset|clear|close|del|delete|remove|pop|load|from|to)(_\w+)?")
 _READERS = re.compile(r"(get|compute|aggregate|result|value|summary|finalize|total|mean)(_\w+)?")
-_MAKERS = re.compile(r"(?:get|make|create|compute|generate|sample|draw)_(?:\w+_)?(\w+)")
 _MUTATORS = frozenset({"append", "extend", "add", "update", "insert", "setdefault", "assign_add"})
-_PAIRS = (
-    (r"inverse|inv|backward", CALL),
-    (r"(?:load|from)_(\w+)", r"\1"),
-    (r"(?:load|from)_(\w+)", r"get_\1"),
-    (r"(?:load|restore)(\w*)", r"save\1"),
-    (r"(\w+_)un(\w+)", r"\1\2"),
-)
-_OPPOSITES = (
-    (r"(?:get|remove|delete|del|unregister|has)(_\w+)?", ("add", "register", "set", "create")),
-    (r"(?:stop|end|finish|join)(_\w+)?", ("start", "begin")),
-    (r"(?:read|pop|dequeue)(_\w+)?", ("write", "push", "enqueue")),
-)
 _IS_TOO_EARLY = re.compile(
     r"\byet\b|\bfirst\b|\bbefore\b|NoneType|empty|no attribute|KeyError|\bnever\b"
     r"|not (been |be )?(\w+ed|built|set|run|open)\b|un(initiali|fitted|built)"
@@ -67,7 +53,6 @@ def earlier_methods(cls: type, method: str, error: str) -> list[Earlier]:
     for name in others:
         named = rf"[`'\"](\w*\.)?{name}(\(\))?[`'\"]|\b{name}\(|\bcall(ing)? \.?{name}\b"
         scores[name] += _NAMED * bool(re.search(named, error)) + _FEEDS * (name in feeders)
-        scores[name] += _FEEDS * (name in _opposites(method))
         if not _UNDOERS.fullmatch(name):
             written = _touched(cls, name).writes
             scores[name] += _SETS_THE_MISSING * bool(written & missing)
@@ -79,12 +64,6 @@ def earlier_methods(cls: type, method: str, error: str) -> list[Earlier]:
     # A feeder's own call already holds the steps that it needs.
     ranked.sort(key=lambda name: name not in feeders)
     return [Earlier(name, name in feeders) for name in ranked[:_KEPT]]
-
-
-def makes(method: str, parameter: str) -> bool:
-    """`get_random_transformation` for `transformation`, `generate_parameters` for `params`."""
-    made = _MAKERS.fullmatch(last_part(method))
-    return bool(made and len(parameter) > 4 and made[1].startswith(parameter.removesuffix("s")))
 
 
 def is_reader(method: str) -> bool:
@@ -100,23 +79,11 @@ def _methods(cls: type) -> list[str]:
 
 def _feeders(cls: type, method: str) -> Iterator[str]:
     yield from relatives.undone_by(method)
-    yield from (m.expand(other) for name, other in _PAIRS if (m := re.fullmatch(name, method)))
+    if method in ("inverse", "backward"):
+        yield CALL
     needed = [p for p in signatures_of(attribute_of(cls, method))[0].parameters if p.required]
     if any(STATE.fullmatch(parameter.name) for parameter in needed):
         yield from _INITS
-    yield from (name for name in _methods(cls) if any(makes(name, p.name) for p in needed))
-    classes = [p.type.detail for p in needed if p.type.kind == "instance"]
-    for name in _methods(cls) if classes else ():
-        if class_returned_by(attribute_of(cls, name)) in classes:
-            yield name
-
-
-def _opposites(method: str) -> list[str]:
-    """`add_node` for `remove_node`: the two take the same arguments."""
-    if ending := re.fullmatch(r"(\w+)_(?:end|stop)", method):
-        return [f"{ending[1]}_begin", f"{ending[1]}_start"]
-    matches = ((re.fullmatch(pattern, method), verbs) for pattern, verbs in _OPPOSITES)
-    return [verb + (match[1] or "") for match, verbs in matches if match for verb in verbs]
 
 
 class _Attributes(NamedTuple):

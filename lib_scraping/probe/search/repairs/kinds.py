@@ -1,16 +1,19 @@
 """Rules that change what kind of thing an argument is."""
 
+import ast
 import itertools
 import re
 from collections.abc import Iterator
 
-from everycall.lib_scraping.calls.program import Program, Slot
-from everycall.lib_scraping.calls.values import Code, Record, Tensor, Value
+from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.calls.names import last_part
+from everycall.lib_scraping.calls.program import RECEIVER, Program
+from everycall.lib_scraping.calls.values import Code, Tensor, Value
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess.conventions import IDENTITY
-from everycall.lib_scraping.probe.search.guess.values import function_of, interleave, quoted_words
+from everycall.lib_scraping.probe.search.guess.values import function_of, quoted_words
 
-_RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "x * 2", "False", "1.0", "None")
+_RESULTS = ("x.sum()", "(x, x)", "y", "x + y", "(x, x, x)", "False", "1.0", "None")
 _BARE_LIST = re.compile(
     r"(?:one of|either|from|are|be|supported|following(?: \w+){1,2})\W+((?:\w+(?:,? or |, ))+\w+)"
 )
@@ -19,17 +22,22 @@ _WANTED_CLASS = re.compile(
 )
 
 
-def _callbacks(failed: FailedTry) -> list[Slot]:
-    values = ((slot, failed.call[slot]) for slot in failed.suspects)
-    return [s for s, v in values if isinstance(v, Code) and v.text.startswith("lambda")]
+_INTEGER = r"\bint(eger)?s?\b|integral|index|concrete|hashable"
+_PLAIN_TYPES: tuple[tuple[str, list[Value]], ...] = (
+    (_INTEGER, [2, 1, (1, 1), 0]),
+    (r"\bfloat\b|number|scalar|ambiguous", [0.5]),
+    (r"tensor|array|'(shape|dtype|ndim|dim|device|size)'", [Tensor((2, 3)), Tensor(())]),
+    (r"\bstr(ing)?\b|'(lower|upper|split|startswith)'", ["example"]),
+    (r"\bbool\b", [False]),
+    (r"dict|mapping|'(items|keys|get)'", [{}]),
+)
 
 
 def fit_callback(failed: FailedTry) -> Iterator[Program]:
     """Answers "<lambda>() takes 1 positional argument but 2 were given", and "not callable"."""
-    if failed.says("not callable|callable|expected a function"):
-        for slot in failed.accused[:3]:
-            yield failed.call.set(slot, IDENTITY)
-    callbacks = _callbacks(failed)
+    if failed.says("callable|expected a function"):
+        yield from (failed.call.set(slot, IDENTITY) for slot in failed.accused[:3])
+    callbacks = {slot: found for slot in failed.suspects if (found := _lambda(failed.call[slot]))}
     if "<lambda>()" in failed.message:
         given = re.search(r"but (\d) w", failed.message)
         wanted = function_of(int(given[1]) if given else 0)
@@ -37,54 +45,60 @@ def fit_callback(failed: FailedTry) -> Iterator[Program]:
             wanted = Code("lambda x, *args, **kwargs: x")
         yield from (failed.call.set(slot, wanted) for slot in callbacks)
         yield failed.call.set_all(dict.fromkeys(callbacks, wanted))
-        for slot in failed.suspects:  # one that a constructor has only stored
-            if isinstance(made := failed.call[slot], Code):
-                lenient = made.text.replace(IDENTITY.text, "lambda x, *rest: x")
-                yield failed.call.set(slot, Code(lenient))
-    elif unpacked := re.search(r"values to unpack \(expected ([2-9])", failed.message):
-        for slot, item in itertools.product(callbacks, ("x", "0")):
-            head = failed.call[slot].text.partition(":")[0]
-            yield failed.call.set(slot, Code(f"{head}: ({', '.join(item * int(unpacked[1]))})"))
-    elif "<class 'function'>" in failed.message:  # it was given a function, and gave that back
-        second = {s: Code(failed.call[s].text.replace("y: x", "y: y")) for s in callbacks}
-        yield failed.call.set_all(second)
     elif failed.says(r"scalar|pair|unpack|return|output|predicate|bool"):
-        for slot, result in itertools.product(callbacks, _RESULTS):
-            head = failed.call[slot].text.partition(":")[0]
-            if all(name in head[6:] for name in re.findall(r"\b[xy]\b", result)):
-                yield failed.call.set(slot, Code(f"{head}: {result}"))
+        for body in map(syntax.parse, _RESULTS):
+            made = {slot: ast.Lambda(each.args, body) for slot, each in callbacks.items()}
+            new = {s: Code(ast.unparse(f)) for s, f in made.items() if not syntax.free_names(f)}
+            yield from (*map(failed.call.set, new, new.values()), failed.call.set_all(new))
 
 
-def return_a_module(failed: FailedTry) -> Iterator[Program]:
-    """Answers "'int' object is not callable", where a layer calls what a function has built."""
-    if failed.says(r"object is not callable|not a module|(forward|call)\(\) (takes|got)"):
-        for slot in _callbacks(failed)[:2]:
-            yield from (failed.call.set(slot, v) for v in failed.guesser.special("layer_factory"))
+def _lambda(value: Value) -> ast.Lambda | None:
+    is_code = isinstance(value, Code) and not value.text.startswith("*")
+    node = getattr(syntax.module(value.text).body[0], "value", None) if is_code else None
+    return node if isinstance(node, ast.Lambda) else None
 
 
-def pass_a_module(failed: FailedTry) -> Iterator[Program]:
-    """Answers "tuple is not a Module subclass", "g is required to be an instance of nn.Module"."""
-    if failed.says(
-        r"not a module|(instance of|must be an?|expected( an?)?) \W?([\w.]+\.)?module\b"
-    ):
-        stated = re.search(r"(\w+) is not a Module", failed.message)
-        of_that_type = [
-            s for s in failed.suspects if stated and failed.given_types.get(s) == stated[1]
-        ]
-        for slot in (of_that_type or failed.accused)[:2]:
-            for module in itertools.islice(failed.guesser.special("module"), 2):
-                yield from (failed.call.set(slot, each) for each in (module, [module]))
+def add_key(failed: FailedTry) -> Iterator[Program]:
+    """Answers "KeyError: 'image'": put that key in a dict argument, or in a dict inside one."""
+    missing = re.match(r"(?:KeyError: '|\w+: Missing key )(\w+)(?:'$| in)", failed.message)
+    names = [missing[1]] if missing else quoted_words(failed.message)[:2]
+    for slot, name in itertools.product(failed.suspects, names):
+        if type(known := failed.call[slot]) is not dict:
+            continue
+        if name not in known:
+            yield failed.call.set(slot, {**known, name: failed.guess_for(name)})
+            yield failed.call.set(slot, {**known, name: {}})
+        for key, inner in known.items():
+            if type(inner) is dict and name not in inner:
+                yield failed.call.set(slot, {**known, key: {**inner, name: failed.guess_for(name)}})
 
 
-def say_nothing(failed: FailedTry) -> Iterator[Program]:
-    """Answers "Unsupported compression_type: 1", "could not parse": no text is the default one."""
-    if failed.says(r"unsupported|unrecognized|unknown|invalid|parse|specification"):
-        for slot in failed.accused[:3]:
-            value = failed.call[slot]
-            if isinstance(value, Tensor) and value.dtype == "string":
-                yield failed.call.set(slot, [""] * value.size if value.shape else "")
-            elif isinstance(value, str):
-                yield failed.call.set(slot, "")
+def choose_in_dict(failed: FailedTry) -> Iterator[Program]:
+    """Answers `config["mode"] == "fast"` or `self.mode == "fast"` with that word for a key."""
+    compared = re.findall(r"(\w+)([\"']\])? *[=!]= *[\"'](\w+)", failed.check)[:2]
+    for slot, (name, is_key, word) in itertools.product(failed.suspects, compared):
+        if type(known := failed.call[slot]) is dict:
+            # `name` may be one of `layer_names`.
+            keys = [key for key in known if str(key).endswith((name, f"{name}s"))]
+            for key in [name] if is_key else keys:
+                is_list = type(known.get(key)) is list
+                yield failed.call.set(slot, known | {key: [word] if is_list else word})
+
+
+def supply_attribute(failed: FailedTry) -> Iterator[Program]:
+    """Answers "'Tensor' object has no attribute 'rotation'": pass a library object that has it."""
+    owner = re.search(r"(\w+)(?:' object)? has no attribute '?(\w+)", failed.message)
+    if not owner:
+        return
+    lacking = [slot for slot in failed.suspects if failed.given_types.get(slot) == owner[1]]
+    if owner[1].endswith("Tracer"):  # as a compiled function sees any of its tensors
+        lacking = [slot for slot, _ in failed.tensors()]
+    for slot in lacking[:2]:
+        if failed.call.steps[0].callee is None:  # a method's `other` is one of its own kind
+            yield failed.call.set(slot, failed.call[0, RECEIVER])
+        for value in itertools.islice(failed.guesser.objects.having(owner[2]), 2):
+            yield failed.call.set(slot, value)
+        yield failed.call.set(slot, None)  # as for the `parent` of a root
 
 
 def use_listed_choice(failed: FailedTry) -> Iterator[Program]:
@@ -103,43 +117,6 @@ def use_listed_choice(failed: FailedTry) -> Iterator[Program]:
     for slot in slots[:2]:
         fresh = [word for word in words if word != failed.call[slot]]
         yield from (failed.call.set(slot, word) for word in fresh[:5])
-        yield from (failed.call.set(slot, word) for word in failed.guesser.objects.words(slot[1]))
-    for slot in failed.suspects:
-        items = failed.call[slot]
-        if type(items) in (list, tuple) and items and f"'{items[0]}'" in failed.message:
-            fresh = [word for word in words if word != items[0]]
-            yield from (failed.call.set(slot, type(items)([word])) for word in fresh[:3])
-
-
-def use_stated_value(failed: FailedTry) -> Iterator[Program]:
-    """Answers "steps must be [8, 16, 32]"."""
-    if stated := re.search(r"(?:must|should) be:? [(\[](\d+(?:, ?\d+)+)[)\]]", failed.message):
-        numbers = [int(number) for number in stated[1].split(",")]
-        for slot in failed.accused[:2]:
-            if isinstance(sequence := failed.call[slot], (list, tuple)):
-                yield failed.call.set(slot, type(sequence)(numbers))
-
-
-def use_stated_extension(failed: FailedTry) -> Iterator[Program]:
-    """Answers "the filename must have the .ply extension"."""
-    stated = re.search(r"[ '\"](\.[a-z\d]{2,8})\b", failed.message)
-    if stated and failed.says("extension|suffix|end (with|in)"):
-        for slot in failed.accused[:2]:
-            if isinstance(failed.call[slot], str):
-                yield failed.call.set(slot, f"example{stated[1]}")
-
-
-def use_stated_class(failed: FailedTry) -> Iterator[Program]:
-    """Answers "should be a subclass of geoopt.Manifold", "must be torch.dtype, not Tensor"."""
-    if failed.says(r"must be an? (type|class)\b|attribute '__(qual)?name__'"):
-        for name in ("Exception", failed.framework.tensor_types[0]):
-            yield from (failed.call.set(slot, Code(name)) for slot in failed.accused[:2])
-    if failed.says(r"must be (an? )?\w*\.?dtype|expected datatype"):
-        dtype = Code(failed.framework.dtype("float32"))
-        yield from (failed.call.set(slot, dtype) for slot in failed.accused[:2])
-    if stated := re.search(r"subclass of \W*(?:[\w.]+\.)?(\w+)", failed.message):
-        for value in failed.guesser.objects.classes_named(stated[1]):
-            yield from (failed.call.set(slot, value) for slot in failed.accused[:2])
 
 
 def use_stated_type(failed: FailedTry) -> Iterator[Program]:
@@ -147,76 +124,30 @@ def use_stated_type(failed: FailedTry) -> Iterator[Program]:
     if not failed.says(r"^(type|attribute)error|must be an? |expect(s|ed) \w|isinstance|list of"):
         return
     words = f"{failed.lower} {' '.join(re.findall(r'isinstance.*', failed.check))}".lower()
-    for slot in _of_stated_type(failed)[:2]:
-        for value in _conversions(failed.call[slot], words):
+    for slot in failed.accused[:2]:
+        named = _WANTED_CLASS.findall(f"{failed.message} {failed.check}")[:2]
+        made = (failed.guesser.objects.named(last_part(word.strip("."))) for word in named)
+        for value in itertools.chain(
+            _conversions(failed.call[slot], words),
+            itertools.islice(itertools.chain.from_iterable(made), 3),
+            itertools.islice(failed.guesses(slot), 3),
+        ):
             yield failed.call.set(slot, value)
-        for word in _WANTED_CLASS.findall(f"{failed.message} {failed.check}")[:2]:
-            for value in itertools.islice(
-                failed.guesser.objects.named(word.strip(".").rpartition(".")[2]), 2
-            ):
-                yield failed.call.set(slot, value)
-        yield from (
-            failed.call.set(slot, value) for value in itertools.islice(failed.guesses(slot), 3)
-        )
-
-
-def _of_stated_type(failed: FailedTry) -> list[Slot]:
-    """The accused, first those that are or hold what "'int' object is not iterable" is about."""
-    stated = re.search(r"'(\w+)' object is not iterable|non-iterable (\w+)", failed.message)
-
-    def is_other(slot: Slot) -> bool:
-        value = failed.call[slot]
-        items = value if isinstance(value, (list, tuple)) else [value]
-        return not stated or not any(type(item).__name__ in stated.groups() for item in items)
-
-    return sorted(failed.accused, key=is_other)
-
-
-def mend_field(failed: FailedTry) -> Iterator[Program]:
-    """Answers "'float' object is not subscriptable" at `state.scale[i]` in that field alone."""
-    tensors = [Tensor((3,)), Tensor((2,), failed.framework.default_integer, "ones")]
-    return interleave(
-        [
-            failed.call.set(slot, record | {name: value})
-            for value in (*tensors, *_conversions(record[name], failed.lower))
-        ]
-        for slot in failed.suspects
-        if isinstance(record := failed.call[slot], Record)
-        for name in record
-        if re.search(rf"\.{name}\b", failed.check)
-    )
 
 
 def _conversions(value: Value, words: str) -> Iterator[Value]:
-    is_sequence = isinstance(value, (list, tuple))
-    if not is_sequence and re.search(
-        r"iterable|len\(\)|subscript|tuple|list|sequence|unpack", words
-    ):
-        yield from ((1, 1), (0,)) if isinstance(value, Tensor) and "int" in words else ()
-        yield from (
-            ([value, value], [value]) if isinstance(value, Tensor) else ((value, value), (value,))
-        )
-    if isinstance(value, tuple) and re.search(r"list(/tuple)? of", words):
-        yield [value, value]
-    if is_sequence and len(value) == 2 and "iterable" in words:
-        yield [value, value[::-1]]
-    if is_sequence and value:
-        yield tuple(value) if "hashable" in words else [value] if "iterable" in words else value[0]
-    if (
-        re.search(r"\bint(eger)?s?\b|integral|index|concrete|hashable", words)
-        and type(value) is not int
-    ):
-        yield from (2, 1, (1, 1), 0) if not is_sequence else ((1,) * len(value),)
-    if re.search(r"\bfloat\b|number|scalar|ambiguous", words) and type(value) is not float:
-        yield 0.5
-    if re.search(r"tensor|array|'(shape|dtype|ndim|dim|device|size)'", words) and not isinstance(
-        value, Tensor
-    ):
-        yield from (Tensor((2, 3)), Tensor(()))
-    for pattern, plain in (
-        (r"\bstr(ing)?\b|'(lower|upper|split|startswith)'", "example"),
-        (r"\bbool\b", False),
-        (r"dict|mapping|'(items|keys|get)'", {}),
-    ):
-        if re.search(pattern, words):
-            yield plain
+    if isinstance(value, (list, tuple)):
+        if "iterable" in words:
+            yield from ([value, value[::-1]], [value])
+        elif value:
+            yield tuple(value) if "hashable" in words else value[0]
+        yield from [(1,) * len(value)] * bool(re.search(_INTEGER, words))
+    elif re.search(r"iterable|len\(\)|subscript|tuple|list|sequence|unpack", words):
+        if isinstance(value, Tensor):
+            yield from ((1, 1), (0,)) if "int" in words else ()
+            yield from ([value, value], [value])
+        else:
+            yield from ((value, value), (value,))
+    for pattern, plain in _PLAIN_TYPES:
+        if re.search(pattern, words) and type(value) is not type(plain[0]):
+            yield from plain

@@ -1,12 +1,13 @@
 """Rules that change the ranks and sizes of tensors."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
-from functools import partial
 
-from everycall.lib_scraping.calls.program import Program, Slot
-from everycall.lib_scraping.calls.values import Code, Shape, Tensor, Value, map_leaves, tensors_of
+from everycall.lib_scraping.calls import edits
+from everycall.lib_scraping.calls.program import Program
+from everycall.lib_scraping.calls.values import Tensor
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess import shapes
 
@@ -43,15 +44,10 @@ def meet_source_check(failed: FailedTry) -> Iterator[Program]:
             kept = rank == len(tensor.shape)
             base = tensor.shape if kept else next(shapes.with_rank(tensor.shape, rank, last))
             for chosen in (sizes, *([size] for size in sizes[:3])):
-                yield failed.retensor(slot, shape=_with_sizes(base, chosen))
-
-
-def _with_sizes(shape: Shape, sizes: list[tuple[int, int]]) -> Shape:
-    reach = max([0, *(-axis if axis < 0 else axis + 1 for axis, _ in sizes)])
-    changed = [1] * (reach - len(shape)) + list(shape)
-    for axis, size in sizes:
-        changed[axis] = size or changed[axis]
-    return tuple(changed)
+                call = failed.edited(edits.shape(base), slot)
+                for axis, size in chosen:
+                    call = edits.size(axis, size or 1)(call, [slot])
+                yield call
 
 
 def use_stated_shape(failed: FailedTry) -> Iterator[Program]:
@@ -64,10 +60,10 @@ def use_stated_shape(failed: FailedTry) -> Iterator[Program]:
     patterns = [pattern for pattern in dict.fromkeys(stated) if pattern not in ours]
     for pattern in patterns[:3]:
         for slot, tensor in tensors[:3]:
-            yield failed.retensor(slot, shape=shapes.fill_in(pattern, tensor.shape))
-            yield failed.retensor(slot, shape=shapes.fill_in(pattern))
+            yield failed.edited(edits.shape(shapes.fill_in(pattern, tensor.shape)), slot)
+            yield failed.edited(edits.shape(shapes.fill_in(pattern)), slot)
         if len(tensors) > 1:
-            yield failed.retensor(None, shape=shapes.fill_in(pattern))
+            yield failed.edited(edits.shape(shapes.fill_in(pattern)))
 
 
 def use_stated_rank(failed: FailedTry) -> Iterator[Program]:
@@ -81,9 +77,6 @@ def use_stated_rank(failed: FailedTry) -> Iterator[Program]:
         r"(dimension|axis|tuple index).{0,20}out of (range|bounds)|too many indices|enough values"
     ):
         ranks += [len(tensor.shape) + step for _, tensor in tensors[:1] for step in (2, 1)]
-    if short := re.search(r"axis (\d) is out of bounds for array of dimension \1", failed.lower):
-        for slot, tensor in (pair for pair in tensors if len(pair[1].shape) == int(short[1])):
-            yield failed.retensor(slot, shape=(*tensor.shape, shapes.WIDTH))
     for rank in (rank for rank in ranks if rank <= shapes.MAX_RANK):
         for slot in failed.suspects:
             if isinstance(plain := failed.call[slot], tuple) and plain and not rank:
@@ -93,15 +86,11 @@ def use_stated_rank(failed: FailedTry) -> Iterator[Program]:
             elif type(plain) in (int, float) and rank == 1 and failed.names(slot):
                 yield failed.call.set(slot, (plain, plain))
         others = [(slot, tensor) for slot, tensor in tensors if len(tensor.shape) != rank]
-        for turn in range(3):
-            for slot, tensor in others[: 3 if turn == 0 else 1]:
-                yield failed.retensor(
-                    slot, shape=[*shapes.with_rank(tensor.shape, rank, last)][turn]
-                )
-            if turn == 0 and len(others) > 1:
-                yield failed.retensor(
-                    None, shape=next(shapes.with_rank(others[0][1].shape, rank, last))
-                )
+        ways = [(slot, [*shapes.with_rank(t.shape, rank, last)]) for slot, t in others[:3]]
+        yield from (failed.edited(edits.shape(each[0]), slot) for slot, each in ways)
+        for slot, (likeliest, *rest) in ways[:1]:
+            yield failed.edited(edits.shape(likeliest))
+            yield from (failed.edited(edits.shape(shape), slot) for shape in rest[:2])
 
 
 def use_stated_size(failed: FailedTry) -> Iterator[Program]:
@@ -124,54 +113,26 @@ def use_stated_size(failed: FailedTry) -> Iterator[Program]:
     for size in list(dict.fromkeys([*failed.compared, *sizes]))[:3]:
         for axis in axes or [-1] * bool(failed.compared):
             slots = [s for s, t in failed.tensors(3) if -len(t.shape) <= axis < len(t.shape)]
-            for chosen in (*([slot] for slot in slots), slots):
-                yield failed.call.change_tensors(partial(_with_size, axis=axis, size=size), chosen)
+            yield from (failed.edited(edits.size(axis, size), slot) for slot in slots)
+            yield edits.size(axis, size)(failed.call, slots)
 
 
-def _with_size(tensor: Tensor, axis: int, size: int) -> Tensor:
-    return tensor.but(shape=_with_sizes(tensor.shape, [(axis, size)]))
+def round_up(failed: FailedTry) -> Iterator[Program]:
+    """Answers "the image's shape must be divisible by 16"."""
+    if stated := re.search(r"(?:divisible by|multiples? of)\D{0,24}([1-9]\d{0,2})\b", failed.lower):
+        step = int(stated[1])
+        for size in dict.fromkeys(n for _, t in failed.tensors(2) for n in reversed(t.shape)):
+            yield failed.edited(edits.number(size, math.ceil(size / step) * step))
 
 
 def enlarge(failed: FailedTry) -> Iterator[Program]:
     """Answers "Output size is too small", "Kernel size can't be greater than input size"."""
-    if not failed.says(_TOO_SMALL):
-        return
-    is_large = any(max(tensor.shape, default=0) > shapes.SIDE for _, tensor in failed.tensors(1))
-    factors = (2, 4, 8) if is_large else (4, 8)
-    larger = [failed.call.change_tensors(partial(_sides_times, factor=n)) for n in factors]
-    batched = failed.call.change_tensors(
-        lambda t: t.but(shape=(2, *t.shape[1:])) if t.shape[:1] == (1,) else t
-    )
-    yield from (batched, *larger) if failed.says("per channel") else (*larger, batched)
-
-
-def _sides_times(tensor: Tensor, factor: int) -> Tensor:
-    side = max(shapes.SIDE, *(tensor.shape[2:] or tensor.shape), 0)
-    return tensor.but(shape=tuple(n * factor if n == side else n for n in tensor.shape))
-
-
-def drop_channels(failed: FailedTry) -> Iterator[Program]:
-    """Answers "the mask must have one fewer dimension than the image"."""
-    if failed.says(r"one (fewer|less) dim|one dim\w* (fewer|less)"):
-        for slot, tensor in sorted(failed.tensors(2), key=lambda pair: pair[0], reverse=True):
-            yield failed.retensor(slot, shape=tensor.shape[:1] + tensor.shape[2:])
-
-
-def make_settings_single(failed: FailedTry) -> Iterator[Program]:
-    """Answers "a Tensor with 6 elements cannot be converted to Scalar" for all but the input."""
-    if failed.says(r"converted to (python )?scalar"):
-        settings = [slot for slot in failed.call.slots() if tensors_of(failed.call[slot])][1:]
-        yield failed.call.change_tensors(lambda t: t.but(shape=(1,)), settings)
-
-
-def make_square(failed: FailedTry) -> Iterator[Program]:
-    """Answers "A must be batches of square matrices"."""
-    if failed.says(r"square|\[\.\.\., ?(\w), ?\1\]"):
-        for slot, tensor in failed.tensors(3):
-            yield failed.retensor(
-                slot, shape=(*tensor.shape[:-2], *(tensor.shape[-1:] or (3,)) * 2)
-            )
-        yield failed.retensor(None, shape=(shapes.WIDTH, shapes.WIDTH))
+    for _, tensor in failed.tensors(1) if failed.says(_TOO_SMALL) else ():
+        side = max((shapes.SIDE, *(tensor.shape[2:] or tensor.shape)))
+        factors = (2, 4, 8) if side > shapes.SIDE else (4, 8)
+        larger = [edits.number(side, side * factor).where(bool) for factor in factors]
+        ways = (edits.batch(), *larger) if failed.says("per channel") else (*larger, edits.batch())
+        yield from map(failed.edited, ways)
 
 
 def swap_numbers(failed: FailedTry) -> Iterator[Program]:
@@ -192,53 +153,19 @@ def swap_numbers(failed: FailedTry) -> Iterator[Program]:
 
 
 def _swapped(failed: FailedTry, old: int, new: int) -> Iterator[Program]:
-    holders = [
-        slot
-        for slot in failed.suspects
-        if repr(substitute(failed.call[slot], old, new)) != repr(failed.call[slot])
-    ]
+    swap = edits.number(old, new)
+    holders = [slot for slot in failed.suspects if failed.edited(swap, slot) != failed.call]
     for slot in holders[:3]:
-        yield from _swapped_in(failed, slot, old, new)
+        shape = value.shape if isinstance(value := failed.call[slot], Tensor) else ()
+        axes = [axis for axis, size in enumerate(shape) if size == old]
+        yield from (failed.edited(edits.size(axis, new), slot) for axis in axes[::-1][:3])
+        yield failed.edited(swap, slot)
     if len(holders) > 1:
-        yield failed.call.set_all(
-            {slot: substitute(failed.call[slot], old, new) for slot in holders}
-        )
-
-
-def _swapped_in(failed: FailedTry, slot: Slot, old: int, new: int) -> Iterator[Program]:
-    value = failed.call[slot]
-    if isinstance(value, Tensor) and value.shape.count(old) > 1:
-        for axis in [axis for axis, size in enumerate(value.shape) if size == old][::-1][:3]:
-            yield failed.retensor(slot, shape=_with_sizes(value.shape, [(axis, new)]))
-    yield failed.call.set(slot, substitute(value, old, new))
-
-
-def substitute(value: Value, old: int, new: int) -> Value:
-    """A value with one number replaced by another, in shapes, integers and objects alike."""
-
-    def swap(leaf: Value) -> Value:
-        if isinstance(leaf, Tensor):
-            return leaf.but(shape=tuple(new if size == old else size for size in leaf.shape))
-        if isinstance(leaf, Code) and old >= shapes.WIDTH:  # a smaller one is seldom a size
-            return Code(re.sub(rf"(?<=[(= ]){old}(?=[,)])", str(new), leaf.text))
-        return new if type(leaf) is int and leaf == old else leaf
-
-    return map_leaves(value, swap)
-
-
-def match_named_axis(failed: FailedTry) -> Iterator[Program]:
-    """Answers "Expected bias.size(0) == N" with the sizes that the other tensors have."""
-    tensors = failed.tensors()
-    known = dict.fromkeys(size for _, tensor in tensors for size in tensor.shape)
-    for name, axis in re.findall(r"(\w+)\.size\((-?\d)\)", failed.message)[:2]:
-        for slot in (slot for slot, _ in tensors if slot[1] == name):
-            for size in list(known)[:3]:
-                resize = partial(_with_size, axis=int(axis), size=size)
-                yield failed.call.change_tensors(resize, [slot])
+        yield failed.edited(swap, *holders)
 
 
 def match_each_other(failed: FailedTry) -> Iterator[Program]:
     """Answers "must have the same shape", "size mismatch": give one tensor the shape of another."""
     if failed.says(r"same|match|broadcast|compatible|equal|consistent"):
         for (_, model), (slot, _) in itertools.permutations(failed.tensors(3), 2):
-            yield failed.retensor(slot, shape=model.shape)
+            yield failed.edited(edits.shape(model.shape), slot)

@@ -16,16 +16,13 @@ from everycall.lib_scraping.probe.search.guess.values import Guesser
 from everycall.lib_scraping.probe.search.mutations import mutations
 from everycall.lib_scraping.probe.search.repairs import (
     RULES,
+    WAYS_AROUND,
     arguments,
-    arithmetic,
-    assertions,
     contents,
-    dicts,
+    files,
     kinds,
     lengths,
-    objects,
     sizes,
-    surroundings,
 )
 
 TORCH = frameworks.BY_NAME["torch"]
@@ -37,7 +34,7 @@ def clue_for(message, given, error=None, stage=0):
     parameters = (Parameter(name, required=v is not LEFT_OUT) for name, v in given.items())
     passed = {name: value for name, value in given.items() if value is not LEFT_OUT}
     call = Program((Step("f", Signature(tuple(parameters)), passed),))
-    index = Index(["random.Random"], {}, {}, {}, {"gauss": ["random.Random"]})
+    index = Index(["random.Random"], {}, {}, {"gauss": ["random.Random"]})
     guesser = Guesser(TORCH, ObjectMaker(index, lambda name: f"{name}()"), "f")
     outcome = Outcome(call, "", error or ValueError(), stage=stage)
     outcome.given = {(0, name): v for name, v in passed.items() if not isinstance(v, Code)}
@@ -58,76 +55,10 @@ CASES = [
         "f(torch.rand(2, 3), torch.tensor(0.5))",
     ),
     (
-        contents.refill,
-        "StereoException: Expected 'left' and 'right' to have the same fx, fy and cy",
-        {"left": Tensor((3, 3)), "right": Tensor((3, 3))},
-        "f(torch.eye(3), torch.eye(3))",
-    ),
-    (
-        contents.move_into_range,
-        "InvalidArgumentError: lr_power is not a non-positive scalar",
-        {"lr_power": 0.5},
-        "f(-1.0)",
-    ),
-    (
-        arithmetic.fit_count,
-        "RuntimeError: shape '[1, 8, 8, 2]' is invalid for input of size 192",
-        {"theta": Tensor((1, 3, 3))},
-        "f(torch.rand(1, 2, 3))",
-    ),
-    (
-        arithmetic.fit_count,
-        "RuntimeError: Provided sizes [2, 5, 5] don't multiply up to the size of dim 1 (3)",
-        {"x": X},
-        "f(torch.rand(2, 50))",
-    ),
-    (
-        arithmetic.fit_product,
-        "RuntimeError: Expected X.numel() == N * C * HxW to be true, but got false.",
-        {"input": X, "N": 3, "C": 2, "HxW": 2},
-        "f(torch.rand(2, 6), 3, 2, 2)",
-    ),
-    (
-        arithmetic.fit_grid,
-        "ValueError: The input gives a 4x4 token grid, but the stages are built for the 28x28 grid",
-        {"x": IMAGE},
-        "f(torch.rand(1, 3, 56, 56))",
-    ),
-    (
-        arithmetic.round_up,
+        sizes.round_up,
         "ValueError: Input image shape must be divisible by 16 (got torch.Size([1, 3, 8, 8])).",
         {"x": IMAGE},
         "f(torch.rand(1, 3, 16, 16))",
-    ),
-    (
-        arithmetic.close_gap,
-        "RuntimeError: expected input[1, 66, 8, 8] to have 65 channels, but got 66 channels",
-        {"x": Tensor((1, 65, 8, 8))},
-        "f(torch.rand(1, 64, 8, 8))",
-    ),
-    (
-        arithmetic.swap_shapes,
-        "RuntimeError: Expected size for first two dimensions to be: [1, 3] but got: [3, 8].",
-        {"theta": Tensor((3, 8, 8))},
-        "f(torch.rand(1, 3, 3))",
-    ),
-    (
-        sizes.match_named_axis,
-        "RuntimeError: Expected bias.size(0) == N to be true, but got false.",
-        {"weight": X, "bias": Tensor((3,))},
-        "f(torch.rand(2, 3), torch.rand(2))",
-    ),
-    (
-        sizes.drop_channels,
-        "BaseError: Every segmentation mask must have one fewer dimension than the image",
-        {"image": IMAGE, "mask": IMAGE},
-        "f(torch.rand(1, 3, 8, 8), torch.rand(1, 8, 8))",
-    ),
-    (
-        sizes.make_settings_single,
-        "RuntimeError: a Tensor with 6 elements cannot be converted to Scalar",
-        {"x": X, "scale": X, "enabled": X},
-        "f(torch.rand(2, 3), torch.rand(1), torch.rand(1))",
     ),
     (
         lengths.use_stated_length,
@@ -144,8 +75,8 @@ CASES = [
     (
         kinds.use_stated_type,
         "TypeError: 'int' object is not iterable",
-        {"x": X, "axis_name": "x", "perm": (1, 0)},
-        "f(torch.rand(2, 3), 'x', [(1, 0), (0, 1)])",
+        {"sizes": 2},
+        "f((2, 2))",
     ),
     (
         kinds.fit_callback,
@@ -154,41 +85,10 @@ CASES = [
         "f(lambda x, y: y)",
     ),
     (
-        dicts.add_key,
+        kinds.add_key,
         "KeyError: 'd_model'",
         {"config": {"coarse": {}}},
         "f({'coarse': {'d_model': 3}})",
-    ),
-    (
-        surroundings.stay_in_folder,
-        "PermissionDeniedError: /tmp/ckpt_temp; Permission denied [Op:SaveV2]",
-        {"prefix": "/tmp/ckpt", "reader": Code("Reader('file:///path/to/a.csv', sep='/')")},
-        "f('ckpt', Reader('a.csv', sep='/'))",
-    ),
-    (
-        kinds.say_nothing,
-        "InvalidArgumentError: Unsupported compression_type: 1. [Op:CSVDataset]",
-        {"x": X, "compression_type": Tensor((), "string")},
-        "f(torch.rand(2, 3), '')",
-    ),
-    (
-        kinds.use_stated_type,
-        "ValueError: A merge layer should be called on a list of inputs. "
-        "Received: input_shape=(2, 3) (not a list of shapes)",
-        {"input_shape": (2, 3)},
-        "f([(2, 3), (2, 3)])",
-    ),
-    (
-        contents.refill,
-        "InvalidArgumentError: Condition x < 0 did not hold element-wise",
-        {"x": Tensor((2,))},
-        "f(torch.tensor([-1.0, -2.0]))",
-    ),
-    (
-        arguments.stay_on_cpu,
-        "AssertionError: Torch not compiled with CUDA enabled",
-        {"x": Code("torch.eye(3, device='cuda:0')"), "y": Code("torch.eye(3).cuda()")},
-        "f(torch.eye(3, device='cpu'), torch.eye(3))",
     ),
     (
         kinds.fit_callback,
@@ -204,43 +104,13 @@ CASES = [
         "f('device')",
     ),
     (
-        objects.name_a_member,
-        "AttributeError: 'Linear' object has no attribute 'example'",
-        {"tables": {"weight": 1}, "name": "example"},
-        "f({'weight': 1}, 'weight')",
-    ),
-    (
         sizes.swap_numbers,
         "RuntimeError: running_mean should contain 33 elements not 100",
         {"norm": Code("torch.nn.BatchNorm2d(100)")},
         "f(torch.nn.BatchNorm2d(33))",
     ),
     (
-        sizes.use_stated_rank,
-        "TypeError: convolution requires lhs and rhs ndim to be equal, got 2 and 4.",
-        {"lhs": X},
-        "f(torch.rand(1, 3, 8, 8))",
-    ),
-    (
-        kinds.pass_a_module,
-        "TypeError: tuple is not a Module subclass",
-        {"scale": 2, "param_map": (1, 1)},
-        "f(2, torch.nn.Identity())",
-    ),
-    (
-        objects.supply_attribute,
-        "AttributeError: 'Tensor' object has no attribute 'log_prob'",
-        {"target": X},
-        "f(torch.distributions.Normal(0.0, 1.0))",
-    ),
-    (
-        arguments.pass_by_name,
-        "ValueError: Mappable dataclass constructor doesn't support positional args.",
-        {"mean": 1},
-        "f(mean=1)",
-    ),
-    (
-        kinds.use_stated_extension,
+        files.use_stated_extension,
         "TypeError: Input filename must be a str or os.PathLike[str] with the .ply extension.",
         {"filename": "example.txt"},
         "f('example.ply')",
@@ -248,8 +118,8 @@ CASES = [
     (
         arguments.go_offline,
         "the sandbox refused urllib.Request",
-        {"weights": "DEFAULT", "pretrained": LEFT_OUT},
-        "f(None, pretrained=False)",
+        {"x": X, "weights": "DEFAULT"},
+        "f(torch.rand(2, 3), None)",
     ),
     (
         arguments.add_missing,
@@ -275,25 +145,7 @@ CASES = [
         {"body": Code("lambda x: x")},
         "f(lambda x, y: x)",
     ),
-    (
-        arguments.keep_setting,
-        "it changes keras.config.dtype_policy()",
-        {"policy": "mixed_float16"},
-        "f(keras.config.dtype_policy())",
-    ),
-    (
-        kinds.use_stated_class,
-        "TypeError: iinfo(): argument 'type' (position 1) must be torch.dtype, not Tensor",
-        {"type": X},
-        "f(torch.float32)",
-    ),
-    (
-        kinds.use_listed_choice,
-        "ValueError: Could not resolve 'example' among choices {'MaxAggregation', 'LSTM'}",
-        {"aggregators": ["example", "example"]},
-        "f(['MaxAggregation'])",
-    ),
-    (dicts.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
+    (kinds.add_key, "KeyError: 'image0'", {"data": {}}, "f({'image0': torch.rand(1, 3, 8, 8)})"),
     (
         kinds.use_listed_choice,
         "InvalidArgumentError: Value for attr 'padding' of \"x\" is not in the list of allowed "
@@ -302,19 +154,13 @@ CASES = [
         "f('SAME')",
     ),
     (
-        kinds.use_stated_value,
-        "ValueError: steps must be [8,16,32]",
-        {"steps": [2]},
-        "f([8, 16, 32])",
-    ),
-    (
         kinds.use_stated_type,
         "RuntimeError: set_num_interop_threads expects an int, but got Tensor",
         {"x": X},
         "f(2)",
     ),
     (
-        objects.supply_attribute,
+        kinds.supply_attribute,
         "AttributeError: 'Tensor' object has no attribute 'gauss'",
         {"x": X},
         "f(random.Random())",
@@ -355,12 +201,6 @@ CASES = [
         "RuntimeError: Calculated output size: (256x0x0). Output size is too small",
         {"x": IMAGE},
         "f(torch.rand(1, 3, 32, 32))",
-    ),
-    (
-        sizes.make_square,
-        "RuntimeError: linalg.det: A must be batches of square matrices",
-        {"A": X},
-        "f(torch.rand(3, 3))",
     ),
     (
         sizes.swap_numbers,
@@ -406,7 +246,7 @@ CASES = [
     ("rule", "message", "given", "mended"), CASES, ids=[case[0].__name__ for case in CASES]
 )
 def test_a_rule_answers_its_error_within_a_few_tries(rule, message, given, mended):
-    assert rule in RULES
+    assert rule in (*RULES, *WAYS_AROUND)
     proposed = dict.fromkeys(call.code(TORCH) for call in rule(clue_for(message, given)))
     assert mended in list(proposed)[:4]
 
@@ -452,27 +292,6 @@ def test_a_silent_check_is_read_from_the_source():
     assert next(sizes.meet_source_check(failed)).code(TORCH) == "f(torch.rand(4), torch.rand(2, 7))"
 
 
-def test_an_assertion_about_several_arguments_is_met_at_once():
-    def assert_rank(inputs, ranks):
-        raise AssertionError("input 0 has rank 2 but expected 1")
-
-    def learn(q, action, reward):
-        assert_rank([q, action, reward], [1, 0, {0, 1}])
-
-    given = {"q": X, "action": Tensor((2,), "int64"), "reward": Tensor((4, 4))}
-    failed = clue_for("AssertionError: ", given, failing(learn, *given.values()))
-    mended = next(assertions.meet_assertion(failed)).code(TORCH)
-    assert mended == "f(torch.rand(3), torch.tensor(1), torch.rand(3))"
-
-
-def test_a_bare_assertion_on_a_determinant_gets_an_identity():
-    def angles(matrix, det=len):
-        assert det(matrix.shape) == 1
-
-    failed = clue_for("AssertionError: ", {"matrix": X}, failing(angles, X))
-    assert next(contents.refill(failed)).code(TORCH) == "f(torch.eye(3))"
-
-
 def test_choices_are_read_from_the_table_that_was_indexed():
     def kernel(kind):
         kernels = {"cartesian": 1, "polar": 2}
@@ -504,8 +323,8 @@ def test_no_message_breaks_a_rule_or_a_mutation(seed):
     ]
     for _ in range(25):
         given = dict(zip(("x", "shape", "dim"), rng.sample(values, 3), strict=True))
-        stage = rng.randrange(2)  # a block fails after the last step
+        stage = rng.randrange(2)  # a lazy result fails after the last step
         failed = clue_for(" ".join(rng.choices(words, k=25)), given, stage=stage)
         calls = [call for rule in RULES for call in rule(failed)]
-        for call in calls + list(mutations(failed, rng))[:60]:
+        for call in calls + [call for _, call in mutations(failed)][:60]:
             compile(call.code(TORCH), "", "eval")
