@@ -100,7 +100,7 @@ class Process:
             now, (count, _) = self._clock(), read_mark(self.mark.fileno())
             if count != steps:
                 steps, began = count, now
-            if ticks != (ticks := self._cpu_ticks()) or b"futex" not in self._status_of("wchan"):
+            if ticks != (ticks := self._cpu_ticks()) or not self._is_blocked():
                 last_ran = now
             if now - began > seconds:
                 raise self._death(("hung", f"no result after {seconds:g} s"))
@@ -112,7 +112,19 @@ class Process:
 
     def _clock(self) -> float:
         """Time, less what the process spent waiting for a core: a busy machine is not a hang."""
-        return time.monotonic() - self._status("schedstat", 1) / 1e9
+        waits = (self._status(f"task/{thread}/schedstat", 1) for thread in self._threads())
+        return time.monotonic() - max(waits, default=0) / 1e9
+
+    def _is_blocked(self) -> bool:
+        """Whether it waits on a lock, and none of its threads is only waiting for a core."""
+        stats = (self._status_of(f"task/{thread}/stat") for thread in self._threads())
+        return b"futex" in self._status_of("wchan") and not any(b") R " in each for each in stats)
+
+    def _threads(self) -> list[str]:
+        try:
+            return [each.name for each in Path(f"/proc/{self.pid}/task").iterdir()]
+        except OSError:
+            return []
 
     def _cpu_ticks(self) -> int:
         """User and system time, over all threads."""
