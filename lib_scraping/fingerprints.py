@@ -2,10 +2,20 @@
 
 import hashlib
 import os
+import re
 from functools import cache
 from pathlib import Path
 
 from everycall.lib_scraping import calls, frameworks, probe
+
+_PROSE = re.compile(
+    r"""
+    ^[ ]*\"\"\"(?:[^"]|"(?!""))*\"\"\"$(?!\s*[])}.,%+"])                # a docstring
+    | (\"\"\".*?\"\"\" | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*')  # any other string, which stays
+    | \#[^\n]*
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
 
 
 def digest(*parts: object) -> str:
@@ -39,4 +49,9 @@ def code_in(folder: Path) -> str:
     files = sorted(
         Path(at, name) for at, _, names in walk for name in names if name.endswith(".py")
     )
-    return digest([file.read_bytes() for file in files])
+    return digest([without_prose(file.read_text(encoding="utf-8")) for file in files])
+
+
+def without_prose(source: str) -> list[str]:
+    """The lines of everycall's own code, less comments. Parsing it all would take a second."""
+    return [line.rstrip() for line in _PROSE.sub(r"\1", source).splitlines() if line.strip()]
