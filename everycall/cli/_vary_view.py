@@ -40,6 +40,7 @@ def summarise(found: samples.Samples, folder: Path, usage: Usage | None) -> dict
         "entries": len(found.entries),
         "samples": len(found.samples),
         "varies": dict(Counter(each for own in subjects for each in sorted(own)).most_common()),
+        "sources": dict(Counter(each.source for each in found.samples).most_common()),
         "lines": lines,
         "reached": reached,
         "crashes": [{"name": each.name, "code": each.program} for each in found.crashes],
@@ -53,6 +54,8 @@ def print_summary(summary: dict[str, Any]) -> None:
     subjects = ", ".join(f"{name} {count:,}" for name, count in summary["varies"].items())
     lines = [f"{title}: {summary['samples']:,} samples of {summary['entries']:,} entries"]
     lines += [f"  they vary:  {subjects}"] * bool(subjects)
+    if taken := [f"{name} {n:,}" for name, n in summary["sources"].items() if name != "vary"]:
+        lines.append(f"  taken from: {', '.join(taken)}")
     if total := summary["lines"]:
         share = f"{summary['reached']:,} of {total:,} ({summary['reached'] / total:.1%})"
         lines.append(f"  lines of Python reached: {share}")

@@ -209,6 +209,7 @@ def open_examples(
     used: list[str],
     places: list[Place],
     pages: int,
+    most: int = 2,
 ) -> Examples:
     library, say, try_limit = runtime.library, runner.observer.note, runner.settings.try_limit
     scratch = Path(runner.enter_context(tempfile.TemporaryDirectory(prefix="everycall-examples-")))
@@ -217,5 +218,6 @@ def open_examples(
     )
     modules = [*used, root_of(library), library]
     open_probe = partial(Probe, runtime.python, modules, variables=runtime.probe.variables)
-    examples = Examples(scripts, open_probe, library, public, try_limit, say)
+    examples = Examples(scripts, open_probe, library, public, try_limit, say, most)
+    runner.callback(examples.report)
     return runner.enter_context(contextlib.closing(examples))

@@ -56,10 +56,14 @@ class Sampler:
 
     def proved(self, proposals: Sequence[Proposal]) -> Varied:
         samples, crashes, lines = [], [], []
-        new = {p.call.code: p for p in proposals if p.call.code != self.call.program}
-        for proposal in new.values():
+        new: dict[str, Proposal] = {}
+        for proposal in (each for each in proposals if each.call.code != self.call.program):
+            new.setdefault(proposal.call.code, proposal)  # a hint comes first, and keeps its source
+        together = self._proofs([p for p in new.values() if _may_share_a_call(p)])
+        for code, proposal in new.items():
             try:
-                if (facts := self._proof(proposal)) and not proposal.has_crashed:
+                facts = together.get(code) or self._proof(proposal)
+                if facts and not proposal.has_crashed:
                     samples.append(self._sample(proposal, facts))
                     lines.append(proposal.lines)
             except DiedError as death:
@@ -68,18 +72,31 @@ class Sampler:
                 continue
         return Varied(samples=samples, crashes=crashes, lines=reached(lines))
 
+    def _proofs(self, proposals: Sequence[Proposal]) -> dict[str, Proof | None]:
+        """In one call, which is cheaper. Whatever it does not prove gets a call of its own."""
+        try:
+            proofs = self.prover.call_once(tasks.prove, self.start.target, proposals)
+        except (CallError, DiedError):
+            return {}
+        self.prover.calls += len(proposals)  # each leaves its compiled code in memory
+        return {each.call.code: proof for each, proof in zip(proposals, proofs, strict=True)}
+
     def _proof(self, proposal: Proposal) -> Proof | None:
         """A model's call gets a process of its own, so that no other answer can help it."""
         with Worker(self.probe, self.try_limit) as alone:
             prover = alone if proposal.call.source == LLM else self.prover
-            prove = partial(prover.call_once, tasks.prove, self.start.target, proposal)
-            return prover.confirmed(prove, lambda facts: not facts)
+            prove = partial(prover.call_once, tasks.prove, self.start.target, [proposal])
+            return prover.confirmed(prove, lambda proofs: not proofs[0])[0]
 
     def _sample(self, proposal: Proposal, facts: Proof) -> Sample:
         about: dict[str, object] = {"name": self.entry.name, "framework": self.call.framework}
         about |= {"varies": proposal.varies, "raises": proposal.raises}
         fields = {**msgspec.to_builtins(facts), **stored_form(proposal.call), **about}
         return msgspec.convert(fields, Sample)
+
+
+def _may_share_a_call(proposal: Proposal) -> bool:
+    return proposal.call.source != LLM and not proposal.has_crashed
 
 
 def joined(parts: Sequence[Varied]) -> Varied:

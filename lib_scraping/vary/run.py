@@ -29,6 +29,9 @@ from everycall.lib_scraping.vary.llm import reach_further
 from everycall.lib_scraping.workers import Worker
 from everycall.lib_scraping.workers.session import Session, Settings
 
+_CASES = 6
+"""Of each of a library's tests. A search needs one call, and samples want all that differ."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class VarySettings(Settings, LlmSettings):
@@ -98,7 +101,7 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
         # The listing lacks the modules that the package does not import by itself.
         public = [*dict.fromkeys([*listing.index.names, *catalog.entries])]
         examples = (
-            open_examples(session, runtime, public, used, places, settings.examples_pages)
+            open_examples(session, runtime, public, used, places, settings.examples_pages, _CASES)
             if places
             else None
         )

@@ -8,13 +8,14 @@ import copy
 import signal
 import sys
 from collections.abc import Sequence
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.probe.examples.spelling import Knowledge
 from everycall.lib_scraping.probe.examples.watcher import Watcher
 from everycall.lib_scraping.probe.host.channel import mark
+from everycall.lib_scraping.probe.run.runner import describe_error
 from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 _HOOK = "__everycall__"
@@ -27,12 +28,26 @@ class _Enough(BaseException):
     """A training loop has shown its calls long before it ends."""
 
 
+class _Missing:
+    """Stands for what could not be imported. As a decorator it leaves a function as it is."""
+
+    def __getattr__(self, name: str) -> _Missing:
+        if name.startswith(("_", "pytest")):
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *args: Any, **_: Any) -> Any:
+        return args[0] if len(args) == 1 and isinstance(args[0], (FunctionType, type)) else self
+
+
 class Instruments:
     """There is one in a process. `fatal` holds the steps that have killed earlier ones."""
 
-    def __init__(self, known: Knowledge, fatal: Sequence[str], seconds: float) -> None:
+    def __init__(self, known: Knowledge, fatal: Sequence[str], seconds: float, most: int) -> None:
         self._known, self._fatal, self._seconds = known, fatal, seconds
-        self.watcher = Watcher(known)
+        self.watcher = Watcher(known, most)
+        self.errors: list[str] = []
+        """What its statements and tests have failed with."""
         self._calls_left = _CALLS_A_STEP
         self._is_over = False
         self._files: set[str] = set()
@@ -45,7 +60,8 @@ class Instruments:
             if isinstance(node, (ast.FunctionDef, ast.Lambda)):
                 self._known.definitions.setdefault((file, node.lineno), []).append(node)
         rewritten = (_Calls().visit(each) for each in copy.deepcopy(statements))
-        body = [_guarded(each, f"{file}:{n}") for n, each in enumerate(rewritten)]
+        single = (each for statement in rewritten for each in _one_name_at_a_time(statement))
+        body = [_guarded(each, f"{file}:{n}") for n, each in enumerate(single)]
         module = ast.fix_missing_locations(ast.Module(body, []))
         return compile(module, file, "exec", dont_inherit=True)
 
@@ -66,6 +82,12 @@ class Instruments:
     def rest(self) -> None:
         sys.setprofile(None)
         signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def failed(self, error: BaseException, imported: Sequence[str] = ()) -> None:
+        """Tests import packages for their decorators and reference results, which need not work."""
+        self.errors += [describe_error(error).partition("\n")[0]] * isinstance(error, Exception)
+        if isinstance(error, ModuleNotFoundError):
+            sys._getframe(1).f_globals.update(dict.fromkeys(imported, _Missing()))
 
     def call(self, callee: Any, written: str) -> Any:
         self._calls_left -= 1
@@ -90,12 +112,27 @@ class _Calls(ast.NodeTransformer):
         return node
 
 
+def _one_name_at_a_time(statement: ast.stmt) -> list[ast.stmt]:
+    """A name that this version of the library lacks is not to cost the others."""
+    if not isinstance(statement, ast.ImportFrom):
+        return [statement]
+    singles = (
+        ast.ImportFrom(statement.module, [name], statement.level) for name in statement.names
+    )
+    return [ast.copy_location(each, statement) for each in singles]
+
+
 def _guarded(statement: ast.stmt, step: str) -> ast.stmt:
     if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
         return statement
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
         return statement  # a docstring, which `__future__` may follow
-    guard: Any = ast.parse(f"try:\n if {_HOOK}.begin({step!r}): pass\nexcept BaseException: pass")
+    is_import = isinstance(statement, (ast.Import, ast.ImportFrom))
+    names = sorted(syntax.bound_names(statement)) if is_import else []
+    guard: Any = ast.parse(
+        f"try:\n if {_HOOK}.begin({step!r}): pass\n"
+        f"except BaseException as {_HOOK}error: {_HOOK}.failed({_HOOK}error, {names})"
+    )
     guard.body[0].body[0].body = [statement]
     guarded: ast.stmt = guard.body[0]
     return guarded

@@ -9,7 +9,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
@@ -24,6 +24,13 @@ from everycall.lib_scraping.probe.examples.suites import run_tests, without_cere
 _TEST = re.compile(r"^(def test_|class \w*Test|[ \t]+def test\w*\(self)", re.MULTILINE)
 
 
+class Watched(NamedTuple):
+    calls: dict[str, list[str]]
+    """For each of the library's callables that an example calls, scripts that do the same."""
+    error: str
+    """The first that it ran into."""
+
+
 def watch(
     *,
     cells: list[str],
@@ -35,15 +42,16 @@ def watch(
     lent: dict[str, str],
     fatal: list[str],
     seconds: float,
-) -> dict[str, list[str]]:
-    """For each of the library's callables that the example calls, scripts that do the same.
+    most: int,
+) -> Watched:
+    """`most` is how many cases of a test are run, and how many calls of a kind are kept.
 
     `seconds` is the processor time after which one statement or test is interrupted.
     """
     sandbox.forbid_processes()
     folder = Path(root or ".").resolve()
     file = folder / place.lstrip("/")
-    instruments = Instruments(Knowledge(Names(public, f"{folder}/"), {}, {}), fatal, seconds)
+    instruments = Instruments(Knowledge(Names(public, f"{folder}/"), {}, {}), fatal, seconds, most)
     if root:
         _move_in(folder, file, instruments)
     if is_file and _TEST.search(cells[0]):
@@ -55,7 +63,7 @@ def watch(
         for number, cell in enumerate(cells):
             _run_cell(cell, f"<cell {number}>", vars(main), implied, instruments)
     instruments.rest()
-    return instruments.watcher.sightings()
+    return Watched(instruments.watcher.sightings(), "".join(instruments.errors[:1])[:200])
 
 
 def _move_in(root: Path, file: Path, instruments: Instruments) -> None:

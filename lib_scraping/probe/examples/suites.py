@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import importlib.util
 import os
+import random
 import re
 import sys
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any
 
 from everycall.lib_scraping.probe.examples.instruments import Instruments
 
-_CASES_A_TEST, _TESTS_A_FILE = 2, 200
+_TESTS_A_FILE = 200
 # These repeat another test's call, at a hundred times the cost.
 _COSTLY = re.compile(r"gradcheck|dynamo|compile|onnx|benchmark|slow", re.IGNORECASE)
 # A project's hooks for these warm up compilers, start processes and write reports.
@@ -59,15 +60,17 @@ class _Plugin:
         self._instruments = instruments
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        cases: Counter[str] = Counter()
-        ranked: list[tuple[int, int, Any]] = []
-        for item in items:
-            test = item.nodeid.partition("[")[0]
+        """A test's first case, and then others by lot: neighbours differ in the same parameter."""
+        cases = defaultdict(list)
+        for position, item in enumerate(items):
             if not _COSTLY.search(item.name.partition("[")[0]):
-                ranked.append((cases[test], len(ranked), item))
-                cases[test] += 1
-        chosen = [each for each in sorted(ranked)[:_TESTS_A_FILE] if each[0] < _CASES_A_TEST]
-        items[:] = [item for *_, item in sorted(chosen, key=lambda each: each[1])]
+                cases[item.nodeid.partition("[")[0]].append(position)
+        ranked: list[tuple[int, int]] = []
+        for first, *others in cases.values():
+            random.Random(0).shuffle(others)
+            ranked += enumerate([first, *others][: self._instruments.watcher.most])
+        chosen = sorted(position for _, position in sorted(ranked)[:_TESTS_A_FILE])
+        items[:] = [items[position] for position in chosen]
 
     def pytest_runtest_protocol(self, item: Any) -> bool | None:
         """Anything but None tells pytest that the test has been dealt with."""
@@ -76,3 +79,6 @@ class _Plugin:
     def pytest_runtest_makereport(self, call: Any) -> None:
         if call.when == "call":
             self._instruments.rest()
+
+    def pytest_exception_interact(self, call: Any) -> None:
+        self._instruments.failed(call.excinfo.value)

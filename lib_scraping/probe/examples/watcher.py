@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import inspect
+import pickle
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -21,11 +23,13 @@ from everycall.lib_scraping.probe.examples.spelling import (
     Speller,
     receiver_of,
 )
+from everycall.lib_scraping.probe.verify import forms
 
-_KEPT_OF_A_KIND, _LOOKS_AT_A_KIND = 2, 8
+_LOOKS_FOR_ONE_KEPT = 4
 _ORIGINS_KEPT, _PARTS_KEPT, _STEPS_KEPT = 1500, 8, 4
 # These read their caller's frame, which a wrapper would replace.
 _UNWATCHABLE = {id(each) for each in (super, locals, globals, vars, dir, eval, exec, sys._getframe)}
+_COPIERS = (pickle.loads, pickle.load, copy.copy, copy.deepcopy)
 _PLAIN = (type(None), bool, int, float, str, bytes, list, dict, tuple)
 
 _Kind = tuple[str, bool, bool]
@@ -33,8 +37,10 @@ _Kind = tuple[str, bool, bool]
 
 
 class Watcher:
-    def __init__(self, known: Knowledge) -> None:
-        self._known = known
+    def __init__(self, known: Knowledge, most: int = 2) -> None:
+        """It keeps `most` calls of a kind. Past the first two, each must be unlike the others."""
+        self._known, self.most = known, most
+        self._outlines: set[tuple[_Kind, str]] = set()
         self._scripts: dict[_Kind, list[str]] = defaultdict(list)
         self._looks: Counter[_Kind] = Counter()
         self._is_writing = False
@@ -92,14 +98,33 @@ class Watcher:
         try:
             for name, is_bare, call in self._subjects(seen):
                 kind = (name, is_bare, is_indirect)
-                is_wanted = len(self._scripts.get(kind, ())) < _KEPT_OF_A_KIND
-                if is_wanted and self._looks[kind] < _LOOKS_AT_A_KIND:
+                kept = len(self._scripts.get(kind, ()))
+                if kept >= self.most or self._looks[kind] >= _LOOKS_FOR_ONE_KEPT * self.most:
+                    continue
+                outline = (kind, self._outline(call))
+                if kept < 2 or outline not in self._outlines:
+                    self._outlines.add(outline)
                     self._looks[kind] += 1
                     spelled = (Speller(self._known, style).script(call) for style in STYLES)
                     scripts[kind] = "\n".join(dict.fromkeys(filter(None, spelled)))
         finally:
             self._is_writing = False
         return scripts
+
+    def _outline(self, value: Any, depth: int = 0) -> str:
+        """What tells a call from another: its options, and its tensors apart from their noise."""
+        if framework := frameworks.of_tensor(value):
+            made = self._known.origins.get(id(value))
+            is_listed = made and made[1].positional and type(made[1].positional[0]) is list
+            return f"{framework.describe(value)} {id(value) if is_listed else ''}"
+        if isinstance(value, Seen):
+            receiver = receiver_of(value.callee)
+            used = value.callee if receiver is None else receiver
+            made = self._known.origins.get(id(used))
+            value = [made and made[1], *value.positional, *value.keywords.items()]
+        if type(value) in (list, tuple) and depth < 4:
+            return str([self._outline(item, depth + 1) for item in value[:_PARTS_KEPT]])
+        return repr(value) if type(value) in (bool, int, float, str) else type(value).__name__
 
     def _keep(self, scripts: dict[_Kind, str]) -> None:
         for kind, script in scripts.items():
@@ -114,9 +139,10 @@ class Watcher:
         if (made := self._known.origins.get(id(used))) and not frameworks.of_tensor(used):
             framework = frameworks.of_module(type(used))
             runs_it = ("__call__", *(framework.forward_methods if framework else ()))
-            if text_of(seen.callee, "__name__") in runs_it:
+            if (method := text_of(seen.callee, "__name__")) in runs_it:
                 seen = replace(seen, callee=used)
-            if seen.callee is used or not isinstance(made[1].callee, type) or framework:
+            is_run = forms.runs_module(type(used), used, method)
+            if seen.callee is used or not isinstance(made[1].callee, type) or is_run:
                 yield from ((name, False, seen) for name in self._names_of(made[1].callee))
 
     def _names_of(self, callee: Any) -> Iterator[str]:
@@ -144,6 +170,10 @@ class Watcher:
         if has_changed and id(receiver) in origins and not frameworks.of_tensor(receiver):
             steps = self._known.steps.setdefault(id(receiver), [])
             steps += [seen] * (len(steps) < _STEPS_KEPT)
+        if any(seen.callee is each for each in _COPIERS) and not frameworks.of_tensor(result):
+            # Tests go on with a copy of the object that they have just made.
+            alike = [made for thing, made in origins.values() if type(thing) is type(result)]
+            seen = alike[-1] if alike else seen
         if type(result) is receiver:  # a factory may do more than construct
             origins.pop(id(result), None)
         for suffix, part in parts.items():

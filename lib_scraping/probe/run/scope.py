@@ -37,7 +37,10 @@ def reader_scope(name: str, kind: str, imports: Iterable[str]) -> dict[str, Any]
 def star_imports(name: str, imports: Iterable[str]) -> dict[str, Any]:
     """What the star imports bind by themselves. The reader in Ivy's scraper adds no target."""
     modules = sorted(imports, key=lambda module: root_of(module) == root_of(name))
-    return {key: value for module in modules for key, value in star_import(module).items()}
+    names: dict[str, Any] = {}
+    for module in modules:
+        names.update(star_import(module))
+    return names
 
 
 @cache

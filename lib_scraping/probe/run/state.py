@@ -82,6 +82,7 @@ class Watch:
         self._home = ""
         self._settings: dict[str, object] = {}
         self._module_count = self._library_count = 0
+        self._is_deferred = False
         self._rebase()
 
     def focus(self, target: str) -> None:
@@ -109,8 +110,20 @@ class Watch:
         if changed:
             raise StateChangedError(changed[0])
 
+    @contextlib.contextmanager
+    def checking_library_once(self) -> Iterator[None]:
+        """After all of many calls, where it is enough to know that none has changed it."""
+        self._is_deferred = True
+        try:
+            yield
+        finally:
+            self._is_deferred = False
+        self.check_library()
+
     def check_library(self) -> None:
         """Look at the public names of whole packages, which takes milliseconds."""
+        if self._is_deferred and len(sys.modules) == self._library_count:
+            return
         imported = len(sys.modules) != self._library_count
         for module, (table, copy) in self._copies.items():
             for name, was in _rebound(table, copy):

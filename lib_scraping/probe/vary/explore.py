@@ -1,13 +1,12 @@
 """Tries one change at a time, to learn which traits an entry accepts and what each one reaches.
 
-A first few changes make the call a better test, and all others start from the result. A change
-that reaches new code is a start of its own, from which what has been refused may work after all.
+A change that reaches new code is a start of its own, from which a refused one may work after all.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -18,17 +17,15 @@ from everycall.lib_scraping.probe.search.repairs import RULES
 from everycall.lib_scraping.probe.vary import large
 from everycall.lib_scraping.probe.vary.changes import arguments, dtypes, objects, shapes, values
 from everycall.lib_scraping.probe.vary.changes.options import INVALID_WORD, Options, overloads
-from everycall.lib_scraping.probe.vary.kinds import hides_results, kinds_of
+from everycall.lib_scraping.probe.vary.evidence import NARROW, Evidence
+from everycall.lib_scraping.probe.vary.improve import improved
 from everycall.lib_scraping.probe.vary.pairs import Pairs, Trait
 from everycall.lib_scraping.probe.vary.reading import Overloads
 from everycall.lib_scraping.probe.vary.runs import Run, Runs
 from everycall.lib_scraping.probe.vary.source import Source, words_in
 from everycall.lib_scraping.probe.vary.variant import Change, Variant, Ways
 
-_COMPILED_REFUSALS = 2
-"""Compiled code shows no branches, and its messages are many."""
 _LARGE_TRIES = 8
-_NARROW = "int8"
 _MAY_START = ("rank", "option", "state")
 
 Start = tuple[Run, "Trait | None"]
@@ -38,7 +35,6 @@ class Explorer:
     def __init__(self, plain: Run, runs: Runs, guesser: Guesser, fills_result: bool) -> None:
         """`plain` is the catalog's call. Without `fills_result`, what it returns is noise."""
         self._runs, self._guesser, self._framework = runs, guesser, guesser.framework
-        self._fills_result = fills_result
         self._source = Source(runs.tracer.functions)
         self._options = Options(guesser, self._source)
         chain = plain.variant.call.chain
@@ -46,33 +42,22 @@ class Explorer:
         self._has_module = bool(
             chain[1:] and frameworks.of_module(type(made)) and self._framework.module_cast
         )
-        self._working: list[Run] = []
-        self._refused: list[Run] = []
         self._traits: dict[tuple[str, str], Trait] = {}
-        self._trait_codes = {plain.outcome.code}
         self._starts: list[Start] = []
         self._other_ranks: list[Start] = []
         self._unaccepted: list[Change] = []
-        self._plain, self.base = plain, plain
-        """`base` is what the changes start from."""
-        self._improve()
-        self._known = self.shown_by(plain)
-        """What calls that are kept elsewhere show, and so no sample needs to."""
-        self._shown = self._known | self.shown_by(self.base)
+        self._adopted: list[Run] = []
+        self.base, tried = improved(plain, runs, self._options, fills_result)
+        self._trait_codes = {plain.outcome.code, self.base.outcome.code}
+        self._evidence = Evidence(plain, self.base, runs.is_compiled, fills_result)
+        for run in tried:
+            self._evidence.note(run)
 
-    def shown_by(self, run: Run) -> set[Hashable]:
-        """A branch or a kind of input counts anew when its effect can be seen."""
-        shown: set[Hashable] = {*kinds_of(run.variant, self.base.variant), *run.reached}
-        if not self._hides(run):
-            shown.update([("seen", each) for each in shown])
-        if self._runs.is_compiled and run.variant.dtype == _NARROW:  # each has kernels of its own
-            operators = (each for each in run.reached if isinstance(each, str) and " " not in each)
-            shown.update((_NARROW, each) for each in operators)
-        return shown
-
-    def add(self, run: Run) -> None:
-        """Someone else's call, which is kept elsewhere. What it reaches needs no other sample."""
-        self._known |= run.reached
+    def adopt(self, run: Run) -> bool:
+        """Whether someone else's call, which is kept elsewhere, adds anything."""
+        is_new = self._evidence.adopt(run)
+        self._adopted += [run] * (is_new and run.works)
+        return is_new
 
     def samples(self, others: Overloads, is_method: bool) -> list[Run]:
         """Pairs of traits, large inputs, whatever else shows something new, and refusals."""
@@ -84,7 +69,7 @@ class Explorer:
         chosen += large.samples(self.base.variant, runs, accepted)
         if not runs.is_compiled:
             self._try_past_limits()
-        return [*chosen, *self._needed_beside(chosen), *self._refused]
+        return [*chosen, *self._evidence.needed_beside(chosen), *self._evidence.refused]
 
     def _explore(self, others: Overloads, is_method: bool) -> None:
         start, base, framework = (self.base, None), self.base.variant, self._framework
@@ -109,6 +94,11 @@ class Explorer:
             any(self._try(change, other) for other in self._other_ranks)
         kernels = values.for_kernels(base) if self._runs.is_compiled else ()
         self._try_all((change, start) for change in kernels)
+        for number, run in enumerate(self._adopted):
+            # It has found a way in that no change has, so the changes are worth making to it too.
+            if _callees(run.variant) == _callees(base) and self._evidence.new_code_in(run):
+                borrowed = Change("overload", f"example {number}", partial(_just, run.variant))
+                self._accept(run, borrowed, 0, None, is_whole_call=True)
         streams = [((change, start) for change in self._invalid(base))]
         while (streams or self._starts) and self._runs.has_budget:
             starts, self._starts = self._starts, []
@@ -121,7 +111,7 @@ class Explorer:
         variant, words = run.variant, words_in(run.reached - self.base.reached)
         options = replace(self._options, only=words or None)
         yield from (replace(change, repairs=0) for change in options.switches(variant))
-        wanted = [_NARROW] * self._runs.is_compiled
+        wanted = [NARROW] * self._runs.is_compiled
         if words & {"dtype", "is_floating_point"}:
             wanted += [self._framework.default_integer, "float16", "bool"]
         yield from dtypes.changes(variant, wanted, self._has_module)
@@ -154,7 +144,9 @@ class Explorer:
         limits = self._source.size_limits()
         ways = (way for limit in limits for way in large.past_limit(limit, self.base.variant))
         tried = filter(None, map(self._runs.attempt, itertools.islice(ways, _LARGE_TRIES)))
-        further = [run for run in tried if self._reaches_new_python(run) and self._keep(run)]
+        further = [
+            run for run in tried if self._reaches_new_python(run) and self._evidence.note(run)
+        ]
         tries = (zip(self._around_large(run), itertools.repeat((run, None))) for run in further)
         for change, start in itertools.islice(interleave(tries), _LARGE_TRIES):
             self._try(replace(change, ways=_first_of(change), repairs=0, is_alone=True), start)
@@ -164,38 +156,6 @@ class Explorer:
         yield from objects.modes(False, self._source, self._framework)
         yield from interleave([options.switches(run.variant), options.amounts(run.variant)])
 
-    def _improve(self) -> None:
-        steps: list[Ways] = [self._without_chance, dtypes.improvement, *shapes.improvements()]
-        steps += [values.improvement, partial(values.with_holes, self._source)]
-        for improve in steps:
-            for way in improve(self.base.variant):
-                if (run := self._runs.attempt(way, True)) and run is not self.base:
-                    self._note_refusal(run, is_invalid=False)
-                    self._working += [run] * run.works
-                    if self._is_sound(run):
-                        self.base = run
-                        break
-        self._trait_codes.add(self.base.outcome.code)
-
-    def _without_chance(self, variant: Variant) -> Iterator[Variant]:
-        """With a rate such as dropout's at zero, unless the call then has nothing left to do."""
-        ways = self._options.without_rates(variant) if self.base.outcome.is_random else ()
-        for run in filter(None, map(self._runs.attempt, ways)):
-            outcome = run.outcome
-            is_idle = any(result is each for result in outcome.outputs for each in outcome.inputs)
-            if run.works and not outcome.is_random and not is_idle:
-                yield run.variant
-
-    def _is_sound(self, run: Run) -> bool:
-        return run.works and (run.outcome.finite or not self._fills_result)
-
-    def _hides(self, run: Run) -> bool:
-        is_spoilt = self._is_sound(self.base) and not self._is_sound(run)
-        return is_spoilt or self._adds_chance(run) or hides_results(run.variant, self.base.variant)
-
-    def _adds_chance(self, run: Run) -> bool:
-        return run.outcome.is_random and not self.base.outcome.is_random
-
     def _learn_words(self) -> None:
         base = self.base.variant
         for slot in self._options.slots(base):
@@ -203,7 +163,7 @@ class Explorer:
                 run = self._runs.attempt(base.set(slot, INVALID_WORD))
                 if run and not run.works:
                     self._options.learn(slot, run.outcome.message)
-                    self._note_refusal(run, is_invalid=True)
+                    self._evidence.note(run, is_invalid=True)
 
     def _try_all(self, tries: Iterable[tuple[Change, Start]]) -> None:
         for change, start in tries:
@@ -218,14 +178,14 @@ class Explorer:
             if not (run := self._runs.attempt(variant)) or run is start[0]:
                 continue
             if not run.works:
-                self._note_refusal(run, change.is_invalid)
+                self._evidence.note(run, change.is_invalid)
                 failures.append(run)
             elif not change.is_invalid or self._reaches_new_python(run):
                 self._accept(run, change, way, start[1], is_whole_call=change.stage == "overload")
                 return True
         if failures and change.repairs:
             # A failure in code that nothing has reached yet is worth more tries.
-            lead = max(failures, key=lambda run: len(run.reached - self._shown))
+            lead = max(failures, key=lambda run: len(self._evidence.new_code_in(run)))
             repairs = filter(None, map(self._runs.attempt, self._repairs(lead)))
             for run in itertools.islice(repairs, change.repairs):
                 if run.works and self._is_more_than_undone(run):
@@ -241,61 +201,38 @@ class Explorer:
 
     def _is_more_than_undone(self, run: Run) -> bool:
         """A rule may mend a call by taking the change back, and alter some number on the way."""
-        return any("option:" not in str(each) for each in self.shown_by(run) - self._shown)
+        return any("option:" not in str(each) for each in self._evidence.new_in(run))
 
     def _reaches_new_python(self, run: Run) -> bool:
         is_here = run.works and not any(tensor.device for _, tensor in run.variant.tensors)
-        return is_here and any(isinstance(each, tuple) for each in run.reached - self._shown)
-
-    def _keep(self, run: Run) -> bool:
-        """Note a run that shows something new."""
-        new = self.shown_by(run) - self._shown
-        self._shown |= new
-        self._working += [run] * bool(new)
-        return bool(new)
+        return is_here and any(isinstance(each, tuple) for each in self._evidence.new_code_in(run))
 
     def _accept(
         self, run: Run, change: Change, way: int, after: Trait | None, is_whole_call: bool
     ) -> None:
-        is_further, key = not run.reached <= self._shown, (change.subject, change.name)
-        self._keep(run)
-        if change.is_alone or change.is_invalid or self._adds_chance(run):
+        is_further, key = bool(self._evidence.new_code_in(run)), (change.subject, change.name)
+        self._evidence.note(run)
+        if change.is_alone or change.is_invalid or self._evidence.adds_chance(run):
             return
-        if after and after.subject == change.subject:
+        while after and any(each.subject == change.subject for each in after.chain):
             after = after.after
         # What reaches code of its own cannot be stood for by another of its group.
         has_own_code = change.stage == "overload" or (is_further and change.stage in _MAY_START)
         group = f"{change.subject} {change.name if has_own_code else change.group or change.name}"
         is_cast = change.stage == "option" and _dtype_of(run) not in ([], _dtype_of(self.base))
         is_hidden_anyway = after and any(each.hides for each in after.chain)
-        hides = (is_cast or self._hides(run)) and not is_hidden_anyway
+        hides = (is_cast or self._evidence.hides(run)) and not is_hidden_anyway
         trait = Trait(change.subject, group, change, way, after, hides, is_whole_call)
         if key not in self._traits and run.outcome.code not in self._trait_codes:
             self._traits[key] = trait
             self._trait_codes.add(run.outcome.code)
-        if not self._hides(run):
+        if not self._evidence.hides(run):
             self._starts += [(run, trait)] * has_own_code
             self._other_ranks += [(run, trait)] * (change.stage == "rank" and not after)
 
-    def _needed_beside(self, chosen: Iterable[Run]) -> list[Run]:
-        """The runs that show something that no other does. Earlier ones are the simpler."""
-        shown = self._known.union(*map(self.shown_by, chosen))
-        new = [(run, self.shown_by(run) - shown) for run in self._working]
-        for at in reversed(range(len(new))):
-            if not new[at][1].difference(*(each for _, each in (*new[:at], *new[at + 1 :]))):
-                del new[at]
-        return [run for run, _ in new]
 
-    def _note_refusal(self, run: Run, is_invalid: bool) -> None:
-        if run.refusal is None or any(run.refusal == other.refusal for other in self._refused):
-            return
-        compiled = sum(not other.is_explicit for other in self._refused)
-        # Below a library's own Python, an error is one that it has failed to foresee.
-        is_meant = (
-            is_invalid and self._runs.is_compiled and not isinstance(run.outcome.error, TypeError)
-        )
-        if run.is_explicit or (is_meant and compiled < _COMPILED_REFUSALS):
-            self._refused.append(run)
+def _callees(variant: Variant) -> list[str | None]:
+    return [step.callee for step in variant.call.steps]
 
 
 def _dtype_of(run: Run) -> list[str]:

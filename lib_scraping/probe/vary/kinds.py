@@ -11,7 +11,7 @@ from everycall.lib_scraping.probe.vary.variant import Variant, is_inexact
 
 LONG = 37
 """Past two vectors of 16 floats, with a few left over, which kernels treat on their own."""
-_HUGE = 50_000
+_TINY, _HUGE = 1e-3, 50_000
 
 
 def kinds_of(variant: Variant, base: Variant) -> set[str]:
@@ -52,8 +52,8 @@ def _size(variant: Variant) -> int:
 
 
 def _is_degenerate(fill: Fill) -> bool:
-    items = fill.items if isinstance(fill, Numbers) else ()
-    return fill == "zeros" or not all(abs(item) < _HUGE for item in items)
+    sizes = [abs(item) for item in fill.items] if isinstance(fill, Numbers) else [1]
+    return fill == "zeros" or not all(size < _HUGE for size in sizes) or max(sizes) < _TINY
 
 
 def _dtypes(variant: Variant) -> Iterator[str]:
@@ -110,7 +110,7 @@ def _values(variant: Variant) -> Iterator[str]:
 
 def _features(tensor: Tensor, numbers: Numbers) -> Iterator[str]:
     seen = [item.real for item in numbers.items[: tensor.size]]
-    if numbers.about and tensor.size >= min(len(numbers.items), 4):
+    if numbers.about not in ("", "nan") and tensor.size >= min(len(numbers.items), 4):
         yield numbers.about
     if tensor.size > 1 and (
         places := [place for place, item in enumerate(seen) if math.isnan(item)]

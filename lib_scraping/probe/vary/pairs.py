@@ -16,7 +16,7 @@ from everycall.lib_scraping.probe.vary.runs import Run, Runs
 from everycall.lib_scraping.probe.vary.variant import STAGES, Change, Variant
 
 MOST_SAMPLES = 48
-_CHANGES_IN_ONE, _FEW_CHANGES = 7, 4
+_CHANGES_IN_ONE, _FEW_CHANGES = 7, 3
 """More would make a sample hard to read. Past a few, each must bring a pair of groups."""
 _WEIGHT_ALONE, _WEIGHT_OF_GROUPS = 20, 5
 

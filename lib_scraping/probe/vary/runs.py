@@ -26,6 +26,8 @@ SEED = 0
 """Every sample is first run under this seed, and sets it itself."""
 _MAX_ELEMENTS, _MAX_CODE = 1_300_000, 1700
 _ELEMENTS_A_STEP = 1000
+_WEIGHT_OF_INPUTS = 15
+"""Each is drawn, and each check of the sample copies and compares it several times."""
 _MISHAPS, _SLOW_MISHAP = 6, 3
 MOST_SECONDS = 60
 """Of CPU, for all of an entry's tries. No count sees the work of one slow compiled call."""
@@ -112,7 +114,7 @@ class Runs:
 
         mark(run.outcome.code)
         Runner(self._framework, self.scope, make=make).run(run.outcome.call, run.outcome.code, SEED)
-        given = sum(tensor.size for _, tensor in variant.tensors)
+        given = _WEIGHT_OF_INPUTS * sum(tensor.size for _, tensor in variant.tensors)
         return given + sum(made) + _ELEMENTS_A_STEP * max(run.steps - 2 * self._usual_steps, 0)
 
     def _first_attempt(
@@ -125,6 +127,9 @@ class Runs:
             return run
         started = time.process_time()
         run = self._run(variant, call, code, is_dry=self._may_run_dry and not needs_result)
+        # A call that needs its own results, or changes its object, cannot be traced.
+        if self._may_run_dry and not self._tried:
+            self._may_run_dry = self._run(variant, call, code, is_dry=True).is_dry
         self._seconds += time.process_time() - started
         if self.is_compiled and not self._counts_operators:
             self._counts_operators = True

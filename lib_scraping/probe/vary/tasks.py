@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,13 +12,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.calls.program import Program
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe import sandbox, tasks
-from everycall.lib_scraping.probe.examples.reduce import statements_of
+from everycall.lib_scraping.probe.examples.reduce import element_count, statements_of
 from everycall.lib_scraping.probe.examples.written import Script
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.messages import Candidate, Proof, PublicCallable, Snippet
@@ -36,8 +38,10 @@ from everycall.lib_scraping.probe.vary.variant import Variant
 from everycall.lib_scraping.probe.verify import proof, publish
 
 MAX_LENGTH = 2000
+_MOST_ELEMENTS, _SHORT = 20_000, 200
 _SEEDS = (SEED, 1)
-_CALLS_A_DOCSTRING, _CALLS_OF_EXAMPLES = 3, 6
+_MOST_BORROWED, _MOST_TRIED = 24, 120
+"""Of the calls in an entry's docstring and examples."""
 
 
 class Start(NamedTuple):
@@ -80,9 +84,12 @@ def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Propo
             entry.plain, entry.runs, entry.guesser, "empty" not in start.target.name
         )
         entry.base = explorer.base.variant
-        adopted = list(entry.adopted(given))
+        adopted = list(entry.hinted(given))
         for run, _ in adopted:
-            explorer.add(run)
+            explorer.adopt(run)
+        shown = (pair for pair in entry.borrowed(given) if explorer.adopt(pair[0]))
+        adopted += itertools.islice(shown, _MOST_BORROWED)
+        entry.runs.budget = entry.guesser.framework.sample_tries
         found = explorer.samples(entry.overloads, start.target.kind == "method")
         found += entry.runs.crashes
         proposals = entry.proposals([*adopted, *((run, "vary") for run in found)])
@@ -98,22 +105,27 @@ def adopt(start: Start, answer: Snippet, fatal: dict[str, str]) -> list[Proposal
         return entry.proposals((r, answer.source) for r in runs if r.works or r.is_explicit)
 
 
-def prove(target: PublicCallable, proposal: Proposal) -> Proof | None:
+def prove(target: PublicCallable, proposals: Sequence[Proposal]) -> list[Proof | None]:
     """As a catalog's call is proved: in another process, from its published text."""
     sandbox.forbid_processes()
-    (name, kind, _), call, context = target, proposal.call, tasks.context()
+    watch = tasks.context().watch
+    watch.focus(target.name)
+    with _leaving_if_spoilt(), watch.checking_library_once():
+        return [_proof(target, proposal) for proposal in proposals]
+
+
+def _proof(target: PublicCallable, proposal: Proposal) -> Proof | None:
+    (name, kind, _), call, watch = target, proposal.call, tasks.context().watch
     mark(call.code)
-    context.watch.focus(name)
-    with _leaving_if_spoilt():
-        if not proposal.raises:
-            found = proof.verify(name, kind, call, context.watch, _SEEDS)
-            return found if isinstance(found, Proof) else None
-        runner = Runner(Plain(), Scope("\n".join(call.preamble)))
-        program = parse_last_call(call.code, kind)
-        errors = [runner.run(program, call.code, seed).error for seed in _SEEDS]
-        context.watch.check()
-        is_refused = all(error and _class_of(error) == proposal.raises for error in errors)
-        return proposal.facts if is_refused else None
+    if not proposal.raises:
+        found = proof.verify(name, kind, call, watch, _SEEDS)
+        return found if isinstance(found, Proof) else None
+    runner = Runner(Plain(), Scope("\n".join(call.preamble)))
+    program = parse_last_call(call.code, kind)
+    errors = [runner.run(program, call.code, seed).error for seed in _SEEDS]
+    watch.check()
+    is_refused = all(error and _class_of(error) == proposal.raises for error in errors)
+    return proposal.facts if is_refused else None
 
 
 @contextlib.contextmanager
@@ -171,26 +183,24 @@ class _Entry:
         variants = (self._read(code)[0] for code in codes)
         return filter(None, (self.runs.attempt(variant) for variant in variants if variant))
 
-    def adopted(self, given: Sequence[Snippet]) -> Iterator[tuple[Run, str]]:
-        """Every hint that works or is refused, and the first few other calls that work."""
+    def hinted(self, given: Sequence[Snippet]) -> Iterator[tuple[Run, str]]:
+        """Every hint that works or is refused."""
         for hint in (each for each in given if each.source == "hint"):
             for run in self.runs_of(self.script(hint.code).whole()[:1]):
                 if run.works or run.refusal:
                     yield run, "hint"
                 else:
                     self.problem = f"the hint {hint.code} fails: {run.outcome.message}"
-        seen = [
-            call for each in given if each.source != "hint" for call in self.calls_in(each.code)
-        ]
+
+    def borrowed(self, given: Sequence[Snippet]) -> Iterator[tuple[Run, str]]:
+        """The calls in its docstring and examples. Those that list their values come last."""
+        seen = [c for each in given if each.source != "hint" for c in self.calls_in(each.code)]
         documented = starts.from_docstring(self._target, self._context, self.guesser)
-        for source, calls, most in (
-            ("docstring", documented, _CALLS_A_DOCSTRING),
-            ("example", seen, _CALLS_OF_EXAMPLES),
-        ):
-            light = [c.code(self._framework) for c in starts.by_bulk(calls, self._framework)[0]]
-            yield from [(run, source) for run in self.runs_of(light[: 2 * most]) if run.works][
-                :most
-            ]
+        for source, calls in (("docstring", documented), ("example", seen)):
+            codes = (call.code(self._framework) for call in calls)
+            light = (c for c in codes if element_count(syntax.module(c)) <= _MOST_ELEMENTS)
+            ranked = sorted(dict.fromkeys(light), key=lambda code: len(code) // _SHORT)
+            yield from ((run, source) for run in self.runs_of(ranked[:_MOST_TRIED]))
 
     def proposals(self, runs: Iterable[tuple[Run, str]]) -> list[Proposal]:
         found = []

@@ -93,12 +93,6 @@ class Variant:
     def edited(self, edit: edits.Edit, slots: Iterable[Slot] | None = None) -> Variant:
         return replace(self, call=edit(self.call, slots))
 
-    def each(self, change: Callable[[Tensor], Value]) -> Variant:
-        return self.edited(edits.of_tensors("", change))
-
-    def but(self, **changes: object) -> Variant:
-        return self.each(lambda tensor: tensor.but(**changes))
-
     def with_data(self, edit: edits.Edit, slots: Iterable[Slot] | None = None) -> Variant:
         """With an edit to the tensors that hold data."""
         return self.edited(edit.like(dtype=self.dtype), slots)
@@ -133,8 +127,8 @@ class Change:
         return self.subject.partition(":")[0]
 
 
-def editing(edit: edits.Edit, slots: Sequence[Slot] | None = None) -> Ways:
-    return lambda variant: [variant.edited(edit, slots)]
+def editing(edit: edits.Edit, slot: Slot) -> Ways:
+    return lambda variant: [variant.edited(edit, [slot])] if slot in variant.call else []
 
 
 def method_call(callee: str) -> Act:

@@ -3,6 +3,7 @@
 import importlib.util
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -16,17 +17,16 @@ from everycall.lib_scraping.probe.run import reasons
 from everycall.lib_scraping.scraper.sources.base import Request, Source
 from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
 
-_SCRIPTS_A_CALLABLE, _SIGHTINGS_A_SCRIPT = 5, 4
+_SCRIPTS_A_CALLABLE, _REASONS_SHOWN = 5, 5
 _PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
-
-Sightings = dict[str, list[str]]
 
 
 class Examples(Source):
     """A script runs when a callable first needs it, so a large test suite costs only in part.
 
     `open_probe` starts a probe that can read the paths in `readable`. It is not the one that
-    proves calls, in which no call may depend on an example's files.
+    proves calls, in which no call may depend on an example's files. `most` is how many cases of a
+    test are run, and how many calls of a kind are taken from a script.
     """
 
     def __init__(
@@ -37,16 +37,17 @@ class Examples(Source):
         public: Sequence[str],
         try_limit: float,
         say: Callable[[str], None],
+        most: int,
     ) -> None:
         self._scripts, self._open_probe, self._say = scripts, open_probe, say
-        self._try_limit = try_limit
+        self._try_limit, self._most = try_limit, most
         self._lent = _pytest_files()
         self._library, self._public = library, list(public)
         self._probe: Probe | None = None
         self._starting = threading.Lock()
         self._is_closed = False
         self._running = [threading.Lock() for _ in scripts]
-        self._sightings: dict[int, Sightings] = {}
+        self._watched: dict[int, runs.Watched] = {}
         self.fingerprint = digest([(script.place, script.cells) for script in scripts])
 
     def propose(self, request: Request) -> Iterator[Candidate]:
@@ -66,7 +67,23 @@ class Examples(Source):
             if not script.is_file and last_part(target.name) in script.words:
                 # A snippet that lacks a file or a variable cannot run, but can be read.
                 codes.append("\n".join(script.cells))
-            yield from codes[:_SIGHTINGS_A_SCRIPT]
+            yield from codes[: 2 * self._most]
+
+    def report(self) -> None:
+        """Say how many of the scripts that were run have called the library, and why not all."""
+        silent = defaultdict(list)
+        for number, (calls, error) in sorted(self._watched.items()):
+            if not calls:
+                why = error or f"it ran, and called nothing in {self._library}"
+                silent[why].append(self._scripts[number].place)
+        run, gave = len(self._watched), sum(bool(each.calls) for each in self._watched.values())
+        self._say(
+            f"Examples: {gave:,} gave calls, {run - gave:,} gave none, and "
+            f"{len(self._scripts) - run:,} were not needed"
+        )
+        for why in sorted(silent, key=lambda why: -len(silent[why]))[:_REASONS_SHOWN]:
+            first, *others = silent[why]
+            self._say(f"  {first}{f' and {len(others):,} more' * bool(others)} gave none: {why}")
 
     def close(self) -> None:
         with self._starting:
@@ -91,13 +108,13 @@ class Examples(Source):
         are_few = len(ranked) <= _SCRIPTS_A_CALLABLE
         return [number for number in ranked[:_SCRIPTS_A_CALLABLE] if promises[number] or are_few]
 
-    def _seen_in(self, number: int) -> Sightings:
+    def _seen_in(self, number: int) -> dict[str, list[str]]:
         with self._running[number]:
-            if number not in self._sightings:
-                self._sightings[number] = self._run(self._scripts[number])
-            return self._sightings[number]
+            if number not in self._watched:
+                self._watched[number] = self._run(self._scripts[number])
+            return self._watched[number].calls
 
-    def _run(self, script: Script) -> Sightings:
+    def _run(self, script: Script) -> runs.Watched:
         """After a step that kills its worker, the script runs again without that step."""
         fatal: list[str] = []
         while len(fatal) <= FATAL_STEPS:
@@ -114,6 +131,7 @@ class Examples(Source):
                         lent=self._lent,
                         fatal=fatal,
                         seconds=self._try_limit / 2,
+                        most=self._most,
                     )
             except DiedError as death:
                 fatal.append(death.step)
@@ -121,8 +139,7 @@ class Examples(Source):
             except CallError as error:
                 trouble = str(error)
                 break
-        self._say(f"The example {script.place} could not be run: {trouble}")
-        return {}
+        return runs.Watched({}, f"it could not be run: {trouble}")
 
     def _started(self) -> Probe:
         with self._starting:

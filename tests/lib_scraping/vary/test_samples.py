@@ -215,6 +215,32 @@ def test_a_model_is_shown_the_lines_that_are_left_and_its_call_is_proved(project
     assert "1234" in sample.code
 
 
+TESTS = """
+import pytest, numpy as np, tiny
+from not_installed import cached
+
+@cached(folder="references")
+def reference(x):
+    return x
+
+@pytest.mark.parametrize("key", [0, 1234])
+def test_unlock(key):
+    assert tiny.unlock(np.ones(3), key).sum() >= reference(3)
+"""
+
+
+def test_a_librarys_own_tests_give_samples_or_say_why_not(project, catalog_alone, tmp_path):
+    (tests := tmp_path / "tests").mkdir()
+    (tests / "test_unlock.py").write_text(TESTS)
+    (tests / "test_data.py").write_text("def test_data():\n    unlock(open('absent.npy'))\n")
+    done = varied(project, "unlock", "--examples", tests, out=(out := catalog_alone("taken")))
+    taken = api.load(out / "tiny").samples("source:example")
+    assert any("1234" in sample.program for sample in taken)
+    assert f"taken from: example {len(taken)}" in done.stdout
+    assert "1 gave calls, 1 gave none" in done.stderr
+    assert "test_data.py gave none: NameError" in done.stderr
+
+
 def test_show_prints_a_program_with_the_samples(project, entries):
     shown = project.everycall("show", "tiny.scale", "--samples", "--out", project.out).stdout
     assert all(sample.code in shown for sample in entries["tiny.scale"].samples)

@@ -29,16 +29,16 @@ def changes(variant: Variant, framework: Framework) -> Iterator[Change]:
     for at, slot in enumerate([*reversed(tensors)][:_MOST] if len(tensors) > 1 else ()):
         tensor, subject = tensors[slot], f"argument:{slot}"
         for dtype in _other_dtypes(tensor, variant, framework, is_first=not at):
-            yield Change(subject, dtype, editing(converted(dtype, False), [slot]), "dtype")
+            yield Change(subject, dtype, editing(converted(dtype, False), slot), "dtype")
         if sum(tensor.shape == other.shape for other in tensors.values()) > 1 and at < 2:
             for name in [*_NARROWER][: len(_NARROWER) if at else 1]:
-                yield Change(subject, name, editing(_NARROWER[name], [slot]), "broadcast")
-        for layout in framework.layouts[:2]:
+                yield Change(subject, name, editing(_NARROWER[name], slot), "broadcast")
+        for layout in framework.layouts[:2] if at else ():
             laid_out = partial(_only_laid_out, edits.layout(layout), slot)
             yield Change(subject, layout, laid_out, "layout")
         for name, fill in _fills(tensor, variant, is_first=not at).items():
             refilled = edits.fill(fill).where(partial(_is_alike, tensor))
-            yield Change(subject, name, editing(refilled, [slot]), "values")
+            yield Change(subject, name, editing(refilled, slot), "values")
 
 
 def mismatches(variant: Variant, only: Collection[str] | None = None) -> Iterator[Change]:
@@ -54,13 +54,13 @@ def mismatches(variant: Variant, only: Collection[str] | None = None) -> Iterato
             if _is_index(tensor, variant):
                 wrong.insert(0, edits.fill(Numbers((0, 100))))
             for edit in wrong:
-                yield Change(f"argument:{slot}", edit.name, editing(edit, [slot]), is_invalid=True)
+                yield Change(f"argument:{slot}", edit.name, editing(edit, slot), is_invalid=True)
 
 
 def elsewhere(variant: Variant, device: str) -> Iterator[Change]:
     moved = edits.of_tensors(device, lambda tensor: tensor.but(device=device))
     for slot, _ in variant.tensors[1:2] if device else ():
-        yield Change(f"argument:{slot}", device, editing(moved, [slot]), is_invalid=True)
+        yield Change(f"argument:{slot}", device, editing(moved, slot), is_invalid=True)
 
 
 def _other_dtypes(
@@ -87,8 +87,8 @@ def _fills(tensor: Tensor, variant: Variant, is_first: bool) -> dict[str, Fill]:
 
 
 def _only_laid_out(edit: edits.Edit, slot: Slot, variant: Variant) -> Iterator[Variant]:
-    changed = variant.edited(edits.layout("contiguous")).edited(edit, [slot])
-    yield from [changed] * any(is_strided(tensor) for _, tensor in changed.tensors)
+    for way in editing(edit, slot)(variant.edited(edits.layout("contiguous"))):
+        yield from [way] * any(is_strided(tensor) for _, tensor in way.tensors)
 
 
 def _is_index(tensor: Tensor, variant: Variant) -> bool:

@@ -74,7 +74,7 @@ class Options:
         for slot in self.slots(variant):
             parameter, now = _about(variant, slot)
             for value in unique(self._switch_values(variant, slot, parameter, now)):
-                if repr(value) != repr(now):
+                if _is_new(value, parameter, now):
                     yield _change(slot, [value], repairs=2)
             if slot in variant.call and not parameter.required:
                 yield Change(f"option:{slot}", "default", partial(_unset, slot))
@@ -92,7 +92,7 @@ class Options:
                     f"option:{slot}", f"above {now}", partial(_above, slot, now), repairs=1
                 )
             for values in self._amounts(variant, parameter, now):
-                if others := [value for value in values if repr(value) != repr(now)]:
+                if others := [value for value in values if _is_new(value, parameter, now)]:
                     together = twins if type(others[0]) is not type(now) else []
                     yield replace(_change(slot, others, 1, together), group="amount")
 
@@ -105,7 +105,9 @@ class Options:
         """With each fraction at zero in turn, and then with all of them."""
         now = {slot: _about(variant, slot)[1] for slot in self.slots(variant)}
         rates = [slot for slot, value in now.items() if type(value) is float and 0.01 < value < 1]
-        yield from (variant.set(slot, 0.0) for slot in rates)
+        for slot in rates:
+            is_default = repr(variant.call.parameters()[slot].default) in ("0", "0.0")
+            yield variant.unset(slot) if is_default else variant.set(slot, 0.0)
         yield replace(variant, call=variant.call.set_all(dict.fromkeys(rates, 0.0)))
 
     def _switch_values(
@@ -123,7 +125,7 @@ class Options:
             yield from [*self.source.words(slot[1], now), *stated, *quoted_words(parameter.doc)][
                 : 2 * _WORDS
             ]
-        if kinds.admits("none") and (parameter.required or parameter.default is not None):
+        if kinds.admits("none"):
             yield None
 
     def _first_values(self, slot: Slot, parameter: Parameter) -> Iterator[Change]:
@@ -190,8 +192,18 @@ def _about(variant: Variant, slot: Slot) -> tuple[Parameter, Value]:
     if slot in variant.call:
         return parameter, variant.call[slot]
     default = parameter.default
+    if type(default) in (list, tuple) and not default:  # as a schema says that it is unset
+        return parameter, None
     is_plain = re.fullmatch(r"([-\d.e, ()\[\]]|True|False|None)*", repr(default)[:200])
     return parameter, default if is_plain or type(default) is str else Code(parameter.name)
+
+
+def _is_new(value: Value, parameter: Parameter, now: Value) -> bool:
+    """A default is tried by leaving the argument out."""
+    usual = [] if parameter.required else [parameter.default]
+    if usual and type(usual[0]) is list and len(set(map(repr, usual[0]))) == 1:
+        usual.append(usual[0][0])
+    return repr(value) not in map(repr, [now, *usual])
 
 
 def _are_twins(variant: Variant, one: Slot, other: Slot) -> bool:

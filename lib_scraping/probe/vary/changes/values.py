@@ -104,7 +104,9 @@ def _special(name: str, compared: tuple[float, ...], variant: Variant) -> Iterat
         count = tensor.size if tensor.size <= _WRITTEN_OUT else 2 * len(ORDINARY) - 1
         place = {"nan-first": 0, "nan-inside": count // 2, "nan-last": count - 1}[name]
         items = [math.nan if at == place else ORDINARY[at % len(ORDINARY)] for at in range(count)]
-        yield from [variant.with_data(edits.fill(Numbers(tuple(items))), [slot])] * bool(items)
+        yield from [variant.with_data(edits.fill(Numbers(tuple(items), "nan")), [slot])] * bool(
+            items
+        )
     elif numbers := compared if name == "boundary" else _edges(variant.dtype)[name]:
         # Where the domain is [0, 1], its ends and its middle are still worth a sample.
         inside = tuple(number for number in numbers if 0 <= number <= 1)
