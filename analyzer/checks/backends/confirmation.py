@@ -178,7 +178,7 @@ def _is_suspect(found: Comparison) -> bool:
 
 def _explaining(found: Comparison, failures: Sequence[Failed]) -> Failed | None:
     """A confirmed failure with the same error, or with a simpler input of the same kind."""
-    alike = [each for each in failures if each.found.is_like(found)]
+    alike = [each for each in failures if found.evidence and each.found.is_like(found)]
     if found.outcome == "differs" and found.evidence and found.cause != ACCEPTS:
         traits = set(found.evidence.traits)
         alike = [each for each in alike if each.evidence.symptom == found.evidence.symptom]

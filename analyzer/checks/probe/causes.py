@@ -18,7 +18,7 @@ _OPERATOR = re.compile(
 )
 # C++ says where it has failed, perhaps several times over, before it says what has.
 _PLACE = re.compile(
-    r"""(?P<what>[^\n]*?(?:(?:failed|FAILED) at|Exception from)) "?\S*?(?P<file>[\w.+-]+)"?:\d+"""
+    r"""(?m)^(?P<what>[^\n]*?(?:(?:failed|FAILED) at|Exception from)) "?\S*?(?P<file>[\w.+-]+)"?:\d+"""
     r"[:,.]?( please report a bug to \w+\.)?"
 )
 _BRACKETED = re.compile(
@@ -63,6 +63,7 @@ def _message(text: str) -> str:
 
 def _gist(line: str) -> str:
     """Its first clause, with dots for the values at hand."""
+    line = line[:_MAX_DETAIL]
     while line != (line := _BRACKETED.sub("\0", line)):
         pass
     words: list[str] = []
