@@ -136,7 +136,8 @@ class Checker:
         except (CallError, DiedError):
             return training
         found = self.confirmed(Case(other)) if other else training
-        return training if found.outcome == "not comparable" else found
+        is_no_news = found.outcome == "matches" and training.outcome == "fell back"
+        return training if found.outcome == "not comparable" or is_no_news else found
 
     def _operators(self, case: Case) -> list[str]:
         try:

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from everycall.analyzer.checks.probe.backends.messages import Case, Way
-from everycall.analyzer.checks.probe.backends.tasks import check
+from everycall.analyzer.checks.probe.backends.tasks import check, screen
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import Probe, Worker
 
@@ -103,3 +103,9 @@ def test_an_object_that_counts_its_calls_is_not_blamed_on_a_shared_compilation(w
     assert (
         worker.call(check, case._replace(first=case.source), way_of("y * 1")).outcome == "matches"
     )
+
+
+def test_a_refusal_of_one_value_does_not_hide_a_wrong_result_for_another(worker):
+    cases = [case_of(f"np.sin(np.array([{x}]))") for x in ("np.nan", "1.0")]
+    found = worker.call(screen, cases, way_of("y + int(x[0])"))
+    assert [each.outcome for each in found] == ["unsupported", "differs"]

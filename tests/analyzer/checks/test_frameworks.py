@@ -53,6 +53,9 @@ GRAPH_COMPILER = """
 
     def _outside(gm):
         # Stands for a runtime of its own, in which torch sees no operator.
+        for node in gm.graph.find_nodes(op="call_method", target="sin"):
+            node.target = "cos"
+        gm.recompile()
         def run(*inputs):
             with torch.utils._python_dispatch._disable_current_modes():
                 return [y.clone() for y in gm(*inputs)]
@@ -66,12 +69,6 @@ GRAPH_COMPILER = """
             return _outside(gm) if len(targets) > 1 and "detach" not in targets else gm
         except AssertionError:
             return compile_fx(gm, example_inputs)
-
-    def cosines(gm, example_inputs):
-        for node in gm.graph.find_nodes(op="call_method", target="sin"):
-            node.target = "cos"
-        gm.recompile()
-        return gm
 
     def sine(x): return x.sin() if x.is_contiguous() else x.cos()
 
@@ -128,14 +125,16 @@ def test_torch(make_library):
     ]
     library = make_library("torchy", "torch", TORCH, calls, samples)
     write_package(library.folder, {"mine.py": GRAPH_COMPILER})
-    checks = library.checks("--under", "dynamo,export,grad,mine:cosines", "--allow-fallback")
+    checks = library.checks("--under", "dynamo,export,grad,mine:choosy")
 
     names = [call.partition("(")[0] for call in calls]
     compiled = dict.fromkeys(names, "matches") | {"branch": "unsupported"}
     assert outcomes(checks, "dynamo") == outcomes(checks, "export") == compiled
-    assert outcomes(checks, "mine:cosines") == compiled | dict.fromkeys(
-        ["Net", "Drops", "sine"], "differs"
-    )
+    assert outcomes(checks, "mine:choosy") == compiled | {
+        **dict.fromkeys(["Net", "Drops", "sine"], "differs"),
+        **dict.fromkeys(["centered", "Stuck"], "an operator ran eagerly"),
+        "straight": "it failed, and Inductor took the graph",
+    }
     assert checks["branch", "dynamo"]["cause"] == "Unsupported: Data-dependent branching"
     assert outcomes(checks, "grad") == compiled | {
         "branch": "matches",
@@ -148,13 +147,6 @@ def test_torch(make_library):
     assert "AssertionError" in library.reproduce(checks["Stuck", "grad"]).stderr
 
     assert "of weight 1" in checks["Stuck", "grad"]["detail"]
-    assert outcomes(
-        library.checks("sine", "straight", "centered", "--under", "mine:choosy"), "mine:choosy"
-    ) == {
-        "sine": "matches",
-        "straight": "it failed, and Inductor took the graph",
-        "centered": "an operator ran eagerly",
-    }
 
     kernel = "aten::sin=mine:sine"
     verdict = library.json(

@@ -10,8 +10,9 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from everycall.analyzer.checks.probe.backends.batches import run_group, run_together
+from everycall.analyzer.checks.probe.backends.batches import run_together
 from everycall.analyzer.checks.probe.backends.fallback import Witness
+from everycall.analyzer.checks.probe.backends.groups import run_group
 from everycall.analyzer.checks.probe.backends.messages import (
     ACCEPTS,
     EAGERLY,
