@@ -18,7 +18,8 @@ _OPERATOR = re.compile(
 )
 # C++ says where it has failed, perhaps several times over, before it says what has.
 _PLACE = re.compile(
-    r"""(?m)^(?P<what>[^\n]*?(?:(?:failed|FAILED) at|Exception from)) "?\S*?(?P<file>[\w.+-]+)"?:\d+"""
+    r"""(?m)^(?P<what>[^\n]*?(?:(?:failed|FAILED) at|Exception from))"""
+    r""" "?\S*?(?P<file>[\w.+-]+)"?:\d+"""
     r"[:,.]?( please report a bug to \w+\.)?"
 )
 _BRACKETED = re.compile(
