@@ -24,6 +24,8 @@ from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
 _MOST_SHRUNK = 3
 """Of one task's wrong results. Further ones are taken for the same fault."""
+_INSIDE = Comparison("not comparable", "inside a block")
+"""Such a call does not end in its target, and so has no last step to give to a backend."""
 
 
 class Failed(msgspec.Struct, frozen=True):
@@ -60,14 +62,14 @@ class Checker:
         cases = [Case(job.source, bool(job.raises)) for job in jobs]
         if not (jobs[0].call.framework or jobs[0].call.outputs or jobs[0].is_sample or jobs[1:]):
             return Checked([("not comparable", "no tensors", None)])
-        if jobs[0].call.inside:
-            return Checked([("not comparable", "inside a block", None)] * len(jobs))
         # A tracer can leave its stand-ins in a library's caches. Where fresh processes are cheap,
         # every task has one.
         if self.backend.is_warm:
             self.worker.close()
-        found = self._screen(cases) if cases[1:] else [self.confirmed(cases[0])]
-        if not has_samples:  # with them, some sample has evaluation mode
+        plain = [case for job, case in zip(jobs, cases, strict=True) if not job.call.inside]
+        screened = iter(self._screen(plain) if cases[1:] and plain else map(self.confirmed, plain))
+        found = [_INSIDE if job.call.inside else next(screened) for job in jobs]
+        if plain and not has_samples:  # with them, some sample has evaluation mode
             found[0] = self._also_evaluating(cases[0], found[0])
         failures: list[Failed] = []
         for number, case in enumerate(cases):
