@@ -68,14 +68,15 @@ def _gist(line: str) -> str:
     while line != (line := _BRACKETED.sub("\0", line)):
         pass
     words: list[str] = []
-    for word in line.split():
+    for at, word in enumerate(every := line.split(), 1):
         if len(words) == _MAX_WORDS:
             return " ".join([*words, "..."])
         if not _PARTICULAR.search(word):
             words.append(word)
         elif words[-1:] != ["..."]:
             words.append("...")
-        if word.endswith((".", "!", "?")) or (word[-1] in ",:;" and len(words) >= _MIN_WORDS):
+        ends_clause = word[-1] in ",:;" and min(len(words), len(every) - at) >= _MIN_WORDS
+        if word.endswith((".", "!", "?")) or ends_clause:
             break
     return re.sub(r"(?<!\.)[.,:;!?]$", "", " ".join(words))
 

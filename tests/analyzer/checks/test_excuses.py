@@ -109,3 +109,19 @@ def test_a_refusal_of_one_value_does_not_hide_a_wrong_result_for_another(worker)
     cases = [case_of(f"np.sin(np.array([{x}]))") for x in ("np.nan", "1.0")]
     found = worker.call(screen, cases, way_of("y + int(x[0])"))
     assert [each.outcome for each in found] == ["unsupported", "differs"]
+
+
+@pytest.mark.parametrize(
+    ("code", "gives", "symptom"),
+    [
+        ("np.abs(np.array([-128], 'int8'))", "y - 1", "saturates"),
+        ("np.abs(np.array([5], 'uint8'))", "y * 0", ""),
+        ("np.abs(np.ones((0, 2)))", "y.T", "an empty result"),
+        ("np.sin(np.ones(2))", "y.astype('float32') * np.ones(2)", "precision of float32"),
+        ("np.cumsum(np.ones(2, 'int8'))", "y.astype('int8')", "not promoted"),
+        ("np.abs(np.array([np.inf]))", "np.nan_to_num(y)", "infinity becomes"),
+    ],
+)
+def test_a_fault_that_many_operators_share_has_a_symptom(worker, code, gives, symptom):
+    found = worker.call(check, case_of(code), way_of(gives)).evidence.symptom
+    assert symptom in found and bool(symptom) == bool(found)

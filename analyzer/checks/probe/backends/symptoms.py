@@ -26,12 +26,14 @@ def symptom_of(difference: Difference, expected: Observation, actual: Observatio
         return "a result newly shares memory"
     if place in _UNWRITTEN and not actual.written(place):
         return _UNWRITTEN[place]
-    if aspect not in ("dtype", "values"):
+    if aspect == "structure":
         return ""
     want, got = (
         next(leaf for leaf in run.at(place) if leaf.path == path)
         for run, path in zip((expected, actual), difference.paths, strict=True)
     )
+    if aspect == "shape":
+        return "an empty result has another shape" * (0 in (want.shape or ()))
     if aspect == "dtype":
         dtypes = {leaf.type for leaf in expected.given if leaf.shape is not None}
         if got.type in dtypes and want.type not in dtypes:
@@ -64,4 +66,6 @@ def _of_integers(was: complex, now: complex, given: list[complex], want: Leaf) -
     if bits == 64 and any(type(x) is int and not -(2**31) <= x < 2**31 for x in (was, *given)):
         return "int64 has only the range of int32"
     limits = (0, 2**bits - 1) if named[1] else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
-    return "an integer saturates, and does not wrap around" * (now in limits and was not in limits)
+    # A zero is no sign of it, unless a number has wrapped to the top from below that.
+    saturates = now in limits and (now != 0 or was.real > limits[1] / 2)
+    return "an integer saturates, and does not wrap around" * saturates

@@ -54,6 +54,7 @@ from everycall.analyzer.checks.probe.causes import explain
             "PyTorch. ",
             "RuntimeError: is_ok INTERNAL ASSERT FAILED in tracer.cpp",
         ),
+        ("It has no such element type: bool", "RuntimeError: It has no such element type: bool"),
         ("", "RuntimeError"),
     ],
 )
