@@ -25,4 +25,9 @@ def mapped(change: Any, value: Any) -> Any:
 def replaced(inputs: Any, position: int, value: Any) -> Any:
     """Copies of the inputs, which a call may change, with `value` for one of `flat(inputs)`."""
     leaves = iter([value if at == position else x for at, x in enumerate(flat(inputs))])
-    return mapped(lambda _: x if (x := next(leaves)) is value else copy.deepcopy(x), inputs)
+    return mapped(lambda _: x if (x := next(leaves)) is value else copied(x), inputs)
+
+
+def copied(x: Any) -> Any:
+    """torch refuses to copy a tensor that a layer has made, until it is detached."""
+    return copy.deepcopy(x.detach() if getattr(x, "grad_fn", None) else x)

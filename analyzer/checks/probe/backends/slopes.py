@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import math
 import textwrap
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from everycall.analyzer.checks.probe.backends.messages import UNDER_BACKEND, Not
 from everycall.analyzer.checks.probe.backends.trial import Trial
 from everycall.analyzer.checks.probe.observe.leaves import as_list, elements
 from everycall.analyzer.checks.probe.outcomes import Comparison
-from everycall.lib_scraping.calls.trees import flat, replaced
+from everycall.lib_scraping.calls.trees import copied, flat, replaced
 from everycall.lib_scraping.probe.host.channel import mark
 
 _TENSORS, _ELEMENTS = 6, 12
@@ -79,7 +78,7 @@ class _Input:
         self._x = flat(inputs)[position]
         self._numbers: list[float] = as_list(elements(self._x))
         involved = filter(
-            self._backends.is_smooth, [self._x, *flat(self._function(copy.deepcopy(self._x)))]
+            self._backends.is_smooth, [self._x, *flat(self._function(copied(self._x)))]
         )
         coarsest = min(trial.framework.describe(tensor)[1] for tensor in involved)
         self._step, self._rounding, self._rtol = _PRECISIONS[coarsest]
