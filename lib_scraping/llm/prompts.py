@@ -30,12 +30,12 @@ def opening(
         task += f" If it takes {framework}'s tensors, use those."
     if about.must_be_run:
         task += " It is a model: construct it, then call it on an input."
-    if about.to_implement:
+    if about.to_implement and (about.needs_object or kind == "class"):
         task += (
             " The class is abstract. If no subclass fits, write a short one that implements "
             f"{', '.join(about.to_implement)}, and use what it inherits."
         )
-    elif kind == "method":
+    elif about.needs_object:
         task += " Call it on an object whose class does not override it."
     sections = {
         "Versions:": about.versions,
@@ -104,4 +104,6 @@ def _trimmed(text: str, length: int) -> str:
     text = text.strip()
     if len(text) <= length:
         return text
-    return f"{text[: length * 2 // 3]}\n[...]\n{text[-(length // 3) :]}"
+    start, end = text[: length * 2 // 3], text[-(length // 3) :]
+    whole_lines = start.rpartition("\n")[0] or start, end.partition("\n")[2] or end
+    return "\n[...]\n".join(whole_lines)

@@ -83,7 +83,8 @@ class Description(NamedTuple):
     to_implement: Sequence[str] = ()
     """Its class's abstract methods."""
     is_hollow: bool = False
-    """Whether it is a method that is only there to be overridden, and so has no code to run."""
+    """Whether it has no code to run: a protocol, or a method that is there to be overridden."""
+    needs_object: bool = False
     siblings: Sequence[PublicCallable] = ()
     """Callables whose own calls would be instructive."""
 

@@ -22,6 +22,7 @@ from everycall.lib_scraping.calls.signature import Type
 from everycall.lib_scraping.probe import tasks
 from everycall.lib_scraping.probe.discover import identity
 from everycall.lib_scraping.probe.messages import Description, PublicCallable, kind_of
+from everycall.lib_scraping.probe.search.starts import Target
 from everycall.lib_scraping.probe.signatures.read import doc_of, signatures_of
 from everycall.lib_scraping.probe.verify import forms
 
@@ -46,7 +47,8 @@ def describe(name: str, kind: str) -> Description:
         versions=", ".join(_versions(name)),
         must_be_run=forms.must_be_run(thing),
         to_implement=sorted(attribute_of(resolve(cls), "__abstractmethods__") or ()) if cls else [],
-        is_hollow=kind == "method" and (forms.is_abstract(thing) or _only_raises(thing)),
+        is_hollow=_is_hollow(thing, kind),
+        needs_object=kind == "method" and Target(name, kind).needs_instance,
         siblings=[PublicCallable(n, kind_of(resolve(n))) for n in _siblings(name, kind)],
     )
 
@@ -95,11 +97,13 @@ def source_text(thing: Any) -> str:
     return ast.unparse(tree)
 
 
-def _only_raises(function: Any) -> bool:
-    match ast.parse(source_text(function)).body:
+def _is_hollow(thing: Any, kind: str) -> bool:
+    if kind != "method":
+        return kind == "class" and bool(vars(thing).get("_is_protocol"))
+    match ast.parse(source_text(thing)).body:
         case [ast.FunctionDef(body=[ast.Raise()])]:
             return True
-    return False
+    return forms.is_abstract(thing)
 
 
 def _constructors(name: str, kind: str) -> list[str]:

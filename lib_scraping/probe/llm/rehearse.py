@@ -37,7 +37,7 @@ def rehearse(name: str, kind: str, framework: str | None, script: str) -> Rehear
     if not outcome.error:
         return found._replace(candidate=replace(candidate, source=LLM))
     return found._replace(
-        traceback=_traceback(outcome.error, candidate.code), raiser=_raiser(outcome.error, name)
+        traceback=_traceback(outcome.error, code), raiser=_raiser(outcome.error, name)
     )
 
 

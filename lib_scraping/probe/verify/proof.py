@@ -5,15 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from types import CodeType
 from typing import Any
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.parse import parse_last_call, parse_program
-from everycall.lib_scraping.calls.program import RECEIVER, Program, receiver_step
-from everycall.lib_scraping.calls.signature import Parameter
-from everycall.lib_scraping.calls.values import Code
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.messages import Candidate, Failure, Proof, TensorType
@@ -59,9 +57,10 @@ def witnessed(
 ) -> tuple[Outcome, set[CodeType]]:
     """A run that fails unless it calls the target, and the library's functions if it `traces`."""
     witness = Witness(name, kind, "\n".join(candidate.preamble))
-    whole = Program((receiver_step(Parameter(RECEIVER), Code(candidate.code)),))
+    # In one piece, so that a traceback has the text's own line numbers.
+    runner = Runner(Plain(), Scope(given={"whole": partial(witness.evaluate, candidate.code)}))
     with witness.tracing() if traces else contextlib.nullcontext():
-        outcome = Runner(Plain(), witness).run(whole, candidate.code, seed)
+        outcome = runner.run(parse_program("whole()"), candidate.code, seed)
     if not outcome.error and witness.objection:
         outcome.error = ValueError(witness.objection)
     return outcome, witness.functions_run

@@ -84,7 +84,7 @@ def _with_short_names(
     callees = [start.func for start in starts if start]
     spellings = {}
     for node, path in _paths_in(tree).items():
-        if short and node in callees and (spelled := _as_target(name, path)):
+        if kind != "method" and node in callees and (spelled := _as_target(name, path)):
             spellings[node] = spelled
         else:
             spellings[node] = _shortened(path, short, taken, imports)

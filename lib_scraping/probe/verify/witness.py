@@ -35,13 +35,16 @@ class Witness(Scope):
         self.functions_run: set[CodeType] = set()
         """Those of the library, while it is `tracing`."""
         super().__init__(preamble, {"_calling": self._calling, "_changing": self._changing})
+        # Some libraries give a new object each time that the target is looked up.
+        self._paths = {name, *({self._word} & self.names.keys())}
 
     def evaluate(self, code: str) -> Any:
         tree = syntax.module(code)
         for node in ast.walk(tree):
             if isinstance(node, ast.ClassDef) and {*_CATCH_ALLS} & syntax.all_bound_names(node):
                 self._object(f"{node.name} answers to any attribute, as a mock does")
-        self._paths = {self._name, self._word} - syntax.all_bound_names(tree)
+        rebound = syntax.all_bound_names(tree)
+        self._paths = {path for path in self._paths if root_of(path) not in rebound}
         return self._run(compile_program(ast.fix_missing_locations(_Watch(self._word).visit(tree))))
 
     @contextlib.contextmanager

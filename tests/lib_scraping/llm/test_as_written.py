@@ -45,6 +45,12 @@ KIT = """
         def turn(self, word):
             _check(word)
 
+        @staticmethod
+        def fits(key):
+            _check(key.word)
+
+    def shadowed(word): _check(word)
+    def late(word): _check(word)
     def plain(word): _check(word)
     def twice(one, other): _check("sesame" * (one is other and one == ["sesame"]))
     def assigned(key: Key): _check(key.word)
@@ -57,6 +63,10 @@ KIT = """
     def helped(n): return hashlib.old_name(n)
 """
 KEPT = {
+    "Lock.fits": (
+        "k = kit.Key([1])\nk.word = 'sesame'\nkit.Lock.fits(k)",
+        "k = Key([1])\nk.word = 'sesame'\nLock.fits(k)",
+    ),
     "plain": ("import kit as k\nw = 'sesame'\nout = k.plain(w)\nprint(out)", "plain('sesame')"),
     "twice": ("e = ['sesame']\nkit.twice(e, e)", "e = ['sesame']\ntwice(e, e)"),
     "assigned": (
@@ -85,6 +95,8 @@ KEPT = {
     ),
 }
 REFUSED = {
+    "shadowed": ("def shadowed(word): return 1\nshadowed(1)", "does not call"),
+    "late": ("w = []\nw.append(1)\nkit.late(w)", "In your code\n    kit.late(w)"),
     "mocked": ("from unittest.mock import MagicMock\nkit.mocked(MagicMock())", "a mock"),
     "caught": ("try:\n    r = kit.caught(1)\nexcept ValueError:\n    r = 0", "does not call"),
     "patched": ("import hashlib\nhashlib.old_name = int\nkit.patched(3)", "patches hashlib"),
