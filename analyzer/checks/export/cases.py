@@ -14,7 +14,7 @@ from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.probe.run.preambles import is_seeding
 
-_LABELS_IN_A_NAME, _LONGEST_NAME = 2, 78
+_LABELS_IN_A_NAME, _LONGEST_NAME, _DIGITS_OF_AN_ID = 2, 78, 8
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Case:
     raises: str | None = None
     framework: str | None = None
     call: str = ""
-    """The id of the call that it was made from."""
+    """The start of the id of the call that it was made from."""
     options: frozenset[str] = frozenset()
     """The labels of the optional parameters that it passes."""
     is_retyped: bool = False
@@ -65,7 +65,9 @@ def module_of(job: Job) -> str:
 
 def case_of(job: Job) -> Case:
     varies = job.call.varies if isinstance(job.call, Sample) else ()
-    words = [label.partition(":")[2] for label in varies if not label.startswith("source")]
+    options = [label for label in varies if label.startswith("option:")]
+    telling = options or [label for label in varies if not label.startswith("source")][:1]
+    words = [label.partition(":")[2] for label in telling]
     name = name_for(job.name.removeprefix(module_of(job)), words, job.raises)
     setup = [line for line in job.source.preamble if not is_seeding(line)]
     if "." in (job.raises or ""):
@@ -78,9 +80,9 @@ def case_of(job: Job) -> Case:
         body=(*earlier, f"return ({last})"),
         raises=job.raises,
         framework=job.framework,
-        call=job.call.id,
+        call=job.call.id[:_DIGITS_OF_AN_ID],
         is_retyped=any(re.match("dtype:(?!float64$)", label) for label in varies),
-        options=frozenset(label for label in varies if label.startswith("option:")),
+        options=frozenset(options),
     )
 
 

@@ -9,6 +9,8 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 from tests.checkouts import commit
 
 SEED = int(os.environ.get("EVERYCALL_PLANTED_SEED", 0))
@@ -94,6 +96,7 @@ def planted(source, chance):
     return ast.unparse(tree)
 
 
+@pytest.mark.slow
 def test_what_plain_python_notices_fails_diff_and_the_exported_tests(everycall, tmp_path):
     def run(*arguments):
         variables = {"EVERYCALL_CACHE": str(tmp_path / "cache")}

@@ -25,7 +25,7 @@ def copy_of(*wanted: Any, bare: bool = False, unused: tuple[str, ...] = ()) -> C
     """Functions and classes as they are written, with all of ours that they use.
 
     A pair of a module's name and a name in it does as well, and does not import that module.
-    `bare` leaves out comments, docstrings, the annotations of functions, the layout, and the
+    `bare` leaves out comments, docstrings, types, the layout, and the
     methods that are named as `unused`.
     """
     imports: set[str] = set()
@@ -91,4 +91,6 @@ def _bare(text: str, unused: tuple[str, ...]) -> str:
             node.returns = None
         elif isinstance(node, ast.arg):
             node.annotation = None
+        elif isinstance(node, ast.AnnAssign):  # a field of a class needs one
+            node.annotation = ast.Name("object")
     return ast.unparse(tree)
