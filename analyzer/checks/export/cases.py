@@ -14,7 +14,7 @@ from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.probe.run.preambles import is_seeding
 
-_LABELS_IN_A_NAME, _LONGEST_NAME, _DIGITS_OF_AN_ID = 2, 78, 8
+_LABELS_IN_A_NAME, _LONGEST_NAME, _DIGITS_OF_AN_ID = 2, 78, 6
 
 
 @dataclass(frozen=True)

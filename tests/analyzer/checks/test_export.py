@@ -210,7 +210,7 @@ def test_gradients_are_held_and_other_processors_allowed_for(
     project.edit("x * self.weight", "x * self.weight.detach()")
     monkeypatch.setenv("ATEN_CPU_CAPABILITY", "default")
     said = project.pytest().stdout
-    assert "1 failed, 1 passed" in said and "gradients.parameters.weight is missing" in said
+    assert "1 failed, 1 passed" in said and "gradients.weight is missing" in said
 
 
 def test_they_seed_every_framework():

@@ -13,15 +13,17 @@ from everycall.lib_scraping.calls.trees import flat
 
 
 def gradients(build: Build, backends: Any) -> list[Leaf] | None:
-    """None if the call has none. `backends` is that module of a framework, or a copy of it."""
-    found = SimpleNamespace()
+    """Those of inputs have paths like `[0]`, and those of parameters like `.weight`.
+
+    None if the call has none. `backends` is that module of a framework, or a copy of it.
+    """
+    found: list[Leaf] = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for name, measure in (("inputs", _of_inputs), ("parameters", _of_parameters)):
+        for measure in (_of_inputs, _of_parameters):
             with contextlib.suppress(Exception, SystemExit):  # many calls cannot be differentiated
-                if slopes := measure(*build(), backends):
-                    setattr(found, name, slopes)
-    return [leaf for leaf in leaves(found) if leaf.is_numeric] or None
+                found += leaves(measure(*build(), backends) or None)
+    return [leaf for leaf in found if leaf.is_numeric] or None
 
 
 def _of_inputs(function: Any, args: Any, kwargs: Any, backends: Any) -> Any:
