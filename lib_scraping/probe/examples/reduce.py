@@ -14,7 +14,7 @@ from everycall.lib_scraping.probe.signatures.docstrings import MAX_DOC_LENGTH
 UNDEFINED = "undefined"
 """Stands for a value that cannot be written. The search then supplies that argument."""
 
-_MAX_NODES = 400
+_MAX_NODES = 800
 
 
 def statements_in(doc: str) -> list[ast.stmt]:

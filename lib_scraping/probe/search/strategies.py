@@ -29,11 +29,18 @@ def _examples(problem: Problem) -> Iterator[Program]:
 
 
 def _light_examples(problem: Problem) -> Iterator[Program]:
-    return _openings(problem, starts.by_bulk(problem.examples, problem.framework)[0])
+    light, _ = starts.by_bulk(problem.examples, problem.framework)
+    return _openings(problem, [call for call in light if not call.steps[0].before])
 
 
 def _bulky_examples(problem: Problem) -> Iterator[Program]:
-    return _openings(problem, starts.by_bulk(problem.examples, problem.framework)[1])
+    _, bulky = starts.by_bulk(problem.examples, problem.framework)
+    return _openings(problem, [call for call in bulky if not call.steps[0].before])
+
+
+def _prepared_examples(problem: Problem) -> Iterator[Program]:
+    """These come late, since a `.dil` holds no call that needs statements before it."""
+    return _openings(problem, [call for call in problem.examples if call.steps[0].before])
 
 
 def _seen_in_callers(problem: Problem) -> Iterator[Program]:
@@ -62,6 +69,7 @@ STRATEGIES = (
     Strategy("counterpart", "sibling", borrowing.from_counterparts, 5),
     Strategy("bulky example", "docstring", _bulky_examples, starts.BULKY_EXAMPLES),
     Strategy("sibling", "sibling", borrowing.from_sibling, 8),
+    Strategy("prepared example", "docstring", _prepared_examples, 16),
 )
 
 LAST_RESORTS = (Strategy("caller", "caller", _seen_in_callers, 0),)

@@ -143,6 +143,11 @@ class Memory(torch.nn.Module):
         self.layer, self.edges = layer, torch.zeros(edge_dim)
     def forward(self, x): return self.layer(x)
 
+class Matcher(torch.nn.Module):
+    def forward(self, x):
+        assert not self.training, "too few matches to train on"
+        return x.sin()
+
 class Reverse(torch.autograd.Function):
     @staticmethod
     def forward(ctx, x): return x.flip(0)
@@ -169,6 +174,10 @@ def test_a_module_that_has_switched_off_its_forward_pass_is_used_by_a_method(sly
 
 def test_an_autograd_function_is_applied(sly):
     assert code_of(sly["sly.Reverse"]) == "Reverse.apply(torch.randn(2, 3))"
+
+
+def test_a_module_that_cannot_train_on_its_input_is_evaluated(sly):
+    assert code_of(sly["sly.Matcher"]) == "Matcher().eval()(torch.randn(2, 3))"
 
 
 def test_a_layer_is_built_from_widths_and_from_modules(sly):

@@ -52,6 +52,20 @@ FILES = {
             assert packet[2] == "pack" + "et" and packet[0] == key
             return packet[1] - key
 
+        def pack_rows(x: np.ndarray): return ("pack" + "ed", x)
+
+        def weigh(x: np.ndarray, packed_weights: np.ndarray):
+            assert type(packed_weights[0]) is str
+            return x * packed_weights[1]
+
+        class Blend:
+            def __init__(self, config):
+                self.style = config["style"]
+                if self.style == "soft":
+                    self.share = 0.5
+                else:
+                    raise NotImplementedError
+
         class Turn:
             def __init__(self, matrix): self.matrix = matrix
             @classmethod
@@ -96,6 +110,8 @@ def test_the_call_is_found_and_runs_after_its_setup(shop, name, code):
     ("name", "part"),
     [
         ("area", "area({'boxes': "),
+        ("weigh", ", pack_rows(np.random."),
+        ("Blend", "Blend({'style': 'soft'})"),
         ("Ledger.add", "Ledger().add("),  # an attribute that only claims to be a dict
         ("brighten", "brighten(np.random."),  # its examples download their data
     ],

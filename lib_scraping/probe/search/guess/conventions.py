@@ -74,6 +74,7 @@ _PLAIN: tuple[tuple[str, Sequence[Value]], ...] = (
     (r"\w*(name|prefix|suffix|message|msg|text|title|tag|description|reason|string)", ["example"]),
     (r"\w*names|keys", [["a", "b"]]),
     (r"(\w+_)?(config|cfg|conf|options|kwargs|metadata|settings|state_dict|logs)", [{}]),
+    (r"dataclass(_type|_cls)?", [Code("dataclasses.make_dataclass('Point', [('a', int, 1)])")]),
     # Functions
     (r"cond_?(fn|fun|func)|predicate", [Code("lambda x: False"), Code("lambda x: True")]),
     (r"(loss|objective|value|cost)_?(fn|fun|func|function)", [Code("lambda x: x.sum()"), IDENTITY]),

@@ -13,6 +13,7 @@ from everycall.lib_scraping.calls.names import (
     attribute_of,
     definition_of,
     found_at,
+    last_part,
     resolve,
 )
 from everycall.lib_scraping.calls.values import Code, Value
@@ -33,6 +34,13 @@ class ObjectMaker:
     def neighbours_called(self, words: Iterable[str]) -> list[str]:
         beside = self._index.beside(self._near)
         return [name for word in words for name in self._index.called(word) if name in beside]
+
+    def packers(self) -> list[str]:
+        """Neighbours such as `pack_matrix_fp16`, the most like the target in name first."""
+        own = set(last_part(self._near).split("_"))
+        words = {name: set(last_part(name).split("_")) for name in self._index.beside(self._near)}
+        packers = [name for name in words if words[name] & {"pack", "prepack"}]
+        return sorted(packers, key=lambda name: (-len(words[name] & own), len(words[name])))
 
     def instances(self, cls: type, method: str = "") -> Iterator[Value]:
         """`method` is the one that is to be called on them, which none may override."""

@@ -71,6 +71,14 @@ def use_special_tensor(failed: FailedTry) -> Iterator[Program]:
             yield failed.edited(edits.wrap(wrap))
 
 
+def pack(failed: FailedTry) -> Iterator[Program]:
+    """Answers any complaint while `packed_weight` is a plain tensor: have the library pack it."""
+    plain = (slot for slot, tensor in failed.tensors(99) if tensor.wrap == "{}")
+    if slots := [slot for slot in plain if re.search(r"(^|_)(pre)?packed", slot[1])]:
+        for packer in failed.guesser.objects.packers()[:2]:
+            yield failed.edited(edits.wrap(packer + "({})"), *slots)
+
+
 def refill(failed: FailedTry) -> Iterator[Program]:
     """Answers "the input is not positive-definite", "index 1 is out of bounds", a result of NaN."""
     for fill in (each for pattern, fills in _FILLS if failed.says(pattern) for each in fills):

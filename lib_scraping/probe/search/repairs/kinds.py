@@ -119,6 +119,15 @@ def use_listed_choice(failed: FailedTry) -> Iterator[Program]:
         yield from (failed.call.set(slot, word) for word in fresh[:5])
 
 
+def use_stated_value(failed: FailedTry) -> Iterator[Program]:
+    """Answers "steps must be [8, 16, 32]"."""
+    if stated := re.search(r"(?:must|should) be:? [(\[](\d+(?:, ?\d+)+)[)\]]", failed.message):
+        numbers = [int(number) for number in stated[1].split(",")]
+        for slot in failed.accused[:2]:
+            if isinstance(sequence := failed.call[slot], (list, tuple)):
+                yield failed.call.set(slot, type(sequence)(numbers))
+
+
 def use_stated_type(failed: FailedTry) -> Iterator[Program]:
     """Answers "argument 'dim' must be int, not Tensor", "'int' object is not iterable"."""
     if not failed.says(r"^(type|attribute)error|must be an? |expect(s|ed) \w|isinstance|list of"):

@@ -125,6 +125,31 @@ def round_up(failed: FailedTry) -> Iterator[Program]:
             yield failed.edited(edits.number(size, math.ceil(size / step) * step))
 
 
+def fit_grid(failed: FailedTry) -> Iterator[Program]:
+    """Answers "gives a 4x4 grid, but is built for 28x28": scale both sides of the image."""
+    sides = [int(side) for side in re.findall(r"\b([1-9]\d*)x\1\b", failed.message)][:2]
+    for got, wanted in itertools.permutations(sides, 2):
+        for side in (max(tensor.shape) for _, tensor in failed.tensors(1) if tensor.shape):
+            yield failed.edited(edits.number(side, side * wanted // got).where(bool))
+
+
+def swap_shapes(failed: FailedTry) -> Iterator[Program]:
+    """Answers "to be: [1, 3] but got: [3, 8]" with all of its numbers for all of ours."""
+    stated = re.findall(r"[(\[]([1-9]\d*(?:, ?[1-9]\d*)+)[)\]]", failed.message)[-2:]
+    for wanted, got in itertools.permutations([[*map(int, s.split(","))] for s in stated], 2):
+        new = dict(zip(got, wanted, strict=False))
+        for slot, tensor in failed.tensors(2):
+            if len(wanted) == len(got) and {*got} <= {*tensor.shape}:
+                yield failed.edited(edits.shape(tuple(new.get(n, n) for n in tensor.shape)), slot)
+
+
+def make_settings_single(failed: FailedTry) -> Iterator[Program]:
+    """Answers "a Tensor with 6 elements cannot be converted to Scalar" for all but the input."""
+    if failed.says(r"converted to (python )?scalar"):
+        settings = [slot for slot in failed.call.slots() if isinstance(failed.call[slot], Tensor)]
+        yield edits.shape((1,))(failed.call, settings[1:])
+
+
 def enlarge(failed: FailedTry) -> Iterator[Program]:
     """Answers "Output size is too small", "Kernel size can't be greater than input size"."""
     for _, tensor in failed.tensors(1) if failed.says(_TOO_SMALL) else ():

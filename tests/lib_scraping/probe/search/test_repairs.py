@@ -43,6 +43,30 @@ def clue_for(message, given, error=None, stage=0):
 
 CASES = [
     (
+        sizes.fit_grid,
+        "ValueError: The input gives a 4x4 token grid, but the stages are built for the 28x28 grid",
+        {"x": IMAGE},
+        "f(torch.rand(1, 3, 56, 56))",
+    ),
+    (
+        sizes.swap_shapes,
+        "RuntimeError: Expected size for first two dimensions to be: [1, 3] but got: [3, 8].",
+        {"theta": Tensor((3, 8, 8))},
+        "f(torch.rand(1, 3, 3))",
+    ),
+    (
+        sizes.make_settings_single,
+        "RuntimeError: a Tensor with 6 elements cannot be converted to Scalar",
+        {"x": X, "scale": X, "enabled": X},
+        "f(torch.rand(2, 3), torch.rand(1), torch.rand(1))",
+    ),
+    (
+        kinds.use_stated_value,
+        "ValueError: steps must be [8,16,32]",
+        {"steps": [2]},
+        "f([8, 16, 32])",
+    ),
+    (
         lengths.use_stated_length,
         "InvalidArgumentError: Sliding window ksize field must specify 4 dimensions",
         {"input": IMAGE, "ksize": 2},
