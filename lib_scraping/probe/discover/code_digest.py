@@ -28,6 +28,8 @@ _IMPORT = re.compile(
     re.MULTILINE,
 )
 _COMPILED = re.compile(r"\.(so|dylib)(\.\d+)*$")
+_PROBE = ("__main__", "__mp_main__")
+"""Our own script, which `multiprocessing` gives a second name."""
 _MAX_DATA_BYTES = 64 << 20
 """A larger file that is not code, such as a model's weights, is told by its size."""
 
@@ -86,7 +88,7 @@ def _loaded_files() -> Iterator[tuple[str, str]]:
     for name, module in list(sys.modules.items()):
         if issubclass(type(module), ModuleType):
             path = object.__getattribute__(module, "__dict__").get("__file__")
-            if isinstance(path, str) and path.startswith("/") and name != "__main__":
+            if isinstance(path, str) and path.startswith("/") and name not in _PROBE:
                 yield name, path
 
 

@@ -62,7 +62,8 @@ def test_the_same_code_has_one_fingerprint_wherever_and_whenever_it_was_written(
         os.utime(machine.site / name, (2e9, 2e9))
     results = {"own/result/own/own.dil": "", "own/__pycache__/a.pyc": "", "unrelated.py": "x = 2"}
     write_package(machine.checkout, results)
-    assert {name: machine.fingerprint(name, ["sysconfig", "dep"]) for name in original} == original
+    preload = ["sysconfig", "multiprocessing", "dep"]
+    assert {name: machine.fingerprint(name, preload) for name in original} == original
 
 
 @pytest.mark.parametrize(("name", "files"), [("lib", LIB), ("dep", DEP)])
