@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from everycall.analyzer.checks.probe.backends.fallback import Witness
+from everycall.analyzer.checks.probe.backends.fallback import FallbackWatch
 from everycall.analyzer.checks.probe.backends.groups import Group, Judged, disagrees, run_group
 from everycall.analyzer.checks.probe.backends.messages import (
     UNDER_BACKEND,
@@ -73,7 +73,7 @@ def _together(groups: Sequence[Group]) -> list[list[Comparison]]:
     (base, method), import_line = first.framework.call_class, first.framework.import_line
     source = _TOGETHER.format(import_line=import_line, base=base and f"({base})", method=method)
     calls, examples = zip(*(group[0].module.build() for group in groups), strict=True)
-    together, witness = imported(source).Together(calls), Witness(first.way)
+    together, watch = imported(source).Together(calls), FallbackWatch(first.way)
     mark(UNDER_BACKEND)
     compiled = getattr(first.module, f"under_{first.way.backend}")(together, examples)
     judged: list[list[Comparison]] = [[] for _ in groups]
@@ -82,7 +82,7 @@ def _together(groups: Sequence[Group]) -> list[list[Comparison]]:
         inputs = [group[min(turn, len(group) - 1)].module.build()[1] for group in groups]
         mark(UNDER_BACKEND)
         results = compiled(*inputs)
-        if not turn and witness.reason(together, compiled, lambda function: function(*examples)):
+        if not turn and watch.reason(together, compiled, lambda function: function(*examples)):
             return judged
         for at, group in enumerate(groups):
             for trial in group[turn : turn + 1]:

@@ -11,7 +11,7 @@ from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.trees import flat
 
 
-class Witness:
+class FallbackWatch:
     """Made just before one compilation."""
 
     def __init__(self, way: Way) -> None:

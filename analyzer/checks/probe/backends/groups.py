@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from everycall.analyzer.checks.probe.backends.fallback import Witness
+from everycall.analyzer.checks.probe.backends.fallback import FallbackWatch
 from everycall.analyzer.checks.probe.backends.messages import (
     REPEATING,
     UNDER_BACKEND,
@@ -38,7 +38,7 @@ def run_group(group: Group) -> Judged:
         mark(UNDER_BACKEND)
         try:
             if not compiled:
-                witness = Witness(first.way)
+                watch = FallbackWatch(first.way)
                 compiled = first.module.compile_call()
             call, function = compiled
             found, result = _called(trial, call, function)
@@ -52,9 +52,9 @@ def run_group(group: Group) -> Judged:
         if found.outcome == "matches" and "repeated" not in trial.twist:
             if not _is_on_device(trial, result):
                 found = Comparison("fell back", "its result is not on the device")
-            elif why_not := _fell_back(trial, witness, call, function):
+            elif why_not := _fell_back(trial, watch, call, function):
                 found = Comparison("fell back", why_not)
-                if trial.way.definition and witness.has_captured and not trial.twist:
+                if trial.way.definition and watch.has_captured and not trial.twist:
                     left_eager.append((trial, found))
                     continue
             elif not turn and _is_swayed(trial, call, function, result):
@@ -80,13 +80,13 @@ def _is_on_device(trial: Trial, result: Any) -> bool:
     )
 
 
-def _fell_back(trial: Trial, witness: Witness, call: Any, compiled: Any) -> str | None:
+def _fell_back(trial: Trial, watch: FallbackWatch, call: Any, compiled: Any) -> str | None:
     def run(function: Any) -> None:
         trial.module.run_under_backend(call, function, trial.module.fresh_inputs())
 
     mark(UNDER_BACKEND)
     try:
-        return witness.reason(call, compiled, run)
+        return watch.reason(call, compiled, run)
     except (Exception, SystemExit):
         return "it cannot be called again to see what runs"
 

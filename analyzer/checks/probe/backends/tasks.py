@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Sequence
 
 from everycall.analyzer.checks.probe.backends.batches import run_together
-from everycall.analyzer.checks.probe.backends.fallback import Witness
+from everycall.analyzer.checks.probe.backends.fallback import FallbackWatch
 from everycall.analyzer.checks.probe.backends.groups import run_group
 from everycall.analyzer.checks.probe.backends.messages import (
     ACCEPTS,
@@ -73,7 +73,7 @@ def _check_refusal(case: Case, way: Way) -> Comparison:
     if way.backend == "grad" or way.gradients or way.operator:
         raise NotComparable("refused on purpose")
     try:
-        trial, witness = Trial(case, way), Witness(way)
+        trial, watch = Trial(case, way), FallbackWatch(way)
     except NotComparable:
         raise NotComparable("refused before the backend") from None
     backend = "run_under_backend(*compile_call(), fresh_inputs())"
@@ -95,7 +95,7 @@ def _check_refusal(case: Case, way: Way) -> Comparison:
         return Comparison("differs", ACCEPTS, f"it must raise, and gives {result}", evidence)
     method = trial.framework.call_class[1]
     is_eager = any((x.co_filename, x.co_name) == (trial.module.__file__, method) for x in frames)
-    if way.definition and not way.allow_fallback and (is_eager or witness.has_captured):
+    if way.definition and not way.allow_fallback and (is_eager or watch.has_captured):
         return Comparison("fell back", "it is refused before it reaches the backend")
     return Comparison("matches")
 
