@@ -50,7 +50,7 @@ def of_behaviour(
         yield replace(
             shrink(job, change),
             function=function,
-            edit=short(sorted({*involved, *edits.other.values()})),
+            edit=short(sorted({*involved, *edits.other.values(), *edits.imports.values()})),
             names=tuple(names),
         )
 

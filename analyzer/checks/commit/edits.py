@@ -40,7 +40,14 @@ class Edit:
 
     @property
     def digest(self) -> str:
-        return digest([side and side.code for side in self.sides])
+        sides = [side for side in self.sides if side]
+        constants = [
+            ast.unparse(s.constants[name])
+            for s in sides
+            for name in sorted(self.reads)
+            if name in s.constants
+        ]
+        return digest([side and side.code for side in self.sides], constants)
 
     @cached_property
     def changed(self) -> tuple[list[range], list[range]]:

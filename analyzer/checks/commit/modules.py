@@ -149,7 +149,8 @@ def _statements(body: Iterable[ast.AST], depth: str) -> Iterator[tuple[range, st
         assert isinstance(place, ast.stmt | ast.excepthandler | ast.pattern)
         inside = [each.lineno for each in blocks.get("body", ())[:1]]
         last = min([(place.end_lineno or place.lineno), *(line - 1 for line in inside)])
-        if not isinstance(node, ast.Global | ast.Nonlocal | ast.Try):
+        is_declaration = isinstance(node, ast.AnnAssign) and not node.value
+        if not is_declaration and not isinstance(node, ast.Global | ast.Nonlocal | ast.Try):
             head = type(node)(**dict(ast.iter_fields(node)) | {name: [] for name in blocks})
             text = ast.unparse(ast.copy_location(head, node))
             yield range(place.lineno, max(last, place.lineno) + 1), depth + text

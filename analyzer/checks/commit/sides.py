@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from everycall.analyzer.checks.commit.trees import Tree
+from everycall.lib_scraping.calls.names import root_of
 
 _IMPORTED = re.compile(rb"\b(?:from|import)\b(?=( *\([^)]*|(?:[\w., \t]|\\\r?\n)+))")
 _QUOTED = re.compile(rb"""["']([\w./*-]+)["']""")
@@ -26,19 +26,8 @@ class Side:
     """
     files: dict[str, Path]
     """All that the library can run or read, by their paths from where they are imported."""
-
-    @cached_property
-    def tests(self) -> list[Path]:
-        """The outermost folders and files that hold the project's tests."""
-        project, found = self.tree.project, set()
-        for file in self.tree.files.values():
-            if file.suffix == ".py" and file.stem != "conftest" and file.is_relative_to(project):
-                parts = file.relative_to(project).parts
-                named = (at for at, part in enumerate(parts) if _TEST.fullmatch(part))
-                if (at := next(named, None)) is not None:
-                    is_folder = at < len(parts) - 1
-                    found.add(project.joinpath(*parts[: at + 1 if is_folder else 1]))
-        return sorted(found)
+    tests: Sequence[Path]
+    """The outermost folders and files that hold the project's own."""
 
     @property
     def test_code(self) -> list[bytes]:
@@ -81,7 +70,19 @@ def side_of(
         for name, file in tree.files.items()
         if file.name in file_names and file not in inside and file.suffix != ".py"
     }
-    return Side(tree, python, [] if is_installed else [*dict.fromkeys(search_path)], files)
+    search_path = [] if is_installed else [*dict.fromkeys(search_path)]
+    return Side(tree, python, search_path, files, sorted({*_tests(tree, root_of(library))}))
+
+
+def _tests(tree: Tree, package: str) -> Iterator[Path]:
+    """Those that lie deep outside the package are likely to be another project's."""
+    for file in tree.files.values():
+        if file.suffix == ".py" and file.stem != "conftest" and file.is_relative_to(tree.project):
+            parts = file.relative_to(tree.project).parts
+            at = next((at for at, part in enumerate(parts) if _TEST.fullmatch(part)), None)
+            if at is not None and (at < 2 or file.is_relative_to(tree.source / package)):
+                is_folder = at < len(parts) - 1
+                yield tree.project.joinpath(*parts[: at + 1 if is_folder else 1])
 
 
 def _places(tree: Tree, on_path: Iterable[Path]) -> dict[str, dict[Path, dict[str, Path]]]:

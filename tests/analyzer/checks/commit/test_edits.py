@@ -103,5 +103,10 @@ def test_a_function_that_reads_a_changed_constant_must_be_looked_at(edited):
     assert (edit.name, edit.is_direct, edit.changed[1]) == ("p.a.Box.size", False, [range(18, 19)])
 
 
+def test_the_digest_of_such_a_function_holds_the_constant(edited):
+    four, five = (edited(("LIMIT = 3", f"LIMIT = {n}")).functions[0].digest for n in (4, 5))
+    assert four != five
+
+
 def test_data_counts(edited):
     assert [*edited(("3", "4"), name="p/table.csv").other] == ["p/table.csv has changed"]
