@@ -70,6 +70,13 @@ def sizes(draft: Draft, clues: Clues) -> Iterator[str]:
             yield draft.but({slot: _resized(draft.text(slot), axis, size) for slot in tensors})
 
 
+def ranks(draft: Draft, _: Clues) -> Iterator[str]:
+    """An axis more or less, on the way that this call takes. Checks of a rank guard most code."""
+    tensors = [slot for slot in draft.given if _literal(draft, slot) is _NOT_LITERAL]
+    for index in ("0", "None", "..., 0", "0, 0", ":1", "..., :1"):
+        yield draft.but({slot: f"{syntax.atom(draft.text(slot))}[{index}]" for slot in tensors})
+
+
 def crossed(reaching: Sequence[Draft], others: Sequence[Draft], clues: Clues) -> Iterator[str]:
     """The options that lead to the edit, and those that it reads, on the data of all other calls.
 

@@ -22,7 +22,13 @@ from everycall.lib_scraping.catalog.jobs import Job
 
 _ROUNDS, _STARTS, _BATCH = 3, 3, 50
 _FAILS = "fails in both"
-_RULES = (arguments.compared_with, arguments.constants, arguments.sizes, arguments.elements)
+_RULES = (
+    arguments.compared_with,
+    arguments.constants,
+    arguments.sizes,
+    arguments.ranks,
+    arguments.elements,
+)
 
 RunBoth = Callable[[Sequence[Job]], list[Replay]]
 
@@ -118,9 +124,13 @@ def _for_starts(
         return
     clues, drafts = clues_of(target.edits), [Draft(code, apis) for code in starts]
     reaching = (j for j, own in latest if any(e.is_tried_by(own.lines) for e in target.edits))
+    # What an edited function refuses under one option, it may have come to accept under another.
+    refused = [
+        pair for pair in target.replayed if pair[0].raises and _counts(pair[1], target.edits)
+    ]
     crossed = arguments.crossed(
         [Draft(job.call.program, apis) for job in reaching],
-        [Draft(job.call.program, apis) for job, _ in working],
+        [Draft(job.call.program, apis) for job, _ in (*refused, *working)],
         clues,
     )
     own = [_in_turn([rule(draft, clues) for draft in drafts]) for rule in _RULES]
