@@ -25,6 +25,7 @@ _FAILS = "fails in both"
 _RULES = (
     arguments.compared_with,
     arguments.constants,
+    arguments.magnitudes,
     arguments.sizes,
     arguments.ranks,
     arguments.elements,
