@@ -34,6 +34,8 @@ LIBRARY = """
     def _is_large(value): return value > 70_000
     def boundary(n: int): return _is_large(n)
 
+    def rounded(size: float): return size // 1000**3 >= 1000**2
+
     def rare(n: int, mode: str = "a"):
         if mode == "zig" and n == 77:
             return 16
@@ -102,7 +104,7 @@ def found(diff, tmp_path_factory):
         folder / "kit/main.py",
         *((f" {number}\n", f" -{number}\n") for number in (11, 12, 15, 16, 17, 18, 19, 20)),
         *(("def _old_name", "def _new_name"), ("_old_name(n)", "_new_name(n)")),
-        *(("helper(n)", "helper(n)[0]"), ("value >", "value >=")),
+        *(("helper(n)", "helper(n)[0]"), ("value >", "value >="), (">= 1000**2", "> 1000**2")),
     )
     edit(folder / "kit/shapes.py", ("21", "-21"), ("22", "-22"))
     edit(folder / "kit/_parts.py", ("n + 14", "n + 14, None"))
@@ -132,7 +134,7 @@ def test_an_edit_is_seen_however_it_is_reached(found, function, api):
     assert api in blamed(found)[function]
 
 
-@pytest.mark.parametrize("function", ["_is_large", "rare", "covered", "hinted", "asked"])
+@pytest.mark.parametrize("function", ["_is_large", "rounded", "rare", "covered", "hinted", "asked"])
 def test_calls_are_aimed_at_the_changed_lines(found, function):
     assert f"kit.main.{function}" in blamed(found)
 
