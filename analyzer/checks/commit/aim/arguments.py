@@ -46,12 +46,12 @@ def constants(draft: Draft, clues: Clues) -> Iterator[str]:
         yield draft.but(dict.fromkeys(numbers, repr(constant)))
 
 
-def magnitudes(draft: Draft, _: Clues) -> Iterator[str]:
+def magnitudes(draft: Draft, clues: Clues) -> Iterator[str]:
     """Numbers at and just below each power of 1000, for the thresholds that code computes.
 
-    They are floats, which a parameter that means a size refuses at once.
+    Only for floats: an integer may be a size, and code for integers need not take a float.
     """
-    numbers = [slot for slot in draft.given if type(_literal(draft, slot)) in (int, float)]
+    numbers = [s for s in draft.given if type(_literal(draft, s)) is float or s[1] in clues.floats]
     powers = [float(f"{lead}e{exponent}") for exponent in range(0, 34, 3) for lead in (0.999999, 1)]
     for number in (2.5, -2.5, 0.0, 1e-3, 1e-9, *powers):
         yield from (draft.but({slot: repr(number)}) for slot in numbers[:2])

@@ -36,6 +36,8 @@ class Clues:
     """By variable, those among them that it is compared with."""
     sizes: list[int] = field(default_factory=list)
     """Those that a length is compared with."""
+    floats: set[str] = field(default_factory=set)
+    """The parameters that are annotated as taking a float."""
     has_threshold: bool = False
 
 
@@ -44,6 +46,10 @@ def clues_of(edits: Iterable[Edit]) -> Clues:
     for edit in edits:
         for side, changed in zip(edit.sides, edit.changed, strict=True):
             if side:
+                typed = (each for each in ast.walk(side.node.args) if isinstance(each, ast.arg))
+                clues.floats |= {
+                    a.arg for a in typed if a.annotation and "float" in _words(a.annotation)
+                }
                 for node in _touched(side, [each.start for each in changed]):
                     _note(node, side.constants, clues)
     numbers = [each for each in clues.constants if type(each) is int and 1 < each < 1000][:6]

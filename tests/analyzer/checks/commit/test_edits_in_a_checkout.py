@@ -36,6 +36,8 @@ LIBRARY = """
 
     def rounded(size: float): return size // 1000**3 >= 1000**2
 
+    def halved(n: int): return n // 2
+
     def rare(n: int, mode: str = "a"):
         if mode == "zig" and n == 77:
             return 16
@@ -104,7 +106,12 @@ def found(diff, tmp_path_factory):
         folder / "kit/main.py",
         *((f" {number}\n", f" -{number}\n") for number in (11, 12, 15, 16, 17, 18, 19, 20)),
         *(("def _old_name", "def _new_name"), ("_old_name(n)", "_new_name(n)")),
-        *(("helper(n)", "helper(n)[0]"), ("value >", "value >="), (">= 1000**2", "> 1000**2")),
+        *(
+            ("helper(n)", "helper(n)[0]"),
+            ("n // 2", "n >> 1"),
+            ("value >", "value >="),
+            (">= 1000**2", "> 1000**2"),
+        ),
     )
     edit(folder / "kit/shapes.py", ("21", "-21"), ("22", "-22"))
     edit(folder / "kit/_parts.py", ("n + 14", "n + 14, None"))
@@ -148,6 +155,7 @@ def test_only_code_that_exists_is_blamed_and_only_apis_count(found):
     assert not [function for function in blamed(found) if "_old_name" in function]
     names = {name for change in found["changes"] for name in change["names"]}
     assert "kit.main.renamed" in names and not [name for name in names if "helper" in name]
+    assert "kit.main.halved" not in names
     assert found["out_of_reach"] == 1 and not found["other_edits"]
 
 
