@@ -63,8 +63,11 @@ class Explorer:
         """Pairs of traits, large inputs, whatever else shows something new, and refusals."""
         runs = self._runs
         self._explore(others, is_method)
-        runs.budget = max(runs.budget, 0) + self._framework.sample_tries / 2
-        chosen = [self.base, *Pairs(self.base, list(self._traits.values()), runs).samples()]
+        runs.budget = max(runs.budget, 0) + self._framework.sample_tries
+        pairs = Pairs(self.base, list(self._traits.values()), runs)
+        chosen = [self.base, *pairs.samples()]
+        for run in filter(self._evidence.new_code_in, pairs.further()):
+            self._evidence.note(run)
         accepted = [name for subject, name in self._traits if subject == "dtype"]
         chosen += large.samples(self.base.variant, runs, accepted)
         if not runs.is_compiled:

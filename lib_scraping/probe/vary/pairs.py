@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from everycall.lib_scraping.probe.vary.runs import Run, Runs
@@ -18,6 +18,8 @@ from everycall.lib_scraping.probe.vary.variant import STAGES, Change, Variant
 MOST_SAMPLES = 48
 _CHANGES_IN_ONE, _FEW_CHANGES = 7, 3
 """More would make a sample hard to read. Past a few, each must bring a pair of groups."""
+_FORGIVEN = 3
+"""Failures of two traits that have once worked together, which a third has probably caused."""
 _WEIGHT_ALONE, _WEIGHT_OF_GROUPS = 20, 5
 
 
@@ -60,7 +62,15 @@ class Pairs:
 
     def samples(self) -> Iterator[Run]:
         """Each begins with a pair that has not met, and takes on the traits that add the most."""
-        found = (self._sample(pair) for pair in self._wanted() if not self._has_met(*pair))
+        return self._samples_for(self._wanted())
+
+    def further(self) -> Iterator[Run]:
+        """For the pairs of options and ranks that found no room. They may reach new code."""
+        pairs = (pair for pair in self._wanted() if all(map(_steers, pair)))
+        return self._samples_for(pairs)
+
+    def _samples_for(self, pairs: Iterable[Pair]) -> Iterator[Run]:
+        found = (self._sample(pair) for pair in pairs if not self._has_met(*pair))
         budgeted = itertools.takewhile(lambda _: self._runs.has_budget, found)
         return itertools.islice(filter(None, budgeted), MOST_SAMPLES)
 
@@ -104,13 +114,15 @@ class Pairs:
             t for t in self._traits if not any(each.hides for each in t.chain if each not in row)
         ]
         gains = {t: 0 if hiding or t in self._met[t] else _WEIGHT_ALONE for t in free}
-        new = hiding or needed
+        joined = needed
         while len(hiding) < 2 and (count := sum(bool(t.change) for t in row)) < _CHANGES_IN_ONE:
             taken = {trait.subject for trait in row}
+            new = [trait for trait in joined if trait.hides or not hiding]
             gains = {
                 trait: gain + sum(self._gain(trait, other) for other in new)
                 for trait, gain in gains.items()
-                if trait.subject not in taken and not any(self._clash(trait, each) for each in new)
+                if trait.subject not in taken
+                and not any(self._clash(trait, each) for each in joined)
             }
             least = 1 if count < _FEW_CHANGES else _WEIGHT_OF_GROUPS
             worthy = (trait for trait in gains if gains[trait] >= least)
@@ -118,7 +130,7 @@ class Pairs:
             if not (best := next((t for t in ranked if _are_compatible([*row, *t.chain])), None)):
                 break
             joined = [trait for trait in best.chain if trait not in row]
-            row, new = [*row, *joined], [] if hiding else joined
+            row += joined
         return [trait for trait in row[len(needed) :] if trait.change]
 
     def _gain(self, one: Trait, other: Trait) -> int:
@@ -128,7 +140,7 @@ class Pairs:
 
     def _clash(self, one: Trait, other: Trait) -> bool:
         """Whether they have failed together too often to be put together for a mere gain."""
-        return self._failed[one].get(other, 0) > 1 and other not in self._met[one]
+        return self._failed[one].get(other, 0) > 1
 
     def _run(self, row: list[Trait], is_choosy: bool, other_ways: int = 0) -> Run | None:
         """A choosy run must be finite, unless a trait is there to make it otherwise."""
@@ -153,9 +165,11 @@ class Pairs:
                 made.update(trait.chain)
         return variant, made
 
-    def _note(self, made: Iterable[Trait]) -> None:
+    def _note(self, made: Collection[Trait]) -> None:
         row = {**self._unchanged, **{trait.subject: trait for trait in made}}.values()
         self._uses.update(row)
+        for one, other in itertools.permutations(made, 2):
+            self._failed[one][other] = -_FORGIVEN
         hiding = {trait for trait in row if trait.hides}
         for one, other in itertools.product(row, repeat=2):
             if hiding <= {*one.chain, *other.chain}:
@@ -173,6 +187,10 @@ def _must_meet_exactly(one: Trait, other: Trait) -> bool:
     dtype, option = sorted((one, other), key=lambda trait: trait.subject)
     is_switch = option.change and option.change.stage == "option" and not option.change.group
     return dtype.subject == "dtype" and bool(is_switch)
+
+
+def _steers(trait: Trait) -> bool:
+    return bool(trait.change and trait.change.stage in ("option", "rank") and not trait.hides)
 
 
 def _are_compatible(traits: Iterable[Trait]) -> bool:

@@ -21,7 +21,7 @@ from everycall.lib_scraping.calls.values import (
     tensors_of,
 )
 from everycall.lib_scraping.probe.search.guess.values import Guesser, quoted_words, unique
-from everycall.lib_scraping.probe.vary.changes.shapes import fitted
+from everycall.lib_scraping.probe.vary.changes.shapes import AXIS, fitted
 from everycall.lib_scraping.probe.vary.reading import Overloads
 from everycall.lib_scraping.probe.vary.source import Source
 from everycall.lib_scraping.probe.vary.variant import Change, Variant
@@ -31,7 +31,6 @@ _LEFT_ALONE = re.compile(
     r"out|name|_\w*|device|layout|generator|pin_memory|memory_format|requires_grad|verbose|self"
     r"|non_blocking|\w*(pretrained|download|checkpoint|progress|sharding|path|stream|workers)\w*"
 )
-_AXIS = re.compile(r"(\w+_)?(dims?|axis|axes)\d?")
 _WORD_LIST = re.compile(
     r"(?:one of|either|are|be|from|supported)\W+((?:\w+(?:,? or |,? and |, ))+\w+)"
 )
@@ -78,7 +77,7 @@ class Options:
                     yield _change(slot, [value], repairs=2)
             if slot in variant.call and not parameter.required:
                 yield Change(f"option:{slot}", "default", partial(_unset, slot))
-            elif slot not in variant.call and now is None and not self.takes_words(variant, slot):
+            elif now is None and not self.takes_words(variant, slot):
                 yield from self._first_values(slot, parameter)
 
     def amounts(self, variant: Variant) -> Iterator[Change]:
@@ -87,7 +86,7 @@ class Options:
             parameter, now = _about(variant, slot)
             # A lower and an upper bound may both have to be tensors, or neither.
             twins = [other for other in self.slots(variant) if _are_twins(variant, other, slot)]
-            if type(now) is int and not _AXIS.fullmatch(parameter.name):
+            if type(now) is int and not AXIS.fullmatch(parameter.name):
                 yield Change(
                     f"option:{slot}", f"above {now}", partial(_above, slot, now), repairs=1
                 )
@@ -147,7 +146,7 @@ class Options:
         """Lists of values, of which the first that works is enough."""
         kinds, name = parameter.type, parameter.name
         compared = self.source.numbers(name)
-        if _AXIS.fullmatch(name) and variant.first and not tensors_of(now):
+        if AXIS.fullmatch(name) and variant.first and not tensors_of(now):
             rank = len(variant.first.shape)
             yield from ([[axis, (axis,)] for axis in (-1, 0, 1)])
             yield [(0, -1), tuple(range(rank))[::-1]]
@@ -176,7 +175,7 @@ class Options:
             beyond = (
                 type(now)(n + step) for n in self.source.numbers(parameter.name) for step in (-1, 1)
             )
-            yield from (type(now)(-1), *beyond, 7 if _AXIS.fullmatch(parameter.name) else 1.5)
+            yield from (type(now)(-1), *beyond, 7 if AXIS.fullmatch(parameter.name) else 1.5)
         if isinstance(now, (list, tuple)) and now:
             yield from (type(now)(), type(now)([*now, now[-1]]), now[:-1])
             yield map_leaves(now, lambda leaf: -leaf if type(leaf) in (int, float) else leaf)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,6 +15,7 @@ from everycall.lib_scraping.probe.search.guess.shapes import usual_shape
 from everycall.lib_scraping.probe.vary.kinds import LONG
 from everycall.lib_scraping.probe.vary.variant import Change, Variant, Ways
 
+AXIS = re.compile(r"(\w+_)?(dims?|axis|axes)\d?")
 _BULKY, _SIDE = 1500, 9
 
 
@@ -59,6 +61,8 @@ def _with_rank(wanted: int, channels_last: bool, variant: Variant) -> Iterator[V
         # The new axis may be a spatial one, or the one for channels.
         yield variant.edited(edits.rank(more, at_end=True))
         yield variant.edited(edits.shape(usual_shape(wanted, channels_last)).like(shape=was))
+        if axes := [slot for slot in variant.call.slots() if AXIS.fullmatch(slot[1])]:
+            yield variant.edited(edits.rank(more).like(shape=was)).set(axes[0], -1)
 
 
 def _all_with_rank(wanted: int, variant: Variant) -> Iterator[Variant]:
