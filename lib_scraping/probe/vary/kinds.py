@@ -79,7 +79,7 @@ def _shapes(variant: Variant, first: Tensor, base: Variant) -> Iterator[str]:
             "odd": shape[-1] % 2 and shape[-1] > 1,
             "even": not shape[-1] % 2,
             "long": shape[-1] >= LONG,
-            "large": max(shape) > 1000 or first.size > 30_000,
+            "large": max(shape) > 256 or first.size > 30_000,
             "batch": len(shape) > 1 and shape[0] > 1,
             "wide": len(shape) > 1 and shape[-2] < shape[-1],
             "square": len(shape) > 1 and shape[-2] == shape[-1],
