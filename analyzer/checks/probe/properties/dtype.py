@@ -10,7 +10,7 @@ from everycall.analyzer.checks.probe.observe.leaves import Leaf, leaves
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import SourceLine
 from everycall.analyzer.checks.probe.properties import lines
-from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
+from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run
 from everycall.lib_scraping.probe.host.channel import mark
 
@@ -19,7 +19,8 @@ _SAYS_SO = re.compile(
     r"f(loat|p)(16|32|tensor)|complex64|(single|half).precision|32.bit|default.dtype"
 )
 _MIXES = re.compile(r"(?is)(double|float64).*\bfloat(32)?\b|\bfloat(32)?\b.*(double|float64)")
-_FINE, _COARSE = 1e-10, 1e-3
+_LARGE = 20
+_FINE, _COARSE = 3e-9, 1e-3
 """Steps that float32 cannot take, and that it can."""
 
 
@@ -48,7 +49,9 @@ class Dtype(Property):
             paths, detail = (leaf.path, leaf.path), f"result{leaf.path} is {leaf.type}"
             if leaf.type in _NARROW:
                 return Fault(pair, wide, wide, Difference("dtype", detail, "result", paths))
-            if _stays(leaf, finely.result) and self._is_smooth(pair.actual, leaf):
+            # What cancels among large numbers hides a fine step in float64 too.
+            is_visible = largest(self.subject.given) < _LARGE
+            if is_visible and _stays(leaf, finely.result) and self._is_smooth(pair.actual, leaf):
                 detail += f", and does not change at all when the inputs do by {_FINE:g}"
                 own = pair._replace(expected=moved)
                 return Fault(own, finely, wide, Difference("values", detail, "result", paths))

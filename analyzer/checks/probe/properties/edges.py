@@ -9,6 +9,7 @@ import contextlib
 import math
 from collections.abc import Sequence
 
+from everycall.analyzer.checks.probe.observe.comparison import compare, tolerance_for
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject
 from everycall.lib_scraping.calls.values import Numbers, Tensor
 from everycall.lib_scraping.probe.run.subjects import EntryCall
@@ -35,9 +36,14 @@ def variants(sources: Sequence[EntryCall], framework: str) -> list[tuple[int, st
 
 
 def _is_element_wise(subject: Subject) -> bool:
-    forms = {(*(leaf.shape or ()), leaf.type) for leaf in (*subject.given, *subject.first.result)}
-    is_alike = len({form[:-1] for form in forms}) == 1 and not subject.first.drew
-    return is_alike and 0 < len(subject.floats) == len(subject.inputs) <= len(_CYCLES)
+    """Whether it gives the same numbers for inputs that are flat."""
+    results, names = subject.first.result, subject.floats
+    shapes = {tuple(leaf.shape or ()) for leaf in (*subject.given, *results)}
+    if len(shapes) != 1 or len(results) != 1 or not 0 < len(names) == len(subject.inputs) <= 3:
+        return False
+    size = (len(results[0].elements),)
+    flat = subject.observe(Run([f"{x} = {subject.framework.reshape(x, size)}" for x in names]))
+    return not compare([results[0]._replace(shape=size)], flat.result, tolerance_for(results))
 
 
 def _with_edges(subject: Subject) -> str:

@@ -102,7 +102,8 @@ class Twins(Property):
     def is_minor(self, fault: Fault) -> bool:
         """A module may keep its sums in a dtype of its own, and squeeze what it returns."""
         is_module = fault.pair.how == "as a module"
-        return is_module and not (fault.difference.aspect == "values" and self.subject.is_ordinary)
+        is_usual = self.subject.is_ordinary and not any("16" in x.type for x in self.subject.given)
+        return is_module and not (fault.difference.aspect == "values" and is_usual)
 
 
 @lru_cache(maxsize=1)
