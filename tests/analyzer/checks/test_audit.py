@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -220,7 +221,13 @@ def gap(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def total(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return x + y
 """
+STORED = ["checks.json", "findings.json", "reproducers"]
 SYMMETRIC = """
+from __future__ import annotations
+
+def positive(call, *inputs):
+    assert not (call(*inputs).real < 0).any()
+
 def symmetric(call, *inputs):
     if len(inputs) != 2:
         return NotImplemented
@@ -255,13 +262,30 @@ def test_a_checkout_needs_no_earlier_step_and_a_baseline_accepts_what_is_known(a
 
 
 def test_a_property_of_ones_own_and_a_reference(audit):
-    done = audit("--property=own.py:symmetric", "--against=scipy.special", "--json")
+    done = audit(
+        "--property=own.py:symmetric",
+        "--property=own.py:positive",
+        "--against=scipy.special",
+        "--json",
+    )
     verdict = json.loads(done.stdout)
     assert {(x["backend"], short(x["names"])) for x in verdict["findings"]} == {
         ("own.py:symmetric", "gap"),
+        ("own.py:positive", "gap"),
+        ("own.py:positive", "total"),
         ("against:scipy.special", "expit"),
     }
     assert verdict["not_compared"]["own.py:symmetric"]["it does not apply"]
+
+
+def test_shards_merge_into_the_findings_of_a_whole_run(audit, everycall):
+    whole = json.loads(audit("--only=inputs", "--json").stdout)["findings"]
+    for shard in "12":
+        shutil.copytree(audit.folder / "result", audit.folder / shard, ignore=lambda *_: STORED)
+        audit("--only=inputs", f"--shard={shard}/2", f"--out={shard}")
+    assert everycall("merge", "1", "2", "--out=merged", cwd=audit.folder).returncode == 0
+    merged = json.loads((audit.folder / "merged/sums/findings.json").read_text())["findings"]
+    assert merged == whole != []
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,8 @@ class Property(Oracle):
     """What a finding is called."""
     places: Sequence[Place] = ("result",)
     ignored: Sequence[Aspect] = ("warnings", "sharing", "sign of zero")
+    definitions = ""
+    """Source that its tests begin with."""
     may_refuse = True
     """Whether an error in the other run only means that this way is not on offer."""
     is_traceable = False

@@ -23,7 +23,7 @@ def of_fault(rule: Property, fault: Fault) -> str:
     if (own := rule.assertion(fault)) is not None:
         return as_test(subject, [*seeding(subject), *subject.making, *own], rule.flaw)
     body = [*both_runs(subject, fault.pair), *_assertion(rule, fault)]
-    return as_test(subject, body, rule.flaw)
+    return "\n\n\n".join(filter(None, [rule.definitions, as_test(subject, body, rule.flaw)]))
 
 
 def both_runs(subject: Subject, pair: Pair) -> list[str]:

@@ -46,7 +46,9 @@ class Subject:
         used = [each for each in (self.framework, frameworks.NUMPY) if each.name in sys.modules]
         own = [line for each in used for line in each.import_lines]
         self.imports = [*own, *preambles.for_function(source.preamble, source.code)]
-        self.scope = Scope("\n".join(self.imports), {"mapped": mapped})
+        self.scope = Scope("\n".join(self.imports))
+        self.given_names: dict[str, object] = {"mapped": mapped}
+        """What runs may use, and a test has to define."""
         seed_everything(0)
         handed = hand_over(source.code, self.scope, self.framework.is_tensor)
         self.call, self.objects = handed.body[0], dict[str, str]()
@@ -70,6 +72,7 @@ class Subject:
     def make(self) -> None:
         """Bind the names of the arguments anew."""
         self.scope.forget_variables()
+        self.scope.names |= self.given_names
         seed_everything(0)
         self.scope.evaluate("\n".join([*self.making, "None"]))
 

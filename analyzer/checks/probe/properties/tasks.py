@@ -19,7 +19,7 @@ from everycall.analyzer.checks.probe.properties.dtype import Dtype
 from everycall.analyzer.checks.probe.properties.inputs import Inputs
 from everycall.analyzer.checks.probe.properties.layout import Layout
 from everycall.analyzer.checks.probe.properties.meta import Meta
-from everycall.analyzer.checks.probe.properties.own import Own, Reference, Written
+from everycall.analyzer.checks.probe.properties.own import Own, Reference, Written, load
 from everycall.analyzer.checks.probe.properties.precision import Precision
 from everycall.analyzer.checks.probe.properties.repeat import Repeat
 from everycall.analyzer.checks.probe.properties.roundtrip import Roundtrip
@@ -187,5 +187,5 @@ def try_out(rule: Rule) -> None:
     """Raises if a user's property or reference cannot be loaded."""
     if rule.reference:
         resolve(rule.reference)
-    elif rule.written and not callable(Scope(rule.written.source).names.get(rule.written.function)):
-        raise NameError(f"it defines no function {rule.written.function}")
+    elif rule.written:
+        load(rule.written)
