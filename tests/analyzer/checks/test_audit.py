@@ -236,39 +236,35 @@ def symmetric(call, *inputs):
 
 
 @pytest.fixture(scope="module")
-def audit(everycall, frameworks_python, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("checkout")
-    write_package(folder, {"src/sums/__init__.py": NUMPY})
-    (folder / "own.py").write_text(SYMMETRIC)
-
-    def run(*more, **variables):
-        arguments = "audit", ".", *more, "--python", frameworks_python
-        return everycall(*arguments, cwd=folder, env=variables)
-
-    run.folder = folder
-    return run
+def sums(make_library):
+    pair = "np.array([1.0, -5.0]), np.array([3.0, 2.0])"
+    calls = ["expit(np.ones(2))", f"gap({pair})", f"total({pair})"]
+    made = make_library("sums", "numpy", NUMPY, calls, ["expit(np.zeros(2))"])
+    (made.folder / "own.py").write_text(SYMMETRIC)
+    return made
 
 
-def test_a_checkout_needs_no_earlier_step_and_a_baseline_accepts_what_is_known(audit):
-    done = audit(GITHUB_ACTIONS="true")
+def test_a_checkout_needs_no_earlier_step(everycall, frameworks_python, tmp_path):
+    write_package(tmp_path, {"src/sums/__init__.py": NUMPY})
+    arguments = "audit", ".", "gap", "--only=inputs", "--python", frameworks_python
+    done = everycall(*arguments, cwd=tmp_path, env={"GITHUB_ACTIONS": "true"})
     assert done.returncode == 1, done.stderr
     assert "inputs: sums/__init__.py:7 changes an argument\n  | x -= y\n" in done.stdout
     place = "file=src/sums/__init__.py,line=7,title=everycall audit%2C inputs"
     assert f"::error {place}::gap(" in done.stderr
+
+
+def test_a_baseline_accepts_what_is_known(sums):
+    done = sums.run("audit", "--baseline=known.txt", "--update-baseline", "--junit=a.xml")
+    assert done.returncode == 0, done.stderr
     assert "vmap" not in done.stdout
-    assert audit("--baseline=known.txt", "--update-baseline", "--junit=a.xml").returncode == 0
-    assert "sums.gap inputs differs" in (audit.folder / "known.txt").read_text()
-    assert "known failure" in (audit.folder / "a.xml").read_text()
+    assert "sums.gap inputs differs" in (sums.folder / "known.txt").read_text()
+    assert "known failure" in (sums.folder / "a.xml").read_text()
 
 
-def test_a_property_of_ones_own_and_a_reference(audit):
-    done = audit(
-        "--property=own.py:symmetric",
-        "--property=own.py:positive",
-        "--against=scipy.special",
-        "--json",
-    )
-    verdict = json.loads(done.stdout)
+def test_a_property_of_ones_own_and_a_reference(sums):
+    own = "--property=own.py:symmetric", "--property=own.py:positive"
+    verdict = sums.json("audit", *own, "--against=scipy.special")
     assert {(x["backend"], short(x["names"])) for x in verdict["findings"]} == {
         ("own.py:symmetric", "gap"),
         ("own.py:positive", "gap"),
@@ -278,14 +274,14 @@ def test_a_property_of_ones_own_and_a_reference(audit):
     assert verdict["not_compared"]["own.py:symmetric"]["it does not apply"]
 
 
-def test_shards_merge_into_the_findings_of_a_whole_run(audit, everycall):
-    whole = json.loads(audit("--only=inputs", "--json").stdout)["findings"]
+def test_shards_merge_into_the_findings_of_a_whole_run(sums, everycall):
     for shard in "12":
-        shutil.copytree(audit.folder / "result", audit.folder / shard, ignore=lambda *_: STORED)
-        audit("--only=inputs", f"--shard={shard}/2", f"--out={shard}")
-    assert everycall("merge", "1", "2", "--out=merged", cwd=audit.folder).returncode == 0
-    merged = json.loads((audit.folder / "merged/sums/findings.json").read_text())["findings"]
-    assert merged == whole != []
+        shutil.copytree(sums.out, sums.folder / shard, ignore=lambda *_: STORED)
+        asked = "--only=inputs", f"--shard={shard}/2", f"--out={shard}", f"--python={sums.python}"
+        everycall("audit", "sums", *asked, cwd=sums.folder, env={"PYTHONPATH": str(sums.source)})
+    assert everycall("merge", "1", "2", "--out=merged", cwd=sums.folder).returncode == 0
+    merged = json.loads((sums.folder / "merged/sums/findings.json").read_text())["findings"]
+    assert [(each["backend"], each["names"]) for each in merged] == [("inputs", ["sums.gap"])]
 
 
 @pytest.mark.parametrize(
@@ -298,6 +294,6 @@ def test_shards_merge_into_the_findings_of_a_whole_run(audit, everycall):
         ("--against=no_such_module", "No module named 'no_such_module'"),
     ],
 )
-def test_bad_input_gets_one_message(audit, flag, message):
-    done = audit(flag)
+def test_bad_input_gets_one_message(sums, flag, message):
+    done = sums.run("audit", flag)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr

@@ -90,16 +90,15 @@ def beyond_rounding(
     # Where most elements are ill-conditioned, the few others have only been lucky.
     if 2 * len(kept) < len(far) or not kept:
         raise NotCompared("ill-conditioned")
-    _require_unique(
-        subject, want, all(_gap(abs(was[at]), abs(now[at])) < tolerance[1] for at in kept)
-    )
+    is_sign = all(_gap(abs(was[at]), abs(now[at])) < tolerance[1] for at in kept)
+    _require_unique(subject, want, is_sign or len(want.shape or ()) > 1 or want.type != got.type)
     return difference_at(want, got, kept)
 
 
-def _require_unique(subject: Subject, want: Leaf, is_sign: bool) -> None:
+def _require_unique(subject: Subject, want: Leaf, may_be_a_basis: bool) -> None:
     with contextlib.suppress(NotComparable):
         trial = Trial(Case(subject.source), Way(subject.framework.name, "eager"))
-        if trial.runs_one_that("decomposes") and (is_sign or len(want.shape or ()) > 1):
+        if may_be_a_basis and trial.runs_one_that("decomposes"):
             raise NotCompared("not unique")
         if not want.is_inexact and trial.runs_one_that("breaks ties freely"):
             raise NotCompared("not unique")

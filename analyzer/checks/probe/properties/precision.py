@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import contextlib
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,7 @@ from everycall.analyzer.checks.probe.properties.subject import Run, has_size
 
 _LARGEST = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38}
 _PLAINLY_WRONG = 0.1
+_TAKES_INTEGERS = re.compile(r"image|pixel|label|\bu?int(eger|\d)|\bcounts\b")
 _IN_INTEGERS = "with integers"
 
 
@@ -79,6 +81,9 @@ class Precision(Property):
     def is_minor(self, fault: Fault) -> bool:
         """Few libraries promise anything in half precision, and hardly any data comes as int8."""
         is_rare = any(leaf.type in ("float16", "bfloat16", "int8") for leaf in self.subject.given)
+        if fault.pair.how == _IN_INTEGERS and not _TAKES_INTEGERS.search(self.subject.docs):
+            # Images and labels are held against each other. Nobody keeps an angle in a byte.
+            is_rare |= sum(bool(leaf.shape) for leaf in self.subject.given) < 2
         return is_rare or fault.difference.size < _PLAINLY_WRONG or not self.subject.is_ordinary
 
     def cause(self, fault: Fault) -> str:
