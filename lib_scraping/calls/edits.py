@@ -174,10 +174,3 @@ def with_step(program: Program, position: int, callee: str, *values: Value) -> P
     """One step more, such as `.eval()`, before the one that is now at `position`."""
     steps = program.steps
     return Program((*steps[:position], plain_step(callee, *values), *steps[position:]))
-
-
-def without_step(program: Program, position: int) -> Program:
-    """One step less, which is not the last. The statements that stood before it stay."""
-    gone, following, *rest = program.steps[position:]
-    following = replace(following, before=(*gone.before, *following.before))
-    return Program((*program.steps[:position], following, *rest))

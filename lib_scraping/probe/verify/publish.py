@@ -51,7 +51,7 @@ def publish(name: str, kind: str, code: str, framework: Framework, source: str =
     modules = [ALIASES.get(root_of(path)) or _split(path)[0] for path in paths.values()]
     if all(map(_can_be_star_imported, {_module_of(name, kind), *modules})):
         with contextlib.suppress(_HiddenError):
-            short, imports = _with_short_names(name, kind, tree, framework)
+            short, imports = _with_short_names(name, kind, code, framework)
             preamble = _explicit_imports(name, kind, short, imports)
             return Candidate(ast.unparse(short), tuple(preamble), tuple(imports), source)
     aliases = sorted(ALIASES.keys() & set(map(root_of, paths.values())))
@@ -72,14 +72,15 @@ def _paths_in(tree: ast.AST) -> dict[ast.expr, str]:
 
 
 def _with_short_names(
-    name: str, kind: str, tree: ast.Module, framework: Framework
+    name: str, kind: str, code: str, framework: Framework, avoided: frozenset[str] = frozenset()
 ) -> tuple[ast.Module, list[str]]:
-    owner = _module_of(name, kind)
+    """The `avoided` words keep their modules' names before them."""
+    tree, owner = syntax.module(code), _module_of(name, kind)
     imports = [owner]
     short = {} if kind == "method" else {last_part(name): resolve(name)}
     if short.keys() & syntax.bound_names(tree):
         raise _HiddenError
-    taken = syntax.free_names(tree) | syntax.all_bound_names(tree) | ALIASES.keys()
+    taken = syntax.free_names(tree) | syntax.all_bound_names(tree) | ALIASES.keys() | avoided
     starts = [syntax.opening(n.value) for n in tree.body if isinstance(n, (ast.Expr, ast.Assign))]
     callees = [start.func for start in starts if start]
     spellings = {}
@@ -109,8 +110,10 @@ def _with_short_names(
             and (word in short or syntax.is_builtin(word))
         ]
 
-    if hidden(imports):
-        raise _HiddenError
+    if words := set(hidden(imports)):
+        if words <= avoided:
+            raise _HiddenError
+        return _with_short_names(name, kind, code, framework, avoided | words)
     if kind != "method" and not is_exported(name, imports):
         options = ([*(m for m in imports if m != other), other] for other in _exporters(name))
         imports = next((o for o in options if is_exported(name, o) and not hidden(o)), imports)

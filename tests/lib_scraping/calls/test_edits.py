@@ -54,4 +54,3 @@ def test_a_step_is_put_in_and_taken_out():
     program = parse_program("Net()(x)")
     longer = edits.with_step(program, 1, ".to", Code("half"))
     assert [step.callee for step in longer.steps] == ["Net", ".to", ""]
-    assert edits.without_step(longer, 1) == program

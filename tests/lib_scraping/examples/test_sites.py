@@ -13,6 +13,7 @@ def places(url, limit=50, notes=None):
     return [script.place for script in read_site(url, limit, (notes or []).append)]
 
 
+@pytest.mark.slow
 def test_a_walk_keeps_to_its_origin_and_to_robots_txt():
     with Website({"/": page()}) as other:
         links = [

@@ -45,6 +45,7 @@ def is_up(port):
     return False
 
 
+@pytest.mark.slow
 def test_a_scrape_through_a_real_server(everycall, tmp_path, url):
     source = '''
         def greet(name):

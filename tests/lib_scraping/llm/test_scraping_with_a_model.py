@@ -74,14 +74,15 @@ def test_a_model_is_asked_only_when_set_and_only_about_what_is_left(project):
 
 def test_a_wrong_answer_goes_back_with_its_traceback_and_is_paid_for_once(project):
     def script(request):
-        return opens(request) if "smells of onion" in request.prompts[-1] else "unlock('onion')"
+        is_told = "ValueError: the lock holds and smells of onion" in request.prompts[-1]
+        return opens(request) if is_told else "unlock('onion')"
 
     with ScriptedServer(script) as server:
         usage, printed = ask(project, server, "--debug")
         again, _ = ask(project, server, "--fresh", "-n", "2")
     assert code_of(project.entries["kit.unlock"]) == "unlock('sesame')"
     assert (usage["requests"], again["requests"], again["cached"]) == (2, 0, 2)
-    assert 'File "__init__.py", line 6, in _check' in server.requests[1].prompts[-1]
+    assert 'File "__init__.py", line 5, in _check' in server.requests[1].prompts[-1]
     assert "> Signature:" in printed
     assert "> Traceback" in printed
 

@@ -14,3 +14,8 @@ def test_full_names_become_short_ones_and_imports():
 def test_a_name_that_an_example_left_undefined_costs_only_that_call():
     with pytest.raises(ValueError, match="name 'fun' is not defined"):
         publish("json.dumps", "function", "json.dumps(fun)", Plain())
+
+
+def test_a_name_that_the_librarys_star_import_would_hide_keeps_its_module():
+    found = publish("cmath.exp", "function", "cmath.exp(math.log(2))", Plain())
+    assert (found.code, found.imports) == ("exp(math.log(2))", ("cmath", "math"))

@@ -13,6 +13,8 @@ from tests.lib_scraping.workflow.act import Act
 from tests.lib_scraping.workflow.github_server import GitHubServer
 from tests.lib_scraping.workflow.tiny_libraries import SOURCES, Index
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def github():

@@ -29,10 +29,12 @@ def passes(*command, cwd=ROOT):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_actionlint_passes_on_every_workflow():
     passes(program("actionlint"), *WORKFLOWS)
 
 
+@pytest.mark.slow
 def test_actionlint_passes_on_the_action(tmp_path):
     """It reads an action only as part of a workflow, and even then not its steps."""
     action = yaml.safe_load((ROOT / "action.yml").read_text())
