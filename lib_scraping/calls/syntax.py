@@ -4,11 +4,14 @@ import ast
 import builtins
 import copy
 import itertools
+import threading
 from collections.abc import Container, Iterator, Mapping
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
 
+_PARSING = threading.RLock()
+"""Some releases of Python 3.11 and 3.12 raise `SystemError` if two threads parse at once."""
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (*_DEFINITIONS, ast.Lambda, *_COMPREHENSIONS)
@@ -26,7 +29,8 @@ def parse(code: str) -> ast.expr:
 def module(code: str) -> ast.Module:
     """Raises `SyntaxError` for anything that Python cannot read."""
     try:
-        return ast.parse(code.strip())
+        with _PARSING:
+            return ast.parse(code.strip())
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error)) from None
 

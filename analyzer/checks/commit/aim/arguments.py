@@ -105,7 +105,7 @@ def crossed(reaching: Sequence[Draft], others: Sequence[Draft], clues: Clues) ->
 
 def _literal(draft: Draft, slot: Slot) -> Any:
     with contextlib.suppress(ValueError, TypeError, SyntaxError):
-        return ast.literal_eval(draft.text(slot))
+        return ast.literal_eval(syntax.parse(draft.text(slot)))
     return _NOT_LITERAL
 
 
