@@ -36,6 +36,8 @@ def provide(settings: Asking, observer: Observer, *, with_samples: bool) -> Aski
     known = (
         find_catalog(settings.out, library)[0] if catalog_folder(settings.out, library) else None
     )
+    if known and known.library != library and _not_searched(known, library, settings):
+        known = None  # that of a package above it is used where it is enough, and is not added to
     if known is None:
         observer.note(f"There is no catalog of {library} in {settings.out}: finding its calls")
         first = scraper.Settings(library=settings.library, patterns=settings.patterns, **flags())
