@@ -50,7 +50,7 @@ def test_a_number_changes_in_code_but_not_in_its_strings_or_indices():
     assert repr(edited[SECOND]) == "(8, 3.0)"
 
 
-def test_a_step_is_put_in_and_taken_out():
+def test_a_step_is_put_in():
     program = parse_program("Net()(x)")
     longer = edits.with_step(program, 1, ".to", Code("half"))
     assert [step.callee for step in longer.steps] == ["Net", ".to", ""]
