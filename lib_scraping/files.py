@@ -58,6 +58,8 @@ def replace_files(contents: Mapping[Path, bytes]) -> None:
     drafts: dict[Path, tuple[Path, Path]] = {}
     try:
         for path, content in contents.items():
+            with contextlib.suppress(FileNotFoundError):
+                path.stat()  # a link to itself would otherwise be replaced
             if not is_stream(path):
                 place = Path(os.path.realpath(path))
                 draft = place.with_name(f".{place.name[:50]}.{secrets.token_hex(4)}.tmp")

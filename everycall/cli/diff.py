@@ -56,7 +56,7 @@ _HEADINGS = {
 @click.option(
     "--rtol",
     type=click.FloatRange(min=0, max=1e8),
-    metavar="NUMBER",
+    metavar="X",
     help="The relative difference that still counts as the same.  [default: by dtype]",
 )
 @click.option(

@@ -5,6 +5,8 @@ import json
 import re
 import textwrap
 
+from everycall.lib_scraping.calls import syntax
+
 MAX_ANSWER_LENGTH = 20_000
 
 _THOUGHTS = "think|thinking|thought|reasoning"
@@ -33,7 +35,7 @@ def code_in(answer: str, word: str) -> str:
 
 def gist(code: str) -> str:
     """What two answers share if they differ only in layout and comments."""
-    return ast.dump(ast.parse(code)) if _parses(code) else "".join(code.split())
+    return ast.dump(syntax.module(code)) if _parses(code) else "".join(code.split())
 
 
 def _unlabelled(block: str) -> str:
@@ -64,7 +66,7 @@ def _plain(code: str) -> str:
 
 def _out_of_main(code: str) -> str:
     """A careful model puts its example in a function, and calls that."""
-    statements = ast.parse(code).body
+    statements = syntax.module(code).body
     flat: list[ast.stmt] = []
     mains: dict[str, list[ast.stmt]] = {}
     for statement in statements:
@@ -108,7 +110,7 @@ def _is_statement(code: str) -> bool:
 
 def _parses(code: str) -> bool:
     try:
-        ast.dump(ast.parse(code))
+        ast.dump(syntax.module(code))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from everycall.analyzer.checks.probe.export.tasks import Reach, Script
+from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
@@ -37,15 +38,15 @@ class Case:
     @cached_property
     def code(self) -> str:
         """The same however its body is laid out, and wherever its imports are."""
-        nodes = ast.parse("\n".join(self.body)).body
+        nodes = syntax.module("\n".join(self.body)).body
         return "\n".join(
             ast.unparse(x) for x in nodes if not isinstance(x, ast.Import | ast.ImportFrom)
         )
 
     @property
     def function(self) -> str:
-        node: Any = ast.parse(f"def {self.name}(): pass").body[0]
-        node.body = ast.parse("\n".join(self.body)).body
+        node: Any = syntax.module(f"def {self.name}(): pass").body[0]
+        node.body = syntax.module("\n".join(self.body)).body
         return ast.unparse(node)
 
     @property
