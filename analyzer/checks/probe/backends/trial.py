@@ -82,7 +82,8 @@ class Trial:
                 returned.append(self.module.run_eagerly(call, inputs)["result"])
                 return returned[0]
 
-            self.expected = expected = observed(call, inputs, run)
+            with chance.fresh_memory_holding(17):  # so that no other run has its garbage by luck
+                self.expected = expected = observed(call, inputs, run)
         outputs = (part.value for part in parts(None if callable(returned[0]) else returned[0]))
         if not any(map(self.framework.is_tensor, outputs)) and not self.writes:
             raise NotComparable("no tensors")
