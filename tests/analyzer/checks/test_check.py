@@ -138,7 +138,7 @@ def test_each_kind_of_failure_has_a_script_that_shows_it_and_passes_once_it_is_m
         "narrow": ("differs", "dtype", "float32"),
         "flat": ("differs", "shape", "((1, 1), (1,))"),
         "twice": ("differs", "structure", "AssertionError"),
-        "refuse": ("unsupported", "NotImplementedError: no kernel for", "no kernel"),
+        "refuse": ("unsupported", "NotImplementedError: no kernel for ...", "no kernel"),
         "abort": ("crashed", "crashed", ""),
     }
     checks = library.checks("sum", "--under", ",".join(f"mine:{name}" for name in expected))

@@ -63,6 +63,9 @@ class Project(Library):
     def pytest(self, *more, hash_seed="0"):
         """Whatever imports everycall there fails."""
         hidden = write_package(self.folder / "hidden", {"everycall.py": "raise ImportError"})
+        for name in ("pytest", "_pytest", "pluggy", "iniconfig", "py.py", "pygments"):
+            if not (hidden / name).exists():  # the frameworks' environment has no pytest
+                (hidden / name).symlink_to(Path(pytest.__file__).parents[1] / name)
         options = ["-q", "-p", "no:cacheprovider", "-W", "error", *more]
         variables = {"PYTHONPATH": f"{self.source}:{hidden}", "PYTHONHASHSEED": hash_seed}
         return subprocess.run(
