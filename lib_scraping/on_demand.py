@@ -1,14 +1,18 @@
 """Finds and varies the entries that a command asks for, so that it needs no earlier step."""
 
+import difflib
 import time
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from everycall.lib_scraping import scraper
+from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.catalog import Catalog, samples
+from everycall.lib_scraping.catalog.folder import holds_catalog
 from everycall.lib_scraping.catalog.jobs import catalog_folder, choose, find_catalog
 from everycall.lib_scraping.catalog.select import full_name
 from everycall.lib_scraping.environments import checkouts
+from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.vary.run import VarySettings, vary
 from everycall.lib_scraping.workers.session import Settings
@@ -39,6 +43,7 @@ def provide(settings: Asking, observer: Observer, *, with_samples: bool) -> Aski
     if known and known.library != library and _not_searched(known, library, settings):
         known = None  # that of a package above it is used where it is enough, and is not added to
     if known is None:
+        _refuse_a_typo(library, settings)
         observer.note(f"There is no catalog of {library} in {settings.out}: finding its calls")
         first = scraper.Settings(library=settings.library, patterns=settings.patterns, **flags())
         known = scraper.scrape(first, observer)
@@ -53,6 +58,17 @@ def provide(settings: Asking, observer: Observer, *, with_samples: bool) -> Aski
             observer.note(f"Making the samples of {len(missing):,} entries")
             vary(VarySettings(library=known.library, patterns=missing, **flags()), observer)
     return replace(settings, time_limit=flags()["time_limit"])
+
+
+def _refuse_a_typo(library: str, settings: Settings) -> None:
+    """A mistyped name would have someone else's package installed."""
+    others = {root_of(path.name) for path in settings.out.glob("*") if holds_catalog(path)}
+    close = difflib.get_close_matches(root_of(library), others, n=1, cutoff=0.8)
+    if close and root_of(library) not in others and not checkouts.is_path(settings.library):
+        raise InputError(
+            f"There is no catalog of {library} in {settings.out}. Did you mean {close[0]}? "
+            f"If not, `everycall scrape {library}` makes one."
+        )
 
 
 def _not_searched(catalog: Catalog, library: str, settings: Settings) -> list[str] | None:

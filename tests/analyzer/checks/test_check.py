@@ -250,6 +250,6 @@ def test_bad_input_is_told_its_cause(checked, monkeypatch, patterns, options, me
         run_check("arrays", *patterns, python=library.python, **options)
 
 
-def test_a_missing_catalog_says_how_to_make_one(everycall, checked):
-    done = everycall("check", "optax", "--out", checked[0].out)
-    assert done.returncode == 2 and "only of arrays. `everycall scrape optax`" in done.stderr
+def test_a_mistyped_library_is_not_installed(everycall, checked):
+    done = everycall("check", "arays", "--out", checked[0].out)
+    assert done.returncode == 2 and "Did you mean arrays? If not, `everycall scrape" in done.stderr
