@@ -1,3 +1,4 @@
+import importlib
 import math
 import sys
 from functools import partial
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from everycall.analyzer.checks.probe import diff, ops
+from everycall.analyzer.checks.probe import ops, surface
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
 from everycall.lib_scraping.workers.worker import around_fatal_steps
@@ -26,6 +27,10 @@ SOURCE = """
     def scaled(): return scale
     def fatal(): os.abort()
 
+    def outputs(name: str) -> list[float]:
+        result = globals()[name]()
+        return result if isinstance(result, list) else [result or 0]
+
     def __getattr__(name):
         if name == "mine":
             os.abort()
@@ -36,17 +41,22 @@ SOURCE = """
 @pytest.fixture(scope="module")
 def probe(tmp_path_factory):
     source = write_package(tmp_path_factory.mktemp("source"), {"lib.py": SOURCE})
-    with Probe(Path(sys.executable), ["lib"], variables={"PYTHONPATH": str(source)}) as it:
+    variables = {"PYTHONPATH": str(source)}
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        Probe(Path(sys.executable), ["lib"], variables=variables) as it,
+    ):
+        patch.syspath_prepend(source)
         yield it
+    sys.modules.pop("lib", None)
 
 
 def call_of(name):
-    return EntryCall(f"lib.{name}", "function", f"{name}()", ["lib"])
+    return EntryCall(f"lib.{name}", "function", f"{name}()", [f"from lib import {name}"])
 
 
 def outputs(worker, name):
-    seen = worker.call(diff.observe, call_of(name), 1)
-    return [element for leaf in seen.outputs for element in leaf.elements]
+    return worker.call(importlib.import_module("lib").outputs, name)
 
 
 def test_a_result_arrives_typed_with_its_special_values(probe):
@@ -54,7 +64,7 @@ def test_a_result_arrives_typed_with_its_special_values(probe):
         nan, infinity = outputs(worker, "special")
         assert math.isnan(nan) and infinity == -math.inf
         with pytest.raises(CallError, match="TypeError"):
-            worker.call(diff.observe)
+            worker.call(ops.measure)
 
 
 def test_a_death_is_blamed_only_on_a_call_that_also_kills_a_fresh_process(probe):
@@ -81,5 +91,5 @@ def test_a_process_is_replaced_after_a_call_that_changes_a_setting_and_only_then
 
 
 def test_work_goes_on_around_a_step_that_kills(probe):
-    found = around_fatal_steps(probe, 60, partial(diff.surface, ["lib.mine", "lib.spoil"]))
+    found = around_fatal_steps(probe, 60, partial(surface.surface, ["lib.mine", "lib.spoil"]))
     assert list(found) == ["lib.spoil"]
