@@ -16,6 +16,8 @@ from everycall.lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests import killing
 from tests.packages import bare_environment, write_package
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("EVERYCALL_TEST_KILLS", 3))
 FILES = {
     "plain.py": "def a(n: int): ...\ndef b(s: str): ...\ndef c(): ...\ndef never(): 1 / 0\n",

@@ -9,6 +9,8 @@ import pytest
 from everycall.lib_scraping.environments import cache, known, upkeep
 from tests.packages import bare_environment, write_package
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """
     def double(n: int): return 2 * n
     def halve(n: int): return n / 2

@@ -6,6 +6,8 @@ from everycall import checks
 from everycall.lib_scraping.catalog import Catalog, Entry, VerifiedCall, save
 from tests.packages import write_package, write_wheel
 
+pytestmark = pytest.mark.slow
+
 BOTH = """
     import os, random, time
 

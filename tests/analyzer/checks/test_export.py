@@ -20,6 +20,8 @@ from tests.analyzer.checks.libraries import Library
 from tests.checkouts import edit
 from tests.packages import write_package
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """
     import itertools, os, random, warnings
 
@@ -103,14 +105,12 @@ def project(first, everycall, tmp_path):
 
 
 @pytest.mark.parametrize(("mode", "hash_seed"), [("prepend", "11"), ("importlib", "12")])
-@pytest.mark.slow
 def test_they_pass_beside_a_namesake_with_warnings_as_errors(project, mode, hash_seed):
     write_package(project.tests.parent, {FILE: "def test_mine(): pass"})
     done = project.pytest(f"--import-mode={mode}", hash_seed=hash_seed)
     assert "12 passed" in done.stdout, done.stdout
 
 
-@pytest.mark.slow
 def test_they_are_few_and_clean_and_say_what_they_leave_out(first):
     assert (first.tests / FILE).read_text().count("return center(") == 3
     for command in (["check", "--select=E,W,F", "--ignore=F403"], ["format", "--check"]):
@@ -140,7 +140,6 @@ def test_nothing_is_lost_for_a_part_or_without_samples_and_the_users_edits_stay(
     assert lines[0] <= lines[1]
 
 
-@pytest.mark.slow
 def test_a_change_fails_them_and_is_taken_on_only_when_asked(project):
     with (project.tests / FILE).open("a") as file:
         file.write("\n\ndef test_mine():\n    assert center([1.0]) == [0.0]  # mine\n")
@@ -160,7 +159,6 @@ def test_a_change_fails_them_and_is_taken_on_only_when_asked(project):
     assert "# mine" in (project.tests / FILE).read_text()
 
 
-@pytest.mark.slow
 def test_every_sample_becomes_a_test_when_asked(project):
     assert project.json("tests", "center", "-o", project.tests, "--every-sample")["added"] == 2
 
@@ -169,14 +167,12 @@ def test_every_sample_becomes_a_test_when_asked(project):
     ("file", "message"),
     [(FILE, "was not written by"), ("_recorded.py", "was edited"), (RECORDS, "is damaged")],
 )
-@pytest.mark.slow
 def test_a_file_of_the_users_is_never_replaced(project, file, message):
     (project.tests / file).write_text("# mine")
     done = project.write("--update")
     assert done.returncode == 2 and message in done.stderr
 
 
-@pytest.mark.slow
 def test_those_of_an_earlier_release_stay_until_they_are_converted(project):
     shutil.rmtree(project.tests)
     shutil.copytree(Path(__file__).parents[2] / "release" / "tables", project.tests)

@@ -14,6 +14,8 @@ from everycall.analyzer.traces.read import chrome, stream, threads
 from everycall.analyzer.traces.read.repair import repair
 from everycall.lib_scraping.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 QUICK = settings(
     max_examples=60,
     derandomize=True,

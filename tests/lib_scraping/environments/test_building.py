@@ -7,6 +7,8 @@ import pytest
 
 from tests.packages import write_package, write_wheel
 
+pytestmark = pytest.mark.slow
+
 # A build backend that needs nothing from an index.
 BACKEND = """
 import shutil

@@ -8,6 +8,8 @@ import pytest
 from tests.lib_scraping.examples.website import Website
 from tests.packages import Project, code_of, write_package
 
+pytestmark = pytest.mark.slow
+
 LOCKS = ["tested", "scripted", "noted", "marked", "rested", "paged", "unrun", "late", "inner"]
 LIBRARY = """
     import dataclasses, enum, zlib

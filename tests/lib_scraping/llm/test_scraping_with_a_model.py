@@ -9,6 +9,8 @@ from everycall import InputError, scrape
 from tests.lib_scraping.llm.scripted import TOKENS_A_REPLY, ScriptedServer, by_name, error, in_turn
 from tests.packages import Project, code_of
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-test-0123456789abcdef"
 LOCK = """
     import zlib

@@ -2,6 +2,8 @@ import pytest
 
 from tests.packages import Project, code_of
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "kit/__init__.py": """
         import functools

@@ -7,6 +7,8 @@ import pytest
 from tests.conftest import ROOT
 from tests.packages import Project, code_of, write_package
 
+pytestmark = pytest.mark.slow
+
 LIBRARY = '''
 import dataclasses, enum
 from typing import Literal, TypedDict

@@ -11,6 +11,8 @@ from everycall.lib_scraping.catalog.journal import journal_in
 from everycall.lib_scraping.catalog.merge import merge
 from tests.packages import bare_environment, write_package
 
+pytestmark = pytest.mark.slow
+
 MAGIC = "def magic(word):\n    assert sum(map(ord, word)) == 1108\n"
 FILES = {
     "lib/__init__.py": "def one(): ...\ndef two(): ...\n",

@@ -14,6 +14,8 @@ import pytest
 from tests.conftest import ROOT
 from tests.packages import Project, code_of, processes_mentioning, write_package
 
+pytestmark = pytest.mark.slow
+
 COUNT = 12
 SLOW = {
     "slow/__init__.py": "import time\nimport numpy as np\n"

@@ -20,6 +20,8 @@ from everycall.lib_scraping.workflow.assemble import assemble
 from everycall.lib_scraping.workflow.workspace import JobResult, Plan, Workspace
 from tests.lib_scraping.workflow.tiny_libraries import Index
 
+pytestmark = pytest.mark.slow
+
 WORKS = "def {}():\n    return 1\n"
 FAILS = "def {}():\n    raise RuntimeError\n"
 SLOW = "import time\n" + "".join(f"def f{n}():\n    time.sleep(0.2)\n" for n in range(8))

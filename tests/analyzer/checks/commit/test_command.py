@@ -9,6 +9,8 @@ import pytest
 from tests.checkouts import commit, edit, git
 from tests.packages import write_package, write_wheel
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """
     import torch
     from torch import Tensor
