@@ -107,6 +107,13 @@ def test_choices_made_while_loading_stand(page, site):
     expect(page.locator("h2")).to_have_text("c s2 old")
 
 
+def test_a_tooltip_outlasts_a_redraw_that_the_reader_did_not_ask_for(page, site):
+    page.locator(".node").first.hover()
+    expect(page.get_by_role("tooltip")).to_be_visible()
+    page.evaluate("() => { dispatchEvent(new Event('ec:data')); return ec.drawn(); }")
+    expect(page.get_by_role("tooltip")).to_be_visible()
+
+
 def test_a_stopped_server_is_said_and_its_return_brings_fresh_data(page, site):
     page.locator(".node").first.hover()
     expect(page.get_by_role("tooltip")).to_be_visible()
