@@ -13,7 +13,7 @@ install: .venv/tool.installed
 
 test: .venv/dev.installed
 	$(BIN)/python -m tests.prerequisites
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: .venv/dev.installed  ## the tests that need no framework, browser or download
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)

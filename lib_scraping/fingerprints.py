@@ -10,9 +10,10 @@ from everycall.lib_scraping import calls, frameworks, probe
 
 _PROSE = re.compile(
     r"""
-    ^[ ]*\"\"\"(?:[^"]|"(?!""))*\"\"\"$(?!\s*[])}.,%+"])                # a docstring
-    | (\"\"\".*?\"\"\" | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*')  # any other string, which stays
-    | \#[^\n]*
+    (?=[\n"'#])
+    (?: \n[ ]*+\"\"\"(?:[^"]++|"(?!""))*\"\"\"$(?!\s*[])}.,%+"])              # a docstring
+    | (\"\"\".*?\"\"\" | "(?:[^"\\\n]++|\\.)*" | '(?:[^'\\\n]++|\\.)*')  # another string: it stays
+    | \#[^\n]* )
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
@@ -46,12 +47,16 @@ def own_code() -> str:
 @cache
 def code_in(folder: Path) -> str:
     walk = os.walk(folder, followlinks=True)
-    files = sorted(
-        Path(at, name) for at, _, names in walk for name in names if name.endswith(".py")
-    )
-    return digest([without_prose(file.read_text(encoding="utf-8")) for file in files])
+    files = (f"{at}/{name}" for at, _, names in walk for name in names if name.endswith(".py"))
+    return digest([_code_of(file) for file in sorted(files)])
+
+
+@cache
+def _code_of(file: str) -> str:
+    return digest("\n".join(without_prose(Path(file).read_text(encoding="utf-8"))))
 
 
 def without_prose(source: str) -> list[str]:
     """The lines of everycall's own code, less comments. Parsing it all would take a second."""
-    return [line.rstrip() for line in _PROSE.sub(r"\1", source).splitlines() if line.strip()]
+    code = "".join(filter(None, _PROSE.split(f"\n{source}")))
+    return list(filter(None, map(str.rstrip, code.splitlines())))

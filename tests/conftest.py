@@ -2,14 +2,12 @@
 
 import compileall
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from everycall.lib_scraping.environments.cache import cache_folder
-from tests import prerequisites
+from tests import commands, prerequisites
 
 ROOT = Path(__file__).parent.parent
 CACHE = cache_folder()
@@ -27,10 +25,17 @@ PROVISIONED = {"frameworks_python", "oldest_python", "newest_python", "browser"}
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """`make quick` leaves out whatever is marked `slow`, and so all that needs a download."""
+    """`make quick` leaves out whatever is marked `slow`, and so all that needs a download.
+
+    The files that may take longest go first, so that no core waits for another at the end.
+    """
+    weights = {}
     for item in items:
         if PROVISIONED & {*item.fixturenames}:
             item.add_marker("slow")
+        weight = ("frameworks_python" in item.fixturenames) + bool(item.get_closest_marker("slow"))
+        weights[item.path] = max(weight, weights.get(item.path, 0))
+    items.sort(key=lambda item: -weights[item.path])
 
 
 def pytest_configure():
@@ -44,14 +49,8 @@ def everycall():
     """Run the command in a process of its own, and return the completed process."""
 
     def run(*arguments, cwd=None, env=None, timeout=300):
-        return subprocess.run(
-            [sys.executable, "-m", "everycall", *map(str, arguments)],
-            cwd=cwd,
-            env={**os.environ, "PYTHONPATH": str(ROOT), "COLUMNS": "200", **(env or {})},
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
+        variables = {**os.environ, "PYTHONPATH": str(ROOT), "COLUMNS": "200", **(env or {})}
+        return commands.run(list(map(str, arguments)), cwd, variables, timeout)
 
     return run
 

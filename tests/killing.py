@@ -1,23 +1,20 @@
 """Runs a command, and kills it just before its Nth change to a folder."""
 
-import multiprocessing
 import os
 import signal
 import sys
 
 from everycall.cli import main
+from tests.commands import forks
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "shutil.rmtree")
-
-_context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([__name__, "everycall.checks"])
 
 
 def run(arguments, out, variables, kill_at=None):
     """The exit code, and how many changes the command began."""
-    changes = _context.Value("i", 0, lock=False)
+    changes = forks.Value("i", 0, lock=False)
     given = [str(argument) for argument in (*arguments, "--out", out)]
-    process = _context.Process(target=_run, args=(given, str(out), variables, kill_at, changes))
+    process = forks.Process(target=_run, args=(given, str(out), variables, kill_at, changes))
     process.start()
     process.join()
     return process.exitcode, changes.value

@@ -57,6 +57,8 @@ class Probe:
         self._repeated: list[partial[Any]] = []
         self._imported: list[str] = []
         self._twin: Probe | None = None
+        self._spare: tuple[Process, int] | None = None
+        """The process that has tried out an import, and how many repeated steps it has made."""
         self._start()
         try:
             self.protections = self._ask(partial(forkserver.protections))
@@ -82,8 +84,11 @@ class Probe:
         step = partial(forkserver.preload, module)
         try:
             if not self.forks_ready:
-                with contextlib.closing(self.fork()) as process:
+                with contextlib.ExitStack() as unless_it_works:
+                    process = unless_it_works.enter_context(contextlib.closing(self.fork()))
                     process.call(step, IMPORT_SECONDS)
+                    unless_it_works.pop_all()
+                self._spare = process, len(self._repeated) + 1
             elif self._ask(step):
                 self._inherited.append(step)
                 return
@@ -106,14 +111,9 @@ class Probe:
 
     def fork(self) -> Process:
         """A new process, in a working folder that is deleted when it ends."""
-        process = Process(self._memory)
         with self._lock:
-            folder = tempfile.mkdtemp(prefix="worker-", dir=self._scratch)
-            shared = [process.theirs.fileno(), process.mark.fileno(), process.log.fileno()]
-            lent = self._devices.lend() if self._devices else {}
-            pid = self._ask(partial(forkserver.fork, folder, self._memory, lent), shared)
-        process.attach(pid, lambda: self._reap(pid, folder, lent))
-        for step in self._repeated:
+            (process, done), self._spare = self._spare or (self._new_process(), 0), None
+        for step in self._repeated[done:]:
             process.call(step, IMPORT_SECONDS)
         return process
 
@@ -137,6 +137,8 @@ class Probe:
     def close(self) -> None:
         """End every process of this probe, and delete its scratch folder."""
         with self._lock:
+            if self._spare:
+                self._spare[0].close()
             self._server.close()
             if self._twin:
                 self._twin.close()
@@ -189,6 +191,15 @@ class Probe:
         server.attach(None, end)
         for step in self._inherited:
             self._ask(step)
+
+    def _new_process(self) -> Process:
+        process = Process(self._memory)
+        folder = tempfile.mkdtemp(prefix="worker-", dir=self._scratch)
+        shared = [process.theirs.fileno(), process.mark.fileno(), process.log.fileno()]
+        lent = self._devices.lend() if self._devices else {}
+        pid = self._ask(partial(forkserver.fork, folder, self._memory, lent), shared)
+        process.attach(pid, lambda: self._reap(pid, folder, lent))
+        return process
 
     def _ask(self, request: partial[Result], descriptors: Sequence[int] = ()) -> Result:
         with self._lock:

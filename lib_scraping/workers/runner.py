@@ -17,6 +17,7 @@ from everycall.lib_scraping.files import remove_drafts, replace_files
 from everycall.lib_scraping.fingerprints import digest, own_code
 from everycall.lib_scraping.journal import Journal, Line
 from everycall.lib_scraping.observer import Observer
+from everycall.lib_scraping.probe.run.state import prepare_watching
 from everycall.lib_scraping.workers.parallel import Pool, in_parallel, worker_count
 from everycall.lib_scraping.workers.probe import Probe
 from everycall.lib_scraping.workers.process import Result
@@ -122,7 +123,8 @@ class Runner(contextlib.ExitStack[Any]):
         state = digest([runtime.environment for runtime in runtimes], own_code(), limit, options)
         journal: Journal[tuple[str, Result]] = Journal(self._journal, tuple[str, result])  # type: ignore[valid-type]
         pools = [Pool(Worker(runtime.probe, limit) for _ in range(count)) for runtime in runtimes]
-        for pool in pools:
+        for runtime, pool in zip(runtimes, pools, strict=True):
+            runtime.probe.prepare(prepare_watching, self.library)
             self.callback(pool.close)
 
         def keyed(job: Item) -> tuple[str, Result]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,11 +16,11 @@ STORED = json.loads((RELEASE / "result/kept/catalog.json").read_text())["entries
 
 
 @pytest.fixture
-def run(everycall, frameworks_python, tmp_path):
+def run(everycall, tmp_path):
     shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
 
     def run(command, *more):
-        arguments = [command, "kept", *more, "--python", frameworks_python]
+        arguments = [command, "kept", *more, "--python", sys.executable]
         return everycall(*arguments, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "source")})
 
     return run

@@ -20,8 +20,6 @@ from typing import NamedTuple
 
 from everycall.lib_scraping.calls.names import root_of
 
-_RECORDED = re.compile(r'^"?(?!\.\./)(.+?)"?,sha256=([\w-]+),(\d+)\r?$', re.MULTILINE)
-_ABOUT_THE_INSTALLATION = re.compile(r"\.dist-info/|^__editable__|\.(pth|pyc)$")
 _IMPORT = re.compile(
     r"\bfrom\s+(\w+)[\w.]*\s+import\b|(?:^|[:;])[ \t]*import[ \t]+([\w., \t]+)"
     r"|(?:import_module|__import__)\(\s*['\"](\w+)",
@@ -41,21 +39,18 @@ class CodeDigest(NamedTuple):
     """Of all else. Two builds of the same source, as on two machines, may differ here."""
 
 
-class _Installed(NamedTuple):
-    name: str
-    hash: str
-    size: int
-    written: float
+_Installed = tuple[str, str, str, float]
+"""A file's name, its hash and size as RECORD spells them, and when that was written."""
 
 
 def digest_code(module: str) -> CodeDigest:
     """Call this with the module imported, so that imports by a computed name count too."""
     installed = dict(_installed_files())
-    hashes = {file.name: file.hash for file in installed.values()}
+    hashes = {name: hash_ for name, hash_, _, _ in installed.values()}
     pending, seen = [root_of(module)], set()
     for name, path in _loaded_files():
         if file := installed.get(path):
-            hashes[file.name] = _hash(path, file)
+            hashes[file[0]] = _hash(path, file)
         elif not _is_in_site(path):
             pending.append(root_of(name))
     while pending:
@@ -65,7 +60,7 @@ def digest_code(module: str) -> CodeDigest:
         for name, path in _files_of(package, installed):
             file = installed.get(path)
             hashes[name] = _hash(path, file)
-            if name.endswith(".py") and not (file and file.hash == hashes[name]):
+            if name.endswith(".py") and not (file and file[1] == hashes[name]):
                 pending += _imported_by(path)
     python = sorted(item for item in hashes.items() if item[0].endswith(".py"))
     built = sorted(item for item in hashes.items() if not item[0].endswith(".py"))
@@ -79,9 +74,17 @@ def _installed_files() -> Iterator[tuple[str, _Installed]]:
         for record in sorted(Path(folder).glob("*.dist-info/RECORD")):
             with contextlib.suppress(OSError):
                 written = record.stat().st_mtime
-                for name, hash_, size in _RECORDED.findall(record.read_text(errors="replace")):
-                    if not _ABOUT_THE_INSTALLATION.search(name):
-                        yield f"{folder}/{name}", _Installed(name, hash_, int(size), written)
+                for line in record.read_text(errors="replace").splitlines():
+                    name, _, rest = line.partition(",sha256=")
+                    if rest and _is_code_or_data(name := name.strip('"')):
+                        hash_, _, size = rest.partition(",")
+                        yield f"{folder}/{name}", (name, hash_, size, written)
+
+
+def _is_code_or_data(name: str) -> bool:
+    """The other files tell where and how a package was installed."""
+    is_about_place = name.startswith(("../", "__editable__")) or name.endswith((".pth", ".pyc"))
+    return not is_about_place and ".dist-info/" not in name
 
 
 def _loaded_files() -> Iterator[tuple[str, str]]:
@@ -139,12 +142,15 @@ def _may_hold_code(folder: Path) -> bool:
 
 
 def _hash(path: str, installed: _Installed | None) -> str:
-    size, file = None, Path(path)
+    size = None
     with contextlib.suppress(OSError):
-        status = file.stat()
+        status = os.stat(path)  # noqa: PTH116 - a `Path` for each of torch's files costs more
         size = status.st_size
-        if installed and size == installed.size and status.st_mtime <= installed.written:
-            return installed.hash
+        if installed:
+            _, recorded, recorded_size, written = installed
+            if str(size) == recorded_size and status.st_mtime <= written:
+                return recorded
+        file = Path(path)
         if file.is_file() and (size <= _MAX_DATA_BYTES or installed or _COMPILED.search(path)):
             return _encoded(file.read_bytes())
     return f"{size} bytes"

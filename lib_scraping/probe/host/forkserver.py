@@ -21,6 +21,9 @@ from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.probe import sandbox
 from everycall.lib_scraping.probe.host.channel import Channel, mark, mark_in
 
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+"""Tracing and compiling make many that live on, and Python's own 700 would visit them often."""
+
 _channel: Channel
 _protections: list[str]
 
@@ -33,6 +36,7 @@ def serve(channel: int, mark_file: int, protections: list[str]) -> NoReturn:
     mark_in(mark_file)
     # Silenced, not filtered out: a filter would also hide the errors that `warn` itself raises.
     warnings.showwarning = lambda *_, **__: None
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     pid = os.getpid()
     with contextlib.suppress(EOFError, OSError):
         while True:
@@ -80,6 +84,7 @@ def preload(module: str) -> bool:
 def fork(folder: str, memory: int, variables: dict[str, str]) -> int:
     """Start a worker on the channel, mark file and log that came with this request."""
     channel, mark_file, log = _channel.descriptors
+    gc.freeze()  # or a worker's collections would copy every page that it shares with this process
     if pid := os.fork():
         for descriptor in _channel.descriptors:
             os.close(descriptor)

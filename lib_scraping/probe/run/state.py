@@ -154,6 +154,13 @@ class Watch:
 _watches: list[Watch] = []
 
 
+def prepare_watching(library: str) -> None:
+    """Do once for all forks what each would do first in `watch`."""
+    for framework in frameworks.loaded():
+        framework.random_state()  # NumPy imports its generators on first use
+    _watches[:] = [Watch(library)]
+
+
 def watch(library: str, target: str) -> None:
     """Note how this process is before `target` is called, for `is_spoilt`."""
     _watches[:] = _watches or [Watch(library)]

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -244,9 +245,9 @@ def sums(make_library):
     return made
 
 
-def test_a_checkout_needs_no_earlier_step(everycall, frameworks_python, tmp_path):
+def test_a_checkout_needs_no_earlier_step(everycall, tmp_path):
     write_package(tmp_path, {"src/sums/__init__.py": NUMPY})
-    arguments = "audit", ".", "gap", "--only=inputs", "--python", frameworks_python
+    arguments = "audit", ".", "gap", "--only=inputs", "--python", sys.executable
     done = everycall(*arguments, cwd=tmp_path, env={"GITHUB_ACTIONS": "true"})
     assert done.returncode == 1, done.stderr
     assert "inputs: sums/__init__.py:7 changes an argument\n  | x -= y\n" in done.stdout

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -52,11 +53,11 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def folder(everycall, frameworks_python, tmp_path_factory):
+def folder(everycall, tmp_path_factory):
     folder = write_package(tmp_path_factory.mktemp("shop"), FILES)
     check = ["check", "--samples", "--keep", "values", "--under", "mine:loses_nan"]
     for command, *more in ["scrape"], ["vary"], ["validate"], check:
-        options = [*more, "--python", frameworks_python, "-n", "1"]
+        options = [*more, "--python", sys.executable, "-n", "1"]
         done = everycall(command, "shop.ops", *options, cwd=folder, env={"PYTHONPATH": str(folder)})
         assert done.returncode == (command == "check"), done.stderr
     return folder
@@ -96,13 +97,13 @@ for script in sys.argv[1:]:
 
 
 @pytest.fixture
-def run(folder, frameworks_python, tmp_path):
+def run(folder, tmp_path):
     def run_each(texts):
         scripts = [tmp_path / f"copied{number}.py" for number in range(len(texts))]
         for script, text in zip(scripts, texts, strict=True):
             script.write_text(text, encoding="utf-8")
         done = subprocess.run(
-            [frameworks_python, "-c", RUN_EACH, *scripts],
+            [sys.executable, "-c", RUN_EACH, *scripts],
             cwd=tmp_path,
             env={**os.environ, "PYTHONPATH": str(folder)},
             capture_output=True,

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import pytest
 from msgspec.structs import replace
@@ -43,14 +44,14 @@ def zoom(box: Box, x: np.ndarray):
 
 
 @pytest.fixture(scope="module")
-def scraped(tmp_path_factory, frameworks_python):
+def scraped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shards")
     (folder / "src").mkdir()
     (folder / "src/boxes.py").write_text(SOURCE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(folder / "src"))
         for out, shard in (("whole", None), ("1", (1, 3)), ("2", (2, 3)), ("3", (3, 3))):
-            api.scrape("boxes", out=folder / out, python=frameworks_python, shard=shard)
+            api.scrape("boxes", out=folder / out, python=sys.executable, shard=shard)
     return folder
 
 

@@ -12,6 +12,8 @@ import everycall as api
 from tests.lib_scraping.llm.scripted import ScriptedServer, by_name
 from tests.packages import Project
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """
     import os
     import numpy as np
@@ -83,9 +85,9 @@ def varied(project, *more, out=None):
 
 
 @pytest.fixture(scope="module")
-def project(everycall, frameworks_python, tmp_path_factory):
+def project(everycall, tmp_path_factory):
     folder = tmp_path_factory.mktemp("vary")
-    project = Project(everycall, folder, "tiny", {"tiny/__init__.py": SOURCE}, frameworks_python)
+    project = Project(everycall, folder, "tiny", {"tiny/__init__.py": SOURCE})
     project.scrape("--samples")
     return project
 

@@ -144,7 +144,8 @@ def elements(tensor: Any) -> Any:
         tensor = sys.modules["jax"].random.key_data(tensor)
     elif hasattr(tensor, "toarray"):  # SciPy's sparse arrays
         tensor = tensor.toarray()
-    if numpy and not isinstance(tensor, numpy.ma.MaskedArray):  # whose `tolist` has the mask
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())  # whose `tolist` has the mask
+    if numpy and not isinstance(tensor, masked):
         try:
             array = numpy.asarray(tensor).reshape(-1)
         except (RuntimeError, TypeError, ValueError):  # a dtype that NumPy lacks
