@@ -3,10 +3,11 @@
 import ast
 import builtins
 import copy
+import functools
 import itertools
 import threading
 from collections.abc import Container, Iterator, Mapping
-from typing import TypeVar
+from typing import TypeVar, cast
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -56,6 +57,7 @@ def opening(node: ast.expr) -> ast.Call | None:
     return next((link for link in links(node)[1] if isinstance(link, ast.Call)), None)
 
 
+@functools.lru_cache(maxsize=4096)
 def atom(code: str) -> str:
     """Bracketed, if a dot or a bracket after it would belong to only a part of it."""
     is_whole = isinstance(parse(code), (ast.Call, ast.Attribute, ast.Name, ast.Subscript))
@@ -76,12 +78,13 @@ def dotted(node: ast.AST) -> str | None:
 
 def dotted_names(node: ast.AST) -> Iterator[ast.expr]:
     """Each longest dotted name that some code reads."""
-    is_read = not isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
-    if isinstance(node, ast.expr) and is_read and dotted(node):
-        yield node
+    is_name = isinstance(node, (ast.Name, ast.Attribute)) and dotted(node)
+    if is_name and not isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
+        yield cast(ast.expr, node)
     else:
         for child in ast.iter_child_nodes(node):
-            yield from dotted_names(child)
+            if not isinstance(child, ast.Constant):
+                yield from dotted_names(child)
 
 
 def in_own_scope(node: ast.AST) -> Iterator[ast.AST]:
@@ -98,14 +101,33 @@ def bound_names(node: ast.AST) -> set[str]:
 
 def all_bound_names(node: ast.AST) -> set[str]:
     """Also the parameters and variables of its functions."""
-    return set(filter(None, map(_bound_by, ast.walk(node))))
+    return _names(node)[1]
 
 
 def free_names(node: ast.AST) -> set[str]:
     """The names that some code takes from its surroundings, builtins included."""
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - all_bound_names(
-        node
-    )
+    mentioned, bound = _names(node)
+    return mentioned - bound
+
+
+def _names(tree: ast.AST) -> tuple[set[str], set[str]]:
+    """Those that it mentions, and those that it binds. `ast.walk` takes several times as long."""
+    mentioned, bound, nodes = set(), set(), [tree]
+    for node in nodes:
+        if isinstance(node, ast.Call):
+            nodes += (node.func, *node.args, *node.keywords)
+        elif isinstance(node, (ast.Attribute, ast.keyword, ast.Expr)):
+            nodes.append(node.value)
+        elif isinstance(node, (ast.List, ast.Tuple)):
+            nodes += node.elts
+        elif not isinstance(node, ast.Constant):
+            if name := _bound_by(node):
+                bound.add(name)
+            if isinstance(node, ast.Name):
+                mentioned.add(node.id)
+            else:
+                nodes += ast.iter_child_nodes(node)
+    return mentioned, bound
 
 
 def _bound_by(node: ast.AST) -> str | None:

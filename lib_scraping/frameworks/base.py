@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import inspect
 import math
@@ -9,6 +10,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
@@ -146,14 +148,14 @@ class Framework(Spelling):
     operator_prefixes: tuple[str, ...] = ()
     """What people write before the name of one of its operators."""
 
-    @property
+    @cached_property
     def home(self) -> str:
         """The module that must be imported before its tensors can be made."""
         return self.tensor_types[0].rpartition(".")[0]
 
     @property
     def module(self) -> Any:
-        return importlib.import_module(self.home)
+        return sys.modules.get(self.home) or importlib.import_module(self.home)
 
     @property
     def import_lines(self) -> list[str]:
@@ -185,6 +187,10 @@ class Framework(Spelling):
     def dry_run(self, call: Callable[[], Any], ran: Counter[str], options: set[str]) -> bool:
         """Like `recording`, but computes nothing. False if that cannot tell whether it works."""
         return self.compiles_each_try and bool(self.part("operators").trace(call, ran, options))
+
+    def compiling_quickly(self) -> contextlib.AbstractContextManager[None]:
+        """A block that spares effort on code that runs once. A crash in it proves nothing."""
+        return contextlib.nullcontext()
 
     def elements_made(self, call: Callable[[], Any]) -> int:
         """By a call: in its result, and on the way if the framework shows that."""

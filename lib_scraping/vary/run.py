@@ -21,6 +21,7 @@ from everycall.lib_scraping.llm.usage import Usage
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.probe.messages import PublicCallable, Snippet
 from everycall.lib_scraping.probe.vary import files
+from everycall.lib_scraping.probe.vary import tasks as probe_tasks
 from everycall.lib_scraping.scraper.inputs import Hint, read_hints
 from everycall.lib_scraping.scraper.listing import list_library
 from everycall.lib_scraping.scraper.run import SEARCH_VARIABLES, open_examples, prepare_search
@@ -97,7 +98,7 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
         # The same for every shard and pattern: no names, and all that a framework imports late.
         listing, used = list_library(runtime, [], limit), session.frameworks
         late = [module for name in used for module in frameworks.BY_NAME[name].slow_imports]
-        prepare_search(runtime, listing.index, used, late)
+        prepare_search(runtime, listing.index, used, [*late, probe_tasks.__name__])
         # The listing lacks the modules that the package does not import by itself.
         public = [*dict.fromkeys([*listing.index.names, *catalog.entries])]
         examples = (

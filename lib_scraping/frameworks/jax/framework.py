@@ -1,7 +1,8 @@
 """JAX, with Flax's two kinds of module."""
 
+import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from everycall.lib_scraping.calls.names import already_loaded
@@ -80,6 +81,27 @@ class Jax(JaxSpelling, Framework):
         r"(on|be|expected) an? \W?ref\b": ["jax.new_ref({})"],
         r"bcsr": ["jax.experimental.sparse.BCSR.fromdense({})"],
     }
+
+    @contextlib.contextmanager
+    def compiling_quickly(self) -> Iterator[None]:
+        """XLA's older emitters take half the time. `XLA_FLAGS` would abort where they are gone."""
+        compiler = sys.modules["jax._src.compiler"]
+        usual = compiler.compile_or_get_cached
+
+        def quick(*arguments: Any, **named: Any) -> Any:
+            options = arguments[3]
+            given = options.env_option_overrides
+            options.env_option_overrides = [*given, ("xla_cpu_use_fusion_emitters", False)]
+            with contextlib.suppress(Exception):
+                return usual(*arguments, **named)
+            options.env_option_overrides = given
+            return usual(*arguments, **named)
+
+        vars(compiler)["compile_or_get_cached"] = quick
+        try:
+            yield
+        finally:
+            vars(compiler)["compile_or_get_cached"] = usual
 
     def elements_made(self, call: Callable[[], Any]) -> int:
         traced: int | None = self.part("operators").elements_made(call)

@@ -132,11 +132,14 @@ def _belongs(member: object, attribute: str, module: ModuleType, root: str) -> b
         return True
     if not any(value is member for value in (*_members_at(home), *_members_at("types"))):
         return True  # made by another package's decorator, and found nowhere else
-    reexported = re.search(
-        rf"\b{re.escape(attribute)} as {re.escape(attribute)}\b", source_of(module)
-    )
     is_standard = root_of(home) in sys.stdlib_module_names
-    return not is_standard and bool(reexported or attribute in exports_of(module))
+    return not is_standard and (attribute in exports_of(module) or attribute in _reexports(module))
+
+
+@cache
+def _reexports(module: ModuleType) -> set[str]:
+    """`from m import x as x` is the typing convention for publishing `x`."""
+    return set(re.findall(r"\b(\w+) as \1\b", source_of(module)))
 
 
 def _is_own(module: str, root: str) -> bool:

@@ -2,7 +2,8 @@
 
 import importlib
 import sys
-from collections.abc import Iterable
+from collections import ChainMap
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -19,10 +20,10 @@ def loaded_at(path: str) -> Any:
     return found_at(full) if root_of(full) in sys.modules else None
 
 
-def reader_scope(name: str, kind: str, imports: Iterable[str]) -> dict[str, Any]:
+def reader_scope(name: str, kind: str, imports: Iterable[str]) -> Mapping[str, Any]:
     """Star-import each module, the target's library last; bind the short names and the target."""
     modules = list(imports)
-    scope = star_imports(name, modules)
+    scope = star_imports(name, modules).new_child()
     for root in {root_of(name), *map(root_of, modules)}:
         scope[root] = importlib.import_module(root)
     for short, module in ALIASES.items():
@@ -34,13 +35,10 @@ def reader_scope(name: str, kind: str, imports: Iterable[str]) -> dict[str, Any]
     return scope
 
 
-def star_imports(name: str, imports: Iterable[str]) -> dict[str, Any]:
+def star_imports(name: str, imports: Iterable[str]) -> ChainMap[str, Any]:
     """What the star imports bind by themselves. The reader in Ivy's scraper adds no target."""
     modules = sorted(imports, key=lambda module: root_of(module) == root_of(name))
-    names: dict[str, Any] = {}
-    for module in modules:
-        names.update(star_import(module))
-    return names
+    return ChainMap(*map(star_import, reversed(modules)))
 
 
 @cache

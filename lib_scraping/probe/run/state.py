@@ -56,9 +56,16 @@ def _reading(getter: str) -> str | None:
         return None
 
 
+def _working_directory() -> str | None:
+    try:
+        return os.getcwd()  # noqa: PTH109
+    except OSError:  # it has been deleted
+        return None
+
+
 def _settings() -> dict[str, object]:
     found: dict[str, object] = {
-        "working directory": os.path.realpath(".") if os.path.exists(".") else None,  # noqa: PTH110
+        "working directory": _working_directory(),
         "environment": dict(getattr(os.environ, "_data", os.environ)),
         "recursion limit": sys.getrecursionlimit(),
         "standard streams": [(s, getattr(s, "closed", 0)) for s in (sys.stdout, sys.stderr)],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import keyword
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +32,7 @@ class Reader:
     def read(self, code: str) -> tuple[Program, Overloads]:
         """Runs all but the last step, because a step's signature is that of a live object."""
         self._scope.forget_variables()
+        code = _with_plain_keywords(code)
         self._variables = syntax.bound_names(syntax.module(code))
         call = parse_program(code, self._makes_a_tensor)
         execution, steps, overloads = Execution(call), [], {}
@@ -80,6 +82,25 @@ class Reader:
                 if tensor := self.tensor(part, self._scope.evaluate(part)):
                     return tensor.but(wrap=code.replace(part, "{}"))
         return None
+
+
+def _with_plain_keywords(code: str) -> str:
+    """`f(**{'p': 2})` becomes `f(p=2)`, in which `p` can be changed."""
+    if "**{" not in code:
+        return code
+    tree = syntax.module(code)
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        call.keywords = [plain for each in call.keywords for plain in _unpacked(each)]
+    return ast.unparse(tree)
+
+
+def _unpacked(argument: ast.keyword) -> list[ast.keyword]:
+    if argument.arg or not isinstance(table := argument.value, ast.Dict):
+        return [argument]
+    names = [str(key.value) if isinstance(key, ast.Constant) else "" for key in table.keys]
+    if not all(name.isidentifier() and not keyword.iskeyword(name) for name in names):
+        return [argument]
+    return list(map(ast.keyword, names, table.values))
 
 
 def _signatures(owner: Any, method: str) -> list[Signature]:

@@ -9,6 +9,7 @@ import traceback
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from everycall.lib_scraping import frameworks
@@ -185,8 +186,13 @@ class Runs:
 def _has_drawn(framework: Framework, code: str) -> bool:
     if (state := framework.random_state()) is None:
         return bool(framework.seed_line) and f"{framework.prefix}.random" in code
+    return state != _seeded_state(framework)
+
+
+@cache
+def _seeded_state(framework: Framework) -> object:
     framework.seed(SEED)
-    return framework.random_state() != state
+    return framework.random_state()
 
 
 def _is_refusal(error: Exception) -> bool:

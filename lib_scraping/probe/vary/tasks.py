@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 from everycall.lib_scraping import frameworks
@@ -17,6 +18,7 @@ from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.calls.program import Program
+from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe import sandbox, tasks
 from everycall.lib_scraping.probe.examples.reduce import element_count, statements_of
@@ -110,13 +112,18 @@ def prove(target: PublicCallable, proposals: Sequence[Proposal]) -> list[Proof |
     sandbox.forbid_processes()
     watch = tasks.context().watch
     watch.focus(target.name)
-    with _leaving_if_spoilt(), watch.checking_library_once():
+    # A proposal that fails among others is proved alone, and then just as its reader would run it.
+    hurry = _compiling_quickly() if proposals[1:] else contextlib.nullcontext()
+    with _leaving_if_spoilt(), watch.checking_library_once(), hurry:
         return [_proof(target, proposal) for proposal in proposals]
 
 
 def _proof(target: PublicCallable, proposal: Proposal) -> Proof | None:
     (name, kind, _), call, watch = target, proposal.call, tasks.context().watch
     mark(call.code)
+    # The proof's own seeds would replace a sample's, and `torch.manual_seed` outlasts most calls.
+    seeding = set(map(_seed_line, frameworks.ADAPTERS))
+    call = replace(call, preamble=tuple(line for line in call.preamble if line not in seeding))
     if not proposal.raises:
         found = proof.verify(name, kind, call, watch, _SEEDS)
         return found if isinstance(found, Proof) else None
@@ -126,6 +133,19 @@ def _proof(target: PublicCallable, proposal: Proposal) -> Proof | None:
     watch.check()
     is_refused = all(error and _class_of(error) == proposal.raises for error in errors)
     return proposal.facts if is_refused else None
+
+
+@cache
+def _seed_line(framework: Framework) -> str:
+    return re.sub(r"(?<=\()seed(?=\))", str(SEED), framework.seed_line)
+
+
+@contextlib.contextmanager
+def _compiling_quickly() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for framework in frameworks.loaded():
+            stack.enter_context(framework.compiling_quickly())
+        yield
 
 
 @contextlib.contextmanager
@@ -143,7 +163,7 @@ def _entry(start: Start, fatal: dict[str, str]) -> Iterator[_Entry]:
     tasks.context().fatal.update(
         {code: (how.partition(" (")[0], how) for code, how in fatal.items()}
     )
-    with _leaving_if_spoilt():
+    with _leaving_if_spoilt(), _compiling_quickly():
         yield _Entry(start)
 
 
@@ -227,7 +247,7 @@ class _Entry:
         assert self.plain is not None
         name, kind, outcome = self._target.name, self._target.kind, run.outcome
         call = publish.publish(name, kind, outcome.code, self._framework, source)
-        seeding = [re.sub(r"(?<=\()seed(?=\))", str(SEED), f.seed_line) for f in run.drew_from]
+        seeding = map(_seed_line, run.drew_from)
         needed = [f.import_line for f in run.drew_from if f.import_line not in call.preamble]
         call = replace(call, preamble=(*needed, *call.preamble, *seeding))
         text = "\n".join([*call.preamble, call.code])

@@ -52,8 +52,9 @@ def publish(name: str, kind: str, code: str, framework: Framework, source: str =
     if all(map(_can_be_star_imported, {_module_of(name, kind), *modules})):
         with contextlib.suppress(_HiddenError):
             short, imports = _with_short_names(name, kind, code, framework)
-            preamble = _explicit_imports(name, kind, short, imports)
-            return Candidate(ast.unparse(short), tuple(preamble), tuple(imports), source)
+            text = ast.unparse(short)
+            preamble = _explicit_imports(name, kind, text, syntax.free_names(short), imports)
+            return Candidate(text, tuple(preamble), tuple(imports), source)
     aliases = sorted(ALIASES.keys() & set(map(root_of, paths.values())))
     preamble = [f"import {_split(p)[0]}" for p in paths.values() if root_of(p) not in ALIASES]
     preamble = [*sorted(set(preamble)), *(f"import {ALIASES[each]} as {each}" for each in aliases)]
@@ -205,10 +206,12 @@ class _Respell(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.expr) and node in self._spellings:
             return syntax.parse(self._spellings[node])
-        return self.generic_visit(node)
+        return node if isinstance(node, ast.Constant) else self.generic_visit(node)
 
 
-def _explicit_imports(name: str, kind: str, tree: ast.AST, imports: list[str]) -> list[str]:
+def _explicit_imports(
+    name: str, kind: str, code: str, names: set[str], imports: list[str]
+) -> list[str]:
     """Import statements that bind the code's names as a reader's star imports do.
 
     Apart from the target, a name that the star imports alone would leave unbound, or bind to
@@ -216,7 +219,7 @@ def _explicit_imports(name: str, kind: str, tree: ast.AST, imports: list[str]) -
     """
     scope, starred = reader_scope(name, kind, imports), star_imports(name, imports)
     lines = []
-    for used in sorted(syntax.free_names(tree)):
+    for used in sorted(names):
         if used not in scope:
             continue
         if kind != "method" and used == last_part(name):
@@ -226,7 +229,7 @@ def _explicit_imports(name: str, kind: str, tree: ast.AST, imports: list[str]) -
         elif used in ALIASES:
             lines.append(f"import {ALIASES[used]} as {used}")
         elif scope[used] is sys.modules.get(used):
-            below = [m for m in imports if root_of(m) == used and f"{m}." in ast.unparse(tree)]
+            below = [m for m in imports if root_of(m) == used and f"{m}." in code]
             lines += [f"import {module}" for module in below or [used]]
         else:
             module = next(m for m in imports if star_import(m).get(used) is scope[used])

@@ -40,12 +40,12 @@ class Witness(Scope):
 
     def evaluate(self, code: str) -> Any:
         tree = syntax.module(code)
-        for node in ast.walk(tree):
+        for node in ast.walk(tree) if "class" in code else ():
             if isinstance(node, ast.ClassDef) and {*_CATCH_ALLS} & syntax.all_bound_names(node):
                 self._object(f"{node.name} answers to any attribute, as a mock does")
         rebound = syntax.all_bound_names(tree)
         self._paths = {path for path in self._paths if root_of(path) not in rebound}
-        return self._run(compile_program(ast.fix_missing_locations(_Watch(self._word).visit(tree))))
+        return self._run(compile_program(_Watch(self._word).visit(tree)))
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
@@ -147,6 +147,9 @@ class _Watch(ast.NodeTransformer):
     def __init__(self, word: str) -> None:
         self._word, self._lambdas = word, 0
 
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        return node
+
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         self._lambdas += 1
         self.generic_visit(node)
@@ -173,4 +176,8 @@ class _Watch(ast.NodeTransformer):
 
 
 def _call(function: str, first: ast.expr, *words: str) -> ast.Call:
-    return ast.Call(ast.Name(function, ast.Load()), [first, *map(ast.Constant, words)], [])
+    callee, given = ast.Name(function, ast.Load()), [ast.Constant(word) for word in words]
+    call = ast.Call(callee, [first, *given], [])
+    for node in (call, callee, *given):
+        ast.copy_location(node, first)
+    return call

@@ -46,6 +46,7 @@ SOURCE = """
         return _POOLS[key]
 
     def grouped(x: np.ndarray, groups: int = 1, how: str = "mean"):
+        '''>>> grouped(np.ones((2, 3)), **{"groups": 1})'''
         if x.ndim != 2 or x.shape[1] != 3 * groups:
             raise ValueError("x does not fit")
         return _pool(how)(x.reshape(len(x), groups, 3), -1)

@@ -30,6 +30,7 @@ from everycall.lib_scraping.probe.vary.variant import Change, Variant
 _LEFT_ALONE = re.compile(
     r"out|name|_\w*|device|layout|generator|pin_memory|memory_format|requires_grad|verbose|self"
     r"|non_blocking|\w*(pretrained|download|checkpoint|progress|sharding|path|stream|workers)\w*"
+    r"|\*\*\d+"  # and `**options` is no one value
 )
 _WORD_LIST = re.compile(
     r"(?:one of|either|are|be|from|supported)\W+((?:\w+(?:,? or |,? and |, ))+\w+)"
