@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +56,8 @@ def run(address: str, command: Command, kept: Path, observer: Observer) -> list[
         pending = [folder for folder in folders if not (folder / PRINTED).exists()]
         observer.note(f"Running {len(pending)} shards on {len(client.nthreads())} workers")
         observer.begin(len(folders), len(folders) - len(pending))
-        futures = {
-            client.submit(_shard, command, f.name, files_in(f, command.folder), pure=False): f
-            for f in pending
-        }
+        submit = partial(client.submit, _shard, command, pure=False)
+        futures = {submit(f.name, files_in(f, command.folder), f is pending[0]): f for f in pending}
         failure = None
         for future in as_completed(futures):
             folder = futures[future]
@@ -108,8 +107,13 @@ def _result(future: Any, folder: Path) -> tuple[int, str, Files]:
     return result
 
 
-def _shard(command: Command, name: str, earlier: Files) -> tuple[int, str, Files]:
-    """On a worker: its exit code, its last words, and the results folder's files."""
+def _shard(command: Command, name: str, earlier: Files, is_first: bool) -> tuple[int, str, Files]:
+    """On a worker: its exit code, its last words, and the results folder's files.
+
+    The first one runs however late it is, so that every run gets somewhere.
+    """
+    if command.deadline and time.time() > command.deadline and not is_first:
+        return StoppedError.exit_code, "The time limit is reached. Run again to resume.", {}
     with tempfile.TemporaryDirectory(prefix="everycall-shard-") as root:
 
         def here(path: Path) -> Path:

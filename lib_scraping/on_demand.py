@@ -1,18 +1,14 @@
 """Finds and varies the entries that a command asks for, so that it needs no earlier step."""
 
-import difflib
 import time
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from everycall.lib_scraping import scraper
-from everycall.lib_scraping.calls.names import root_of
-from everycall.lib_scraping.catalog import Catalog, samples
-from everycall.lib_scraping.catalog.folder import holds_catalog
-from everycall.lib_scraping.catalog.jobs import catalog_folder, choose, find_catalog
+from everycall.lib_scraping.catalog import Catalog, load, samples
+from everycall.lib_scraping.catalog.jobs import catalog_folder, choose
 from everycall.lib_scraping.catalog.select import full_name
 from everycall.lib_scraping.environments import checkouts
-from everycall.lib_scraping.errors import InputError
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.vary.run import VarySettings, vary
 from everycall.lib_scraping.workers.session import Settings
@@ -37,13 +33,10 @@ def provide(settings: Asking, observer: Observer, *, with_samples: bool) -> Aski
         return own | {"time_limit": left}
 
     library = full_name(checkouts.package_named(settings.library))
-    known = (
-        find_catalog(settings.out, library)[0] if catalog_folder(settings.out, library) else None
-    )
+    known = load(folder) if (folder := catalog_folder(settings.out, library)) else None
     if known and known.library != library and _not_searched(known, library, settings):
         known = None  # that of a package above it is used where it is enough, and is not added to
     if known is None:
-        _refuse_a_typo(library, settings)
         observer.note(f"There is no catalog of {library} in {settings.out}: finding its calls")
         first = scraper.Settings(library=settings.library, patterns=settings.patterns, **flags())
         known = scraper.scrape(first, observer)
@@ -53,22 +46,13 @@ def provide(settings: Asking, observer: Observer, *, with_samples: bool) -> Aski
         more = scraper.Settings(library=known.library, patterns=wanted, source=source, **flags())
         known = scraper.scrape(more, observer)
     # If the library has changed, the first round finds the other entries' samples stale.
+    varied = samples.load(settings.out / known.library) if with_samples else None
     for _ in range(2 * with_samples):
-        if missing := _not_varied(known, library, settings):
+        if missing := _not_varied(known, varied, library, settings):
             observer.note(f"Making the samples of {len(missing):,} entries")
-            vary(VarySettings(library=known.library, patterns=missing, **flags()), observer)
+            asked = VarySettings(library=known.library, patterns=missing, **flags())
+            varied = vary(asked, observer)
     return replace(settings, time_limit=flags()["time_limit"])
-
-
-def _refuse_a_typo(library: str, settings: Settings) -> None:
-    """A mistyped name would have someone else's package installed."""
-    others = {root_of(path.name) for path in settings.out.glob("*") if holds_catalog(path)}
-    close = difflib.get_close_matches(root_of(library), others, n=1, cutoff=0.8)
-    if close and root_of(library) not in others and not checkouts.is_path(settings.library):
-        raise InputError(
-            f"There is no catalog of {library} in {settings.out}. Did you mean {close[0]}? "
-            f"If not, `everycall scrape {library}` makes one."
-        )
 
 
 def _not_searched(catalog: Catalog, library: str, settings: Settings) -> list[str] | None:
@@ -79,9 +63,10 @@ def _not_searched(catalog: Catalog, library: str, settings: Settings) -> list[st
     return None if is_done else wanted
 
 
-def _not_varied(catalog: Catalog, library: str, settings: Settings) -> list[str]:
+def _not_varied(
+    catalog: Catalog, varied: samples.Samples | None, library: str, settings: Settings
+) -> list[str]:
     """Samples that a person has written are taken as all that there should be."""
-    varied = samples.load(settings.out / catalog.library)
     if varied and not varied.environment:
         return []
     chosen = (entry.name for entry in choose(catalog, library, settings.patterns) if entry.calls)

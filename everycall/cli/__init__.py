@@ -41,9 +41,11 @@ class _Commands(click.Group):
         if name in _USING_A_LIBRARY and command and not {"-h", "--help"} & {*rest}:
             from everycall.cli import _project
             from everycall.lib_scraping.environments import upkeep
+            from everycall.lib_scraping.workers.command import one_command
 
             ctx.default_map = {name: _project.defaults(name, command, _USING_A_LIBRARY)}
             upkeep.trim()
+            ctx.with_resource(one_command())
         return name, command, rest
 
 

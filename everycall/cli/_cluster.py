@@ -75,7 +75,9 @@ def _for_scrape(flags: dict[str, Any], observer: Meter) -> tuple[str, Path | Non
     if not (flags["frozen"] or flags["latest"]):
         python = python or known.remembered(folder, say) or named.python
     if not python and not flags["frozen"]:
-        pins = environment_for(named.library, latest=flags["latest"], say=say).requirements
+        pins = environment_for(
+            named.library, latest=flags["latest"], out=flags["out"], say=say
+        ).requirements
         flags["frozen"], flags["latest"] = folder / _FOLDER / "requirements.txt", False
         replace_files({flags["frozen"]: pins.encode()})
     return named.name, named.source, _python(python)

@@ -18,6 +18,7 @@ from everycall.lib_scraping.environments.freeze import (
 )
 from everycall.lib_scraping.environments.libraries import Library, find_library
 from everycall.lib_scraping.environments.requirements import parse_line
+from everycall.lib_scraping.environments.typos import refuse_a_typo
 from everycall.lib_scraping.errors import InputError
 
 Say = Callable[[str], None]
@@ -33,9 +34,13 @@ def environment_for(
     python: Path | None = None,
     latest: bool = False,
     frozen: Path | None = None,
+    out: Path | None = None,
     say: Say = _to_stderr,
 ) -> Environment:
-    """Where to scrape: the library's cached environment, else this one if it has it, else a new."""
+    """Where to scrape: the library's cached environment, else this one if it has it, else a new.
+
+    `out` holds the user's catalogs, whose names a typo may be close to.
+    """
     if sum(map(bool, (python, latest, frozen))) > 1:
         raise InputError("--python, --latest and --frozen each choose the environment: give one.")
     if python:
@@ -43,9 +48,10 @@ def environment_for(
     elif frozen:
         return _rebuilt(library, read_frozen(frozen), say)
     elif latest:
+        refuse_a_typo(library, out)
         chosen = cache.build(_recipe(library, pinned=False), say, upgrade=True)
     else:
-        chosen = _cached_or_current(library) or _new(library, say)
+        chosen = _cached_or_current(library) or _new(library, out, say)
     return freeze(chosen, library)
 
 
@@ -63,7 +69,7 @@ def interpreter_for(
     files = (out / folder / "requirements.txt" for folder in (name, root_of(name)))
     file = next((file for file in files if file.is_file()), None)
     if file is None:
-        return _cached_or_current(library) or _new(library, say)
+        return _cached_or_current(library) or _new(library, out, say)
     if python := known.remembered(file.parent, say):
         return python
     frozen = read_frozen(file)
@@ -108,7 +114,7 @@ def _current(library: Library) -> Path | None:
     return None if is_ours else Path(sys.executable)
 
 
-def _new(library: Library, say: Say) -> Path:
+def _new(library: Library, out: Path | None, say: Say) -> Path:
     root = root_of(library.name)
     is_from_index = not any(parse_line(line).location for line in library.requirements[:1])
     if is_from_index and (Path(root, "__init__.py").is_file() or Path(f"{root}.py").is_file()):
@@ -116,6 +122,7 @@ def _new(library: Library, say: Say) -> Path:
             f"{root} is in this folder but is not installed, and a package of that name on an "
             f"index may be someone else's. `everycall scrape .` takes yours."
         )
+    refuse_a_typo(library, out)
     return cache.build(_recipe(library), say)
 
 

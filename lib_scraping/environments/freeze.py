@@ -23,6 +23,11 @@ class Environment:
     requirements: str
     """Its freeze, from which `--frozen` builds it again."""
 
+    @property
+    def pins(self) -> list[str]:
+        """What is installed, whichever library's section it was frozen for."""
+        return sorted(line for line in self.requirements.splitlines() if line[:1].isalnum())
+
 
 @dataclass(frozen=True)
 class Frozen:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from everycall.lib_scraping import frameworks
@@ -44,6 +44,8 @@ class Library:
     frameworks: tuple[str, ...] = ()
     github: str | None = None
     requirements: tuple[str, ...] = ()
+    is_guessed: bool = field(default=False, compare=False)
+    """Whether nothing but its name says what to install."""
 
     @property
     def header(self) -> str:
@@ -66,8 +68,14 @@ def find_library(name: str, file: Path | None = None) -> Library:
     root = root_of(name)
     framework = frameworks.BY_NAME.get(root)
     requirement = (framework and framework.requirement) or _DISTRIBUTIONS.get(root, root)
-    unlisted = Library(root, requirements=(requirement,))
+    unlisted = Library(root, requirements=(requirement,), is_guessed=True)
     return max(around, key=lambda library: len(library.name), default=unlisted)
+
+
+def known_names() -> set[str]:
+    """Those of the libraries that everycall knows unasked."""
+    listed = (library.name for library in read_libraries())
+    return {*listed, *frameworks.BY_NAME, *_DISTRIBUTIONS, *_DISTRIBUTIONS.values()}
 
 
 def read_libraries(file: Path | None = None) -> list[Library]:

@@ -48,7 +48,8 @@ def identify(
     if package:
         return Named(package, _installed_by(text, find_library(package, file)))
     guess = canonicalize_name(text).replace("-", "_")
-    named = Named(guess, _installed_by(text, find_library(guess, file)))
+    listed = find_library(guess, file)
+    named = Named(guess, replace(_installed_by(text, listed), is_guessed=listed.is_guessed))
     if not python and not _packages(text, Path(sys.executable)):  # only its files can tell
         environment_for(named.library, say=say)
     return as_distribution(text, guess, file, python, say) or named
@@ -103,4 +104,5 @@ def _installed_by(requirement: str | None, library: Library) -> Library:
     if not requirement:
         return library
     parse_line(requirement)
-    return replace(library, requirements=(requirement, *library.requirements[1:]))
+    requirements = (requirement, *library.requirements[1:])
+    return replace(library, requirements=requirements, is_guessed=False)

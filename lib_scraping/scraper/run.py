@@ -18,7 +18,6 @@ from everycall.lib_scraping.llm import endpoint
 from everycall.lib_scraping.llm.settings import LlmSettings
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.probe import tasks
-from everycall.lib_scraping.probe.discover import identity
 from everycall.lib_scraping.probe.discover.index import Index
 from everycall.lib_scraping.probe.messages import Failure, PublicCallable
 from everycall.lib_scraping.probe.verify import publish
@@ -33,9 +32,10 @@ from everycall.lib_scraping.scraper.sources.base import PreviousCalls, Search, S
 from everycall.lib_scraping.scraper.sources.examples import Examples
 from everycall.lib_scraping.scraper.sources.hints import Hints
 from everycall.lib_scraping.scraper.sources.llm import Llm
-from everycall.lib_scraping.workers import Probe, Worker
+from everycall.lib_scraping.workers.command import Import
+from everycall.lib_scraping.workers.probe import MEMORY_BYTES, Probe
 from everycall.lib_scraping.workers.runner import Runner, RunSettings
-from everycall.lib_scraping.workers.runtime import Runtime, import_library
+from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.variables import importing_from
 
 SEARCH_VARIABLES = {k: v for f in frameworks.ADAPTERS for k, v in f.search_variables.items()}
@@ -109,6 +109,7 @@ def _scrape(named: naming.Named, settings: Settings, observer: Observer) -> Cata
             python=settings.python,
             latest=settings.latest,
             frozen=settings.frozen,
+            out=settings.out,
             say=observer.note,
         )
         runtime, used = _import(runner, library, environment, named.source)
@@ -180,15 +181,14 @@ def _import(
 ) -> tuple[Runtime, list[str]]:
     """The library, and those of the frameworks listed for it that are installed."""
     say = runner.observer.note
-    say(f"Importing {runner.library} with {environment.python}")
     variables = importing_from([source, *runner.settings.search_path], SEARCH_VARIABLES)
-    probe = runner.enter_context(Probe(environment.python, variables=variables))
-    say(f"Sandbox: {', '.join(probe.protections)}")
-    with Worker(probe) as worker:
-        used = worker.call(identity.installed, library.frameworks)
+    wanted = Import(environment, runner.library, library.frameworks, variables)
+    runtime = runner.imported(wanted, MEMORY_BYTES)
+    say(f"Sandbox: {', '.join(runtime.probe.protections)}")
+    used = runtime.probe.installed(library.frameworks)
     if absent := [name for name in library.frameworks if name not in used]:
         say(f"Not installed here, so not catalogued under: {', '.join(absent)}")
-    return import_library(probe, environment, runner.library, used), used
+    return runtime, used
 
 
 def prepare_search(runtime: Runtime, index: Index, used: list[str], late: list[str]) -> None:

@@ -32,11 +32,12 @@ def in_parallel(
     items: Sequence[Item],
     threads: int,
     deadline: float | None = None,
+    at_least: int = 0,
 ) -> Generator[tuple[Item, Result], None, None]:
     """Yield each item with its result, as that is ready.
 
     When the caller stops iterating, no further item is started. After `deadline`, a value of
-    `time.monotonic()`, this raises `TimeoutError`, though never before the first result.
+    `time.monotonic()`, this raises `TimeoutError`, though not before `at_least` results.
     """
     pending = deque(items)
     results: queue.SimpleQueue[tuple[Item, Result] | BaseException] = queue.SimpleQueue()
@@ -55,7 +56,7 @@ def in_parallel(
         for _ in range(min(threads, len(items))):
             threading.Thread(target=run, daemon=True).start()
         for done in range(len(items)):
-            seconds_left = deadline - time.monotonic() if deadline and done else None
+            seconds_left = deadline - time.monotonic() if deadline and done >= at_least else None
             if seconds_left is not None and seconds_left <= 0:
                 raise TimeoutError
             if isinstance(result := results.get(timeout=seconds_left), BaseException):

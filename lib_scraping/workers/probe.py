@@ -1,6 +1,7 @@
 """Starts a library's interpreter in the sandbox, and forks workers from it."""
 
 import contextlib
+import copy
 import json
 import os
 import shutil
@@ -76,6 +77,14 @@ class Probe:
         """Whether a worker starts with everything imported, and so costs next to nothing."""
         return not (self._repeated or self._devices)
 
+    @property
+    def is_open(self) -> bool:
+        return self._server.alive
+
+    def installed(self, packages: Sequence[str]) -> list[str]:
+        """Those of these that could be imported."""
+        return self._ask(partial(forkserver.installed, packages))
+
     def preload(self, module: str) -> None:
         """Import a module for all later workers."""
         if module in self._imported:
@@ -116,6 +125,23 @@ class Probe:
         for step in self._repeated[done:]:
             process.call(step, IMPORT_SECONDS)
         return process
+
+    def branch(self, variables: Mapping[str, str], memory: int) -> "Probe":
+        """A probe with the same imports and sandbox, whose later steps leave this one as it is.
+
+        It ends with this one. What is imported already does not see its other `variables`.
+        """
+        branch = copy.copy(self)
+        branch._memory, branch._lock = memory, threading.RLock()
+        branch._inherited, branch._repeated = [*self._inherited], [*self._repeated]
+        branch._imported, branch._twin, branch._spare = [*self._imported], None, None
+        branch.variables = {**(self._devices.variables if self._devices else {}), **variables}
+        old, new = (probe_variables(self._scratch, each.variables) for each in (self, branch))
+        changes = dict(new.items() - old.items()), [*old.keys() - new.keys()]
+        branch._server = server = Process(memory)
+        pid = self._ask(partial(forkserver.branch, *changes), server.shared)
+        server.attach(None, partial(self._reap, pid))
+        return branch
 
     def twin(self) -> "Probe":
         """The same imports in an interpreter of its own, which is started on first use.
@@ -195,23 +221,26 @@ class Probe:
     def _new_process(self) -> Process:
         process = Process(self._memory)
         folder = tempfile.mkdtemp(prefix="worker-", dir=self._scratch)
-        shared = [process.theirs.fileno(), process.mark.fileno(), process.log.fileno()]
         lent = self._devices.lend() if self._devices else {}
-        pid = self._ask(partial(forkserver.fork, folder, self._memory, lent), shared)
-        process.attach(pid, lambda: self._reap(pid, folder, lent))
+        pid = self._ask(partial(forkserver.fork, folder, self._memory, lent), process.shared)
+        process.attach(pid, lambda: self._end_worker(pid, folder, lent))
         return process
 
     def _ask(self, request: partial[Result], descriptors: Sequence[int] = ()) -> Result:
         with self._lock:
             return self._server.call(request, IMPORT_SECONDS, descriptors=descriptors)
 
-    def _reap(self, pid: int, folder: str, lent: dict[str, str]) -> int:
+    def _end_worker(self, pid: int, folder: str, lent: dict[str, str]) -> int:
         if self._devices:
             with self._lock:
                 self._devices.take_back(lent)
         try:
+            return self._reap(pid)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _reap(self, pid: int) -> int:
+        try:
             return self._ask(partial(forkserver.reap, pid))
         except DiedError:
             return -9
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)

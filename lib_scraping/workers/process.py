@@ -57,6 +57,11 @@ class Process:
         self.memory = memory
         self.alive = False
 
+    @property
+    def shared(self) -> list[int]:
+        """The open files that a fork must be sent."""
+        return [self.theirs.fileno(), self.mark.fileno(), self.log.fileno()]
+
     def attach(self, pid: int | None, end: Callable[[], int]) -> None:
         """`end` kills the process if it still runs, and returns its exit code."""
         self.theirs.close()

@@ -2,14 +2,14 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import msgspec
 
-from everycall.lib_scraping import locks
+from everycall.lib_scraping import frameworks, locks
 from everycall.lib_scraping.catalog.journal import JOURNAL
 from everycall.lib_scraping.environments import environment_for, find_library
 from everycall.lib_scraping.errors import StoppedError
@@ -18,14 +18,15 @@ from everycall.lib_scraping.fingerprints import digest, own_code
 from everycall.lib_scraping.journal import Journal, Line
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.probe.run.state import prepare_watching
+from everycall.lib_scraping.workers.command import Import, one_command
 from everycall.lib_scraping.workers.parallel import Pool, in_parallel, worker_count
-from everycall.lib_scraping.workers.probe import Probe
 from everycall.lib_scraping.workers.process import Result
-from everycall.lib_scraping.workers.runtime import Runtime, import_library
+from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.worker import Worker
 
 # A compiler holds several copies of a model's weights.
 _MEMORY_BYTES = 8 << 30
+_HOW_TO_RESUME = "Run the same command again to resume."
 
 
 class _Named(Protocol):
@@ -72,6 +73,7 @@ class Runner(contextlib.ExitStack[Any]):
         self._unit = "callables" if task in ("scrape", "vary") else "calls"
         self._journal = folder / (JOURNAL if is_scrape else f"{task}.{JOURNAL}")
         self.enter_context(locks.owning(folder, "" if is_scrape else task))
+        self._command = self.enter_context(one_command())
         self._left_over: Sequence[object] = ()
         self._used: set[str] = set()
         self.push(lambda failure, *_: None if failure else self._clear_journal())
@@ -83,25 +85,29 @@ class Runner(contextlib.ExitStack[Any]):
     def open(
         self,
         python: Path,
-        preload: Iterable[str] = (),
+        preload: Sequence[str] = (),
         variables: Mapping[str, str] | None = None,
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
         device: str | None = None,
     ) -> Runtime:
-        """The library in this interpreter, until the task ends."""
-        self.observer.note(f"Importing {self.library} with {python}")
-        probe = Probe(
-            python,
-            readable=readable,
-            writable=writable,
-            variables=variables,
-            memory=_MEMORY_BYTES,
-            device=device,
-        )
-        self.enter_context(probe)
+        """The library in this interpreter, with `preload` imported too, until the task ends."""
         environment = environment_for(find_library(self.library), python=python)
-        return import_library(probe, environment, self.library, preload)
+        first = [module for module in preload if module in frameworks.BY_NAME]
+        wanted = Import(
+            environment, self.library, first, variables or {}, readable, writable, device
+        )
+        runtime = self.imported(wanted, _MEMORY_BYTES)
+        for module in preload:
+            runtime.probe.preload(module)
+        return runtime
+
+    def imported(self, wanted: Import, memory: int) -> Runtime:
+        if self._command.has_advanced and self._deadline and time.monotonic() > self._deadline:
+            raise StoppedError(f"The time limit is reached. {_HOW_TO_RESUME}")
+        runtime = self._command.runtime(wanted, memory, self.observer.note)
+        self.enter_context(runtime.probe)
+        return runtime
 
     def run(
         self,
@@ -162,10 +168,13 @@ class Runner(contextlib.ExitStack[Any]):
         """Do what is left of `total` items, and `tell` of each result once it is journalled."""
         lines, done = list[Line](), total - len(pending)
         self.observer.begin(total, done)
+        at_least = int(not self._command.has_advanced)  # so that every run gets somewhere
+        results = in_parallel(work, pending, threads, self._deadline, at_least)
         try:
-            with contextlib.closing(in_parallel(work, pending, threads, self._deadline)) as results:
+            with contextlib.closing(results):
                 for item, line in results:
                     journal.add(line)
+                    self._command.has_advanced = True
                     lines.append(line)
                     tell(line)
                     self.observer.advance(item.name)
@@ -174,7 +183,7 @@ class Runner(contextlib.ExitStack[Any]):
                 cause = "The time limit is reached" if isinstance(stop, TimeoutError) else "Stopped"
                 raise StoppedError(
                     f"{cause} with {done + len(lines):,} of {total:,} {self._unit} done. "
-                    "Run the same command again to resume."
+                    + _HOW_TO_RESUME
                 ) from None
         return lines
 

@@ -23,6 +23,8 @@ class Runtime:
     version: str | None
     frameworks: list[str]
     """Those that the library seems to use."""
+    loaded: list[str]
+    """Those that are imported with it."""
     environment: str
     """Changes with any package, and with any code that the library can run."""
 
@@ -40,7 +42,7 @@ def import_library(
         probe.preload(module)
     with Worker(probe) as worker:
         found = worker.call(identity.describe, library)
-    pins = sorted(line for line in environment.requirements.splitlines() if line[:1].isalnum())
     built = found.code.built, [os.environ.get(name) for name in DECIDING]
-    state = environment_digest((pins, found.code.python), built)
-    return Runtime(probe, environment.python, library, found.version, found.frameworks, state)
+    state = environment_digest((environment.pins, found.code.python), built)
+    about = found.version, found.frameworks, found.loaded
+    return Runtime(probe, environment.python, library, *about, state)

@@ -50,13 +50,42 @@ def test_each_command_finds_and_varies_just_what_it_lacks(project):
 
 
 def test_a_second_scrape_does_nothing_until_something_changes(project):
-    project("scrape", "--samples")
+    assert project("scrape", "--samples").stderr.count("Importing") == 1
     again = project("scrape", "--samples").stderr
     assert "Nothing has changed" in again and again.count("Importing") == 1
     with (project.folder / "lib/__init__.py").open("a") as file:
         file.write("def square(n: int): return n * n\n")
     project("scrape")
     assert "lib.square" in project.entries()
+
+
+def test_the_time_limit_waits_for_one_result_of_a_command_and_not_of_each_step(project):
+    audit = "audit", ".", "double", "--time-limit", "0.001"
+    assert "time limit is reached" in project(*audit, code=3).stderr
+    assert list(project.entries()) == ["lib.double"]
+    assert not (project.folder / "result/lib/samples.jsonl").exists()
+    project(*audit, code=3)
+    assert "double(" in (project.folder / "result/lib/samples.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_refused"),
+    [
+        (["check", "kornai"], True),
+        (["scrape", "torcch", "--latest"], True),
+        (["scrape", "scikit-lern"], True),
+        (["audit", "mylibb.ops"], True),
+        (["check", "torchao"], False),
+        (["scrape", "torchx", "--package", "torchx"], False),
+        (["check", "kornai", "--python", sys.executable], False),
+    ],
+)
+def test_nothing_is_installed_for_a_typo(everycall, tmp_path, arguments, is_refused):
+    write_package(tmp_path, {"src/mylib/__init__.py": ""})
+    offline = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "EVERYCALL_CACHE": "cache"}
+    done = everycall(*arguments, cwd=tmp_path, env=offline)
+    assert done.returncode == 2 and ("Did you mean" in done.stderr) == is_refused, done.stderr
+    assert not (is_refused and "Installing" in done.stderr)
 
 
 def test_a_catalog_remembers_its_interpreter(project):

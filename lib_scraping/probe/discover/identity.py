@@ -1,32 +1,29 @@
 """Which library this is: its version, its frameworks, and a digest of its code."""
 
 import importlib.metadata
-import importlib.util
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.names import root_of, text_of
 from everycall.lib_scraping.probe.discover.code_digest import CodeDigest, digest_code
+from everycall.lib_scraping.probe.host.forkserver import installed
 
 
 @dataclass(frozen=True)
 class Identity:
     version: str | None
     frameworks: list[str]
+    loaded: list[str]
     code: CodeDigest
 
 
 def describe(library: str) -> Identity:
     root = sys.modules[root_of(library)]
-    return Identity(version_of(root), frameworks_of(root), digest_code(library))
-
-
-def installed(names: Sequence[str]) -> list[str]:
-    return [name for name in names if importlib.util.find_spec(name)]
+    loaded = [framework.name for framework in frameworks.loaded()]
+    return Identity(version_of(root), frameworks_of(root), loaded, digest_code(library))
 
 
 def version_of(root: ModuleType) -> str | None:

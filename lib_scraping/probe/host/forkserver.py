@@ -4,7 +4,7 @@ import base64
 import contextlib
 import dataclasses
 import gc
-import importlib
+import importlib.util
 import json
 import os
 import pickle
@@ -14,12 +14,14 @@ import sys
 import threading
 import traceback
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.probe import sandbox
 from everycall.lib_scraping.probe.host.channel import Channel, mark, mark_in
+from everycall.lib_scraping.probe.sandbox import kernel
 
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 """Tracing and compiling make many that live on, and Python's own 700 would visit them often."""
@@ -67,6 +69,10 @@ def protections() -> list[str]:
     return _protections
 
 
+def installed(packages: Sequence[str]) -> list[str]:
+    return [name for name in packages if importlib.util.find_spec(name)]
+
+
 def preload(module: str) -> bool:
     """Import a module, and say whether a fork of this process can still be trusted to work."""
     gc.disable()  # a framework's import spends a fifth of its time in fruitless collections
@@ -82,7 +88,29 @@ def preload(module: str) -> bool:
 
 
 def fork(folder: str, memory: int, variables: dict[str, str]) -> int:
-    """Start a worker on the channel, mark file and log that came with this request."""
+    """Start a worker."""
+
+    def enter() -> None:
+        os.environ.update(variables)
+        sandbox.enter_worker(Path(folder), memory)
+
+    return _serve_in_a_fork(enter)
+
+
+def branch(added: dict[str, str], removed: list[str]) -> int:
+    """Start another fork server, with other environment variables."""
+
+    def enter() -> None:
+        kernel.die_with_parent()
+        os.environ.update(added)
+        for name in removed:
+            os.environ.pop(name, None)
+
+    return _serve_in_a_fork(enter)
+
+
+def _serve_in_a_fork(enter: Callable[[], None]) -> int:
+    """On the channel, mark file and log that came with this request."""
     channel, mark_file, log = _channel.descriptors
     gc.freeze()  # or a worker's collections would copy every page that it shares with this process
     if pid := os.fork():
@@ -94,8 +122,7 @@ def fork(folder: str, memory: int, variables: dict[str, str]) -> int:
         os.setpgid(0, 0)
         os.dup2(log, sys.stderr.fileno())
         os.close(log)
-        os.environ.update(variables)
-        sandbox.enter_worker(Path(folder), memory)
+        enter()
         serve(channel, mark_file, _protections)
     finally:
         os._exit(1)

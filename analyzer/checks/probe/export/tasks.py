@@ -111,7 +111,7 @@ def record(script: Script) -> Outcome:
             )
         watch.check()
         watch.check_library()
-        has_sets = any(leaf.type in ("set", "frozenset") for leaf in (*seen.given, *seen.initial))
+        has_sets = any(map(_has_members, (seen.given, seen.inputs, seen.initial, seen.state)))
         # A framework's own code is full of sets, and its numbers do not depend on their order.
         has_text = any(leaf.type.endswith("str") for leaf in seen.result)
         may_matter = has_text or root_of(script.api) not in frameworks.BY_NAME
@@ -120,6 +120,12 @@ def record(script: Script) -> Outcome:
         return Outcome(None, _with_sound_gradients(found, script), unread, uses_sets)
 
     return _attempt(script, first)
+
+
+def _has_members(leaves: Sequence[Leaf]) -> bool:
+    """Whether any set among them has. An empty one, as in every torch module, has no order."""
+    sets = tuple(f"{leaf.path}{{" for leaf in leaves if leaf.type in ("set", "frozenset"))
+    return any(leaf.path.startswith(sets) for leaf in leaves)
 
 
 def _with_sound_gradients(found: Record, script: Script) -> Record:
