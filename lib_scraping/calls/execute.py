@@ -22,7 +22,8 @@ class Scope:
 
     def __init__(self, preamble: str = "", given: Mapping[str, Any] | None = None) -> None:
         self._imported: dict[str, Any] = {"__name__": "__main__", **(given or {})}
-        exec(compile(preamble, FILE, "exec", dont_inherit=True), self._imported)
+        for part in _compiled(preamble):
+            eval(part, self._imported)
         self.forget_variables()
 
     def forget_variables(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable, Container
 from dataclasses import replace
 
@@ -36,6 +37,7 @@ def parse_program(code: str, is_value: Callable[[ast.expr], bool] = lambda _: Fa
     return Program(tuple(steps))
 
 
+@functools.lru_cache(maxsize=256)  # a call is built anew for each run, gradient and seed
 def parse_last_call(code: str, kind: str = "function") -> Program:
     """As `parse_program`, where only the last statement is to be looked at or changed.
 

@@ -49,9 +49,9 @@ def prepare(library: str, index: Index, framework_names: list[str]) -> None:
     global _context, _bytes_at_start, _modules_at_start
     _bytes_at_start = _resident_bytes()
     sys.argv[1:] = ["a-readers-own", "--arguments"]  # which a call must not choke on
-    seed_everything(0)  # NumPy imports its generators on first use, which each worker would repeat
+    seed_everything(0)
     if "numpy" in framework_names:
-        star_import("numpy")  # likewise a hundred modules
+        star_import("numpy")  # a hundred modules, which each worker would import again
     _context = Context(library, index, framework_names, Watch(library))
     warm_up(_context)
     _modules_at_start = len(sys.modules)

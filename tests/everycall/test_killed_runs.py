@@ -79,7 +79,7 @@ def test_check(variables, tmp_path):
         f"arrays.{name}": Entry(
             kind="function",
             status="verified",
-            calls=(VerifiedCall("numpy", f"{name}(np.ones(3))", ("arrays", "numpy")),),
+            calls=(VerifiedCall("numpy", f"{name}(np.ones(3))", ("arrays",)),),
         )
         for name in ("same", "grown", "halved")
     }

@@ -78,6 +78,8 @@ def preload(module: str) -> bool:
     gc.disable()  # a framework's import spends a fifth of its time in fruitless collections
     try:
         importlib.import_module(module)
+        if "numpy" in sys.modules:  # it waits for the first seed, which each worker would set
+            importlib.import_module("numpy.random")
     finally:
         gc.freeze()
         gc.enable()

@@ -23,10 +23,15 @@ def is_seeding(statement: str) -> bool:
     return re.fullmatch(rf"({_SEEDINGS})\(0\)", statement) is not None
 
 
+def imports_in(preamble: Sequence[str]) -> tuple[str, ...]:
+    """For whoever sets the seeds: `torch.manual_seed` takes longer than most calls."""
+    return tuple(line for line in preamble if not is_seeding(line))
+
+
 def for_function(preamble: Sequence[str], code: str) -> list[str]:
     """Its imports, as they may stand in a function: with a star spelled out. For probes only."""
     used, lines = syntax.free_names(syntax.module(code)), []
-    for line in (line for line in preamble if not is_seeding(line)):
+    for line in imports_in(preamble):
         if star := re.fullmatch(r"from (\S+) import \*", line):
             names = sorted(used & star_import(star[1]).keys())
             lines += [f"from {star[1]} import {name}" for name in names]

@@ -163,8 +163,6 @@ _watches: list[Watch] = []
 
 def prepare_watching(library: str) -> None:
     """Do once for all forks what each would do first in `watch`."""
-    for framework in frameworks.loaded():
-        framework.random_state()  # NumPy imports its generators on first use
     _watches[:] = [Watch(library)]
 
 

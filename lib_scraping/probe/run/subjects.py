@@ -16,6 +16,7 @@ from everycall.lib_scraping.calls.execute import Execution, Invocation, Scope
 from everycall.lib_scraping.calls.introspection import inspect_signature
 from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.frameworks.plain import Plain
+from everycall.lib_scraping.probe.run.preambles import imports_in
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def load(source: EntryCall | ModelFile) -> Subject:
 
 def prepared(source: EntryCall, seed: int = 0) -> Scope:
     """A scope with the call's imports made, after which the generators are seeded."""
-    scope = Scope("\n".join(source.preamble))
+    scope = Scope("\n".join(imports_in(source.preamble)))
     seed_everything(seed)
     return scope
 

@@ -9,7 +9,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import NamedTuple
 
 from everycall.lib_scraping import frameworks
@@ -18,13 +17,13 @@ from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.calls.program import Program
-from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.frameworks.plain import Plain
 from everycall.lib_scraping.probe import sandbox, tasks
 from everycall.lib_scraping.probe.examples.reduce import element_count, statements_of
 from everycall.lib_scraping.probe.examples.written import Script
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.messages import Candidate, Proof, PublicCallable, Snippet
+from everycall.lib_scraping.probe.run.preambles import imports_in
 from everycall.lib_scraping.probe.run.runner import Runner, describe_error
 from everycall.lib_scraping.probe.run.state import StateChangedError, may_configure
 from everycall.lib_scraping.probe.run.subjects import seed_everything
@@ -121,9 +120,7 @@ def prove(target: PublicCallable, proposals: Sequence[Proposal]) -> list[Proof |
 def _proof(target: PublicCallable, proposal: Proposal) -> Proof | None:
     (name, kind, _), call, watch = target, proposal.call, tasks.context().watch
     mark(call.code)
-    # The proof's own seeds would replace a sample's, and `torch.manual_seed` outlasts most calls.
-    seeding = set(map(_seed_line, frameworks.ADAPTERS))
-    call = replace(call, preamble=tuple(line for line in call.preamble if line not in seeding))
+    call = replace(call, preamble=imports_in(call.preamble))
     if not proposal.raises:
         found = proof.verify(name, kind, call, watch, _SEEDS)
         return found if isinstance(found, Proof) else None
@@ -133,11 +130,6 @@ def _proof(target: PublicCallable, proposal: Proposal) -> Proof | None:
     watch.check()
     is_refused = all(error and _class_of(error) == proposal.raises for error in errors)
     return proposal.facts if is_refused else None
-
-
-@cache
-def _seed_line(framework: Framework) -> str:
-    return re.sub(r"(?<=\()seed(?=\))", str(SEED), framework.seed_line)
 
 
 @contextlib.contextmanager
@@ -247,7 +239,7 @@ class _Entry:
         assert self.plain is not None
         name, kind, outcome = self._target.name, self._target.kind, run.outcome
         call = publish.publish(name, kind, outcome.code, self._framework, source)
-        seeding = map(_seed_line, run.drew_from)
+        seeding = [f.seed_line.replace("(seed)", f"({SEED})") for f in run.drew_from]
         needed = [f.import_line for f in run.drew_from if f.import_line not in call.preamble]
         call = replace(call, preamble=(*needed, *call.preamble, *seeding))
         text = "\n".join([*call.preamble, call.code])

@@ -31,7 +31,8 @@ class Library:
 
     def _entry(self, code, framework):
         target = re.match(r"\w+", code)[0]
-        imports = (self.name, *filter(None, [framework]))
+        # Every call has `np`, and NumPy's star import is slow.
+        imports = (self.name, *{framework} - {None, "numpy"})
         call = VerifiedCall(framework if "()" not in code[-2:] else None, code, imports)
         kind = "class" if target[0].isupper() else "function"
         return Entry(name=f"{self.name}.{target}", kind=kind, status="verified", calls=(call,))
