@@ -82,4 +82,6 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=prerequisites.chromium())
+        # Given no path, Playwright takes its headless shell, which costs less than its browser.
+        path = prerequisites.chromium_on_path()
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])

@@ -72,9 +72,13 @@ def python(version):
     return interpreter
 
 
+def chromium_on_path():
+    return next(filter(None, map(shutil.which, BROWSERS)), None)
+
+
 def chromium():
     """The browser on PATH, else Playwright's own if it is downloaded, else None."""
-    if on_path := next(filter(None, map(shutil.which, BROWSERS)), None):
+    if on_path := chromium_on_path():
         return on_path
     ask = "from playwright.sync_api import sync_playwright as s\nwith s() as p: print(p.chromium.executable_path)"  # noqa: E501
     path = subprocess.run([sys.executable, "-c", ask], capture_output=True, text=True).stdout

@@ -42,7 +42,8 @@ def dask(tmp_path):
         start("scheduler", "--port", "0", "--scheduler-file", file := home / "scheduler.json")
         for _ in range(2):
             start("worker", "--scheduler-file", file, "--nthreads", "1", "--no-nanny")
-        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        scheduler = started[0]
+        wait_for(lambda: scheduler.poll() or (file.exists() and file.read_text().endswith("}")))
         yield json.loads(file.read_text())["address"], started[1:]
     finally:
         for process in started:

@@ -1,6 +1,5 @@
 """Which library this is: its version, its frameworks, and a digest of its code."""
 
-import importlib.metadata
 import sys
 from collections import Counter
 from dataclasses import dataclass
@@ -27,8 +26,12 @@ def describe(library: str) -> Identity:
 
 
 def version_of(root: ModuleType) -> str | None:
+    if version := text_of(root, "__version__"):
+        return version
+    import importlib.metadata  # slow to import, and few libraries need it
+
     try:
-        return text_of(root, "__version__") or importlib.metadata.version(root.__name__)
+        return importlib.metadata.version(root.__name__)
     except importlib.metadata.PackageNotFoundError:
         return None
 

@@ -18,7 +18,10 @@ from tests.analyzer.checks.libraries import outcomes
 from tests.packages import Project, write_package
 
 TORCH = """
-    import torch
+    import os, torch
+
+    # Inductor would spend longer on these than on its few kernels.
+    os.environ.update(TORCHINDUCTOR_VEC_ISA_OK="0", TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS="0")
 
     class Net(torch.nn.Module):
         def __init__(self):

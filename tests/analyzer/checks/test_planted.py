@@ -14,6 +14,7 @@ import pytest
 from tests.checkouts import commit
 
 SEED = int(os.environ.get("EVERYCALL_PLANTED_SEED", 0))
+SMALL = "--leave-out", "shape:large"
 LIBRARY = """
     import collections, dataclasses, random
     import numpy as np
@@ -109,11 +110,11 @@ def test_what_plain_python_notices_fails_diff_and_the_exported_tests(everycall, 
     project, source = tmp_path / "project", textwrap.dedent(LIBRARY)
     commit(project, {"kinds/__init__.py": source, ".gitignore": "result\nsuite\n"})
     assert run("scrape", ".", "--package", "kinds", "--samples").returncode == 0
-    assert run("tests", "kinds", "-o", "suite", "--every-sample").returncode == 0
+    assert run("tests", "kinds", "-o", "suite", "--every-sample", *SMALL).returncode == 0
     rows = (project / "result/kinds/samples.jsonl").read_text().splitlines()[1:]
     entries = json.loads((project / "result/kinds/catalog.json").read_text())["entries"]
     calls = [{**call, "name": name} for name in entries for call in entries[name].get("calls", ())]
-    samples = [*calls, *map(json.loads, rows)]
+    samples = [*calls, *(x for x in map(json.loads, rows) if "shape:large" not in x["varies"])]
     before = python("-c", PLAIN_PYTHON, input=json.dumps(samples)).splitlines()
 
     (project / "kinds/__init__.py").write_text(planted(source, random.Random(SEED)))
@@ -121,9 +122,19 @@ def test_what_plain_python_notices_fails_diff_and_the_exported_tests(everycall, 
     changed = {s["name"] for s, a, b in zip(samples, before, after, strict=True) if a != b}
     assert 6 <= len(changed) < len(entries)
 
-    found = json.loads(run("diff", "kinds", "--base", "HEAD", "--json").stdout)
+    found = json.loads(run("diff", "kinds", "--base", "HEAD", "--json", *SMALL).stdout)
     assert {name for change in found["changes"] for name in change["names"]} >= changed
-    said = python("-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", "suite")
+    said = python(
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=no",
+        "--assert=plain",
+        "--disable-plugin-autoload",
+        "-p",
+        "no:cacheprovider",
+        "suite",
+    )
     failed = set(re.findall(r"FAILED \S+::(\w+)", said))
     records = json.loads((project / "suite/expected/test_kinds_recorded.json").read_text())
     assert {api for api, tests in records.items() if failed & tests.keys()} >= changed

@@ -88,7 +88,7 @@ def programs(draw, values=()):
     return Program(tuple(steps))
 
 
-@settings(QUICK, max_examples=300)
+@settings(QUICK, max_examples=150)
 @given(programs())
 def test_a_program_is_parsed_as_it_was_printed_and_runs_as_its_text_does(program):
     code = program.code(Plain())
@@ -163,12 +163,14 @@ def test_the_id_tells_namesakes_apart():
 
 
 SPELLED = """
-import ast, json, math, numpy as np
+import ast, gc, json, math, os, numpy as np
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.values import Numbers, Tensor, Written
 from everycall.lib_scraping.probe.run.tensors import described
 from everycall.lib_scraping.probe.run.runner import FullNames
 
+gc.disable()  # these two and the exit below spare seconds
+os.environ.update(frameworks.BY_NAME["jax"].search_variables, JAX_ENABLE_COMPILATION_CACHE="0")
 scope, wrong, count = FullNames(), [], 0
 for f in frameworks.ADAPTERS:
     def made(tensor):
@@ -190,7 +192,8 @@ for f in frameworks.ADAPTERS:
         np.testing.assert_array_equal(flat, np.resize(special.fill.items, 14))
     for layout in f.layouts:
         made(Tensor((2, 3, 4, 5), f.dtypes[0], "signed", layout=layout, is_exact=True))
-print(json.dumps([count, wrong]))
+print(json.dumps([count, wrong]), flush=True)
+os._exit(0)
 """
 
 

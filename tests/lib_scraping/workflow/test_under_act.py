@@ -15,6 +15,8 @@ from tests.lib_scraping.workflow.tiny_libraries import SOURCES, Index
 
 pytestmark = pytest.mark.slow
 
+KEY = "sk-only-for-this-test"
+
 
 @pytest.fixture(scope="module")
 def github():
@@ -50,9 +52,19 @@ def continued(act, index, github, first):
 
 
 @pytest.fixture(scope="module")
-def one_library(act, github, first, continued):
+def llm():
+    with ScriptedServer(by_name({"tinytext.unlock": ["tinytext.unlock('xyzzy')"]})) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def one_library(act, github, llm, first, continued):
     github.expire_artifacts()
-    return act("workflow_dispatch", "--input=library=TinyText", f"--input=run_id={first.id}")
+    return act(
+        *("workflow_dispatch", "--input=library=TinyText", f"--input=run_id={first.id}"),
+        *(f"--var=EVERYCALL_LLM_URL={llm.url}", "--var=EVERYCALL_LLM_MODEL=scripted"),
+        f"--secret=EVERYCALL_LLM_KEY={KEY}",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -113,25 +125,18 @@ def test_a_library_that_fails_costs_only_itself_and_fails_the_run(github, one_li
     assert f"scrape-artifacts-{one_fails.id}-1.zip" in [asset["name"] for asset in github.assets]
 
 
-def test_a_run_gains_a_call_from_an_llm(act, index, one_fails):
-    index.release("tinytext", "1.0")
-    key = "sk-only-for-this-test"
-    with ScriptedServer(by_name({"tinytext.unlock": ["tinytext.unlock('xyzzy')"]})) as llm:
-        run = act(
-            *("workflow_dispatch", "--input=library=tinytext", f"--secret=EVERYCALL_LLM_KEY={key}"),
-            *(f"--var=EVERYCALL_LLM_URL={llm.url}", "--var=EVERYCALL_LLM_MODEL=scripted"),
-        )
-    assert run.succeeded, run.log
+def test_a_run_gains_a_call_from_an_llm(llm, one_library):
+    run = one_library
     (request,) = llm.requests
     assert (request.headers["Authorization"], request.body["model"]) == (
-        f"Bearer {key}",
+        f"Bearer {KEY}",
         "scripted",
     )
     assert run.catalog("tinytext").entries["tinytext.unlock"].calls[0].source == "llm"
     assert "<pre>tinytext.unlock</pre>" in run.summary
     assert b"xyzzy" in run.files["tinytext/llm-answers.jsonl"]
     uploaded = [file.read_bytes() for file in run.artifacts.rglob("*") if file.is_file()]
-    assert not [content for content in uploaded if key.encode() in content]
+    assert not [content for content in uploaded if KEY.encode() in content]
 
 
 def test_a_run_id_that_does_not_exist_stops_the_run_before_any_work(act, one_fails):

@@ -51,6 +51,7 @@ def planted(everycall, frameworks_python, tmp_path_factory):
     edit(folder / "src/nets/__init__.py", *PLANTED)
     index = (folder / ".git/index").read_bytes()
     arguments = ["nets", "--base", "HEAD", "--python", frameworks_python, "--json"]
+    arguments += ["--leave-out", "shape:large,layout"]  # no planted change needs them
     done = everycall("diff", *arguments, cwd=folder, env={"EVERYCALL_CACHE": str(cache)})
     assert done.returncode == 1, done.stderr
     assert (folder / ".git/index").read_bytes() == index
