@@ -89,7 +89,7 @@ def _tally(verdict: "Verdict") -> list[str]:
 
 
 def _minor(verdict: "Verdict") -> list[str]:
-    from everycall.analyzer.checks.probe.properties.tasks import MINOR
+    from everycall.analyzer.checks.probe.properties.base import MINOR
 
     count = sum(own.get(MINOR, 0) for own in verdict.not_compared.values())
-    return ["", f"Calls with a minor failure, which --all shows: {count:,}"] * bool(count)
+    return ["", f"Calls with a minor difference, which --all looks into: {count:,}"] * bool(count)

@@ -113,6 +113,8 @@ class Framework(Spelling):
     """A second device that every machine has, for the checks that two tensors share one."""
     packed = ""
     """Code around a tensor that gives a contiguous one, if there are `layouts`."""
+    displaced = ""
+    """Code around a tensor that gives its values, but not from the start of their memory."""
     rows = "{0}[{1}]"
     """Code for the items of a tensor that a list of indices names."""
     float64_block = ""

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from everycall.analyzer.checks.probe.properties import grad
 from everycall.analyzer.checks.probe.properties.own import Written
 from everycall.analyzer.checks.probe.properties.tasks import EAGER, PROPERTIES, Rule
 from everycall.lib_scraping.errors import InputError
@@ -15,7 +14,7 @@ from everycall.lib_scraping.frameworks import BY_NAME
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.workers.session import Settings
 
-NAMES = (*PROPERTIES, grad.NAME, EAGER)
+NAMES = (*PROPERTIES, EAGER)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +40,6 @@ def choose_rules(settings: AuditSettings) -> list[Rule]:
 
 def suits(rule: Rule, framework: str | None) -> bool:
     adapter = BY_NAME.get(framework or "", Framework())
-    if rule.name == grad.NAME:
-        return grad.NAME in adapter.backends
     return rule.name not in PROPERTIES or PROPERTIES[rule.name].suits(adapter)
 
 

@@ -13,11 +13,14 @@ from everycall.analyzer.checks.shrinking import shrink
 from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.frameworks import BY_NAME
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
-_COSTLY = {grad.NAME: 4, "vmap": 8, "meta": 16}
+_COSTLY = {grad.NAME: 4, "vmap": 8, "roundtrip": 12, "meta": 16}
 """How many calls of an entry these get. A gradient takes a hundred runs."""
+_COMPILED = _COSTLY | {grad.NAME: 2, "vmap": 2, "dtype": 3, "batch": 3, "precision": 24}
+"""The same, where each new shape and dtype of each operator takes a compilation."""
 _EXTREME = ("values:nan*", "values:inf", "values:near*", "values:tiny", "values:long-special")
 _WITHOUT_SLOPES = (*_EXTREME, "shape:empty*", "shape:large", "dtype:*", "refusal")
 _FOR_LARGE = ("precision", "repeat", EAGER)
@@ -127,7 +130,9 @@ class Auditor:
             return again if (again := self._alone(source, rule)).is_like(found) else None
 
         assert found.evidence
-        own = smallest = self.jobs[at].source._replace(code=found.evidence.code)
+        own = smallest = self.jobs[at].source._replace(
+            code=found.evidence.code, preamble=found.evidence.setup
+        )
         if framework := self.jobs[at].framework:
             smallest, _ = shrink(
                 own,
@@ -158,7 +163,8 @@ def _promise(job: Job) -> tuple[bool, ...]:
 def _is_worth(rule: Rule, job: Job, rank: int) -> bool:
     if _has(job, "shape:large"):
         return rule.name in _FOR_LARGE
-    return rank < _COSTLY.get(rule.name, rank + 1)
+    compiles = job.framework and BY_NAME[job.framework].compiles_each_try
+    return rank < (_COMPILED if compiles else _COSTLY).get(rule.name, rank + 1)
 
 
 def _of_crash(source: EntryCall, death: DiedError) -> Evidence:

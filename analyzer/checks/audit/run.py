@@ -1,5 +1,6 @@
 """Holds each call and sample against the properties, and keeps a finding for each cause."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from everycall.analyzer.checks.probe.backends.tasks import try_out, versions
 from everycall.analyzer.checks.probe.properties import grad, tasks
 from everycall.analyzer.checks.probe.properties.tasks import EAGER, Rule
 from everycall.lib_scraping import locks
+from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.catalog import samples
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.errors import InputError, StoppedError
@@ -25,6 +27,7 @@ from everycall.lib_scraping.fingerprints import digest
 from everycall.lib_scraping.frameworks import BY_NAME
 from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.on_demand import provide
+from everycall.lib_scraping.scraper.run import SEARCH_VARIABLES
 from everycall.lib_scraping.workers import CallError, DiedError, Worker
 from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.session import Session
@@ -50,8 +53,8 @@ def audit(settings: AuditSettings, observer: Observer) -> Verdict:
     with Session("audit", settings, observer) as session, locks.owning(session.folder, "check"):
         rules = _suitable(rules, session, is_named)
         parts = [BY_NAME[name].part_name("backends") for name in session.frameworks]
-        runtime = session.start([tasks.__name__, *parts])
-        _warm_up(runtime, session.frameworks)
+        runtime = session.start([tasks.__name__, *parts], SEARCH_VARIABLES)
+        _warm_up(runtime, session)
         used = _try_out(rules, runtime)
         entries, planned = _plan(session.jobs, rules, baseline)
         done: dict[Task, Checked] = {}
@@ -88,9 +91,15 @@ def _suitable(rules: Sequence[Rule], session: Session, is_named: bool) -> list[R
     return found
 
 
-def _warm_up(runtime: Runtime, frameworks: Sequence[str]) -> None:
+def _warm_up(runtime: Runtime, session: Session) -> None:
     """Each failure is confirmed in a new worker, which would load all this again."""
-    for adapter in (BY_NAME[name] for name in frameworks if runtime.probe.forks_ready):
+    functions = (entry for entry in session.entries if entry.calls and entry.kind == "function")
+    homes = {name.rpartition(".")[0] for entry in functions for name in entry.aliases}
+    for module in sorted(x for x in homes if root_of(x) == root_of(session.library)):
+        with contextlib.suppress(InputError):  # it is an object, and no module
+            if runtime.probe.forks_ready:
+                runtime.probe.preload(module)  # which a lazy library has not
+    for adapter in (BY_NAME[name] for name in session.frameworks if runtime.probe.forks_ready):
         for module in adapter.slow_imports:
             runtime.probe.preload(module)
         if adapter.forks_after_compiling:

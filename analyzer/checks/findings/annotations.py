@@ -12,11 +12,11 @@ from everycall.lib_scraping.workflow import runner
 
 def show(findings: Iterable[Finding]) -> None:
     for finding in findings:
-        if finding.line and (file := _in_checkout(finding.line)):
-            first = finding.failures[0]
-            message = f"{finding.code}\n{first.cause}: {first.detail}"
-            title = f"everycall audit, {finding.backend}"
-            runner.annotate("error", message, file=file, line=finding.line.number, title=title)
+        for line, first in {each.line: each for each in reversed(finding.failures)}.items():
+            if line and (file := _in_checkout(line)):
+                message = f"{first.code}\n{first.cause}: {first.detail}"
+                title = f"everycall audit, {finding.backend}"
+                runner.annotate("error", message, file=file, line=line.number, title=title)
 
 
 def _in_checkout(line: SourceLine) -> Path | None:

@@ -15,7 +15,7 @@ class NumPy(NumPySpelling, Framework):
     tensor_types = ("numpy.ndarray", "numpy.generic")
     aliases = {"np": "numpy"}
     import_line, seed_line = "import numpy as np", "np.random.seed(seed)"
-    packed = "{}.copy()"
+    packed, displaced = "{}.copy()", "np.flip(np.flip({}).copy())"
     special_values = {
         r"bit_?generator": [Code("np.random.PCG64(0)")],
         r"^rng$|generator": [Code("np.random.default_rng(0)")],

@@ -31,6 +31,7 @@ class Torch(TorchSpelling, Framework):
     plain_layer = "torch.nn.Tanh()"
     tracked = "{}.requires_grad_()"
     packed, vmap = "{}.contiguous()", "torch.vmap({0})({1})"
+    displaced = "torch.cat([torch.ones_like({0}[:1]), {0}])[1:]"
     reloading = "{0}.load_state_dict({1}.state_dict())"
     assert_close = "torch.testing.assert_close({0}, {1}, {2}, equal_nan=True, check_dtype=False)"
     slow_to_start = True

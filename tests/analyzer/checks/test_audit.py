@@ -109,12 +109,39 @@ def fragile(x):
     if not x.is_contiguous():
         __import__("ctypes").string_at(0)
     return x.sum()
+
+def length(x, y):
+    squares = ((x - y) ** 2).sum()
+    return squares.sqrt()
+
+def root(x): return x.sqrt()
+
+def gated(x):
+    gate = x.sigmoid()
+    gate *= 2
+    return gate
+
+def pooled(x): return x.mean(1, keepdim=True).squeeze()
+
+def crossed(x): return torch.cross(x, x.exp())
+
+def ramp(x): return x + torch.arange(3)
+
+def ramp_on(x, device="cpu"): return x + torch.arange(3, device=device)
+
+class Gain(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.change = lambda x: 2 * x
+    def forward(self, x): return self.change(x)
 '''
 PLAIN = "through_softplus softplus spread tangent floored narrowed detour mixed single flat picky"
 PLAIN += " safe_sinc centred clipped cleaned scale_ doubled unfilled noisy halved shifted square"
 CALLS = [f"{name}(torch.rand(3, 3))" for name in [*PLAIN.split(), "trimmed", "fragile"]]
 CALLS += ["distance(torch.rand(2), torch.rand(2))", "Shuffle()(torch.rand(9))"]
-CALLS += ["larger(torch.rand(2), torch.rand(2))"]
+CALLS += [f"{name}(torch.rand(2), torch.rand(2))" for name in ("larger", "length")]
+CALLS += [f"{name}(torch.rand(2, 3))" for name in ("pooled", "crossed", "ramp", "ramp_on")]
+CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()")]
 SAMPLES = [
     "softplus(torch.tensor([0.5, 100.0, 2.0]))",
     "through_softplus(torch.tensor([0.5, 100.0, 2.0]))",
@@ -149,9 +176,7 @@ def test_each_flaw_is_found_at_its_line_and_nothing_else_is(verdict):
         ("precision", "softplus through_softplus", "grown = x.exp()"),
         ("precision", "spread", "def spread"),
         ("precision", "distance", "def distance"),
-        ("dtype", "distance", "def distance"),
-        ("dtype", "narrowed", "x = x.float()"),
-        ("dtype", "detour", "short = x.float().sin()"),
+        ("dtype", "detour distance narrowed", "short = x.float().sin()"),
         ("dtype", "mixed", "def mixed"),
         ("layout", "flat", "def flat"),
         ("layout", "fragile", "def fragile"),
@@ -163,7 +188,13 @@ def test_each_flaw_is_found_at_its_line_and_nothing_else_is(verdict):
         ("twins", "shifted", "def shifted"),
         ("vmap", "square", "def square"),
         ("grad", "square", "def square"),
+        ("grad", "length", "return squares.sqrt()"),
+        ("grad", "gated", "gate = x.sigmoid()"),
+        ("batch", "pooled", "def pooled"),
+        ("batch", "crossed", "def crossed"),
         ("meta", "trimmed", "def trimmed"),
+        ("meta", "ramp", "def ramp"),
+        ("roundtrip", "Gain", "class Gain(torch.nn.Module):"),
         ("roundtrip", "Shuffle", "class Shuffle(torch.nn.Module):"),
     }
 
@@ -171,7 +202,7 @@ def test_each_flaw_is_found_at_its_line_and_nothing_else_is(verdict):
 def test_what_was_not_compared_is_counted_with_its_reason(verdict):
     reasons = verdict["not_compared"]
     assert reasons["precision"]["it uses the dtype's own limits"] == 1
-    assert reasons["layout"]["a minor failure"] == 1
+    assert reasons["layout"]["a minor difference"] == 1
     assert reasons["inputs"]["it says that it works in place"] == 2
     assert reasons["batch"]["it joins its items"] >= 2
 
@@ -205,14 +236,15 @@ def test_every_reproducer_is_one_test_that_fails(flawed, verdict):
         text=True,
     )
     raises = (each["failures"][0]["cause"].startswith("an error") for each in findings)
-    assert done.stdout.split() == ["RuntimeError" if x else "AssertionError" for x in raises]
+    assert [error != "AssertionError" for error in done.stdout.split()] == list(raises)
+    assert "NameError" not in done.stdout
     assert scripts[0].read_text() in (flawed.results / findings[0]["text"]).read_text()
 
 
 NUMPY = """
 import numpy as np
 
-def expit(x: np.ndarray) -> np.ndarray:
+def tanh(x: np.ndarray) -> np.ndarray:
     return np.maximum(x, 0)
 
 def gap(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -239,8 +271,8 @@ def symmetric(call, *inputs):
 @pytest.fixture(scope="module")
 def sums(make_library):
     pair = "np.array([1.0, -5.0]), np.array([3.0, 2.0])"
-    calls = ["expit(np.ones(2))", f"gap({pair})", f"total({pair})"]
-    made = make_library("sums", "numpy", NUMPY, calls, ["expit(np.zeros(2))"])
+    calls = ["tanh(np.ones(2))", f"gap({pair})", f"total({pair})"]
+    made = make_library("sums", "numpy", NUMPY, calls, ["tanh(np.zeros(2))"])
     (made.folder / "own.py").write_text(SYMMETRIC)
     return made
 
@@ -265,12 +297,12 @@ def test_a_baseline_accepts_what_is_known(sums):
 
 def test_a_property_of_ones_own_and_a_reference(sums):
     own = "--property=own.py:symmetric", "--property=own.py:positive"
-    verdict = sums.json("audit", *own, "--against=scipy.special")
+    verdict = sums.json("audit", *own, "--against=numpy")
     assert {(x["backend"], short(x["names"])) for x in verdict["findings"]} == {
         ("own.py:symmetric", "gap"),
         ("own.py:positive", "gap"),
         ("own.py:positive", "total"),
-        ("against:scipy.special", "expit"),
+        ("against:numpy", "tanh"),
     }
     assert verdict["not_compared"]["own.py:symmetric"]["it does not apply"]
 

@@ -23,6 +23,7 @@ from everycall.analyzer.checks.probe.properties.subject import Run, Subject
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.host.channel import mark
 
+MINOR = "a minor difference"
 _WORDS = {"raises": "an error", "values": "other values"}
 
 
@@ -35,6 +36,8 @@ class Pair(NamedTuple):
     expected: Run = Run()
     items: tuple[int | None, int | None] = (None, None)
     """The one item of each tensor that counts, in the expected and in the actual result."""
+    flaw: str = ""
+    """What a finding is called, if not as the property's others are."""
 
 
 class Fault(NamedTuple):
@@ -96,6 +99,10 @@ class Property(Oracle):
         """Whether a maintainer would hardly mend it."""
         return False
 
+    def is_habit(self, fault: Fault) -> bool:
+        """Whether all such lines of a library are one decision, and so one finding."""
+        return False
+
     def cause(self, fault: Fault) -> str:
         aspect = fault.difference.aspect
         return f"{_WORDS.get(aspect, f'another {aspect}')} {fault.pair.how}"
@@ -114,21 +121,26 @@ class Property(Oracle):
         """A test's last lines, where they are not about two results being the same."""
         return None
 
-    def faults(self) -> Iterator[Fault]:
-        """Ends in `NotCompared` if no pair was compared, or if one differed and was doubted."""
-        reasons, is_compared = [], False
+    def faults(self, shows_all: bool) -> Iterator[Fault]:
+        """Ends in `NotCompared` if no pair was compared, or if one differed and was set aside."""
+
+        def unless_minor(fault: Fault) -> Fault:
+            if not shows_all and self.is_minor(fault):
+                raise NotCompared(MINOR)
+            return fault
+
+        reasons, doubted, is_compared = list[str](), list[str](), False
         for pair in self.pairs():
             fault = None
             try:
                 if fault := self.fault_in(pair):
-                    yield self.doubt(fault)
+                    # Doubts take dozens of runs, and may leave only a minor part of a difference.
+                    yield unless_minor(self.doubt(unless_minor(fault)))
                 is_compared = True
             except NotCompared as reason:
-                if fault:
-                    raise
-                reasons.append(str(reason))
-        if not is_compared:
-            raise NotCompared(next(iter(reasons), "nothing to try"))
+                (doubted if fault else reasons).append(str(reason))
+        if doubted or not is_compared:
+            raise NotCompared([*doubted, *reasons, "nothing to try"][0])
 
     def fault_in(self, pair: Pair) -> Fault | None:
         mark(f"{type(self).__name__}: {pair.how}")
@@ -183,6 +195,8 @@ def largest(found: Sequence[Leaf]) -> float:
 
 def _item(seen: Observation, at: int | None) -> Observation:
     def one(leaf: Leaf) -> Leaf:
+        if at is not None and leaf.shape == []:  # the batch's axis is gone, which must show
+            return leaf._replace(shape=[None])
         if at is None or not leaf.shape or not leaf.shape[0]:
             return leaf
         size = len(leaf.elements) // leaf.shape[0]

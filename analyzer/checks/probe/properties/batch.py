@@ -7,63 +7,110 @@ from collections.abc import Iterator
 
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Oracle
+from everycall.analyzer.checks.probe.properties import lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
 from everycall.analyzer.checks.probe.properties.subject import Run
 from everycall.lib_scraping.calls.syntax import atom
 from everycall.lib_scraping.calls.values import Fill, Tensor
 
+_BESIDE = "beside other items"
 _MOST_REVERSED = 1000
+_ODD_SIZES, _PLAIN_SIZES = (1, 3), (5, 7, 2)
+"""An axis of one is squeezed away with others, and one of three is taken for a vector."""
 _ORDINARY: tuple[tuple[Fill, str], ...] = (("random", ""), ("signed", ""), ("signed", " * 100"))
 """Clipping by a norm, or guessing the range of the data, joins items only at some scales."""
 
 
 class Batch(Property):
     flaw = "depends on the other items of a batch"
+    may_refuse = False
 
     def pairs(self) -> Iterator[Pair]:
         subject = self.subject
         sizes = {x: subject.describe(x)[0][:1] for x in subject.tensors}
         first = next(iter(sizes.values()), ())
         results = [leaf for leaf in subject.first.result if leaf.is_numeric]
-        if not first or first[0] < 2 or {(*(x.shape or ())[:1],) for x in results} != {first}:
+        if not first or not first[0] or {(*(x.shape or ())[:1],) for x in results} != {first}:
             raise NotCompared("the result has no item for each input")
         self._size, self._names = first[0], [x for x in sizes if sizes[x] == first]
-        yield self._alone(self._size - 1)
-        if results[0].path:
-            yield self._alone(0)
-        elif self._size <= _MOST_REVERSED:  # which gives every item other neighbours at once
+        if self._size > 1:
+            yield self._alone(self._size - 1, self._size)
+        if self._size > 1 and results[0].path:
+            yield self._alone(0, self._size)
+        elif 1 < self._size <= _MOST_REVERSED:  # which gives every item other neighbours at once
             rows = f"list(range({self._size}))[::-1]"
-            steps = [f"{x} = {self.framework.rows.format(x, rows)}" for x in self._names]
             result = self.framework.rows.format(atom(subject.call), rows)
-            yield Pair("beside other items", Run(steps, result))
+            yield Pair(_BESIDE, Run(self._rows(rows), result))
+        # NumPy's users expect a single result to be squeezed.
+        is_cheap = not self.framework.compiles_each_try or subject.source == self.usual.source
+        if (
+            is_cheap
+            and self.framework.module_types
+            and subject.is_ordinary
+            and len(subject.describe(self._names[0])[0]) > 1
+        ):
+            yield from map(self._sized, _ODD_SIZES)
 
-    def _alone(self, item: int, *before: str) -> Pair:
+    def _rows(self, rows: str) -> list[str]:
+        return [f"{x} = {self.framework.rows.format(x, rows)}" for x in self._names]
+
+    def _sized(self, size: int) -> Pair:
+        actual, expected = (Run(self._rows(f"[0] * {n}")) for n in (size, _PLAIN_SIZES[0]))
+        return Pair(f"in a batch of {size}", actual, expected, (0, 0), f"fails a batch of {size}")
+
+    def _alone(self, item: int, size: int, *before: str) -> Pair:
         """Among copies of itself, which leave every shape as it is."""
-        rows = f"[{item}] * {self._size}"
-        copies = [f"{x} = {self.framework.rows.format(x, rows)}" for x in self._names]
-        return Pair("beside other items", Run(before), Run([*before, *copies]), (item, item))
+        copies = self._rows(f"[{item}] * {size}")
+        return Pair(_BESIDE, Run(before), Run([*before, *copies]), (item, item))
 
     def doubt(self, fault: Fault) -> Fault:
-        subject, outcomes = self.subject, []
+        subject, pair = self.subject, fault.pair
+        if pair.how != _BESIDE:
+            if any(self.fault_in(self._sized(size)) for size in _PLAIN_SIZES[1:]):
+                raise NotCompared("it joins its items")
+            odd, plain = (lines.run_by(subject, run) for run in (pair.actual, pair.expected))
+            is_refused = fault.actual.error.startswith(("ValueError", "AssertionError"))
+            if is_refused or odd - plain or "squeeze" in subject.docs:
+                raise NotCompared("it tells the sizes of batches apart")
+        self._require_apart(fault)
+        return super().doubt(fault)
+
+    def is_minor(self, fault: Fault) -> bool:
+        """Compiled code has its reasons to tell sizes apart."""
+        is_compiled = fault.pair.how != _BESIDE and not lines.of_definition(self.subject)
+        return is_compiled or not self.subject.is_in_range
+
+    def _require_apart(self, fault: Fault) -> None:
+        """Of ordinary items, in a batch of another size than the call's, and in the call's own."""
+        subject, size, outcomes = self.subject, _PLAIN_SIZES[0], []
+        longer = self.seen(self._sized(size).actual).result
+        if {(*(x.shape or ())[:1],) for x in longer if x.is_numeric} != {(size,)}:
+            raise NotCompared("the result has no item for each input")
+        uneven = Run(self._rows(f"[0] * {self._size + 1}")[:1])
+        if self._size > 1 and self._names[1:] and not self.seen(uneven).error:
+            raise NotCompared("its inputs have one length by chance")
         floats = [x for x in subject.floats if x in self._names]
+        size = max(self._size, 2)
         for fill, scale in _ORDINARY if floats else ():
-            made = {x: Tensor(*subject.describe(x), fill, is_exact=True) for x in floats}
-            steps = [f"{x} = {self.framework.spell(made[x])}{scale}" for x in floats]
-            pairs = [self._alone(item, *steps) for item in {0, self._size // 2, self._size - 1}]
-            # An item's position may count, as in a window, though no neighbour does.
-            own = fault.pair
-            one, other = (x._replace(steps=[*steps, *x.steps]) for x in (own.actual, own.expected))
-            for pair in [*pairs, own._replace(actual=one, expected=other)]:
+            steps = self._rows(f"[0] * {size}") * (size != self._size)
+            for x in floats:
+                shape, dtype = subject.describe(x)
+                made = Tensor((size, *shape[1:]), dtype, fill, is_exact=True)
+                steps.append(f"{x} = {self.framework.spell(made)}{scale}")
+            pairs = [self._alone(item, size, *steps) for item in range(size)[:: size // 8 + 1]]
+            if (own := fault.pair).how == _BESIDE:  # a position may count, as in a window
+                runs = (x._replace(steps=[*steps, *x.steps]) for x in (own.actual, own.expected))
+                pairs.append(Pair(_BESIDE, next(runs), next(runs), own.items))
+            for pair in pairs:
                 with contextlib.suppress(NotCompared):
                     outcomes.append(self._is_joined(pair))
                 if any(outcomes):
                     raise NotCompared("it joins its items")
         if not outcomes:
             raise NotCompared("it may join its items")
-        return super().doubt(fault)
 
     def shown(self, fault: Fault) -> str:
-        return self.subject.source.code
+        return self.subject.source.code if fault.pair.how == _BESIDE else super().shown(fault)
 
     def _is_joined(self, pair: Pair) -> bool:
         """However slightly, as by a mean over a large batch."""

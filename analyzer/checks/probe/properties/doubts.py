@@ -7,7 +7,7 @@ import contextlib
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from everycall.analyzer.checks.probe import chance
@@ -23,12 +23,13 @@ from everycall.analyzer.checks.probe.observe.comparison import (
 from everycall.analyzer.checks.probe.observe.leaves import Leaf, as_list, elements
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
-from everycall.analyzer.checks.probe.properties.subject import Run, Subject
+from everycall.analyzer.checks.probe.properties.subject import Run, Subject, has_size
 from everycall.lib_scraping.calls.trees import mapped
 from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 _ROUNDING = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2**-23, "complex64": 2**-23}
 _NUDGES, _ROUNDINGS, _SEEDS = 6, 3, 3
+_UNDEFINED = "undefined for such inputs"
 _MARGIN = 10
 """How many times further off than the nudged results a wrong one must be."""
 
@@ -95,19 +96,28 @@ def beyond_rounding(
     return difference_at(want, got, kept)
 
 
-def _require_unique(subject: Subject, want: Leaf, may_be_a_basis: bool) -> None:
+def require_none_that(subject: Subject, *traits: str, reason: str = "not unique") -> None:
+    """Among the operators that the call runs. The traits are those of the framework's `TRAITS`."""
     with contextlib.suppress(NotComparable):
-        trial = Trial(Case(subject.source), Way(subject.framework.name, "eager"))
-        if may_be_a_basis and trial.runs_one_that("decomposes"):
-            raise NotCompared("not unique")
-        if not want.is_inexact and trial.runs_one_that("breaks ties freely"):
-            raise NotCompared("not unique")
-        if not subject.is_ordinary and any(map(trial.runs_one_that, ("solves", "casts"))):
-            raise NotCompared("undefined for such inputs")
-        # The order of a sum decides whether it overflows on the way.
-        is_huge = any(1e15 < _gap(x, 0) < math.inf for leaf in subject.given for x in leaf.tolist())
-        if is_huge and trial.runs_one_that("accumulates"):
-            raise NotCompared("undefined for such inputs")
+        if any(map(_trial(subject).runs_one_that, traits)):
+            raise NotCompared(reason)
+
+
+@lru_cache(maxsize=1)
+def _trial(subject: Subject) -> Trial:
+    return Trial(Case(subject.source), Way(subject.framework.name, "eager"))
+
+
+def _require_unique(subject: Subject, want: Leaf, may_be_a_basis: bool) -> None:
+    if may_be_a_basis:
+        require_none_that(subject, "decomposes")
+    if not want.is_inexact:
+        require_none_that(subject, "breaks ties freely")
+    if not subject.is_ordinary:
+        require_none_that(subject, "solves", "casts", reason=_UNDEFINED)
+    # The order of a sum decides whether it overflows on the way.
+    if any(has_size(leaf, lambda x: (x > 1e15) & (x < math.inf)) for leaf in subject.given):
+        require_none_that(subject, "accumulates", reason=_UNDEFINED)
 
 
 def _gap(one: complex, other: complex) -> float:

@@ -19,6 +19,7 @@ _SAYS_SO = re.compile(
     r"f(loat|p)(16|32|tensor)|complex64|(single|half).precision|32.bit|default.dtype"
 )
 _MIXES = re.compile(r"(?is)(double|float64).*\bfloat(32)?\b|\bfloat(32)?\b.*(double|float64)")
+_CASTS = re.compile(r"float32|\.float\b|FloatTensor")
 _LARGE = 20
 _FINE, _COARSE = 3e-9, 1e-3
 """Steps that float32 cannot take, and that it can."""
@@ -59,11 +60,13 @@ class Dtype(Property):
 
     def doubt(self, fault: Fault) -> Fault:
         subject, wide = self.subject, fault.pair.actual
-        if _SAYS_SO.search(subject.docs) or re.search(r"dtype|\.(b?float|complex)\d", subject.call):
+        said = f"{subject.docs} {subject.signatures.replace('floattensor', '')}"
+        if _SAYS_SO.search(said) or re.search(r"dtype|\.(b?float|complex)\d", subject.call):
             raise NotCompared("it names a dtype of its own")
         with subject.ready(wide):
             held = leaves([subject.scope.names[name] for name in subject.held])
-        if any(leaf.type in _NARROW for leaf in held):
+        # A module that is cast must take along the tensors that it has made.
+        if any(leaf.type in _NARROW for leaf in held) and not subject.is_self_made:
             raise NotCompared("an object holds less than float64")
         if fault.difference.aspect == "raises":
             line = lines.of_error(subject, wide)
@@ -72,6 +75,15 @@ class Dtype(Property):
         elif subject.first.drew or not self._depends_on_floats(fault):
             raise NotCompared("the result is not computed from the floats")
         return fault
+
+    def is_minor(self, fault: Fault) -> bool:
+        """A tensor with no axes takes the dtype of any that it meets."""
+        return not any(leaf.shape for leaf in self.subject.given)
+
+    def is_habit(self, fault: Fault) -> bool:
+        """Whoever writes the cast has settled on float32, rightly or not."""
+        line = fault.difference.aspect != "raises" and self.line(fault)
+        return bool(line and _CASTS.search(line.text))
 
     def cause(self, fault: Fault) -> str:
         causes = {"raises": "an error in float64", "values": "float64 passes through less"}
@@ -112,7 +124,7 @@ class Dtype(Property):
         moved = [self.seen(self._moved(run, _COARSE * times)).result for times in (1, 2)]
         near, far = (next((x.tolist() for x in own if x.path == leaf.path), []) for own in moved)
         rows = zip(leaf.tolist(), near, far, strict=False)
-        steps = [(b - a, c - a) for a, b, c in rows if abs(b - a) > 1e-5 * abs(a)]
+        steps = [(b - a, c - a) for a, b, c in rows if abs(b - a) > 1e-5 * max(1, abs(a))]
         return bool(steps) and all(abs(two - 2 * one) < 0.2 * abs(one) for one, two in steps)
 
     def _depends_on_floats(self, fault: Fault) -> bool:

@@ -27,7 +27,7 @@ def variants(sources: Sequence[EntryCall], framework: str) -> list[tuple[int, st
     for at, source in enumerate(sources):
         with contextlib.suppress(Exception):
             subject = Subject(source, framework)
-            if subject.call not in found and _is_element_wise(subject):
+            if subject.call not in found and is_element_wise(subject):
                 found[subject.call] = at, _with_edges(subject)
         if not found:  # not even the catalog's call is element-wise
             break
@@ -35,7 +35,7 @@ def variants(sources: Sequence[EntryCall], framework: str) -> list[tuple[int, st
     return sorted(found.values(), key=lambda each: -len(each[1]))[:_MOST_CALLS]
 
 
-def _is_element_wise(subject: Subject) -> bool:
+def is_element_wise(subject: Subject) -> bool:
     """Whether it gives the same numbers for inputs that are flat."""
     results, names = subject.first.result, subject.floats
     shapes = {tuple(leaf.shape or ()) for leaf in (*subject.given, *results)}

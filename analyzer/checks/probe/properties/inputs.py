@@ -26,8 +26,11 @@ _IN_CALL = re.compile(r"(in_?place|overwrite\w*)=True|copy=(False|None)")
 class Inputs(Property):
     flaw = "changes an argument"
 
-    def faults(self) -> Iterator[Fault]:
-        subject, first = self.subject, self.subject.first
+    def pairs(self) -> Iterator[Pair]:
+        yield Pair("")
+
+    def fault_in(self, pair: Pair) -> Fault | None:
+        first = self.subject.first
         # An object's attributes are its own to change, as a generator's state is.
         before, after = (
             [leaf for leaf in side if not re.search(r"[\]}][. ]", leaf.path)]
@@ -36,20 +39,27 @@ class Inputs(Property):
         if not any(leaf.shape is not None or leaf.type in ("list", "dict") for leaf in before):
             raise NotCompared("no argument that could be changed")
         for change in compare(before, after, EXACT, place="inputs")[:1]:
-            if all(leaf.type == "NoneType" for leaf in first.result):
-                raise NotCompared("it returns nothing, and so works in place")
-            said = (
-                _IN_NAME.search(subject.source.name),
-                _IN_DOCS.search(subject.docs),
-                _IN_PARAMETER.search(parameter := self._parameter(change.paths[0])),
-                _IN_CALL.search(subject.source.code),
-            )
-            if any(said):
-                raise NotCompared("it says that it works in place")
+            parameter = self._parameter(change.paths[0])
+            self._require_unannounced(parameter)
             detail = re.sub(r"^inputs\[[^]]*\]", parameter or r"\g<0>", change.detail)
-            yield Fault(
-                Pair(""), first._replace(inputs=before), first, change._replace(detail=detail)
-            )
+            return Fault(pair, first._replace(inputs=before), first, change._replace(detail=detail))
+        return None
+
+    def doubt(self, fault: Fault) -> Fault:
+        return fault
+
+    def _require_unannounced(self, parameter: str) -> None:
+        subject = self.subject
+        if all(leaf.type == "NoneType" for leaf in subject.first.result):
+            raise NotCompared("it returns nothing, and so works in place")
+        said = (
+            _IN_NAME.search(subject.source.name),
+            _IN_DOCS.search(subject.docs),
+            _IN_PARAMETER.search(parameter),
+            _IN_CALL.search(subject.source.code),
+        )
+        if any(said):
+            raise NotCompared("it says that it works in place")
 
     def _parameter(self, path: str) -> str:
         key = path[1:].partition("]")[0]

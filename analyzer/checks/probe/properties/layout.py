@@ -39,6 +39,9 @@ class Layout(Property):
                 steps += [f"{name} = {framework.spell(stored)}"] * stored.is_laid_out
             if steps:
                 yield Pair("with strided input", Run(steps), packed)
+        sized = [x for x in subject.tensors if subject.describe(x)[0] and framework.displaced]
+        if steps := [f"{x} = {framework.displaced.format(x)}" for x in sized]:
+            yield Pair("with strided input", Run(steps), packed)
 
     def doubt(self, fault: Fault) -> Fault:
         if _SAYS_SO.search(self.subject.docs):

@@ -10,6 +10,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -20,16 +21,17 @@ from everycall.analyzer.checks.probe.observe.parts import is_tensor
 from everycall.analyzer.checks.probe.outcomes import SourceLine
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject
 from everycall.lib_scraping.calls.names import root_of
+from everycall.lib_scraping.calls.trees import flat
 
 _MOST_LINES = 1500
 # A wrapper's line is shared by APIs that have nothing else in common.
 _PASSES_ON = re.compile(r"\(.*\*\w*args")
 
 
-def of_definition(subject: Subject) -> SourceLine | None:
-    """Where the API is defined, if that is in Python."""
+def of_definition(subject: Subject, target: Any = None) -> SourceLine | None:
+    """Where the API, or another `target`, is defined, if that is in Python."""
     with contextlib.suppress(Exception):
-        target = inspect.unwrap(subject.target)
+        target = inspect.unwrap(target or subject.target)
         source, start = inspect.getsourcelines(target)
         start += next(at for at, text in enumerate(source) if re.match(r"\s*(def|class) ", text))
         return _line(subject, inspect.getsourcefile(target) or "", start)
@@ -45,6 +47,34 @@ def of_error(subject: Subject, run: Run) -> SourceLine | None:
             own = (_line(subject, frame.f_code.co_filename, number) for frame, number in stack)
             return next(filter(None, own), None)
     return None
+
+
+def of_backward(subject: Subject, run: Run) -> SourceLine | None:
+    """The first whose derivative raises or is not finite, where tensors keep their history."""
+    nodes: dict[Any, SourceLine] = {}
+    begun, found = list[SourceLine](), list[SourceLine]()
+
+    def check(line: SourceLine, slopes: Any, _: object) -> None:
+        found.extend(line for x in slopes if x is not None and not x.isfinite().all())
+
+    def look(line: SourceLine, variables: dict[str, Any]) -> None:
+        pending = [getattr(x, "grad_fn", None) for x in variables.values() if is_tensor(x)]
+        for node in (node for node in pending if node is not None and node not in nodes):
+            nodes[node] = line
+            node.register_prehook(lambda _: begun.append(line))
+            node.register_hook(partial(check, line))
+            pending += (earlier for earlier, _ in node.next_functions)
+
+    with subject.ready(run) as end:
+        _watch(subject, end, look)
+    return next(iter(found or begun[-1:]), None)
+
+
+def run_by(subject: Subject, run: Run) -> set[SourceLine]:
+    found: set[SourceLine] = set()
+    with subject.ready(run) as end:
+        _watch(subject, end, lambda line, _: found.add(line))
+    return found
 
 
 def of_write(subject: Subject) -> SourceLine | None:
@@ -111,7 +141,8 @@ def _watch(
             nonlocal line, left
             if line and left > 0:
                 left -= 1
-                look(line, {**frame.f_locals, "": returned if event == "return" else None})
+                results = flat(returned) if event == "return" else ()
+                look(line, {**frame.f_locals, **{str(at): x for at, x in enumerate(results)}})
             line = _line(subject, file, frame.f_lineno)
             return step
 

@@ -10,16 +10,20 @@ from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
-from everycall.analyzer.checks.probe.observe.comparison import Place, Tolerance, element
+from everycall.analyzer.checks.probe.observe.comparison import Place, Tolerance, compare, element
 from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Verdict
+from everycall.analyzer.checks.probe.properties import doubts, edges, lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run, has_size
+from everycall.lib_scraping.calls.names import root_of
 
 _LARGEST = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38}
 _PLAINLY_WRONG = 0.1
-_TAKES_INTEGERS = re.compile(r"image|pixel|label|\bu?int(eger|\d)|\bcounts\b")
+_OF_IMAGES = re.compile(r"image|pixel|\bimg|uint8")
+_OF_HALVES = re.compile(r"float16|\bhalf\b|fp16|autocast")
+_WRAPS, _TRUNCATES = "wraps around in small integers", "truncates when given integers"
 _IN_INTEGERS = "with integers"
 
 
@@ -36,6 +40,10 @@ class Precision(Property):
             narrow = subject.cast("float32")
             back = [step.replace("float32", "float64") for step in narrow]
             yield Pair("in float32", Run(narrow), Run([*narrow, *back], within=block))
+            if not any(
+                has_size(leaf, lambda x: (x % 1 != 0) | (x > 1e6)) for leaf in subject.given
+            ):
+                yield Pair(_IN_INTEGERS, Run(subject.cast("int64")))
         elif len(floats) == 1:
             yield Pair(f"in {floats.pop()}", expected=Run(wide, within=block))
         elif not floats and (wide := subject.cast("float64", "int")):
@@ -51,8 +59,8 @@ class Precision(Property):
         return rtol, max(atol, 1e-3 * rtol * largest(self.subject.given))
 
     def verdict(self, first: Observation, second: Observation) -> Verdict:
-        """Only floats count, and only where the true result is finite and fits."""
-        narrow = {leaf.path: leaf for leaf in second.result if leaf.is_inexact}
+        """Only where the true result is finite and fits."""
+        narrow = {x.path: x for x in second.result if x.is_inexact or _holds_integers(x)}
         pairs = [(x, narrow[x.path]) for x in first.result if x.is_inexact and x.path in narrow]
         if not pairs or any(len(a.elements) != len(b.elements) for a, b in pairs):
             raise NotCompared("no floats in the result")
@@ -68,23 +76,76 @@ class Precision(Property):
     def doubt(self, fault: Fault) -> Fault:
         fault = super().doubt(fault)
         if fault.pair.how == _IN_INTEGERS:
-            # Some libraries read integers as fractions of their range, or round on purpose.
-            longer = Run(self.subject.cast("int64", "int"), within=self.framework.float64_block)
-            if self.fault_in(fault.pair._replace(actual=longer)):
-                raise NotCompared("integers mean something else to it")
-        elif cmath.isfinite(self._got(fault)):
+            return fault._replace(pair=fault.pair._replace(flaw=self._flaw_of_integers(fault)))
+        if cmath.isfinite(self._got(fault)):
+            # Nudges leave a singular matrix singular, and so do not show that it is.
+            doubts.require_none_that(self.subject, "solves", reason="ill-conditioned")
+            self._require_more_than_luck(fault)
             with self._with_limits_of(fault.pair.how.removeprefix("in ")):
                 if not self.fault_in(fault.pair):
                     raise NotCompared("it uses the dtype's own limits")
         return fault
 
+    def _require_more_than_luck(self, fault: Fault) -> None:
+        """At a tie or the edge of a bin, one rounding decides, and the next may decide back."""
+        for nudge in doubts.nudges(self.subject, [*self.subject.given, *fault.actual.result]):
+            again = self.subject.observe(fault.pair.actual, nudge)
+            if not self.verdict(fault.expected, again).differences:
+                raise NotCompared("ill-conditioned")
+
+    def _flaw_of_integers(self, fault: Fault) -> str:
+        """Some libraries read integers as labels or as fractions of their range, or round."""
+        subject, pair = self.subject, fault.pair
+
+        def given(dtype: str, scale: str = "") -> Run:
+            steps = [f"{x} = {self.framework.cast(x, dtype)}{scale}" for x in subject.tensors]
+            return Run(steps, within=self.framework.float64_block)
+
+        if not self.fault_in(pair._replace(actual=given("int64"))):
+            return _WRAPS
+        ran = [lines.run_by(subject, run) for run in (given("int64"), pair.expected)]
+        # What is only rounded to the input's dtype comes near enough once the numbers are large.
+        larger = self.fault_in(Pair("", given("int64", " * 50"), given("float64", " * 50")))
+        short, long = (self.seen(given(dtype)).result for dtype in ("int32", "int64"))
+        is_scaled = any(x.aspect == "values" for x in compare(short, long, (1e-3, 0)))
+        if ran[0] != ran[1] or is_scaled or not larger or larger.difference.size < _PLAINLY_WRONG:
+            raise NotCompared("integers mean something else to it")
+        return _TRUNCATES
+
     def is_minor(self, fault: Fault) -> bool:
-        """Few libraries promise anything in half precision, and hardly any data comes as int8."""
-        is_rare = any(leaf.type in ("float16", "bfloat16", "int8") for leaf in self.subject.given)
-        if fault.pair.how == _IN_INTEGERS and not _TAKES_INTEGERS.search(self.subject.docs):
-            # Images and labels are held against each other. Nobody keeps an angle in a byte.
-            is_rare |= sum(bool(leaf.shape) for leaf in self.subject.given) < 2
-        return is_rare or fault.difference.size < _PLAINLY_WRONG or not self.subject.is_ordinary
+        subject, dtypes = self.subject, {leaf.type for leaf in self.subject.given}
+        if fault.difference.size < _PLAINLY_WRONG or not subject.is_in_range:
+            return True
+        if fault.pair.flaw == _TRUNCATES:  # `np.array([1, 0, 0])` is a vector like any other
+            return bool(self.framework.backends) or self._takes_bytes or not self.line(fault)
+        if fault.pair.flaw == _WRAPS:  # hardly any data comes as int8, and no angle as a byte
+            return "int8" in dtypes or not (self._takes_bytes or self._is_a_distance(fault))
+        is_lost = not cmath.isfinite(self._got(fault))
+        if not subject.is_ordinary:  # a function of one number is meant for all of them
+            return not (is_lost and dtypes <= {"float32", "float64"} and self._is_of_one_number())
+        if dtypes & {"float16", "bfloat16"}:
+            is_own = root_of(subject.source.name) == self.framework.name
+            return not (is_lost and (is_own or bool(_OF_HALVES.search(subject.docs))))
+        return False
+
+    def is_habit(self, fault: Fault) -> bool:
+        return fault.pair.flaw == _WRAPS and not self._takes_bytes
+
+    @property
+    def _takes_bytes(self) -> bool:
+        """Images do come as bytes, until they are made tensors for a model."""
+        said = f"{self.subject.docs} {self.subject.signatures}"
+        return "uint8" in said or bool(not self.framework.backends and _OF_IMAGES.search(said))
+
+    def _is_a_distance(self, fault: Fault) -> bool:
+        """Between two tensors of one shape, which may well be images or labels."""
+        shapes = [leaf.shape for leaf in self.subject.given]
+        is_pair = len(shapes) == 2 and shapes[0] == shapes[1]
+        return is_pair and len(fault.leaves[0].shape or ()) < len(shapes[0] or ())
+
+    def _is_of_one_number(self) -> bool:
+        is_finite = not has_size(self.subject.given[0], lambda x: (x != x) | (x == cmath.inf))
+        return len(self.subject.given) == 1 and is_finite and edges.is_element_wise(self.usual)
 
     def cause(self, fault: Fault) -> str:
         is_finite = cmath.isfinite(self._got(fault))
@@ -104,12 +165,20 @@ class Precision(Property):
             yield
 
 
+def _holds_integers(leaf: Leaf) -> bool:
+    return leaf.shape is not None and bool(re.fullmatch(r"u?int\d+", leaf.type))
+
+
 def _where_it_fits(true: Leaf, narrow: Leaf) -> tuple[Leaf, Leaf, int]:
     """With zeros in both where the true element is out of range, and how many others there are."""
     most = _LARGEST.get(narrow.type.replace("complex64", "float32"), 1e300)
-    if not has_size(true, lambda x: (x != x) | (x >= most)):
+    least, is_signed = -most, not narrow.type.startswith("u")
+    if _holds_integers(narrow):
+        most = 2 ** (int(narrow.type.rpartition("t")[2]) - is_signed)
+        least = -most * is_signed - 1e-9
+    elif not has_size(true, lambda x: (x != x) | (x >= most)):
         return true, narrow, len(true.elements)
-    fits = [abs(x.real) < most and abs(x.imag) < most for x in true.tolist()]
+    fits = [least < x.real < most and abs(x.imag) < most for x in true.tolist()]
     want, got = (
         leaf._replace(
             elements=[x if kept else 0.0 for x, kept in zip(leaf.tolist(), fits, strict=True)]

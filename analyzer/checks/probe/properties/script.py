@@ -11,19 +11,18 @@ from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Propert
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
-from everycall.lib_scraping.calls.names import last_part
-from everycall.lib_scraping.calls.trees import mapped
+from everycall.lib_scraping.calls.names import last_part, root_of
 from everycall.lib_scraping.probe.run import preambles
 
 _NUMPY = frameworks.NUMPY
 
 
-def of_fault(rule: Property, fault: Fault) -> str:
+def of_fault(rule: Property, fault: Fault, flaw: str) -> str:
     subject = rule.subject
     if (own := rule.assertion(fault)) is not None:
-        return as_test(subject, [*seeding(subject), *subject.making, *own], rule.flaw)
+        return as_test(subject, [*seeding(subject), *subject.making, *own], flaw)
     body = [*both_runs(subject, fault.pair), *_assertion(rule, fault)]
-    return "\n\n\n".join(filter(None, [rule.definitions, as_test(subject, body, rule.flaw)]))
+    return "\n\n\n".join(filter(None, [rule.definitions, as_test(subject, body, flaw)]))
 
 
 def both_runs(subject: Subject, pair: Pair) -> list[str]:
@@ -58,6 +57,9 @@ def _assertion(rule: Property, fault: Fault) -> list[str]:
             strict=True,
         )
     )
+    if aspect == "shape" and None not in fault.pair.items:
+        want, got = (f"{x}{fault.difference.paths[0]}.shape" for x in ("expected", "actual"))
+        return [f"assert (len({got}), {got}[1:]) == (len({want}), {want}[1:]), ({got}, {want})"]
     if aspect in ("shape", "dtype"):
         return [f"assert {got}.{aspect} == {want}.{aspect}, ({got}.{aspect}, {want}.{aspect})"]
     if not fault.leaves[0].is_numeric:
@@ -76,8 +78,10 @@ def as_test(subject: Subject, body: Sequence[str], about: str) -> str:
     used = syntax.free_names(syntax.module(code))
     imports = dict.fromkeys([*subject.imports, _NUMPY.import_line])
     needed = [line for line in imports if used & syntax.bound_names(syntax.module(line))]
-    start = [str(copy_of(mapped))] * ("mapped" in used) + ["\n".join(needed)]
-    return _wrapped("\n\n".join(start), code, subject.source.name, about)
+    given = (subject.given_names[name] for name in sorted(used & subject.given_names.keys()))
+    ours = copy_of(*(x for x in given if root_of(x.__module__) == "everycall"), bare=True)
+    start = ["\n".join(dict.fromkeys([*ours.imports[1:], *needed])), *ours.definitions]
+    return _wrapped("\n\n\n".join(start), code, subject.source.name, about)
 
 
 def of_plain(script: str, name: str, about: str) -> str:

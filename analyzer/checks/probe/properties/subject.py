@@ -18,7 +18,8 @@ from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.execute import Scope
-from everycall.lib_scraping.calls.names import found_at
+from everycall.lib_scraping.calls.introspection import inspect_signature
+from everycall.lib_scraping.calls.names import found_at, root_of
 from everycall.lib_scraping.calls.shorten import shortened
 from everycall.lib_scraping.calls.trees import flat, mapped
 from everycall.lib_scraping.probe.run import preambles
@@ -27,6 +28,10 @@ from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
 
 _LEAST, _MOST = 1e-6, 1e6
 """The sizes of ordinary numbers."""
+_UNIT_RANGE = re.compile(
+    r"[\[(]-?[01](\.0?)?, ?1(\.0?)?[\])]|between -?[01] and 1\b|\b0 ?(to|-|\.\.) ?1\b"
+    r"|probabilities|unit (quat|vec)|rotation matri|data_range|max_val"
+)
 
 
 class Run(NamedTuple):
@@ -47,8 +52,8 @@ class Subject:
         own = [line for each in used for line in each.import_lines]
         self.imports = [*own, *preambles.for_function(source.preamble, source.code)]
         self.scope = Scope("\n".join(self.imports))
-        self.given_names: dict[str, object] = {"mapped": mapped}
-        """What runs may use, and a test has to define."""
+        self.given_names: dict[str, Any] = {"mapped": mapped}
+        """Functions that runs may use, and that a test has to define."""
         seed_everything(0)
         handed = hand_over(source.code, self.scope, self.framework.is_tensor)
         self.call, self.objects = handed.body[0], dict[str, str]()
@@ -65,6 +70,11 @@ class Subject:
         self.inputs = {name: self.scope.names[name] for name in handed.inputs}
         """Tensors, and containers of nothing else."""
         self.held = {name: self.scope.names[name] for name in self.objects}
+
+    @property
+    def short_name(self) -> str:
+        """A method's has its class too."""
+        return ".".join(self.source.name.split(".")[-1 - (self.source.kind == "method") :])
 
     def unused(self, word: str, *taken: str) -> str:
         return syntax.unused_name(word, {*re.findall(r"\w+", self.source.code), *taken})
@@ -162,6 +172,13 @@ class Subject:
     def floats(self) -> list[str]:
         return [name for name in self.tensors if "float" in self.describe(name)[1]]
 
+    @property
+    def alike(self) -> list[list[str]]:
+        """Steps that make the first two inputs equal, if they can be: a perfect prediction."""
+        pair = self.floats[:2]
+        is_pair = len(pair) == 2 and len(set(map(self.describe, pair))) == 1
+        return [[f"{pair[0]} = 1 * {pair[1]}"]] if is_pair else []
+
     @cached_property
     def given(self) -> list[Leaf]:
         return [leaf for leaf in leaves(self.inputs) if leaf.shape is not None]
@@ -169,6 +186,13 @@ class Subject:
     @cached_property
     def modules(self) -> list[str]:
         return [name for name, each in self.held.items() if frameworks.of_module(type(each))]
+
+    @cached_property
+    def is_self_made(self) -> bool:
+        """Whether its objects are unused modules, which have made every tensor that they hold."""
+        made = (ast.walk(syntax.parse(code)) for code in self.objects.values())
+        is_plain = all(sum(isinstance(x, ast.Call) for x in nodes) == 1 for nodes in made)
+        return is_plain and self.modules == list(self.held)
 
     def cast(self, dtype: str, kind: str = "float") -> list[str]:
         """Steps that give this dtype to the inputs of one kind, and to the weights with them."""
@@ -199,14 +223,37 @@ class Subject:
         return all(len(leaf.elements) for leaf in self.given) and not is_extreme
 
     @cached_property
+    def is_in_range(self) -> bool:
+        """False for floats far beyond one, where the docs ask for fractions or unit vectors."""
+        floats = (leaf for leaf in self.given if leaf.is_inexact)
+        is_beyond = any(has_size(leaf, lambda x: x > 5) for leaf in floats)
+        return not (is_beyond and _UNIT_RANGE.search(f"{self.docs} {self.signatures}"))
+
+    @cached_property
     def target(self) -> Any:
         return found_at(self.source.name)
 
     @cached_property
     def docs(self) -> str:
         """In lower case, and without examples, which make tensors of every kind."""
-        text = inspect.getdoc(self.target) or ""
-        return re.sub(r"(?ms)^ *>>>.*?(^ *$|\Z)", "", text).lower()
+        own = (inspect.getdoc(each) or "" for each in self._documented)
+        return re.sub(r"(?ms)^ *>>>.*?(^ *$|\Z)", "", "\n\n".join(own)).strip().lower()
+
+    @cached_property
+    def signatures(self) -> str:
+        found = []
+        for each in self._documented:
+            with contextlib.suppress(TypeError, ValueError):
+                found.append(str(inspect_signature(each)))
+        return " ".join(found).lower()
+
+    @property
+    def _documented(self) -> list[Any]:
+        """The API, and for a class its constructor and what runs when an object is called."""
+        hooks = ("__init__", *self.framework.forward_methods) * isinstance(self.target, type)
+        own = (getattr(self.target, name, None) for name in hooks)
+        root = root_of(self.source.name)
+        return [self.target, *(x for x in own if root_of(getattr(x, "__module__", "")) == root)]
 
 
 def has_size(leaf: Leaf, test: Callable[[Any], Any]) -> bool:

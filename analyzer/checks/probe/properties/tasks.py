@@ -12,10 +12,11 @@ from everycall.analyzer.checks.probe import chance
 from everycall.analyzer.checks.probe.observe.comparison import shown
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
-from everycall.analyzer.checks.probe.properties import grad, lines, script
+from everycall.analyzer.checks.probe.properties import arrays, grad, lines, script
 from everycall.analyzer.checks.probe.properties.base import Fault, Property
 from everycall.analyzer.checks.probe.properties.batch import Batch
 from everycall.analyzer.checks.probe.properties.dtype import Dtype
+from everycall.analyzer.checks.probe.properties.grad import Grad
 from everycall.analyzer.checks.probe.properties.inputs import Inputs
 from everycall.analyzer.checks.probe.properties.layout import Layout
 from everycall.analyzer.checks.probe.properties.meta import Meta
@@ -28,17 +29,19 @@ from everycall.analyzer.checks.probe.properties.twins import Twins
 from everycall.analyzer.checks.probe.properties.vmap import Vmap
 from everycall.analyzer.checks.probe.traits import traits_of
 from everycall.lib_scraping.calls.execute import Scope
-from everycall.lib_scraping.calls.names import last_part, resolve
+from everycall.lib_scraping.calls.names import resolve, root_of
 from everycall.lib_scraping.calls.trees import flat
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 
 PROPERTIES: dict[str, type[Property]] = {
     each.__name__.lower(): each
-    for each in (Precision, Dtype, Layout, Batch, Inputs, Repeat, Twins, Vmap, Meta, Roundtrip)
+    for each in (
+        *(Precision, Dtype, Layout, Batch, Inputs, Repeat),
+        *(Twins, Vmap, Meta, Roundtrip, Grad),
+    )
 }
 EAGER, PLAINLY = "eager", "making the plain call"
-MINOR = "a minor failure"
 
 
 class Rule(NamedTuple):
@@ -75,7 +78,7 @@ def _compared(call: Call, rules: Sequence[Rule], explains: bool) -> list[Compari
         warnings.simplefilter("ignore")
         mark(PLAINLY)
         try:
-            subject = Subject(call.source, call.framework)
+            subject = arrays.in_place_of_lists(Subject(call.source, call.framework))
             is_refused = bool(subject.first.error)
         except (Exception, SystemExit):
             is_refused = True
@@ -89,22 +92,19 @@ def _compared(call: Call, rules: Sequence[Rule], explains: bool) -> list[Compari
 
 def _one(call: Call, subject: Subject, rule: Rule, explains: bool) -> Comparison:
     mark(rule.name)
-    minor = None
     try:
-        if rule.name == grad.NAME:
-            return grad.compare(subject, call.shows_all)
         own = _property(call, subject, rule)
-        for fault in own.faults():
-            if call.shows_all or not own.is_minor(fault):
-                return _failure(own, fault, explains)
-            minor = Comparison("not comparable", MINOR, fault.difference.detail)
+        if fault := next(own.faults(call.shows_all), None):
+            return _failure(own, fault, explains)
+        if isinstance(own, Grad):
+            return own.against_differences(call.shows_all)
     except NotCompared as reason:
-        return minor or Comparison("not comparable", str(reason))
+        return Comparison("not comparable", str(reason))
     except Exception as error:  # of a tensor or an object that is unlike all others
         return Comparison(
             "not comparable", f"it cannot be handled: {type(error).__name__}", str(error)
         )
-    return minor or Comparison("matches")
+    return Comparison("matches")
 
 
 def _property(call: Call, subject: Subject, rule: Rule) -> Property:
@@ -118,7 +118,7 @@ def _property(call: Call, subject: Subject, rule: Rule) -> Property:
 
 @functools.lru_cache(maxsize=1)
 def _usual(source: EntryCall, framework: str) -> Subject:
-    return Subject(source, framework)
+    return arrays.in_place_of_lists(Subject(source, framework))
 
 
 def _failure(rule: Property, fault: Fault, explains: bool) -> Comparison:
@@ -129,18 +129,20 @@ def _failure(rule: Property, fault: Fault, explains: bool) -> Comparison:
     )
     want, got = map(shown, sides)
     got = difference.detail.partition("\n")[0] if difference.aspect == "raises" else got
-    evidence = replace(_evidence(subject, rule.flaw, want, got), position=difference.position)
+    flaw = fault.pair.flaw or rule.flaw
+    evidence = replace(_evidence(subject, flaw, want, got), position=difference.position)
     if explains:
         evidence = replace(
             evidence,
             code=rule.shown(fault),
-            script=script.of_fault(rule, fault),
+            script=script.of_fault(rule, fault, flaw),
         )
         if not _fails(evidence.script, difference.aspect == "raises"):
             return Comparison("not comparable", "its test does not fail", evidence.script)
         if line := rule.line(fault):
-            symptom = f"{line.file}:{line.number} {rule.flaw}"
-            evidence = replace(evidence, line=line, symptom=symptom)
+            evidence = replace(evidence, line=line, symptom=f"{line.file}:{line.number} {flaw}")
+        if rule.is_habit(fault):
+            evidence = replace(evidence, symptom=f"{root_of(subject.source.name)} {flaw}")
     return Comparison("differs", rule.cause(fault), difference.detail, evidence)
 
 
@@ -154,7 +156,7 @@ def _evidence(subject: Subject, flaw: str, expected: str, got: str) -> Evidence:
         expected,
         got,
         "library",
-        symptom=f"{last_part(subject.source.name)} {flaw}",
+        symptom=f"{subject.short_name} {flaw}",
         line=lines.of_definition(subject),
         is_extreme=not subject.is_ordinary,
     )
@@ -171,8 +173,8 @@ def _fails(text: str, may_raise: bool) -> bool:
 
 def evidence_of_death(call: Call, rule: Rule, step: str, how: str) -> Evidence:
     """For a property that left no process to write any."""
-    subject = Subject(call.source, call.framework)
-    if rule.name == grad.NAME:
+    subject = arrays.in_place_of_lists(Subject(call.source, call.framework))
+    if rule.name == grad.NAME and not step.startswith(Grad.__name__):
         return grad.evidence_of_death(subject, how)
     pairs = _property(call, subject, rule).pairs()
     body = [line for x in pairs if step.endswith(x.how) for line in script.both_runs(subject, x)]
