@@ -28,6 +28,10 @@ class Varied(Struct, frozen=True, omit_defaults=True):
 
     made_from: str = ""
     """A digest of its calls, its hints, the rules and all else that decides the samples."""
+    recipe: str = ""
+    """Like `made_from`, without the library's Python source."""
+    sources: dict[str, str] = {}
+    """A digest of each of the library's files that any of its tries ran."""
     samples: list[Sample] = []
     crashes: list[Sample] = []
     """Calls that kill the process. They are findings, and never samples."""

@@ -8,8 +8,8 @@ import msgspec
 
 from everycall.lib_scraping.catalog.model import Entry, Sample, VerifiedCall, stored_form
 from everycall.lib_scraping.catalog.samples import Varied, reached
-from everycall.lib_scraping.probe.messages import LLM, Proof, PublicCallable, Snippet
-from everycall.lib_scraping.probe.vary import tasks
+from everycall.lib_scraping.probe.messages import LLM, Candidate, Proof, PublicCallable, Snippet
+from everycall.lib_scraping.probe.vary import files, tasks
 from everycall.lib_scraping.probe.vary.tasks import Proposal, Start
 from everycall.lib_scraping.workers import CallError, DiedError, Probe, Worker
 from everycall.lib_scraping.workers.worker import around_fatal_steps
@@ -42,9 +42,18 @@ class Sampler:
             )
         except (CallError, DiedError) as error:
             return Varied(problem=f"it could not be varied: {error}")
-        return joined(
-            [Varied(lines=found.lines, problem=found.problem), self.proved(found.proposals)]
-        )
+        own = Varied(lines=found.lines, problem=found.problem, sources=found.sources)
+        return joined([own, self.proved(found.proposals)])
+
+    def still_stand(self, earlier: Varied) -> bool:
+        """Whether this call's samples are proved just as they were, and their files unchanged."""
+        samples = [each for each in earlier.samples if each.framework == self.call.framework]
+        try:
+            sources = self.prover.call(files.digests, [*earlier.sources])
+        except (CallError, DiedError):
+            return False
+        proposals = list(map(_proposed_again, samples))
+        return sources == earlier.sources and self.proved(proposals).samples == samples
 
     def adopt(self, answer: Snippet) -> list[Proposal]:
         try:
@@ -95,6 +104,12 @@ class Sampler:
         return msgspec.convert(fields, Sample)
 
 
+def _proposed_again(sample: Sample) -> Proposal:
+    call = Candidate(sample.program, sample.preamble, sample.imports, sample.source, sample.rules)
+    facts = msgspec.convert(msgspec.to_builtins(sample), Proof)
+    return Proposal(call, list(sample.varies), sample.raises, facts, {}, has_crashed=False)
+
+
 def _may_share_a_call(proposal: Proposal) -> bool:
     return proposal.call.source != LLM and not proposal.has_crashed
 
@@ -104,5 +119,6 @@ def joined(parts: Sequence[Varied]) -> Varied:
         samples=list({s.id: s for part in parts for s in part.samples}.values()),
         crashes=[crash for part in parts for crash in part.crashes],
         lines=reached(part.lines for part in parts),
+        sources={file: own for part in parts for file, own in part.sources.items()},
         problem=next((part.problem for part in parts if part.problem), ""),
     )

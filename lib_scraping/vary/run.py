@@ -62,6 +62,7 @@ def after_scrape(scrape: scraper.Settings, seconds: float, spent: Usage | None) 
 class _Task:
     name: str
     made_from: str
+    recipe: str
     entry: Entry = field(repr=False)
     jobs: list[Job] = field(repr=False)
     hints: list[str] = field(repr=False)
@@ -79,9 +80,13 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
         ]
         earlier = None if settings.fresh else samples.load(folder)
 
-        def tasks_in(environment: str | None, examples: str | None) -> list[_Task]:
+        def tasks_in(
+            environment: str | None, examples: str | None, packages: str = ""
+        ) -> list[_Task]:
             sources = examples, model and (model.url, model.model)
-            return _tasks(session, hints, [environment, fingerprints.rules(), limit, sources])
+            return _tasks(
+                session, hints, environment, packages, [fingerprints.rules(), limit, sources]
+            )
 
         def is_done(environment: str | None) -> bool:
             if not earlier or places or session.shard or earlier.parts:
@@ -110,6 +115,15 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
 
         def work(task: _Task, prover: Worker) -> Varied:
             entry, parts, is_whole = task.entry, [], True
+            samplers = [
+                Sampler(entry, job.call, job.framework, runtime.probe, prover, limit)
+                for job in task.jobs
+            ]
+            # After an edit elsewhere in the library, a proof costs a fraction of a new search.
+            last = earlier.entries.get(task.name) if earlier else None
+            is_alike = last and last.recipe == task.recipe and not (last.problem or last.crashes)
+            if last and is_alike and all(sampler.still_stand(last) for sampler in samplers):
+                return replace(last, made_from=task.made_from)
             seen = (
                 examples.scripts_for(PublicCallable(entry.name, entry.kind, entry.aliases))
                 if examples
@@ -117,15 +131,17 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
             )
             given = [Snippet(code, "hint", False) for code in task.hints]
             given += [Snippet(code, "example", False) for code in seen]
-            for job in task.jobs:
-                sampler = Sampler(entry, job.call, job.framework, runtime.probe, prover, limit)
+            for sampler in samplers:
                 parts.append(sampler.vary(given))
                 if client:
                     parts[-1], is_answered = reach_further(parts[-1], sampler, client, observer)
                     is_whole &= is_answered
-            return replace(joined(parts), made_from=task.made_from if is_whole else "")
+            made = joined(parts)
+            return replace(made, made_from=task.made_from, recipe=task.recipe) if is_whole else made
 
-        tasks = tasks_in(runtime.environment, examples.fingerprint if examples else None)
+        tasks = tasks_in(
+            runtime.environment, examples.fingerprint if examples else None, runtime.packages
+        )
         # What a pattern or a shard leaves out stands as it is, unless the environment has changed.
         is_current = earlier and earlier.environment == runtime.environment
         kept = earlier.entries if earlier and is_current else {}
@@ -156,7 +172,9 @@ def _unchanged(earlier: Samples, observer: Observer) -> Samples:
     return earlier
 
 
-def _tasks(session: Session, hints: Sequence[Hint], state: object) -> list[_Task]:
+def _tasks(
+    session: Session, hints: Sequence[Hint], environment: str | None, packages: str, state: object
+) -> list[_Task]:
     jobs, hinted = defaultdict(list), defaultdict(list)
     for job in session.jobs:
         jobs[job.name].append(job)
@@ -172,6 +190,7 @@ def _tasks(session: Session, hints: Sequence[Hint], state: object) -> list[_Task
     for name, own in jobs.items():
         entry = session.catalog.entries[name]
         given = list(dict.fromkeys([*entry.hints, *hinted[name]]))
-        made_from = fingerprints.digest(state, [job.call.id for job in own], given)
-        tasks.append(_Task(name, made_from, entry, own, given))
+        inputs = state, [job.call.id for job in own], given
+        made_from, recipe = (fingerprints.digest(each, inputs) for each in (environment, packages))
+        tasks.append(_Task(name, made_from, recipe, entry, own, given))
     return tasks

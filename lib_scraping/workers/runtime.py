@@ -8,7 +8,7 @@ from typing import Any
 
 from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.environments import Environment
-from everycall.lib_scraping.fingerprints import environment_digest
+from everycall.lib_scraping.fingerprints import digest, environment_digest
 from everycall.lib_scraping.probe.discover import identity
 from everycall.lib_scraping.workers.probe import Probe
 from everycall.lib_scraping.workers.variables import DECIDING
@@ -27,6 +27,8 @@ class Runtime:
     """Those that are imported with it."""
     environment: str
     """Changes with any package, and with any code that the library can run."""
+    packages: str
+    """Like `environment`, but it stays when Python source is edited in place."""
 
     @property
     def header(self) -> dict[str, Any]:
@@ -44,5 +46,6 @@ def import_library(
         found = worker.call(identity.describe, library)
     built = found.code.built, [os.environ.get(name) for name in DECIDING]
     state = environment_digest((environment.pins, found.code.python), built)
+    packages = digest(environment.pins, built)
     about = found.version, found.frameworks, found.loaded
-    return Runtime(probe, environment.python, library, *about, state)
+    return Runtime(probe, environment.python, library, *about, state, packages)

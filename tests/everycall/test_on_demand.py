@@ -59,6 +59,34 @@ def test_a_second_scrape_does_nothing_until_something_changes(project):
     assert "lib.square" in project.entries()
 
 
+def test_an_edit_renews_the_samples_that_depend_on_it_and_no_others(project):
+    def samples():
+        project("scrape", "--samples")
+        rows = map(json.loads, file.read_text().splitlines()[1:])
+        return {(row["name"], row["varies"][0] == "kept", row["raises"]) for row in rows}
+
+    modules = {
+        "lib/__init__.py": "from lib.a import edited\nfrom lib.b import apart, bounded",
+        "lib/a.py": "def edited(n: int): return n",
+        "lib/b.py": """
+            from lib.limits import LEAST
+            def apart(n: int): return n
+            def bounded(n: int): assert n >= LEAST
+        """,
+        "lib/limits.py": "LEAST = 1",
+    }
+    file = write_package(project.folder, modules) / "result/lib/samples.jsonl"
+    assert ("lib.bounded", False, "AssertionError") in samples()
+    file.write_text(file.read_text().replace('"varies":["', '"varies":["kept","'))
+    edits = {"lib/a.py": "def edited(n: int): return -n", "lib/limits.py": "LEAST = -99"}
+    write_package(project.folder, edits)
+    assert samples() == {
+        ("lib.apart", True, None),
+        ("lib.edited", False, None),
+        ("lib.bounded", False, None),
+    }
+
+
 def test_the_time_limit_waits_for_one_result_of_a_command_and_not_of_each_step(project):
     audit = "audit", ".", "double", "--time-limit", "0.001"
     assert "time limit is reached" in project(*audit, code=3).stderr

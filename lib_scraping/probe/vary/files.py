@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import hashlib
 import inspect
+import itertools
 import linecache
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import CodeType
 
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.names import attribute_of, found_at, root_of
@@ -48,6 +51,21 @@ def by_file(reached: Iterable[Hashable]) -> Lines:
         if isinstance(arc, tuple) and arc[2]:
             lines[arc[0]].add(arc[2])
     return {_short(file): sorted(lines[file]) for file in sorted(lines)}
+
+
+def sources_of(name: str, ran: Iterable[CodeType]) -> dict[str, str]:
+    """As `digests`, for the files that define an entry or hold code that it ran."""
+    files = {*_defining(name), *(code.co_filename for code in ran)}
+    return digests(sorted(map(_short, files)))
+
+
+def digests(files: Iterable[str]) -> dict[str, str]:
+    """Of the contents of these files of the library. Those that are gone are left out."""
+    found = {}
+    for file, top in itertools.product(files, _places(root_of(tasks.context().library))):
+        with contextlib.suppress(OSError):
+            found[file] = hashlib.sha256((top.parent / file).read_bytes()).hexdigest()[:16]
+    return found
 
 
 def unreached(library: str, names: Sequence[str], reached: Lines) -> dict[str, Unreached]:

@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from everycall.lib_scraping import frameworks
@@ -30,7 +30,7 @@ from everycall.lib_scraping.probe.run.subjects import seed_everything
 from everycall.lib_scraping.probe.search import finder, starts
 from everycall.lib_scraping.probe.search.problem import Effort
 from everycall.lib_scraping.probe.vary.explore import Explorer
-from everycall.lib_scraping.probe.vary.files import Lines, by_file, watched_by
+from everycall.lib_scraping.probe.vary.files import Lines, by_file, sources_of, watched_by
 from everycall.lib_scraping.probe.vary.kinds import labels_of
 from everycall.lib_scraping.probe.vary.reading import Overloads, Reader
 from everycall.lib_scraping.probe.vary.runs import MOST_SECONDS, SEED, Run, Runs
@@ -74,6 +74,7 @@ class Proposals:
     """Those that the catalog's call reaches."""
     problem: str = ""
     """Why there are no proposals, too few, or none from a hint."""
+    sources: dict[str, str] = field(default_factory=dict)
 
 
 def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Proposals:
@@ -96,7 +97,8 @@ def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Propo
         proposals = entry.proposals([*adopted, *((run, "vary") for run in found)])
         if entry.runs.is_out_of_time:
             entry.problem = f"its tries took more than {MOST_SECONDS} seconds"
-        return Proposals(proposals, by_file(entry.plain.reached), entry.problem)
+        sources = sources_of(start.target.name, entry.runs.tracer.functions)
+        return Proposals(proposals, by_file(entry.plain.reached), entry.problem, sources)
 
 
 def adopt(start: Start, answer: Snippet, fatal: dict[str, str]) -> list[Proposal]:
