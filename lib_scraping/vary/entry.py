@@ -32,13 +32,13 @@ class Sampler:
         _, _, code, preamble = self.call.for_probe(self.entry.name, self.entry.kind)
         return Start(target, self.framework, "\n".join([*preamble, code]))
 
-    def vary(self, given: Sequence[Snippet]) -> Varied:
+    def vary(self, given: Sequence[Snippet], keeps_all: bool) -> Varied:
         """In a fresh worker, where no cache that another entry has filled can hide a branch."""
         if self.call.inside:
             return Varied(problem=f"its call works only inside {self.call.inside}")
         try:
             found = around_fatal_steps(
-                self.probe, self.try_limit, partial(tasks.vary, self.start, given)
+                self.probe, self.try_limit, partial(tasks.vary, self.start, given, keeps_all)
             )
         except (CallError, DiedError) as error:
             return Varied(problem=f"it could not be varied: {error}")

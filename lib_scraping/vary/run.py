@@ -44,6 +44,8 @@ class VarySettings(Settings, LlmSettings):
     try_limit: float = 10
     examples: Sequence[str] = ()
     examples_pages: int = 200
+    example_calls: int | None = None
+    """How many calls to keep of each example, even if they add nothing. No flag sets it."""
     is_confirmed: bool = False
     """Whether a scrape has just seen the catalog's environment. No flag sets it."""
 
@@ -83,7 +85,7 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
         def tasks_in(
             environment: str | None, examples: str | None, packages: str = ""
         ) -> list[_Task]:
-            sources = examples, model and (model.url, model.model)
+            sources = examples, settings.example_calls, model and (model.url, model.model)
             return _tasks(
                 session, hints, environment, packages, [fingerprints.rules(), limit, sources]
             )
@@ -106,8 +108,9 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
         prepare_search(runtime, listing.index, used, [*late, probe_tasks.__name__])
         # The listing lacks the modules that the package does not import by itself.
         public = [*dict.fromkeys([*listing.index.names, *catalog.entries])]
+        most = settings.example_calls or _CASES
         examples = (
-            open_examples(session, runtime, public, used, places, settings.examples_pages, _CASES)
+            open_examples(session, runtime, public, used, places, settings.examples_pages, most)
             if places
             else None
         )
@@ -132,7 +135,7 @@ def vary(settings: VarySettings, observer: Observer) -> Samples:
             given = [Snippet(code, "hint", False) for code in task.hints]
             given += [Snippet(code, "example", False) for code in seen]
             for sampler in samplers:
-                parts.append(sampler.vary(given))
+                parts.append(sampler.vary(given, keeps_all=bool(settings.example_calls)))
                 if client:
                     parts[-1], is_answered = reach_further(parts[-1], sampler, client, observer)
                     is_whole &= is_answered

@@ -18,6 +18,11 @@ _Key = tuple[str | None, str, str]
 """The function to blame, else the API, and the kind of change."""
 
 
+def is_shown(edit: Edit, replayed: Replayed) -> bool:
+    """Whether a call that has run its changed lines has changed."""
+    return any(replay.changes and edit.is_tried_by(replay.lines) for _, replay in replayed)
+
+
 def of_behaviour(
     replayed: Replayed, edits: Edits, scope: Scope, shrink: Callable[[Job, Change], Change]
 ) -> Iterator[Change]:

@@ -1,6 +1,6 @@
 """Runs the same calls in the base and in the working tree, in rounds that close in on the edits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,8 +9,9 @@ from everycall.analyzer.checks.commit import causes, gaps, runtimes
 from everycall.analyzer.checks.commit.aim.llm import hint_for, questions
 from everycall.analyzer.checks.commit.aim.targets import running, targets
 from everycall.analyzer.checks.commit.apis import Apis
-from everycall.analyzer.checks.commit.calls import Finder
+from everycall.analyzer.checks.commit.calls import Finder, is_dear
 from everycall.analyzer.checks.commit.edits import Edit, Edits
+from everycall.analyzer.checks.commit.novelty import goals_of
 from everycall.analyzer.checks.commit.replays import Replays
 from everycall.analyzer.checks.commit.scope import Scope, nearest, note_loaded_modules, scope_of
 from everycall.analyzer.checks.commit.settings import CommitSettings
@@ -49,6 +50,7 @@ class Comparison:
         self._apis: Apis | None = None
         self._scope = Scope(None, [], [], {})
         self._uncalled: list[str] = []
+        self._varied, self._varied_anew, self._aimed = set[str](), set[str](), set[str]()
 
     def whole(self) -> Diff:
         (old, new), library, edits = self._runtimes, self._runner.library, self._edits
@@ -64,7 +66,10 @@ class Comparison:
             self._replay_nearest_first(surface.new)
         with self._replays.replayer() as replayer:
             found, done = self._found(replayer.shrunk), self._replays.done
-        missed = [*gaps.uncompared(self._to_compare(apis, found.changes), done, scope)]
+        asked = self._to_compare(apis, found.changes)
+        # A new function is compared through its callers, but a new method may need none.
+        missed = [*gaps.uncompared([e for e in asked if e.old or e.is_method], done, scope)]
+        missed += gaps.partly_compared(asked, goals_of(edits.functions), done, self._replays.is_met)
         if edits.other or not missed:
             missed += gaps.nothing_compared(library, edits, done, scope)
         return replace(found, uncompared=missed, unreached=gaps.unreached(edits, done, scope))
@@ -74,16 +79,17 @@ class Comparison:
 
     def _replay_nearest_first(self, apis: Mapping[str, Api]) -> None:
         """A run that will pass looks at all that it must. One that fails need not take an hour."""
-        scope = self._scope
-        is_dear = not scope.doubt and {*self._runtimes[0].frameworks} - {"numpy"}
-        first = nearest(scope.reaching, _FIRST_APIS)
-        if first and len(scope.replayed) > (_FEW_DEAR_APIS if is_dear else _FEW_APIS):
-            self._replay_samples(first, first)
-            self._replay_aimed(apis)
-            if all(map(self._fails_the_run, self._edits.functions)):
-                self._postponed = len(scope.replayed) - len(first)
-                return
-        catalog = self._replay_samples(scope.replayed, nearest(scope.reaching))
+        scope, near = self._scope, nearest(self._scope.reaching)
+        few = _FEW_DEAR_APIS if is_dear(self._runtimes[0]) and not scope.doubt else _FEW_APIS
+        stages = [(nearest(scope.reaching, _FIRST_APIS), few, all), (near, _FEW_APIS, any)]
+        for names, least, enough in stages:
+            if names and len(scope.replayed) > least:
+                self._replay_samples(names, names)
+                self._replay_aimed(apis)
+                if enough(map(self._fails_the_run, self._edits.functions)):
+                    self._postponed = len(scope.replayed) - len(names)
+                    return
+        catalog = self._replay_samples(scope.replayed, near)
         self._replay_aimed(apis)
         self._replay_answers(catalog)
 
@@ -98,20 +104,24 @@ class Comparison:
         base = self._finder(0, self._kept, *given, old.tests)
         catalog = base.scraped(names)
         self._uncalled = [n for n in names if not (entry := catalog.find(n)) or not entry.calls]
-        self._replays.add(base.varied(catalog, near, with_tests=True))
-        self._replays.add(base.varied(catalog, sorted({*names} - {*near}), with_tests=False))
-        # Only samples that are made in the working tree can aim at the branches that it alone has.
-        tests = new.tests if new.test_code != old.test_code else ()
-        missed = gaps.unreached(self._edits, self._replays.done, self._scope)
-        if missed or tests or any(given) or self._edits.other:
+        self._replays.add(base.varied(catalog, _fresh(near, self._varied), with_tests=True))
+        self._replays.add(base.varied(catalog, _fresh(names, self._varied), with_tests=False))
+        # Only samples that are made in the working tree have the inputs that the base fails on.
+        tests, done = new.tests if new.test_code != old.test_code else (), self._replays.done
+        is_open = not all(causes.is_shown(edit, done) for edit in self._edits.functions)
+        if is_open or tests or any(given) or gaps.unreached(self._edits, done, self._scope):
             edited = self._finder(1, self._kept / "edited", *given, tests)
-            near = nearest(running(self._edits.functions, self._scope, self._replays.done))
-            self._replays.add(edited.varied(catalog, near, with_tests=True))
+            ran = nearest(running(self._edits.functions, self._scope, done)) or near
+            self._replays.add(
+                edited.varied(catalog, _fresh(ran, self._varied_anew), with_tests=True)
+            )
         return catalog
 
     def _replay_aimed(self, apis: Mapping[str, Api]) -> None:
-        chosen = targets(self._edits.functions, self._scope, self._replays.done)
-        self._replays.add_aimed([*chosen], apis)
+        chosen = {
+            t.name: t for t in targets(self._edits.functions, self._scope, self._replays.done)
+        }
+        self._replays.add_aimed([chosen[name] for name in _fresh(chosen, self._aimed)], apis)
 
     def _replay_answers(self, catalog: Catalog) -> None:
         llm, observer = self._settings.half_of_the_llm, self._runner.observer
@@ -158,16 +168,20 @@ class Comparison:
         )
 
     def _to_compare(self, apis: Apis, changes: Sequence[Change]) -> list[Edit]:
-        """The edits of the package that was named, as far as the patterns' APIs can reach them.
-
-        A new function is compared through its callers, but a new method may need none.
-        """
+        """The edits of the package that was named, as far as the patterns' APIs can reach them."""
         added = [apis.definition(change.name) for change in changes if change.kind == "added"]
         return [
             edit
             for edit, reaching in zip(self._edits.functions, self._scope.reaching, strict=True)
-            if edit.new and edit.new.statements and (edit.old or edit.is_method)
+            if edit.new and edit.new.statements
             if not any(is_within(edit.name, definition) for definition in added)
             if is_within(edit.name, self._runner.library) or apis.made_of(edit)
-            if reaching or not self._settings.patterns
+            if reaching or not self._settings.patterns or not (edit.old or edit.is_method)
         ]
+
+
+def _fresh(names: Iterable[str], taken: set[str]) -> list[str]:
+    """Those that no earlier stage has taken, which now count as taken too."""
+    fresh = [name for name in names if name not in taken]
+    taken.update(fresh)
+    return fresh

@@ -53,11 +53,11 @@ class Edit:
     def changed(self) -> tuple[list[range], list[range]]:
         """On each side, the statements that the other lacks, or that read a changed constant."""
         before, after = (side.statements if side else [] for side in self.sides)
-        was, now = ([text for _, text in side] for side in (before, after))
+        was, now = ([each.text for each in side] for side in (before, after))
         found: tuple[list[range], list[range]] = [], []
         for tag, a, b, c, d in difflib.SequenceMatcher(None, was, now, False).get_opcodes():
             for own, part in zip(found, (before[a:b], after[c:d]), strict=True):
-                own += [at for at, text in part if tag != "equal" or self.reads & words_in(text)]
+                own += [s.lines for s in part if tag != "equal" or self.reads & words_in(s.text)]
         return found
 
     def ran_in(self, lines: Iterable[Mapping[str, Sequence[int]]]) -> bool:

@@ -1,10 +1,11 @@
 """What has changed, and was not compared."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from everycall.analyzer.checks.commit.causes import Replayed, short
+from everycall.analyzer.checks.commit.causes import Replayed, is_shown, short
 from everycall.analyzer.checks.commit.edits import Edit, Edits
+from everycall.analyzer.checks.commit.novelty import Goal
 from everycall.analyzer.checks.commit.scope import Scope
 from everycall.analyzer.checks.diff.behaviour import Replay
 from everycall.analyzer.checks.model import Change
@@ -33,6 +34,18 @@ def uncompared(edits: Sequence[Edit], replayed: Replayed, scope: Scope) -> Itera
         yield _gap(edit.name, why, edit.digest)
 
 
+def partly_compared(
+    edits: Sequence[Edit], goals: Sequence[Goal], replayed: Replayed, is_met: Callable[[Goal], bool]
+) -> Iterator[Change]:
+    """Those that have run and shown no change, but not in all that is new about them."""
+    compared = _compared(replayed)
+    for edit in edits:
+        if any(edit.is_tried_by(each.lines) for each in compared) and not is_shown(edit, replayed):
+            unmet = (goal for goal in goals if goal.edit is edit and not is_met(goal))
+            if first := next(unmet, None):
+                yield _gap(edit.name, f"no compared call {first}", edit.digest)
+
+
 def nothing_compared(library: str, edits: Edits, replayed: Replayed, scope: Scope) -> list[Change]:
     if _compared(replayed) or not (scope.doubt or scope.replayed):
         return []
@@ -53,7 +66,7 @@ def unreached(edits: Edits, replayed: Replayed, scope: Scope) -> dict[str, list[
 
 
 def _compared(replayed: Replayed) -> list[Replay]:
-    return [replay for _, replay in replayed if replay.changes or not replay.not_compared]
+    return [replay for _, replay in replayed if replay.is_compared]
 
 
 def _gap(name: str, why: str, *digests: str) -> Change:

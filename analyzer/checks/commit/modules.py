@@ -6,11 +6,20 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.calls.names import root_of
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Statement(NamedTuple):
+    lines: range
+    head: ast.AST
+    """Without the statements inside it."""
+    text: str
+    """It begins with its depth, so that moving it into or out of a block changes it."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +38,8 @@ class Definition:
         return range(first, (self.node.end_lineno or first) + 1)
 
     @cached_property
-    def statements(self) -> list[tuple[range, str]]:
-        """Each statement that leaves a trace when it runs, without the statements inside it.
-
-        Its text begins with its depth, so that moving it into or out of a block changes it.
-        """
+    def statements(self) -> list[Statement]:
+        """Those that leave a trace when they run."""
         return list(_statements(self.node.body, ""))
 
     @cached_property
@@ -138,7 +144,7 @@ def _is_helper(node: Function) -> bool:
     return bool(re.match("_[^_]", node.name)) and not node.decorator_list and not any(calls)
 
 
-def _statements(body: Iterable[ast.AST], depth: str) -> Iterator[tuple[range, str]]:
+def _statements(body: Iterable[ast.AST], depth: str) -> Iterator[Statement]:
     for node in body:
         blocks = {
             name: inner
@@ -153,7 +159,7 @@ def _statements(body: Iterable[ast.AST], depth: str) -> Iterator[tuple[range, st
         if not is_declaration and not isinstance(node, ast.Global | ast.Nonlocal | ast.Try):
             head = type(node)(**dict(ast.iter_fields(node)) | {name: [] for name in blocks})
             text = ast.unparse(ast.copy_location(head, node))
-            yield range(place.lineno, max(last, place.lineno) + 1), depth + text
+            yield Statement(range(place.lineno, max(last, place.lineno) + 1), head, depth + text)
         for name, inner in blocks.items():
             yield from _statements(inner, f"{depth}{name[0]} ")
 

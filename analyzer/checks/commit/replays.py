@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from everycall.analyzer.checks.commit.aim.rounds import Target, aim
 from everycall.analyzer.checks.commit.causes import Replayed
 from everycall.analyzer.checks.commit.edits import Edits
+from everycall.analyzer.checks.commit.novelty import Goal
 from everycall.analyzer.checks.diff.behaviour import Calls, Replay, Replayer, by_entry, coverage
+from everycall.analyzer.checks.probe.conditions import is_ever_true
 from everycall.analyzer.checks.probe.surface import Api
 from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
-from everycall.lib_scraping.workers import Worker
+from everycall.lib_scraping.workers import CallError, DiedError, Worker
 from everycall.lib_scraping.workers.runner import Runner
 from everycall.lib_scraping.workers.runtime import Runtime
 
@@ -63,7 +65,7 @@ class Replays:
     def add_aimed(self, targets: Sequence[Target], apis: Mapping[str, Api]) -> None:
         def work(target: Target, *_: Worker) -> list[tuple[Sample, Replay]]:
             with self._workers(_SECONDS_FOR_A_TRY) as workers:
-                return aim(target, apis, partial(self._replay, workers))
+                return aim(target, apis, partial(self._replay, workers, are_guesses=True))
 
         def keep(target: Target, found: list[tuple[Sample, Replay]]) -> None:
             for call, replay in found:
@@ -74,6 +76,23 @@ class Replays:
         if targets:
             options, result = (self._rtol, self._watched), list[tuple[Sample, Replay]]
             self._runner.run(targets, work, result, self._runtimes, options, keep)
+
+    def is_met(self, goal: Goal) -> bool:
+        """By a call that was compared."""
+        sources = [
+            job.source
+            for job, replay in self.done
+            if replay.is_compared
+            if any(line in goal.lines for line in replay.lines[goal.side].get(goal.file, ()))
+        ]
+        if not sources or not goal.holds:
+            return bool(sources)
+        path = next(path for path, file in self._watched[goal.side].items() if file == goal.file)
+        with Worker(self._runtimes[goal.side].probe, self._runner.settings.try_limit) as worker:
+            try:
+                return worker.call(is_ever_true, goal.condition(path), sources)
+            except (CallError, DiedError):
+                return False
 
     @contextlib.contextmanager
     def replayer(self) -> Iterator[Replayer]:
@@ -87,8 +106,11 @@ class Replays:
         with old, new:
             yield old, new
 
-    def _replay(self, workers: Sequence[Worker], jobs: Sequence[Job]) -> list[Replay]:
+    def _replay(
+        self, workers: Sequence[Worker], jobs: Sequence[Job], are_guesses: bool = False
+    ) -> list[Replay]:
         (old, new), (before, after) = workers, self._watched
+        replayer = Replayer(old, new, True, ([*before], [*after]), self._rtol, are_guesses)
         return [
             replace(
                 replay,
@@ -97,5 +119,5 @@ class Replays:
                     {after[path]: lines for path, lines in replay.lines[1].items()},
                 ),
             )
-            for replay in Replayer(old, new, True, ([*before], [*after]), self._rtol).replay(jobs)
+            for replay in replayer.replay(jobs)
         ]

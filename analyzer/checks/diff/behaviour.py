@@ -35,6 +35,10 @@ class Replay(msgspec.Struct, frozen=True):
     lines: tuple[Lines, Lines] = ({}, {})
     """The watched ones that ran, in the old version and in the new."""
 
+    @property
+    def is_compared(self) -> bool:
+        return bool(self.changes) or not self.not_compared
+
 
 @dataclass(frozen=True)
 class _Stuck:
@@ -52,6 +56,8 @@ class Replayer:
     """Whether gradients count."""
     watched: tuple[Sequence[str], Sequence[str]] = ((), ())
     rtol: float | None = None
+    are_guesses: bool = False
+    """Whether many calls are bound to fail, so that a failure is not worth a fresh process."""
 
     def replay(self, jobs: Sequence[Job]) -> list[Replay]:
         """Of the calls that change in one way by running the same lines, only one is confirmed."""
@@ -125,7 +131,8 @@ class Replayer:
                 judged = self._judged(job, [old], [new])
         except (CallError, DiedError) as error:
             return Replay(not_compared=f"the comparison failed: {error}")
-        if was_used and judged.not_compared == "fails in both":  # an earlier call may be to blame
+        # An earlier call may be to blame.
+        if was_used and judged.not_compared == "fails in both" and not self.are_guesses:
             self._afresh()
             return self._replayed(job, source)
         lines = [{} if isinstance(run, _Stuck) else run.lines for run in (old, new)]

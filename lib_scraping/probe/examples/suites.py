@@ -16,7 +16,9 @@ from typing import Any
 
 from everycall.lib_scraping.probe.examples.instruments import Instruments
 
-_TESTS_A_FILE = 200
+_TESTS_A_FILE, _SURE_CASES = 200, 6
+_CHEAP_CASES, _CHEAP_CALLS = 1000, 300_000
+"""A file's further cases run for as long as they have made fewer calls of functions than this."""
 # These repeat another test's call, at a hundred times the cost.
 _COSTLY = re.compile(r"gradcheck|dynamo|compile|onnx|benchmark|slow", re.IGNORECASE)
 # A project's hooks for these warm up compilers, start processes and write reports.
@@ -58,6 +60,8 @@ class _Lender:
 class _Plugin:
     def __init__(self, instruments: Instruments) -> None:
         self._instruments = instruments
+        self._further: set[str] = set()
+        self._further_since: int | None = None
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         """A test's first case, and then others by lot: neighbours differ in the same parameter."""
@@ -69,11 +73,19 @@ class _Plugin:
         for first, *others in cases.values():
             random.Random(0).shuffle(others)
             ranked += enumerate([first, *others][: self._instruments.watcher.most])
-        chosen = sorted(position for _, position in sorted(ranked)[:_TESTS_A_FILE])
-        items[:] = [items[position] for position in chosen]
+        ranked.sort()
+        sure = [position for rank, position in ranked[:_TESTS_A_FILE] if rank < _SURE_CASES]
+        further = [position for _, position in ranked[len(sure) : _CHEAP_CASES]]
+        self._further = {items[position].nodeid for position in further}
+        items[:] = [items[position] for position in (*sorted(sure), *further)]
 
     def pytest_runtest_protocol(self, item: Any) -> bool | None:
         """Anything but None tells pytest that the test has been dealt with."""
+        if item.nodeid in self._further:
+            events = self._instruments.watcher.events
+            self._further_since = self._further_since or events
+            if events - self._further_since > _CHEAP_CALLS:
+                return True
         return None if self._instruments.begin(item.nodeid) else True
 
     def pytest_runtest_makereport(self, call: Any) -> None:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import datetime
+import enum
 import inspect
+import numbers
 import pickle
 import sys
 from collections import Counter, defaultdict
@@ -30,6 +33,7 @@ _ORIGINS_KEPT, _PARTS_KEPT, _STEPS_KEPT = 1500, 8, 4
 # These read their caller's frame, which a wrapper would replace.
 _UNWATCHABLE = {id(each) for each in (super, locals, globals, vars, dir, eval, exec, sys._getframe)}
 _COPIERS = (pickle.loads, pickle.load, copy.copy, copy.deepcopy)
+_VALUES = (numbers.Number, str, bytes, enum.Enum, datetime.date, datetime.time, datetime.timedelta)
 _PLAIN = (type(None), bool, int, float, str, bytes, list, dict, tuple)
 
 _Kind = tuple[str, bool, bool]
@@ -44,6 +48,8 @@ class Watcher:
         self._scripts: dict[_Kind, list[str]] = defaultdict(list)
         self._looks: Counter[_Kind] = Counter()
         self._is_writing = False
+        self.events = 0
+        """How many functions were entered or left: unlike time, the same in every run."""
 
     def sightings(self) -> dict[str, list[str]]:
         """For each callable, scripts that call it, the most promising first."""
@@ -72,6 +78,7 @@ class Watcher:
 
     def profile(self, frame: FrameType, event: str, _: object) -> None:
         """For `sys.setprofile`: sees what the library, `jit` or a test's base class calls."""
+        self.events += not self._is_writing
         if event == "call" and (entry := self._known.names.functions.get(id(frame.f_code))):
             with contextlib.suppress(Exception):  # a generator that is resumed may lack arguments
                 self._entered(frame, *entry)
@@ -122,9 +129,11 @@ class Watcher:
             used = value.callee if receiver is None else receiver
             made = self._known.origins.get(id(used))
             value = [made and made[1], *value.positional, *value.keywords.items()]
+        if type(value) is dict:
+            value = [*value.items()]
         if type(value) in (list, tuple) and depth < 4:
             return str([self._outline(item, depth + 1) for item in value[:_PARTS_KEPT]])
-        return repr(value) if type(value) in (bool, int, float, str) else type(value).__name__
+        return repr(value) if isinstance(value, _VALUES) else type(value).__name__
 
     def _keep(self, scripts: dict[_Kind, str]) -> None:
         for kind, script in scripts.items():

@@ -77,8 +77,13 @@ class Proposals:
     sources: dict[str, str] = field(default_factory=dict)
 
 
-def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Proposals:
-    """`given` holds hints and examples. `fatal` holds the tries that have killed a worker."""
+def vary(
+    start: Start, given: Sequence[Snippet], keeps_all: bool, fatal: dict[str, str]
+) -> Proposals:
+    """`given` holds hints and examples. `fatal` holds the tries that have killed a worker.
+
+    With `keeps_all`, an example's call that works is kept even if it adds nothing.
+    """
     with _entry(start, fatal) as entry:
         if not entry.plain:
             return Proposals([], {}, entry.problem)
@@ -89,8 +94,11 @@ def vary(start: Start, given: Sequence[Snippet], fatal: dict[str, str]) -> Propo
         adopted = list(entry.hinted(given))
         for run, _ in adopted:
             explorer.adopt(run)
-        shown = (pair for pair in entry.borrowed(given) if explorer.adopt(pair[0]))
-        adopted += itertools.islice(shown, _MOST_BORROWED)
+        borrowed = entry.borrowed(given)
+        shown = (
+            pair for pair in borrowed if explorer.adopt(pair[0]) or (keeps_all and pair[0].works)
+        )
+        adopted += itertools.islice(shown, None if keeps_all else _MOST_BORROWED)
         entry.runs.budget = entry.guesser.framework.sample_tries
         found = explorer.samples(entry.overloads, start.target.kind == "method")
         found += entry.runs.crashes

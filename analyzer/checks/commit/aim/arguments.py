@@ -1,31 +1,29 @@
 """Gives a call the arguments that an edit's lines may tell apart. Each rule yields programs."""
 
 import ast
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from everycall.analyzer.checks.commit.aim.clues import Clues, Constant
-from everycall.analyzer.checks.commit.aim.draft import Draft, Slot
+from everycall.analyzer.checks.commit.aim.draft import NOT_LITERAL, Draft, Slot
 from everycall.lib_scraping.calls import syntax
 
 _LARGEST_SIZE = 200_000
 """A larger number may be taken for a size, so only a parameter that is compared with it gets it."""
 _MAGNITUDES = (1e-2, 1e-4, 1e3, 1e-8, 1e6)
-_NOT_LITERAL = object()
 
 
 def compared_with(draft: Draft, clues: Clues) -> Iterator[str]:
     """Every parameter that a condition names gets a value from it: all at once, then one by one."""
     choices = {
-        slot: [repr(each) for each in clues.compared[slot[1]] if _fits(_literal(draft, slot), each)]
+        slot: [repr(each) for each in clues.compared[slot[1]] if _fits(draft.literal(slot), each)]
         for slot in draft.slots
         if slot[1] in clues.compared
     }
     for slot in draft.slots:
-        if slot[1] in clues.words and type(_literal(draft, slot)) is bool:
+        if slot[1] in clues.words and type(draft.literal(slot)) is bool:
             choices[slot] = ["True", "False"]
     choices = {slot: own for slot, own in choices.items() if own}
     for together in itertools.islice(itertools.product(*choices.values()), 27):
@@ -40,26 +38,31 @@ def constants(draft: Draft, clues: Clues) -> Iterator[str]:
         for slot in slots:
             if slot in draft.given or slot[1] in clues.words:
                 yield from (
-                    draft.but({slot: repr(v)}) for v in _with(_literal(draft, slot), constant)
+                    draft.but({slot: repr(v)}) for v in _with(draft.literal(slot), constant)
                 )
-        numbers = [slot for slot in draft.given if type(_literal(draft, slot)) is type(constant)]
+        numbers = [slot for slot in draft.given if type(draft.literal(slot)) is type(constant)]
         yield draft.but(dict.fromkeys(numbers, repr(constant)))
 
 
 def magnitudes(draft: Draft, clues: Clues) -> Iterator[str]:
     """Numbers at and just below each power of 1000, for the thresholds that code computes.
 
-    Only for floats: an integer may be a size, and code for integers need not take a float.
+    Only for floats: an integer may be a size, and code for integers need not take a float. But an
+    integer may stand wherever a float is asked for, and is exact where that is not.
     """
-    numbers = [s for s in draft.given if type(_literal(draft, s)) is float or s[1] in clues.floats]
+    typed = [slot for slot in draft.given if "float" in clues.types.get(slot[1], ())]
+    numbers = [slot for slot in draft.given if type(draft.literal(slot)) is float or slot in typed]
     powers = [float(f"{lead}e{exponent}") for exponent in range(0, 34, 3) for lead in (0.999999, 1)]
     for number in (2.5, -2.5, 0.0, 1e-3, 1e-9, *powers):
         yield from (draft.but({slot: repr(number)}) for slot in numbers[:2])
+    whole = (f"10**{exponent}{less}" for exponent in range(3, 34, 3) for less in ("", " - 1"))
+    for code in (*whole, "np.int32(2**31 - 1)"):
+        yield from (draft.but({slot: code}) for slot in typed[:2] if slot not in draft.tensors)
 
 
 def elements(draft: Draft, clues: Clues) -> Iterator[str]:
     """Tensors at and around each number, and of each magnitude for a computed threshold."""
-    tensors = [slot for slot in draft.given if _literal(draft, slot) is _NOT_LITERAL]
+    tensors = draft.tensors
     numbers = [n for n in clues.constants if isinstance(n, int | float) and 0 < abs(n) < 1e300]
     ways = [f"* {scale}" for scale in _MAGNITUDES if clues.has_threshold]
     ways += [way for each in numbers for way in (f"* 0 + {each!r}", f"* {float(each)}")]
@@ -70,9 +73,9 @@ def elements(draft: Draft, clues: Clues) -> Iterator[str]:
 
 def sizes(draft: Draft, clues: Clues) -> Iterator[str]:
     """Lists and strings of each length that a condition names, and tensors with such an axis."""
-    literals = {slot: _literal(draft, slot) for slot in draft.given}
+    literals = {slot: draft.literal(slot) for slot in draft.given}
     lists = [slot for slot, own in literals.items() if isinstance(own, list | tuple | str) and own]
-    tensors = [slot for slot, own in literals.items() if own is _NOT_LITERAL]
+    tensors = draft.tensors
     axes = dict.fromkeys(node.value for slot in tensors for node in _integers(draft.given[slot]))
     for size in filter(_is_harmless, dict.fromkeys(clues.sizes)):
         for chosen in (lists, *([slot] for slot in lists)):
@@ -83,7 +86,7 @@ def sizes(draft: Draft, clues: Clues) -> Iterator[str]:
 
 def ranks(draft: Draft, _: Clues) -> Iterator[str]:
     """An axis more or less, on the way that this call takes. Checks of a rank guard most code."""
-    tensors = [slot for slot in draft.given if _literal(draft, slot) is _NOT_LITERAL]
+    tensors = draft.tensors
     for index in ("0", "None", "..., 0", "0, 0", ":1", "..., :1"):
         yield draft.but({slot: f"{syntax.atom(draft.text(slot))}[{index}]" for slot in tensors})
 
@@ -103,14 +106,8 @@ def crossed(reaching: Sequence[Draft], others: Sequence[Draft], clues: Clues) ->
         yield from (draft.but(options) for options in settings.values())
 
 
-def _literal(draft: Draft, slot: Slot) -> Any:
-    with contextlib.suppress(ValueError, TypeError, SyntaxError):
-        return ast.literal_eval(syntax.parse(draft.text(slot)))
-    return _NOT_LITERAL
-
-
 def _is_option(draft: Draft, slot: Slot) -> bool:
-    return slot in draft.defaults and _literal(draft, slot) is not _NOT_LITERAL
+    return slot in draft.defaults and draft.literal(slot) is not NOT_LITERAL
 
 
 def _is_harmless(constant: Constant) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from everycall.analyzer.checks.commit.edits import Edit
 from everycall.analyzer.checks.commit.modules import Definition
+from everycall.lib_scraping.calls.names import last_part
 
 Constant = str | bytes | int | float | bool | None
 
@@ -23,6 +24,7 @@ _ARITHMETIC = {
     ast.LShift: operator.lshift,
 }
 _LONGEST_WORD, _LARGEST_EXPONENT, _MOST_LOOKUPS = 40, 400, 4
+_MEANT_BY = {"List": ["list"], "Tuple": ["tuple"], "Sequence": ["list", "tuple"]}
 _SIZES = {"len", "shape", "size", "numel"}
 
 
@@ -36,8 +38,8 @@ class Clues:
     """By variable, those among them that it is compared with."""
     sizes: list[int] = field(default_factory=list)
     """Those that a length is compared with."""
-    floats: set[str] = field(default_factory=set)
-    """The parameters that are annotated as taking a float."""
+    types: dict[str, list[str]] = field(default_factory=dict)
+    """By variable, the types that its annotation or an `isinstance` names."""
     has_threshold: bool = False
 
 
@@ -46,12 +48,11 @@ def clues_of(edits: Iterable[Edit]) -> Clues:
     for edit in edits:
         for side, changed in zip(edit.sides, edit.changed, strict=True):
             if side:
-                typed = (each for each in ast.walk(side.node.args) if isinstance(each, ast.arg))
-                clues.floats |= {
-                    a.arg for a in typed if a.annotation and "float" in _words(a.annotation)
-                }
+                for name, kind in _typed(side):
+                    clues.types[name] = [*dict.fromkeys([*clues.types.get(name, ()), kind])]
+                known = {**side.constants, **_local_constants(side)}
                 for node in _touched(side, [each.start for each in changed]):
-                    _note(node, side.constants, clues)
+                    _note(node, known, clues)
     numbers = [each for each in clues.constants if type(each) is int and 1 < each < 1000][:6]
     # As for `n % 7 == 0 and n > 20`.
     clues.constants += [a * b for a, b in itertools.combinations(numbers[::3], 2)]
@@ -62,6 +63,45 @@ def clues_of(edits: Iterable[Edit]) -> Clues:
 def distinct(values: Iterable[Constant]) -> list[Constant]:
     """For Python, 1 equals True."""
     return [*{repr(value): value for value in values}.values()]
+
+
+def _typed(function: Definition) -> Iterator[tuple[str, str]]:
+    for node in ast.walk(function.node):
+        match node:
+            case ast.arg(name, ast.expr() as kinds) | ast.Call(
+                ast.Name("isinstance"), [ast.Name(name), kinds]
+            ):
+                yield from ((name, kind) for kind in _types_in(kinds))
+
+
+def _types_in(node: ast.expr) -> list[str]:
+    """The members of a union, without what they contain."""
+    match node:
+        case ast.BinOp(left, _, right):
+            return _types_in(left) + _types_in(right)
+        case ast.Tuple(members):
+            return [kind for member in members for kind in _types_in(member)]
+        case ast.Subscript(outer, inner) if _types_in(outer) in (["Union"], ["Optional"]):
+            return _types_in(inner) + ["None"] * (_types_in(outer) == ["Optional"])
+        case ast.Subscript(outer):
+            return _types_in(outer)
+    name = last_part(ast.unparse(node))
+    return _MEANT_BY.get(name, [name])
+
+
+def _local_constants(function: Definition) -> dict[str, ast.expr]:
+    """Numbers that the function keeps in variables, such as a default for `eps`."""
+    given = function.node.args
+    pairs = [
+        *zip(reversed(given.posonlyargs + given.args), reversed(given.defaults), strict=False),
+        *zip(given.kwonlyargs, given.kw_defaults, strict=True),
+    ]
+    found = {each.arg: default for each, default in pairs if default}
+    for node in ast.walk(function.node):
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Constant() | ast.IfExp() as value):
+                found[name] = value
+    return found
 
 
 def _touched(function: Definition, changed: list[int]) -> Iterator[ast.AST]:

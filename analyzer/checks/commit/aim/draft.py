@@ -1,8 +1,10 @@
 """A call's text, read as the arguments that it gives the library, so that those can be replaced."""
 
 import ast
+import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 from everycall.analyzer.checks.probe.surface import Api, Parameter
 from everycall.lib_scraping.calls import syntax
@@ -10,6 +12,7 @@ from everycall.lib_scraping.calls.names import is_within, last_part
 
 Slot = tuple[str, str]
 """What is called, and its parameter, or `#0` for a position whose name is not known."""
+NOT_LITERAL = object()
 
 
 def as_imported(apis: Mapping[str, Api], imports: Iterable[str]) -> dict[str, Api]:
@@ -29,7 +32,8 @@ class Draft:
         self.code, self._apis = code, apis
         self.given: dict[Slot, ast.expr] = {}
         self.defaults: dict[Slot, str] = {}
-        for callee, call, parameters in self._calls(syntax.module(code)):
+        self.variables = syntax.bound_names(tree := syntax.module(code))
+        for callee, call, parameters in self._calls(tree):
             for name, value in _arguments(call, parameters).items():
                 self.given[callee, name] = value
             self.defaults |= {(callee, p.name): p.default for p in parameters if p.default}
@@ -40,6 +44,25 @@ class Draft:
 
     def text(self, slot: Slot) -> str:
         return ast.unparse(self.given[slot]) if slot in self.given else self.defaults[slot]
+
+    def literal(self, slot: Slot) -> Any:
+        with contextlib.suppress(ValueError, TypeError, SyntaxError):
+            return ast.literal_eval(self.given.get(slot) or syntax.parse(self.defaults[slot]))
+        return NOT_LITERAL
+
+    @cached_property
+    def tensors(self) -> list[Slot]:
+        """Or other objects: the text does not tell, and a wrong guess costs a try."""
+        return [slot for slot in self.given if self.literal(slot) is NOT_LITERAL]
+
+    def stands_alone(self, slot: Slot) -> bool:
+        """Whether its text means the same in another program."""
+        if not (given := self.given.get(slot)):
+            return self.literal(slot) is not NOT_LITERAL
+        return not syntax.free_names(given) & self.variables
+
+    def redrafted(self, code: str) -> "Draft":
+        return Draft(code, self._apis)
 
     def but(self, values: Mapping[Slot, str]) -> str:
         """With these expressions as arguments, wherever it has such a slot."""
@@ -58,14 +81,13 @@ class Draft:
 
     def _calls(self, tree: ast.Module) -> Iterator[tuple[str, ast.Call, list[Parameter]]]:
         """Those of the library's APIs, and of the objects that the program has made."""
-        variables = syntax.bound_names(tree)
         for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
             root, name = syntax.links(call)[0], syntax.dotted(call.func) or ""
             method = call.func.attr if isinstance(call.func, ast.Attribute) else ""
             opening = syntax.opening(call)
             if name in self._apis:
                 yield last_part(name), call, [*self._apis[name].parameters]
-            elif getattr(root, "id", None) in variables or (
+            elif getattr(root, "id", None) in self.variables or (
                 opening and syntax.dotted(opening.func) in self._apis
             ):
                 yield method, call, self._of_method(method or "forward")
@@ -79,4 +101,5 @@ class Draft:
 def _arguments(call: ast.Call, parameters: list[Parameter]) -> dict[str, ast.expr]:
     names = [p.name for p in parameters if p.kind in ("positional-only", "positional or keyword")]
     by_position = {names[at] if at < len(names) else f"#{at}": v for at, v in enumerate(call.args)}
-    return by_position | {each.arg: each.value for each in call.keywords if each.arg}
+    given = by_position | {each.arg: each.value for each in call.keywords if each.arg}
+    return {} if any(isinstance(each, ast.Starred) for each in call.args) else given

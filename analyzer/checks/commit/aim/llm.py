@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from everycall.analyzer.checks.commit.aim.targets import running
-from everycall.analyzer.checks.commit.causes import Replayed
+from everycall.analyzer.checks.commit.causes import Replayed, is_shown
 from everycall.analyzer.checks.commit.edits import Edit
 from everycall.analyzer.checks.commit.scope import Scope
 from everycall.lib_scraping.calls import syntax
@@ -23,9 +23,8 @@ def questions(edits: Sequence[Edit], scope: Scope, done: Replayed) -> list[tuple
     """The edits for which no call has shown a change, each with a call of its nearest API."""
     plain, found = {job.name: job for job, _ in done if not job.is_sample}, []
     for edit, ran, reaching in zip(edits, running(edits, scope, done), scope.reaching, strict=True):
-        is_shown = any(replay.changes and edit.is_tried_by(replay.lines) for _, replay in done)
         jobs = [plain[name] for name in (*ran, *reaching) if name in plain]
-        if edit.is_direct and edit.new and jobs and not is_shown:
+        if edit.is_direct and edit.new and jobs and not is_shown(edit, done):
             found.append((edit, jobs[0]))
     return found[:_MOST_QUESTIONS]
 

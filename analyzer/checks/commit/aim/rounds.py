@@ -1,18 +1,23 @@
 """Spends one API's tries on its edits. A try that runs new lines is a start for the next round.
 
+Rules go first. If they leave an edit without a change to show, further tries are made by lot.
+
 A try needs no proof of its own: it counts only if it runs an edited function on some side and does
 not fail on both, and a change that it shows is confirmed like any other.
 """
 
 import ast
 import itertools
+import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from everycall.analyzer.checks.commit.aim import arguments, objects
+from everycall.analyzer.checks.commit.aim import arguments, chance, objects
 from everycall.analyzer.checks.commit.aim.clues import clues_of
 from everycall.analyzer.checks.commit.aim.draft import Draft, as_imported
-from everycall.analyzer.checks.commit.causes import Replayed
+from everycall.analyzer.checks.commit.causes import Replayed, is_shown
 from everycall.analyzer.checks.commit.edits import Edit
 from everycall.analyzer.checks.diff.behaviour import OVER_THE_LIMIT, Replay
 from everycall.analyzer.checks.probe.surface import Api
@@ -21,6 +26,8 @@ from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
 
 _ROUNDS, _STARTS, _BATCH = 3, 3, 50
+_KEPT_A_PATH = 8
+_AIMED = "aimed"
 _FAILS = "fails in both"
 _RULES = (
     arguments.compared_with,
@@ -40,6 +47,7 @@ class Target:
 
     name: str
     tries: int
+    tries_by_lot: int
     edits: Sequence[Edit] = field(repr=False)
     replayed: Replayed = field(repr=False)
     unused: Sequence[Edit] = field(repr=False)
@@ -54,21 +62,68 @@ def aim(target: Target, apis: Mapping[str, Api], replay: RunBoth) -> list[tuple[
     own, lent = [job for job, _ in working], target.method_calls
     imports = [*dict.fromkeys(line for job in (*own, *lent) for line in job.source.preamble)]
     apis = as_imported(apis, imports)
-    codes = ([job.call.program for job in jobs] for jobs in (own, lent))
-    uses = objects.uses(target.unused, *codes)
-    tried, seen = {job.call.program for job, _ in target.replayed}, set[object]()
-    found, latest = list[tuple[Job, Replay]](), working
-    for number in range(_ROUNDS):
-        starts = [job.call.program for job in _starts(latest, target.edits, seen)]
-        programs = _in_turn([uses, _for_starts(target, starts, latest, working, apis)])
-        fresh = itertools.islice(_untried(programs, tried), target.tries >> number)
+    tried, found = {job.call.program for job, _ in target.replayed}, list[tuple[Job, Replay]]()
+
+    def attempt(programs: Iterable[str], most: int) -> Replayed:
+        """Returns the tries that work."""
+        fresh = itertools.islice(_untried(programs, tried), most)
         pairs = [*_replayed([_job(own[0], imports, code) for code in fresh], replay)]
         # An input that both sides refuse on purpose is compared by the class of the exception.
         refused = (job.call.program for job, each in pairs if _is_refusal(each, target.edits))
         pairs += _replayed([_job(own[0], imports, code, "Exception") for code in refused], replay)
-        found += [pair for pair in pairs if _counts(pair[1], target.edits)]
-        latest = [pair for pair in pairs if _works(*pair)]
+        found.extend(pair for pair in pairs if _counts(pair[1], target.edits))
+        return [pair for pair in pairs if _works(*pair)]
+
+    uses = objects.uses(target.unused, *([j.call.program for j in jobs] for jobs in (own, lent)))
+    latest: Replayed = working
+    seen = set[object]()
+    for number in range(_ROUNDS):
+        starts = [job.call.program for job in _starts(latest, target.edits, seen)]
+        programs = _in_turn([uses, _for_starts(target, starts, latest, working, apis)])
+        latest = attempt(programs, target.tries >> number)
+
+    corpus = _Corpus(target, [*working, *(pair for pair in found if _works(*pair))], apis)
+    for _ in range(target.tries_by_lot // _BATCH):
+        if all(is_shown(edit, [*target.replayed, *found]) for edit in target.edits):
+            break
+        corpus.add(attempt(corpus.mutants(4 * _BATCH), _BATCH))
     return [(job.call, each) for job, each in found if isinstance(job.call, Sample)]
+
+
+class _Corpus:
+    """Calls by the lines that they run, so that a rare path is a start as often as a common one."""
+
+    def __init__(self, target: Target, working: Replayed, apis: Mapping[str, Api]) -> None:
+        self._edits, self._apis, self._lot = target.edits, apis, random.Random(target.name)
+        self._paths: defaultdict[tuple[bool, str], list[Draft]] = defaultdict(list)
+        small = [pair for pair in working if not _is_large(pair[0])]
+        # Samples differ in much that no line shows, so all of those are kept.
+        drafts = [self._keep(*pair) for pair in small if pair[0].call.source != _AIMED]
+        self._mutator = chance.Mutator(drafts, clues_of(target.edits), self._lot)
+        self.add([pair for pair in small if pair[0].call.source == _AIMED])
+
+    def add(self, working: Replayed) -> None:
+        for job, replay in working:
+            if len(self._paths.get(self._path(replay), ())) < _KEPT_A_PATH:
+                self._keep(job, replay)
+
+    def mutants(self, count: int) -> Iterator[str]:
+        """Mostly of the calls that run a changed line."""
+        paths = [[d for key, d in self._paths.items() if key[0] is hits] for hits in (True, False)]
+        for _ in range(count if self._paths else 0):
+            among = self._lot.choice([own for own in (*paths[:1] * 3, paths[1]) if own])
+            yield self._mutator.changed(self._lot.choice(self._lot.choice(among)))
+
+    def _keep(self, job: Job, replay: Replay) -> Draft:
+        self._paths[self._path(replay)].append(draft := Draft(job.call.program, self._apis))
+        return draft
+
+    def _path(self, replay: Replay) -> tuple[bool, str]:
+        return any(edit.is_tried_by(replay.lines) for edit in self._edits), str(replay.lines)
+
+
+def _is_large(job: Job) -> bool:
+    return isinstance(job.call, Sample) and job.call.has("shape:large")
 
 
 def _untried(programs: Iterable[str], tried: set[str]) -> Iterator[str]:
@@ -145,16 +200,23 @@ def _in_turn(streams: Sequence[Iterable[str]]) -> Iterator[str]:
 def _job(like: Job, preamble: Sequence[str], code: str, raises: str | None = None) -> Job:
     *earlier, last = syntax.statements(code)
     used = syntax.free_names(syntax.module(code))
-    setup = [line for line in preamble if syntax.bound_names(syntax.module(line)) & used]
+    lines = dict.fromkeys([*chance.IMPORTS, *preamble])
+    setup = [line for line in lines if _bound_by(line) & used]
     call = Sample(
         framework=like.call.framework,
         code=last,
+        source=_AIMED,
         imports=like.call.imports,
         setup=(*setup, *earlier),
         name=like.name,
         raises=raises,
     )
     return Job(like.name, like.kind, call, like.framework)
+
+
+@cache
+def _bound_by(line: str) -> set[str]:
+    return syntax.bound_names(syntax.module(line))
 
 
 def _works(job: Job, replay: Replay) -> bool:

@@ -9,6 +9,7 @@ from everycall.analyzer.checks.commit.scope import Scope, nearest
 
 _TRIES_IN_ALL, _LEAST_TRIES, _MOST_TRIES = 800, 60, 240
 """For the first round. The last two are for one API."""
+_BY_LOT_IN_ALL, _LEAST_BY_LOT, _MOST_BY_LOT = 1500, 100, 800
 _LENT_CALLS = 12
 
 
@@ -22,19 +23,20 @@ def running(edits: Sequence[Edit], scope: Scope, done: Replayed) -> list[list[st
 
 
 def targets(edits: Sequence[Edit], scope: Scope, done: Replayed) -> Iterator[Target]:
-    """A method that nothing has run is tried on the objects that the APIs around it make."""
+    """An edit that nothing has run is left to the APIs around it, and a method to their objects."""
     apis, called = running(edits, scope, done), {job.name for job, _ in done}
     unused = {at for at, edit in enumerate(edits) if edit.is_method and not apis[at]}
-    for at in unused:
-        apis[at] = [name for name in scope.reaching[at] if name in called]
+    around = [[name for name in reaching if name in called] for reaching in scope.reaching]
+    apis = [ran or near for ran, near in zip(apis, around, strict=True)]
     chosen = nearest(apis)
     for name in chosen:
         own = [at for at, names in enumerate(apis) if name in names]
-        around = {each for at in own if at in unused for each in apis[at]}
-        lent = [job for job, _ in done if job.name in around and job.kind == "method"]
+        lenders = {each for at in own if at in unused for each in apis[at]}
+        lent = [job for job, _ in done if job.name in lenders and job.kind == "method"]
         yield Target(
             name,
             tries=min(max(_TRIES_IN_ALL // len(chosen), _LEAST_TRIES), _MOST_TRIES),
+            tries_by_lot=min(max(_BY_LOT_IN_ALL // len(chosen), _LEAST_BY_LOT), _MOST_BY_LOT),
             edits=[edits[at] for at in own],
             replayed=[pair for pair in done if pair[0].name == name],
             unused=[edits[at] for at in own if at in unused],

@@ -73,10 +73,10 @@ def test_each_planted_change_is_shown_once_with_the_function_to_blame(planted):
     changes = {change["function"]: change for change in reversed(planted["changes"])}
     assert changes["nets._helper"]["names"] == ["nets.first", "nets.second"]
     assert "how='sum'" in changes["nets.reduce"]["code"]
-    assert not planted["uncompared"]
 
 
 def test_the_changed_lines_that_no_call_reached_are_named(planted):
+    assert [each["name"] for each in planted["uncompared"]] == ["nets.tidy"]
     assert planted["unreached"] == {"nets/__init__.py": [19]}
 
 

@@ -11,6 +11,7 @@ from tests.packages import bare_environment, write_package
 pytestmark = pytest.mark.slow
 
 LIBRARY = """
+    import datetime
     from _other import shared
     from kit._parts import helper
 
@@ -58,7 +59,26 @@ LIBRARY = """
         if text[::-1] == text.swapcase() and text.count("k") == 9:
             return 20
 
+    def half_seen(text: str):
+        if len(text) < 3:
+            return text
+
+    def zoned(moment: datetime.datetime | None = None): return moment and moment.hour
+
+    def spaced(text: str): return text.split(" ")
+
+    def listed(text: str): return text.replace("x" + str(len("a" * 9) * 3), "y")
+
     def untouched(n: int): return n
+"""
+TESTS = """
+    import pytest
+    from kit.main import covered, listed
+
+    def test_covered(): assert covered("qqQQ")
+
+    @pytest.mark.parametrize("text", [f"x{n}" for n in range(30)])
+    def test_listed(text): assert listed(text)
 """
 CLASSES = """
     class Base:
@@ -98,7 +118,7 @@ def found(diff, tmp_path_factory):
         "kit/shapes.py": CLASSES,
         "kit/_parts.py": "def helper(n: int): return n + 14",
         "_other/__init__.py": "def shared(n): return n + 13",
-        "tests/test_it.py": "from kit.main import covered\ndef test_it(): assert covered('qqQQ')",
+        "tests/test_it.py": TESTS,
         "hints.txt": "kit.main.hinted('zzZZ')",
     }
     commit(folder, files)
@@ -109,6 +129,10 @@ def found(diff, tmp_path_factory):
         *(
             ("helper(n)", "helper(n)[0]"),
             ("n // 2", "n >> 1"),
+            ("len(text) < 3", "len(text) < 3 or text[::-1] == 'K' * 9 + text[:1]"),
+            ("moment.hour", "(moment - (moment.utcoffset() or moment - moment)).hour"),
+            ('split(" ")', "split()"),
+            ('"y")', '"z")'),
             ("value >", "value >="),
             (">= 1000**2", "> 1000**2"),
         ),
@@ -141,7 +165,10 @@ def test_an_edit_is_seen_however_it_is_reached(found, function, api):
     assert api in blamed(found)[function]
 
 
-@pytest.mark.parametrize("function", ["_is_large", "rounded", "rare", "covered", "hinted", "asked"])
+@pytest.mark.parametrize(
+    "function",
+    ["_is_large", "rounded", "rare", "covered", "listed", "zoned", "spaced", "hinted", "asked"],
+)
 def test_calls_are_aimed_at_the_changed_lines(found, function):
     assert f"kit.main.{function}" in blamed(found)
 
@@ -161,7 +188,8 @@ def test_only_code_that_exists_is_blamed_and_only_apis_count(found):
 
 def test_a_change_that_no_call_has_run_is_not_passed_over(found):
     assert [(each["name"], each["summary"]) for each in found["uncompared"]] == [
-        ("kit.main.never", "no call runs any of its changed lines")
+        ("kit.main.never", "no call runs any of its changed lines"),
+        ("kit.main.half_seen", "no compared call makes `text[::-1] == 'K' * 9 + text[:1]` true"),
     ]
 
 
