@@ -22,11 +22,6 @@ _CALLS, _DEAR_CALLS = 100, 12
 """Taken from each file of tests for an API, however alike: an edit may matter to any of them."""
 
 
-def is_dear(runtime: Runtime) -> bool:
-    """Whether its calls and its tests take long, as those of a framework's tensors do."""
-    return bool({*runtime.frameworks} - {"numpy"})
-
-
 @dataclass(frozen=True)
 class Finder:
     """Scrapes and varies one side."""
@@ -66,7 +61,7 @@ class Finder:
         is_current = found and found.environment == self.runtime.environment
         has_all = found and is_current and {*names} <= found.entries.keys()
         if not has_all or flags["hints"] or flags["examples"]:
-            most = _DEAR_CALLS if is_dear(self.runtime) else _CALLS
+            most = _DEAR_CALLS if {*self.runtime.frameworks} - {"numpy"} else _CALLS
             settings = VarySettings(patterns=names, llm_url="", example_calls=most, **flags)
             found = vary(settings, self.runner.observer)
         catalog = samples.attach(catalog, found, self.settings.labels)

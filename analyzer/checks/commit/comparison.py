@@ -9,7 +9,7 @@ from everycall.analyzer.checks.commit import causes, gaps, runtimes
 from everycall.analyzer.checks.commit.aim.llm import hint_for, questions
 from everycall.analyzer.checks.commit.aim.targets import running, targets
 from everycall.analyzer.checks.commit.apis import Apis
-from everycall.analyzer.checks.commit.calls import Finder, is_dear
+from everycall.analyzer.checks.commit.calls import Finder
 from everycall.analyzer.checks.commit.edits import Edit, Edits
 from everycall.analyzer.checks.commit.novelty import goals_of
 from everycall.analyzer.checks.commit.replays import Replays
@@ -26,8 +26,8 @@ from everycall.lib_scraping.files import replace_files
 from everycall.lib_scraping.llm import endpoint
 from everycall.lib_scraping.workers.runner import Runner
 
-_FIRST_APIS, _FEW_APIS, _FEW_DEAR_APIS = 3, 40, 8
-"""Up to a few APIs are all replayed in any case. One of a framework's takes seconds to vary."""
+_FIRST_APIS, _FEW_APIS = 3, 24
+"""Up to a few APIs are all replayed in any case. Each takes seconds to vary."""
 
 
 class Comparison:
@@ -80,10 +80,8 @@ class Comparison:
     def _replay_nearest_first(self, apis: Mapping[str, Api]) -> None:
         """A run that will pass looks at all that it must. One that fails need not take an hour."""
         scope, near = self._scope, nearest(self._scope.reaching)
-        few = _FEW_DEAR_APIS if is_dear(self._runtimes[0]) and not scope.doubt else _FEW_APIS
-        stages = [(nearest(scope.reaching, _FIRST_APIS), few, all), (near, _FEW_APIS, any)]
-        for names, least, enough in stages:
-            if names and len(scope.replayed) > least:
+        for names, enough in ((nearest(scope.reaching, _FIRST_APIS), all), (near, any)):
+            if names and len(scope.replayed) > _FEW_APIS:
                 self._replay_samples(names, names)
                 self._replay_aimed(apis)
                 if enough(map(self._fails_the_run, self._edits.functions)):

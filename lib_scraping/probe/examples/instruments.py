@@ -65,8 +65,11 @@ class Instruments:
         module = ast.fix_missing_locations(ast.Module(body, []))
         return compile(module, file, "exec", dont_inherit=True)
 
-    def begin(self, step: str) -> bool:
-        """Start a statement or a test, and say whether it is to be run."""
+    def begin(self, step: str, is_import: bool = False) -> bool:
+        """Start a statement or a test, and say whether it is to be run.
+
+        Another package is imported several times faster if its calls are not watched.
+        """
         self.rest()
         self._is_over |= len(self._fatal) >= FATAL_STEPS and step == self._fatal[-1]
         if self._is_over or step in self._fatal:
@@ -76,7 +79,7 @@ class Instruments:
         self._calls_left = _CALLS_A_STEP
         self._known.names.refresh()
         signal.setitimer(signal.ITIMER_PROF, self._seconds, 0.2)
-        sys.setprofile(self.watcher.profile)
+        sys.setprofile(None if is_import else self.watcher.profile)
         return True
 
     def rest(self) -> None:
@@ -130,7 +133,7 @@ def _guarded(statement: ast.stmt, step: str) -> ast.stmt:
     is_import = isinstance(statement, (ast.Import, ast.ImportFrom))
     names = sorted(syntax.bound_names(statement)) if is_import else []
     guard: Any = ast.parse(
-        f"try:\n if {_HOOK}.begin({step!r}): pass\n"
+        f"try:\n if {_HOOK}.begin({step!r}, {is_import}): pass\n"
         f"except BaseException as {_HOOK}error: {_HOOK}.failed({_HOOK}error, {names})"
     )
     guard.body[0].body[0].body = [statement]

@@ -68,7 +68,7 @@ def elements(draft: Draft, clues: Clues) -> Iterator[str]:
     ways += [way for each in numbers for way in (f"* 0 + {each!r}", f"* {float(each)}")]
     for way in ways:
         for chosen in (tensors, *([slot] for slot in tensors[:2])):
-            yield draft.but({slot: f"{syntax.atom(draft.text(slot))} {way}" for slot in chosen})
+            yield draft.each(chosen, f"{{}} {way}".format)
 
 
 def sizes(draft: Draft, clues: Clues) -> Iterator[str]:
@@ -86,9 +86,8 @@ def sizes(draft: Draft, clues: Clues) -> Iterator[str]:
 
 def ranks(draft: Draft, _: Clues) -> Iterator[str]:
     """An axis more or less, on the way that this call takes. Checks of a rank guard most code."""
-    tensors = draft.tensors
     for index in ("0", "None", "..., 0", "0, 0", ":1", "..., :1"):
-        yield draft.but({slot: f"{syntax.atom(draft.text(slot))}[{index}]" for slot in tensors})
+        yield draft.each(draft.tensors, f"{{}}[{index}]".format)
 
 
 def crossed(reaching: Sequence[Draft], others: Sequence[Draft], clues: Clues) -> Iterator[str]:

@@ -8,10 +8,12 @@ import ast
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from everycall.analyzer.checks.commit.aim.clues import Clues
 from everycall.analyzer.checks.commit.aim.draft import NOT_LITERAL, Draft, Slot
+from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
 
 IMPORTS = [
@@ -58,8 +60,11 @@ _LARGEST_INTEGER = 2000
 class Mutator:
     """`seen` are all the API's calls that work, whose arguments are lent to each other."""
 
-    def __init__(self, seen: Iterable[Draft], clues: Clues, lot: random.Random) -> None:
+    def __init__(
+        self, seen: Iterable[Draft], framework: str | None, clues: Clues, lot: random.Random
+    ) -> None:
         self._clues, self._lot = clues, lot
+        self._framework = frameworks.BY_NAME.get(framework or "")
         self._values: defaultdict[Slot, dict[str, None]] = defaultdict(dict)
         for draft in seen:
             for slot in filter(draft.stands_alone, draft.slots):
@@ -68,7 +73,7 @@ class Mutator:
     def changed(self, draft: Draft) -> str:
         ways: Sequence[Callable[[Draft], str | None]] = (
             *(self._lend, self._lend, self._literal, self._literal, self._retype),
-            *(self._elements, self._elements, self._index, self._equal, self._number),
+            *(self._elements, self._elements, self._index, self._cast, self._equal, self._number),
         )
         for _ in range(self._lot.randint(1, 3)):
             tries = (way(draft) for way in self._lot.sample(ways, len(ways)))
@@ -104,18 +109,26 @@ class Mutator:
         return draft.but({slot: self._lot.choice(ways[slot]).format(syntax.atom(now))})
 
     def _elements(self, draft: Draft) -> str | None:
-        if not (tensors := draft.tensors):
-            return None
-        way = self._lot.choice(_ELEMENTS)
-        chosen = self._lot.choice([tensors, *([slot] for slot in tensors[:3])])
-        return draft.but({slot: way.format(syntax.atom(draft.text(slot))) for slot in chosen})
+        return self._some_tensors(draft, self._lot.choice(_ELEMENTS).format, share_of_all=0.3)
 
     def _index(self, draft: Draft) -> str | None:
+        return self._some_tensors(
+            draft, f"{{}}{self._lot.choice(_INDICES)}".format, share_of_all=0.7
+        )
+
+    def _cast(self, draft: Draft) -> str | None:
+        if not (framework := self._framework):
+            return None
+        way = partial(framework.cast, dtype=self._lot.choice(framework.dtypes))
+        return self._some_tensors(draft, way, share_of_all=0.5)
+
+    def _some_tensors(
+        self, draft: Draft, way: Callable[[str], str], share_of_all: float
+    ) -> str | None:
         if not (tensors := draft.tensors):
             return None
-        index = self._lot.choice(_INDICES)
-        chosen = tensors if self._lot.random() < 0.7 else [self._lot.choice(tensors)]
-        return draft.but({slot: syntax.atom(draft.text(slot)) + index for slot in chosen})
+        is_all = self._lot.random() < share_of_all
+        return draft.each(tensors if is_all else [self._lot.choice(tensors)], way)
 
     def _equal(self, draft: Draft) -> str | None:
         """As a perfect prediction equals its target, which no two drawn tensors do."""

@@ -2,7 +2,7 @@
 
 import ast
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -60,6 +60,21 @@ class Draft:
         if not (given := self.given.get(slot)):
             return self.literal(slot) is not NOT_LITERAL
         return not syntax.free_names(given) & self.variables
+
+    def each(self, slots: Iterable[Slot], way: Callable[[str], str]) -> str:
+        """With `way` around each of these tensors, and around those in a list or a dict."""
+
+        def changed(node: ast.expr) -> ast.expr:
+            match node:
+                case ast.List(items) | ast.Tuple(items):
+                    return type(node)([*map(changed, items)], ast.Load())
+                case ast.Dict(keys, values):
+                    return ast.Dict(keys, [*map(changed, values)])
+                case ast.Constant() | ast.Starred():
+                    return node
+            return syntax.parse(way(syntax.atom(ast.unparse(node))))
+
+        return self.but({slot: ast.unparse(changed(self.given[slot])) for slot in slots})
 
     def redrafted(self, code: str) -> "Draft":
         return Draft(code, self._apis)

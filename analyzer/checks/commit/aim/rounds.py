@@ -99,7 +99,8 @@ class _Corpus:
         small = [pair for pair in working if not _is_large(pair[0])]
         # Samples differ in much that no line shows, so all of those are kept.
         drafts = [self._keep(*pair) for pair in small if pair[0].call.source != _AIMED]
-        self._mutator = chance.Mutator(drafts, clues_of(target.edits), self._lot)
+        framework = next((job.call.framework for job, _ in working), None)
+        self._mutator = chance.Mutator(drafts, framework, clues_of(target.edits), self._lot)
         self.add([pair for pair in small if pair[0].call.source == _AIMED])
 
     def add(self, working: Replayed) -> None:
