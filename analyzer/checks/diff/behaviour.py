@@ -34,6 +34,8 @@ class Replay(msgspec.Struct, frozen=True):
     """Why it cannot be called the same, if it has no changes."""
     lines: tuple[Lines, Lines] = ({}, {})
     """The watched ones that ran, in the old version and in the new."""
+    seconds: float = 0
+    """Of CPU, in both."""
 
     @property
     def is_compared(self) -> bool:
@@ -137,7 +139,7 @@ class Replayer:
             return self._replayed(job, source)
         lines = [{} if isinstance(run, _Stuck) else run.lines for run in (old, new)]
         changes = worst_of_each_kind(_change(job, source, found) for found in judged.found)
-        return Replay(changes, judged.not_compared, (lines[0], lines[1]))
+        return Replay(changes, judged.not_compared, (lines[0], lines[1]), old.seconds + new.seconds)
 
     def _confirmed(self, job: Job, old: Run, new: Run) -> Judged:
         """Each further run has an interpreter that is no relative of the first."""

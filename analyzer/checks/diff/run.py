@@ -18,7 +18,7 @@ from everycall.analyzer.checks.diff.used_by import check_user, used_by
 from everycall.analyzer.checks.model import Diff, by_severity
 from everycall.analyzer.checks.probe import replay
 from everycall.analyzer.checks.probe.surface import home
-from everycall.lib_scraping import scraper
+from everycall.lib_scraping import frameworks, scraper
 from everycall.lib_scraping.catalog import Catalog, Entry, load, samples
 from everycall.lib_scraping.catalog.folder import holds_catalog
 from everycall.lib_scraping.catalog.jobs import Job, choose, jobs_of
@@ -119,12 +119,17 @@ def _open(runner: Runner, release: Release, side: str, python: Path | None) -> R
 
 
 def open_side(runner: Runner, python: Path, search_path: Sequence[Path] = ()) -> Runtime:
-    """jax compiles every eager operation, and so needs its cache here as much as under `check`."""
-    kept, variables = compiled.kept_for(runner.library, python)
-    variables = importing_from(search_path, SEARCH_VARIABLES | variables)
-    runtime = runner.open(python, [home.__module__, replay.__name__], variables, writable=[kept])
-    for framework in runtime.frameworks:
-        runtime.probe.preload(framework)
+    """As a search imports the library, so that one import serves both.
+
+    But jax compiles every eager operation, and needs its cache here as much as under `check`.
+    """
+    variables = importing_from(search_path, SEARCH_VARIABLES)
+    runtime = runner.open(python, variables=variables)
+    if any(frameworks.BY_NAME[name].compiles_each_try for name in runtime.frameworks):
+        kept, naming_it = compiled.kept_for(runner.library, python)
+        runtime = runner.open(python, variables=variables | naming_it, writable=[kept])
+    for module in (*runtime.frameworks, home.__module__, replay.__name__):
+        runtime.probe.preload(module)
     return runtime
 
 

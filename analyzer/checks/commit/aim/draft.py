@@ -53,7 +53,7 @@ class Draft:
     @cached_property
     def tensors(self) -> list[Slot]:
         """Or other objects: the text does not tell, and a wrong guess costs a try."""
-        return [slot for slot in self.given if self.literal(slot) is NOT_LITERAL]
+        return [slot for slot, given in self.given.items() if not _is_plain(given)]
 
     def stands_alone(self, slot: Slot) -> bool:
         """Whether its text means the same in another program."""
@@ -111,6 +111,16 @@ class Draft:
         """Those of the first method of that name. A wrong guess costs a try."""
         own = (api.parameters for name, api in self._apis.items() if last_part(name) == method)
         return next(([*each[1:]] for each in own if each and each[0].name == "self"), [])
+
+
+def _is_plain(node: ast.expr) -> bool:
+    """Whether it is a number or the like, though perhaps a computed one."""
+    match node:
+        case ast.Call(
+            ast.Attribute(ast.Name("np"), "int32" | "float32") | ast.Name("int" | "float" | "str")
+        ):
+            return True
+    return all(map(syntax.is_builtin, syntax.free_names(node)))
 
 
 def _arguments(call: ast.Call, parameters: list[Parameter]) -> dict[str, ast.expr]:

@@ -25,7 +25,9 @@ from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
 
-_ROUNDS, _STARTS, _BATCH = 3, 3, 50
+_ROUNDS, _STARTS, _BATCH = 3, 3, 25
+_MOST_SECONDS = 40
+"""Of CPU, for one API's tries. Counts decide unless its calls are slow, as those on audio are."""
 _KEPT_A_PATH = 8
 _AIMED = "aimed"
 _FAILS = "fails in both"
@@ -64,13 +66,24 @@ def aim(target: Target, apis: Mapping[str, Api], replay: RunBoth) -> list[tuple[
     apis = as_imported(apis, imports)
     tried, found = {job.call.program for job, _ in target.replayed}, list[tuple[Job, Replay]]()
 
+    seconds = 0.0
+
+    def replayed(codes: Iterable[str], raises: str | None = None) -> Iterator[tuple[Job, Replay]]:
+        nonlocal seconds
+        jobs = (_job(own[0], imports, code, raises) for code in codes)
+        while seconds < _MOST_SECONDS and (batch := [*itertools.islice(jobs, _BATCH)]):
+            for job, each in zip(batch, replay(batch), strict=True):
+                seconds += (
+                    _MOST_SECONDS / 3 if each.not_compared == OVER_THE_LIMIT else each.seconds
+                )
+                yield job, each
+
     def attempt(programs: Iterable[str], most: int) -> Replayed:
         """Returns the tries that work."""
-        fresh = itertools.islice(_untried(programs, tried), most)
-        pairs = [*_replayed([_job(own[0], imports, code) for code in fresh], replay)]
+        pairs = [*replayed(itertools.islice(_untried(programs, tried), most))]
         # An input that both sides refuse on purpose is compared by the class of the exception.
-        refused = (job.call.program for job, each in pairs if _is_refusal(each, target.edits))
-        pairs += _replayed([_job(own[0], imports, code, "Exception") for code in refused], replay)
+        refused = [job.call.program for job, each in pairs if _is_refusal(each, target.edits)]
+        pairs += replayed(refused, "Exception")
         found.extend(pair for pair in pairs if _counts(pair[1], target.edits))
         return [pair for pair in pairs if _works(*pair)]
 
@@ -132,15 +145,6 @@ def _untried(programs: Iterable[str], tried: set[str]) -> Iterator[str]:
         if code not in tried:
             tried.add(code)
             yield code
-
-
-def _replayed(jobs: Sequence[Job], replay: RunBoth) -> Iterator[tuple[Job, Replay]]:
-    """The rest is given up once tries begin to take the whole time limit."""
-    for start in range(0, len(jobs), _BATCH):
-        replays = replay(batch := jobs[start : start + _BATCH])
-        yield from zip(batch, replays, strict=True)
-        if any(each.not_compared == OVER_THE_LIMIT for each in replays):
-            return
 
 
 def _starts(pairs: Replayed, edits: Sequence[Edit], seen: set[object]) -> list[Job]:
