@@ -1,5 +1,6 @@
 """Reads the examples in a folder, from a copy that leaves out what example code must not see."""
 
+import itertools
 import os
 import re
 import shutil
@@ -33,10 +34,16 @@ def read_folder(source: Path, copy: Path, package: str, say: Callable[[str], Non
                 shutil.copyfile(file, copy / place)
                 is_wanted = text and (file == source or _is_example(outer / place, package))
                 if is_wanted and (cells := cells_in(text, suffix)):
-                    scripts.append(Script(place.as_posix(), cells, copy))
+                    scripts.append(Script(place.as_posix(), cells, copy, _imported_as(base)))
         except (InputError, OSError, ValueError, RecursionError) as error:
             say(f"Passed over {file}: {error}")
     return scripts
+
+
+def _imported_as(folder: Path) -> str:
+    folder = folder.resolve()
+    above = itertools.takewhile(lambda each: (each / "__init__.py").is_file(), folder.parents)
+    return ".".join(each.name for each in [folder, *above][::-1])
 
 
 def _files(source: Path) -> Iterator[Path]:

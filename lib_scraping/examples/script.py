@@ -15,6 +15,8 @@ class Script:
     """They run one after another, and share their variables."""
     root: Path | None = None
     """Our copy of the folder that it is in."""
+    package: str = ""
+    """The name under which its project imports that folder, such as `tests` or `mylib.tests`."""
 
     @property
     def is_file(self) -> bool:

@@ -40,6 +40,7 @@ class Replays:
         edited = {side.file for edit in edits.functions for side in edit.sides if side}
         self._watched = [{str(own[f]): f for f in sorted(edited & own.keys())} for own in files]
         self._done: dict[tuple[str, str], tuple[Job, Replay]] = {}
+        self._told: set[tuple[str, str]] = set()
 
     @property
     def done(self) -> Replayed:
@@ -52,11 +53,11 @@ class Replays:
 
     def add(self, jobs: Sequence[Job]) -> None:
         def work(task: Calls, *workers: Worker) -> list[Replay]:
-            return self._replay(workers, task.jobs)
+            return self._replay(self._watching(workers, are_guesses=False), task.jobs)
 
         def keep(task: Calls, replays: list[Replay]) -> None:
             for job, replay in zip(task.jobs, replays, strict=True):
-                self._done[job.name, job.call.id] = job, replay
+                self._keep(job, replay)
 
         if tasks := by_entry([job for job in jobs if (job.name, job.call.id) not in self._done]):
             options = self._rtol, self._watched
@@ -65,17 +66,25 @@ class Replays:
     def add_aimed(self, targets: Sequence[Target], apis: Mapping[str, Api]) -> None:
         def work(target: Target, *_: Worker) -> list[tuple[Sample, Replay]]:
             with self._workers(_SECONDS_FOR_A_TRY) as workers:
-                return aim(target, apis, partial(self._replay, workers, are_guesses=True))
+                return aim(
+                    target, apis, partial(self._replay, self._watching(workers, are_guesses=True))
+                )
 
         def keep(target: Target, found: list[tuple[Sample, Replay]]) -> None:
             for call, replay in found:
                 like = target.replayed[0][0]
-                job = Job(like.name, like.kind, call, like.framework)
-                self._done[job.name, call.id] = job, replay
+                self._keep(Job(like.name, like.kind, call, like.framework), replay)
 
         if targets:
             options, result = (self._rtol, self._watched), list[tuple[Sample, Replay]]
             self._runner.run(targets, work, result, self._runtimes, options, keep)
+
+    def _keep(self, job: Job, replay: Replay) -> None:
+        self._done[job.name, job.call.id] = job, replay
+        for change in replay.changes:
+            if (job.name, change.kind) not in self._told:
+                self._told.add((job.name, change.kind))
+                self._runner.observer.note(f"Found in {job.name}: {change.kind}: {change.summary}")
 
     def is_met(self, goal: Goal) -> bool:
         """By a call that was compared."""
@@ -106,11 +115,12 @@ class Replays:
         with old, new:
             yield old, new
 
-    def _replay(
-        self, workers: Sequence[Worker], jobs: Sequence[Job], are_guesses: bool = False
-    ) -> list[Replay]:
+    def _watching(self, workers: Sequence[Worker], are_guesses: bool) -> Replayer:
         (old, new), (before, after) = workers, self._watched
-        replayer = Replayer(old, new, True, ([*before], [*after]), self._rtol, are_guesses)
+        return Replayer(old, new, True, ([*before], [*after]), self._rtol, are_guesses)
+
+    def _replay(self, replayer: Replayer, jobs: Sequence[Job]) -> list[Replay]:
+        before, after = self._watched
         return [
             replace(
                 replay,

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import msgspec
@@ -60,10 +60,11 @@ class Replayer:
     rtol: float | None = None
     are_guesses: bool = False
     """Whether many calls are bound to fail, so that a failure is not worth a fresh process."""
+    _confirmed_changes: dict[str, list[Change]] = field(default_factory=dict)
 
     def replay(self, jobs: Sequence[Job]) -> list[Replay]:
         """Of the calls that change in one way by running the same lines, only one is confirmed."""
-        replays, confirmed = {}, dict[object, list[Change]]()
+        replays, confirmed = {}, self._confirmed_changes
         is_stuck = False
         for number, job in sorted(enumerate(jobs), key=lambda each: len(each[1].source.code)):
             if is_stuck:  # each of them might take the whole limit
@@ -75,7 +76,7 @@ class Replayer:
                 if (key := str((kinds, replay.lines))) in confirmed:
                     own = {change.kind: change for change in replay.changes if change.summary}
                     changes = [own.get(change.kind, change) for change in confirmed[key]]
-                    replay = Replay(changes, None, replay.lines)
+                    replay = replace(replay, changes=changes)
                 else:
                     earlier = [jobs[each] for each in replays]
                     if (replay := self._doubted(job, replay, earlier)).changes:

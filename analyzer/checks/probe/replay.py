@@ -90,6 +90,7 @@ def run(
         mark("running")
         return step.function, step.args, step.kwargs
 
+    chance.fill_kept_blocks(17 * filler)
     began = time.process_time()
     with _lines_of(watched) as lines, chance.fresh_memory_holding(17 * filler):
         try:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import importlib.util
 import re
 import sys
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ def watch(
     cells: list[str],
     place: str,
     root: str | None,
+    package: str,
     is_file: bool,
     library: str,
     public: list[str],
@@ -53,7 +55,7 @@ def watch(
     file = folder / place.lstrip("/")
     instruments = Instruments(Knowledge(Names(public, f"{folder}/"), {}, {}), fatal, seconds, most)
     if root:
-        _move_in(folder, file, instruments)
+        _move_in(folder, package, file, instruments)
     if is_file and _TEST.search(cells[0]):
         run_tests(file, folder, instruments, lent)
     else:
@@ -66,21 +68,52 @@ def watch(
     return Watched(instruments.watcher.sightings(), "".join(instruments.errors[:1])[:200])
 
 
-def _move_in(root: Path, file: Path, instruments: Instruments) -> None:
+def _move_in(root: Path, package: str, file: Path, instruments: Instruments) -> None:
     """Let the example find its data and its neighbouring modules, which are watched too."""
     for folder in (file.parent, root):
         sys.path.append(str(folder))
         for entry in folder.iterdir():
             with contextlib.suppress(OSError):
                 Path(entry.name).symlink_to(entry)
+    # Some wheels install a `tests` of their own. Any other name may be that of a real package.
+    is_usual = root_of(package) in ("test", "tests", "examples")
+    sys.meta_path.insert(0 if is_usual else len(sys.meta_path), _Root(package, root))
     usual = SourceFileLoader.source_to_code
 
     def source_to_code(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> CodeType:
         if Path(path).is_relative_to(root):
-            return instruments.compile(without_ceremony(ast.parse(data).body), str(path))
+            statements = without_ceremony(ast.parse(data).body)
+            around = ".".join([package, *Path(path).relative_to(root).parent.parts])
+            _make_imports_absolute(statements, around)
+            return instruments.compile(statements, str(path))
         return usual(loader, data, path, *more, **options)
 
     SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment, method-assign]
+
+
+class _Root(NamedTuple):
+    """Finds our copy of the examples' folder under the name that it has in its project."""
+
+    package: str
+    folder: Path
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        if name != self.package:
+            return None
+        if (file := self.folder / "__init__.py").is_file():
+            return importlib.util.spec_from_file_location(name, file)
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [str(self.folder)]
+        return spec
+
+
+def _make_imports_absolute(statements: list[ast.stmt], package: str) -> None:
+    """pytest names a copy's modules after the copy, which has none of the packages around it."""
+    for node in ast.walk(ast.Module(statements, [])):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            with contextlib.suppress(ImportError):
+                relative = "." * node.level + (node.module or "")
+                node.module, node.level = importlib.util.resolve_name(relative, package), 0
 
 
 def _run_cell(

@@ -125,6 +125,7 @@ class Examples(Source):
                         cells=list(script.cells),
                         place=script.place,
                         root=str(script.root) if script.root else None,
+                        package=script.package,
                         is_file=script.is_file,
                         library=self._library,
                         public=self._public,

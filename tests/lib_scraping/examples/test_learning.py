@@ -82,6 +82,8 @@ EXAMPLES = {
         import not_installed
         import pytest
         import kit
+        from examples.tests.parts import START
+        from .parts import END
 
         def test_refusal():
             with pytest.raises(ValueError):
@@ -90,13 +92,14 @@ EXAMPLES = {
         class TestAll:
             @pytest.mark.parametrize("end", ["ame"])
             def test_all(self, word, end):
-                kit.tested(word)
+                kit.tested(START + END)
                 kit.Vault(word).take(word)
                 kit.Vault.keyed(word).turn()
                 kit.outer(word[::-1])
                 badge = kit.Badge(word)
                 kit.ornate(badge, kit.Tone.LOW, lambda start: start + end, extra={"k": [word]})
     """,
+    "tests/parts.py": "START, END = 'ses', 'ame'",
     "word.txt": "sesame",
     "demo.py": """
         import os, kit

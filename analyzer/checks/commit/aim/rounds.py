@@ -87,6 +87,9 @@ def aim(target: Target, apis: Mapping[str, Api], replay: RunBoth) -> list[tuple[
         found.extend(pair for pair in pairs if _counts(pair[1], target.edits))
         return [pair for pair in pairs if _works(*pair)]
 
+    def is_settled() -> bool:
+        return all(is_shown(edit, [*target.replayed, *found]) for edit in target.edits)
+
     uses = objects.uses(target.unused, *([j.call.program for j in jobs] for jobs in (own, lent)))
     latest: Replayed = working
     seen = set[object]()
@@ -94,10 +97,12 @@ def aim(target: Target, apis: Mapping[str, Api], replay: RunBoth) -> list[tuple[
         starts = [job.call.program for job in _starts(latest, target.edits, seen)]
         programs = _in_turn([uses, _for_starts(target, starts, latest, working, apis)])
         latest = attempt(programs, target.tries >> number)
+        if is_settled():  # but only after a round, since a lesser change may hide a worse one
+            break
 
     corpus = _Corpus(target, [*working, *(pair for pair in found if _works(*pair))], apis)
     for _ in range(target.tries_by_lot // _BATCH):
-        if all(is_shown(edit, [*target.replayed, *found]) for edit in target.edits):
+        if is_settled():
             break
         corpus.add(attempt(corpus.mutants(4 * _BATCH), _BATCH))
     return [(job.call, each) for job, each in found if isinstance(job.call, Sample)]

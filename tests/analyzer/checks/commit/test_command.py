@@ -115,7 +115,8 @@ def test_an_accepted_edit_passes_until_the_function_changes_again(plain):
     assert [change["function"] for change in found["accepted"]] == ["words.shout"]
     assert found["out_of_reach"] == 1
     edit(plain.file, ("title", "lower"))
-    assert plain("--baseline", "intended.txt").returncode == 1
+    done = plain("--baseline", "intended.txt")
+    assert done.returncode == 1 and "Found in words.shout: values" in done.stderr
 
 
 def test_other_dependencies_get_an_environment_of_their_own(plain, tmp_path):

@@ -129,7 +129,7 @@ def found(diff, tmp_path_factory):
         *(
             ("helper(n)", "helper(n)[0]"),
             ("n // 2", "n >> 1"),
-            ("len(text) < 3", "len(text) < 3 or text[::-1] == 'K' * 9 + text[:1]"),
+            ("len(text) < 3", "len(text) < 3 or text.count('K') == 999 + len(text)"),
             ("moment.hour", "(moment - (moment.utcoffset() or moment - moment)).hour"),
             ('split(" ")', "split()"),
             ('"y")', '"z")'),
@@ -189,7 +189,7 @@ def test_only_code_that_exists_is_blamed_and_only_apis_count(found):
 def test_a_change_that_no_call_has_run_is_not_passed_over(found):
     assert [(each["name"], each["summary"]) for each in found["uncompared"]] == [
         ("kit.main.never", "no call runs any of its changed lines"),
-        ("kit.main.half_seen", "no compared call makes `text[::-1] == 'K' * 9 + text[:1]` true"),
+        ("kit.main.half_seen", "no compared call makes `text.count('K') == 999 + len(text)` true"),
     ]
 
 
@@ -224,9 +224,12 @@ def test_a_stopped_run_says_so_in_its_markdown(diff, tmp_path):
     assert "did not finish" in text and "No change" not in text
 
 
-def test_far_apis_are_left_only_by_a_run_that_has_failed(diff, tmp_path):
-    far = "".join(f"def far{number}(): return near()\n" for number in range(41))
-    commit(tmp_path, {"kit/__init__.py": f"def near(): return 'a'\n{far}"})
-    edit(tmp_path / "kit/__init__.py", ("'a'", "'b'"))
+@pytest.mark.parametrize(("more", "left"), [([], 23), ([("[0]", "[-1]")], 7)])
+def test_far_apis_are_left_only_by_a_run_that_has_failed(diff, tmp_path, more, left):
+    """An edit that shows nothing gets further APIs, but not all."""
+    far = "".join(f"def far{number}(): return near()\n" for number in range(25))
+    source = f"def near(): return 'a'\ndef same(): return 'c'[0]\n{far}"
+    commit(tmp_path, {"kit/__init__.py": source})
+    edit(tmp_path / "kit/__init__.py", ("'a'", "'b'"), *more)
     code, found = diff(tmp_path)
-    assert (code, found["postponed"], len(found["changes"][0]["names"])) == (1, 39, 3)
+    assert (code, found["postponed"]) == (1, left)
