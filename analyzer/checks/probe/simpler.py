@@ -68,7 +68,7 @@ def simpler(
         now = code_of(program)
         steps = itertools.chain(
             _one_element(program, partial(read, math.inf), position, tried),
-            _plainer(program),
+            _plainer(program, adapter.dtypes[0]),
             _smaller(program, tried),
             [_Step("rounded", [_refilled(partial(rounded, 3))(program)])],
         )
@@ -125,14 +125,14 @@ def _one_element(
                 yield _Step(f"{size} alike", [new])
 
 
-def _plainer(program: Program) -> Iterator[_Step]:
+def _plainer(program: Program, usual_float: str) -> Iterator[_Step]:
     for slot, parameter in program.parameters().items():
         if slot in program and not parameter.required:
             yield _Step(f"without {slot}", [program.unset(slot)])
     yield _Step("contiguous", [edits.layout("contiguous")(program)])
     dtypes = [tensor.dtype for tensor in _tensors(program)]
     for dtype in dict.fromkeys([*dtypes[:1], *(x for x in dtypes if number_type(x) is float)]):
-        yield _Step(f"no {dtype}", [edits.dtype("float32").like(dtype=dtype)(program)])
+        yield _Step(f"no {dtype}", [edits.dtype(usual_float).like(dtype=dtype)(program)])
     for trait, test in NUMBERS.items():
         yield _Step(f"no {trait}", [_refilled(partial(_unless, test))(program)])
     filled = edits.of_tensors("not empty", lambda t: t.but(shape=tuple(n or 1 for n in t.shape)))

@@ -254,6 +254,31 @@ def gap(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def total(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return x + y
 """
+VECTORS = """
+import numpy as np
+
+def unit(v):
+    v = np.asarray(v)
+    made = np.zeros_like(v)
+    made[:] = v / np.linalg.norm(v)
+    return made
+
+def halved(v):
+    v = np.asarray(v)
+    return (v / 2).astype(v.dtype)
+
+def negated(v):
+    v = np.asarray(v)
+    v *= -1
+    return v.sum()
+
+class Tagged(np.ndarray):
+    def __new__(cls):
+        made = np.ones(3).view(cls)
+        made.factor = 2.0
+        return made
+    def scaled(self): return self.factor * np.asarray(self)
+"""
 STORED = ["checks.json", "findings.json", "reproducers"]
 SYMMETRIC = """
 from __future__ import annotations
@@ -285,6 +310,16 @@ def test_a_checkout_needs_no_earlier_step(everycall, tmp_path):
     assert "inputs: sums/__init__.py:7 changes an argument\n  | x -= y\n" in done.stdout
     place = "file=src/sums/__init__.py,line=7,title=everycall audit%2C inputs"
     assert f"::error {place}::gap(" in done.stderr
+
+
+def test_lists_are_tried_as_arrays_and_a_librarys_own_array_is_an_object(make_library):
+    calls = ["unit([1.0, 2.0])", "halved([1.0, 3.0])", "negated([1.0, 2.0])", "Tagged().scaled()"]
+    verdict = make_library("vectors", "numpy", VECTORS, calls, []).json("audit")
+    assert {(x["backend"], short(x["names"]), x["line"]["text"]) for x in verdict["findings"]} == {
+        ("precision", "unit", "made[:] = v / np.linalg.norm(v)"),
+        ("inputs", "negated", "v *= -1"),
+        ("roundtrip", "Tagged", "def scaled(self): return self.factor * np.asarray(self)"),
+    }
 
 
 def test_a_baseline_accepts_what_is_known(sums):

@@ -9,11 +9,12 @@ from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Oracle
 from everycall.analyzer.checks.probe.properties import lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
-from everycall.analyzer.checks.probe.properties.subject import Run
+from everycall.analyzer.checks.probe.properties.subject import Run, Subject
 from everycall.lib_scraping.calls.syntax import atom
 from everycall.lib_scraping.calls.values import Fill, Tensor
 
 _BESIDE = "beside other items"
+_NO_ITEMS = "the result has no item for each input"
 _MOST_REVERSED = 1000
 _ODD_SIZES, _PLAIN_SIZES = (1, 3), (5, 7, 2)
 """An axis of one is squeezed away with others, and one of three is taken for a vector."""
@@ -25,14 +26,18 @@ class Batch(Property):
     flaw = "depends on the other items of a batch"
     may_refuse = False
 
-    def pairs(self) -> Iterator[Pair]:
-        subject = self.subject
+    def __init__(self, subject: Subject, usual: Subject) -> None:
+        super().__init__(subject, usual)
         sizes = {x: subject.describe(x)[0][:1] for x in subject.tensors}
         first = next(iter(sizes.values()), ())
+        self._names = [x for x in sizes if sizes[x] == first]
+        self._size = first[0] if first and _has_items(subject.first, first[0]) else 0
+
+    def pairs(self) -> Iterator[Pair]:
+        subject = self.subject
+        if not self._size:
+            raise NotCompared(_NO_ITEMS)
         results = [leaf for leaf in subject.first.result if leaf.is_numeric]
-        if not first or not first[0] or {(*(x.shape or ())[:1],) for x in results} != {first}:
-            raise NotCompared("the result has no item for each input")
-        self._size, self._names = first[0], [x for x in sizes if sizes[x] == first]
         if self._size > 1:
             yield self._alone(self._size - 1, self._size)
         if self._size > 1 and results[0].path:
@@ -72,7 +77,9 @@ class Batch(Property):
             is_refused = fault.actual.error.startswith(("ValueError", "AssertionError"))
             if is_refused or odd - plain or "squeeze" in subject.docs:
                 raise NotCompared("it tells the sizes of batches apart")
-        self._require_apart(fault)
+        self._require_apart(pair)
+        if (usual := Batch(self.usual, self.usual))._size and usual.subject.floats:
+            usual._require_apart()
         return super().doubt(fault)
 
     def is_minor(self, fault: Fault) -> bool:
@@ -80,12 +87,11 @@ class Batch(Property):
         is_compiled = fault.pair.how != _BESIDE and not lines.of_definition(self.subject)
         return is_compiled or not self.subject.is_in_range
 
-    def _require_apart(self, fault: Fault) -> None:
+    def _require_apart(self, own: Pair | None = None) -> None:
         """Of ordinary items, in a batch of another size than the call's, and in the call's own."""
         subject, size, outcomes = self.subject, _PLAIN_SIZES[0], []
-        longer = self.seen(self._sized(size).actual).result
-        if {(*(x.shape or ())[:1],) for x in longer if x.is_numeric} != {(size,)}:
-            raise NotCompared("the result has no item for each input")
+        if not _has_items(self.seen(self._sized(size).actual), size):
+            raise NotCompared(_NO_ITEMS)
         uneven = Run(self._rows(f"[0] * {self._size + 1}")[:1])
         if self._size > 1 and self._names[1:] and not self.seen(uneven).error:
             raise NotCompared("its inputs have one length by chance")
@@ -98,7 +104,7 @@ class Batch(Property):
                 made = Tensor((size, *shape[1:]), dtype, fill, is_exact=True)
                 steps.append(f"{x} = {self.framework.spell(made)}{scale}")
             pairs = [self._alone(item, size, *steps) for item in range(size)[:: size // 8 + 1]]
-            if (own := fault.pair).how == _BESIDE:  # a position may count, as in a window
+            if own and own.how == _BESIDE:  # a position may count, as in a window
                 runs = (x._replace(steps=[*steps, *x.steps]) for x in (own.actual, own.expected))
                 pairs.append(Pair(_BESIDE, next(runs), next(runs), own.items))
             for pair in pairs:
@@ -120,3 +126,7 @@ class Batch(Property):
         return bool(
             Oracle().verdict(Observation(alone.result), Observation(beside.result)).differences
         )
+
+
+def _has_items(seen: Observation, size: int) -> bool:
+    return {(*(x.shape or ())[:1],) for x in seen.result if x.is_numeric} == {(size,)}

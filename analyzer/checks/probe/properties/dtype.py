@@ -77,8 +77,9 @@ class Dtype(Property):
         return fault
 
     def is_minor(self, fault: Fault) -> bool:
-        """A tensor with no axes takes the dtype of any that it meets."""
-        return not any(leaf.shape for leaf in self.subject.given)
+        """The first tensor sets the dtype, and one with no axes takes that of any that it meets."""
+        given = self.subject.given
+        return not given[0].is_inexact or not any(leaf.shape for leaf in given)
 
     def is_habit(self, fault: Fault) -> bool:
         """Whoever writes the cast has settled on float32, rightly or not."""

@@ -16,7 +16,7 @@ from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence, SourceLine
 from everycall.analyzer.checks.probe.properties import doubts, lines, script
-from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property, largest
+from everycall.analyzer.checks.probe.properties.base import MINOR, Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject, has_size
 from everycall.lib_scraping.calls.values import Numbers, Tensor
 from everycall.lib_scraping.frameworks.base import Framework
@@ -123,6 +123,11 @@ class Grad(Property):
             return found
         if "nan" not in found.evidence.got and _RESTRICTED.search(subject.docs):
             raise NotCompared("a step leaves the matrices that it is for")
+        slopes = (
+            float(x.rpartition(" ")[2]) for x in (found.evidence.expected, found.evidence.got)
+        )
+        if not shows_all and math.isclose(*slopes, rel_tol=0.05):
+            raise NotCompared(MINOR)
         ran = " ".join([subject.docs, *(line.text for line in lines.run_by(subject, Run()))])
         if "nan" not in found.evidence.got and _CHOSEN.search(ran):
             raise NotCompared("it chooses its own gradient")

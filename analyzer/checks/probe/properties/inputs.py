@@ -46,6 +46,8 @@ class Inputs(Property):
         return None
 
     def doubt(self, fault: Fault) -> Fault:
+        if re.search(r"\blambda\b|Identity\b", self.subject.source.code):
+            raise NotCompared("a function that it was given may return its own argument")
         return fault
 
     def _require_unannounced(self, parameter: str) -> None:

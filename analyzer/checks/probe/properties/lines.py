@@ -77,6 +77,12 @@ def run_by(subject: Subject, run: Run) -> set[SourceLine]:
     return found
 
 
+def files_run_by(subject: Subject) -> str:
+    """The whole text of the library's files that the call enters."""
+    folder, files = Path(_home(subject)).parent, {line.file for line in run_by(subject, Run())}
+    return "".join(text for file in files for text in linecache.getlines(str(folder / file)))
+
+
 def of_write(subject: Subject) -> SourceLine | None:
     """The first after which the arguments are not what they were."""
     with subject.ready(Run()):
@@ -118,7 +124,9 @@ def _assigned(subject: Subject, run: Run) -> dict[tuple[SourceLine, str, int], L
             if not is_tensor(value) or not (leaf := leaves(value)[0]).is_numeric:
                 continue
             was, known[id(value)] = known.get(id(value)), (value, leaf)
-            if line and (not was or compare([was[1]], [leaf], EXACT)):
+            # What is written into an array may be lost, and leave it as it was.
+            is_written = line and line.text.startswith(f"{name}[")
+            if line and (not was or is_written or compare([was[1]], [leaf], EXACT)):
                 counts[line, name] += 1
                 found[line, name, counts[line, name]] = leaf
 

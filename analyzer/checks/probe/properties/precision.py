@@ -87,7 +87,10 @@ class Precision(Property):
         return fault
 
     def _require_more_than_luck(self, fault: Fault) -> None:
-        """At a tie or the edge of a bin, one rounding decides, and the next may decide back."""
+        """At a tie, the edge of a bin or half a turn, one rounding decides."""
+        gap = abs(self._got(fault) - element(fault.leaves[0], fault.difference.position or 0))
+        if any(abs(gap / turn - 1) < 1e-4 for turn in (cmath.tau, 360)):
+            raise NotCompared("not unique")
         for nudge in doubts.nudges(self.subject, [*self.subject.given, *fault.actual.result]):
             again = self.subject.observe(fault.pair.actual, nudge)
             if not self.verdict(fault.expected, again).differences:
@@ -117,16 +120,24 @@ class Precision(Property):
         if fault.difference.size < _PLAINLY_WRONG or not subject.is_in_range:
             return True
         if fault.pair.flaw == _TRUNCATES:  # `np.array([1, 0, 0])` is a vector like any other
-            return bool(self.framework.backends) or self._takes_bytes or not self.line(fault)
+            is_usual = not self.framework.backends and dtypes <= {"int64", "float64"}
+            return not is_usual or self._takes_bytes or not self.line(fault)
         if fault.pair.flaw == _WRAPS:  # hardly any data comes as int8, and no angle as a byte
             return "int8" in dtypes or not (self._takes_bytes or self._is_a_distance(fault))
         is_lost = not cmath.isfinite(self._got(fault))
-        if not subject.is_ordinary:  # a function of one number is meant for all of them
+        is_huge = abs(element(fault.leaves[0], fault.difference.position or 0)) > 1e30
+        if is_huge or not subject.is_ordinary:  # a function of one number is meant for all of them
             return not (is_lost and dtypes <= {"float32", "float64"} and self._is_of_one_number())
         if dtypes & {"float16", "bfloat16"}:
             is_own = root_of(subject.source.name) == self.framework.name
             return not (is_lost and (is_own or bool(_OF_HALVES.search(subject.docs))))
-        return False
+        return fault.pair.how == "in float32" and not self._knows_float32()
+
+    def _knows_float32(self) -> bool:
+        """Where float64 is the usual dtype, only a library that speaks of float32 supports it."""
+        return self.framework.dtypes[0] == "float32" or "float32" in lines.files_run_by(
+            self.subject
+        )
 
     def is_habit(self, fault: Fault) -> bool:
         return fault.pair.flaw == _WRAPS and not self._takes_bytes

@@ -55,7 +55,7 @@ class Subject:
         self.given_names: dict[str, Any] = {"mapped": mapped}
         """Functions that runs may use, and that a test has to define."""
         seed_everything(0)
-        handed = hand_over(source.code, self.scope, self.framework.is_tensor)
+        handed = hand_over(source.code, self.scope, self._is_data)
         self.call, self.objects = handed.body[0], dict[str, str]()
         """The last expression, and the code for each object that it names."""
         for held, code in handed.held.items():
@@ -70,6 +70,12 @@ class Subject:
         self.inputs = {name: self.scope.names[name] for name in handed.inputs}
         """Tensors, and containers of nothing else."""
         self.held = {name: self.scope.names[name] for name in self.objects}
+
+    def _is_data(self, value: object) -> bool:
+        """A library's own kind of tensor is an object, whose attributes a new layout would lose."""
+        home = root_of(type(value).__module__)
+        is_own = home == root_of(self.source.name) and not frameworks.BY_NAME.get(home)
+        return self.framework.is_tensor(value) and not is_own
 
     @property
     def short_name(self) -> str:
