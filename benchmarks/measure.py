@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,16 +28,20 @@ class Cost:
 
 
 def measure(command: Sequence[object]) -> Cost:
-    began, before, peak = time.monotonic(), os.times(), 0
+    """Several threads may measure at once."""
+    began, peak = time.monotonic(), 0
     with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen([str(part) for part in command], stdout=output)
-        while process.poll() is None:
-            peak = max(peak, sum(map(_kibibytes, family(process.pid))))
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(3)
+        with ThreadPoolExecutor(1) as waiting:
+            ended = waiting.submit(os.wait4, process.pid, 0)
+            while not ended.done():
+                peak = max(peak, sum(map(_kibibytes, family(process.pid))))
+                wait([ended], 3)
+        _, status, used = ended.result()
+        process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode not in (0, 1):  # 1 only tells of findings
             raise SystemExit(f"{command} exited with {process.returncode}")
-        cpu = sum(os.times()[2:4]) - sum(before[2:4])
+        cpu = used.ru_utime + used.ru_stime
         output.seek(0)
         return Cost(output.read(), time.monotonic() - began, cpu, peak >> 10)
 

@@ -12,6 +12,8 @@ import random
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import measure
@@ -50,10 +52,9 @@ def main() -> None:
         names = [name for each in SETS[library] for name in names_in(each, asked.python)]
         chosen = random.Random(asked.seed).sample(names, min(asked.names or len(names), len(names)))
         print(f"{library}: {len(chosen)} of {len(names)} names")
-        ours, theirs = (
-            samples_a_second(tool, library, chosen, asked.python)
-            for tool in ([sys.executable, "-m", "everycall"], [asked.other])
-        )
+        rate = partial(samples_a_second, library=library, names=chosen, python=asked.python)
+        with ThreadPoolExecutor(2) as both:  # side by side, they meet the same load
+            ours, theirs = both.map(rate, ([sys.executable, "-m", "everycall"], [asked.other]))
         print(f"  {ours:.1f} against {theirs:.1f} samples a CPU second: {ours / theirs:.2f} times")
 
 

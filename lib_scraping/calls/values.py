@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 Shape = tuple[int, ...]
@@ -56,6 +57,11 @@ class Tensor:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @cached_property
+    def spellings(self) -> dict[Speller, str]:
+        """Its code so far. Equal tensors cannot share this, since `0.0 == -0.0`."""
+        return {}
 
     @property
     def is_laid_out(self) -> bool:

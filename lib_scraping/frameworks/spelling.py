@@ -42,9 +42,9 @@ class Spelling:
         if isinstance(value, Code):
             return value.text
         if isinstance(value, Tensor):
-            code = self.laid_out(value) if value.is_laid_out else self.dense(value)
-            code = self.on_device(code, value.device) if value.device else code
-            return value.wrap.replace("{}", atom(code) if value.wrap.startswith("{}.") else code)
+            if self not in value.spellings:
+                value.spellings[self] = self._tensor(value)
+            return value.spellings[self]
         if isinstance(value, dict):
             return "{" + ", ".join(f"{k!r}: {self.spell(v)}" for k, v in value.items()) + "}"
         if isinstance(value, list):
@@ -52,6 +52,11 @@ class Spelling:
         if isinstance(value, tuple):
             return f"({', '.join(map(self.spell, value))}{',' * (len(value) == 1)})"
         return self.number(value) if type(value) is float else repr(value)
+
+    def _tensor(self, tensor: Tensor) -> str:
+        code = self.laid_out(tensor) if tensor.is_laid_out else self.dense(tensor)
+        code = self.on_device(code, tensor.device) if tensor.device else code
+        return tensor.wrap.replace("{}", atom(code) if tensor.wrap.startswith("{}.") else code)
 
     def natively(self, call: Program) -> Program:
         """A finished call, if `spell` takes a shortcut that the framework's users would not."""

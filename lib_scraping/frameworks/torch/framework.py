@@ -1,6 +1,7 @@
 """PyTorch."""
 
 from collections.abc import Callable
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,12 @@ class Torch(TorchSpelling, Framework):
 
     def is_finite(self, tensor: Any) -> bool:
         try:
-            return bool(tensor.isfinite().all())
+            is_summed = tensor.dtype in (self.module.float32, self.module.float64)
+            # One operator tells of most results, where `isfinite` takes five.
+            is_surely = (
+                is_summed and self.is_plain_tensor(tensor) and isfinite(tensor.detach().sum())
+            )
+            return is_surely or bool(tensor.isfinite().all())
         except (RuntimeError, ValueError, TypeError):  # sparse, quantized, meta: nothing is lazy
             return True
 

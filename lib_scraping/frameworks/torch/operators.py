@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 # These only tell tracers and profilers something, and leave nothing for a backend to implement.
 _MARKERS = ("aten.lift_fresh.", "profiler.", "prim.")
+_WIDE_KERNEL = 32
 
 
 class _Counting(TorchDispatchMode):  # type: ignore[misc]
@@ -47,6 +48,9 @@ class Measuring(_Counting):
         if not getattr(func, "is_view", False):
             made = result if isinstance(result, (list, tuple)) else [result]
             self.elements += sum(each.numel() for each in made if isinstance(each, torch.Tensor))
+        # It copies a window for each position, which tells once the kernel grows with the input.
+        if func is torch.ops.aten.convolution.default and max(args[1].shape[2:]) >= _WIDE_KERNEL:
+            self.elements += result.numel() * args[1].numel() // max(len(args[1]), 1) ** 2 // 4
         return result
 
 

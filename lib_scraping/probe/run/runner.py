@@ -27,6 +27,8 @@ from everycall.lib_scraping.probe.sandbox import audit
 
 _MAX_DEPTH, _MAX_ITEMS = 4, 64
 _HEAVY_WEIGHTS = 100_000
+_NAME = re.compile(r"(?<![\w.])[^\W\d][\w.]*(?![\w.]|=[^=])")
+"""A dotted name that is no keyword argument's, or anything in a string that looks like one."""
 
 
 class RefusedError(Exception):
@@ -95,7 +97,8 @@ class FullNames(Scope):
         self._resolved: set[str] = set()
 
     def evaluate(self, code: str) -> Any:
-        for name in _dotted_names(code):
+        is_known = self._resolved.issuperset(_NAME.findall(code))  # which spares parsing it twice
+        for name in () if is_known else _dotted_names(code):
             root = root_of(name)
             is_variable = root in self.names and self.names[root] is not self._imported.get(root)
             if name not in self._resolved and not is_variable and not syntax.is_builtin(root):
@@ -153,7 +156,8 @@ class Runner:
 
     def _result(self, outcome: Outcome) -> Any:
         # A large model can take a second to build.
-        opening, steps = outcome.call.code(self._framework, 1), outcome.call.steps
+        steps = outcome.call.steps
+        opening = outcome.call.code(self._framework, 1) if self._reuses_models else ""
         if self._built and self._built[0] == opening and len(steps) > 1:
             outcome.results, outcome.given = [self._built[1]], dict(self._built[2])
         else:
@@ -167,9 +171,10 @@ class Runner:
 
     def _run_step(self, outcome: Outcome) -> None:
         invocation = outcome.next_step(self._scope, self._framework)
-        before = self._framework.random_state()
+        is_last = outcome.stage == len(outcome.call.steps) - 1
+        before = is_last and self._framework.random_state()
         outcome.results.append(self._make(invocation))
-        outcome.is_random = self._framework.random_state() != before
+        outcome.is_random = is_last and self._framework.random_state() != before
 
 
 def _is_finite(tensor: Any) -> bool:

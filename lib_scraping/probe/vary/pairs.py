@@ -58,6 +58,8 @@ class Pairs:
         """For a trait the traits, and for a group the groups, that it has had a sample with."""
         self._failed: dict[Trait, Counter[Trait]] = defaultdict(Counter)
         self._uses: Counter[Trait] = Counter()
+        self._changed: dict[tuple[int, Trait, int], Variant | None] = {}
+        """What one way of a trait makes of a variant, which is the base or a value in here."""
         self._note([])
 
     def samples(self) -> Iterator[Run]:
@@ -157,11 +159,13 @@ class Pairs:
         variant, made = self._base.variant, set[Trait]()
         ordered = sorted(row, key=_stage)
         for trait in ordered:
-            assert trait.change
             way = trait.way + skipped * (trait is ordered[-1])
-            ways = itertools.islice(trait.change.ways(variant), way, None)
-            if (changed := next(ways, variant)) != variant:
-                variant = changed
+            if (key := (id(variant), trait, way)) not in self._changed:
+                assert trait.change
+                changed = next(itertools.islice(trait.change.ways(variant), way, None), variant)
+                self._changed[key] = changed if changed != variant else None
+            if known := self._changed[key]:
+                variant = known
                 made.update(trait.chain)
         return variant, made
 

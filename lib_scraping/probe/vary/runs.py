@@ -155,7 +155,8 @@ class Runs:
         self._usual_steps = self._usual_steps or run.steps
         run.is_dry = self._dry_steps_left < 0 and run.works
         run.drew_from = [each for each in frameworks.loaded() if _has_drawn(each, code)]
-        self._context.watch.check()
+        if self._context.fatal:  # until a worker has died, one look after all tries is enough
+            self._context.watch.check()
         error = outcome.error
         is_own = not outcome.unevaluated and not _BROKEN_INSIDE.search(outcome.message)
         if isinstance(error, Exception) and is_own and _is_refusal(error):

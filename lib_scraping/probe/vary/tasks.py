@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import itertools
 import os
@@ -40,7 +39,8 @@ from everycall.lib_scraping.probe.verify import proof, publish
 
 MAX_LENGTH = 2000
 _MOST_ELEMENTS, _SHORT = 20_000, 200
-_SEEDS = (SEED, 1)
+_OTHER_SEED = 1
+_STRING = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
 _MOST_BORROWED, _MOST_TRIED = 24, 120
 """Of the calls in an entry's docstring and examples."""
 
@@ -65,6 +65,8 @@ class Proposal:
     """What stands in for the proof's, if the call raises or crashes."""
     lines: Lines
     has_crashed: bool
+    is_half_proved: bool = False
+    """Whether its try can stand for the run under its own seed, and has given its `facts`."""
 
 
 @dataclass(frozen=True)
@@ -131,12 +133,18 @@ def _proof(target: PublicCallable, proposal: Proposal) -> Proof | None:
     (name, kind, _), call, watch = target, proposal.call, tasks.context().watch
     mark(call.code)
     call = replace(call, preamble=imports_in(call.preamble))
+    if proposal.is_half_proved and not proposal.raises:
+        outcome, _ = proof.witnessed(name, kind, call, _OTHER_SEED, traces=False)
+        watch.check()
+        return None if outcome.error else proposal.facts
+    seeds = (_OTHER_SEED,) if proposal.is_half_proved else (_OTHER_SEED, SEED)
     if not proposal.raises:
-        found = proof.verify(name, kind, call, watch, _SEEDS)
-        return found if isinstance(found, Proof) else None
+        found = proof.verify(name, kind, call, watch, seeds)
+        # No `.dil` holds a sample.
+        return replace(found, unexported=False) if isinstance(found, Proof) else None
     runner = Runner(Plain(), Scope("\n".join(call.preamble)))
     program = parse_last_call(call.code, kind)
-    errors = [runner.run(program, call.code, seed).error for seed in _SEEDS]
+    errors = [runner.run(program, call.code, seed).error for seed in seeds]
     watch.check()
     is_refused = all(error and _class_of(error) == proposal.raises for error in errors)
     return proposal.facts if is_refused else None
@@ -167,6 +175,8 @@ def _entry(start: Start, fatal: dict[str, str]) -> Iterator[_Entry]:
     )
     with _leaving_if_spoilt(), _compiling_quickly():
         yield _Entry(start)
+        mark("any try")  # the next worker then looks after each
+        tasks.context().watch.check()
 
 
 class _Entry:
@@ -253,9 +263,8 @@ class _Entry:
         needed = [f.import_line for f in run.drew_from if f.import_line not in call.preamble]
         call = replace(call, preamble=(*needed, *call.preamble, *seeding))
         text = "\n".join([*call.preamble, call.code])
-        words = {
-            getattr(n, "attr", None) or getattr(n, "id", "") for n in ast.walk(ast.parse(text))
-        }
+        used = [call.code, *(line for line in call.preamble if "import " not in line)]
+        words = set(re.findall(r"\b\w+", _STRING.sub("", "\n".join(used))))
         is_private = any(re.fullmatch(r"_\w*[^_]", word) for word in words)
         is_elsewhere = kind == "method" and outcome.stage < len(outcome.call.steps) - 1
         if len(text) >= MAX_LENGTH or is_private or is_elsewhere or last_part(name) not in words:
@@ -265,7 +274,11 @@ class _Entry:
         varies = ["refusal"] * bool(raises) + [f"source:{source}"] * (source != "vary")
         varies += labels_of(run.variant, self.base or self.plain.variant, self.plain.variant)
         facts = proof.facts_of(kind, outcome)
-        return Proposal(call, varies, raises, facts, by_file(run.reached), has_crashed)
+        # A proof takes its facts from the last statement alone, and a receiver as one value.
+        is_simple = source == "vary" and kind != "method" and "\n" not in call.code
+        is_half_proved = is_simple and not (run.is_dry or has_crashed)
+        lines = by_file(run.reached)
+        return Proposal(call, varies, raises, facts, lines, has_crashed, is_half_proved)
 
 
 def _class_of(error: BaseException) -> str:

@@ -207,6 +207,21 @@ def test_three_shards_merged_are_one_run_and_a_second_run_reuses_it(
         ).read_text()
 
 
+def test_a_try_that_changes_the_process_is_no_sample_and_spoils_no_other(everycall, tmp_path):
+    source = """
+        FACTOR = 1
+        def scaled(n: int, for_good: bool = False):
+            global FACTOR
+            FACTOR += for_good
+            assert FACTOR == 1 or for_good
+            return n * FACTOR
+    """
+    project = Project(everycall, tmp_path, "sticky", {"sticky.py": source})
+    project.scrape("--samples")
+    samples = api.load(project.out / "sticky").samples()
+    assert samples and not any(each.raises or "=True" in each.code for each in samples)
+
+
 def test_a_model_is_shown_the_lines_that_are_left_and_its_call_is_proved(project, catalog_alone):
     answer = "```python\nimport tiny, numpy as np\ntiny.unlock(np.ones(3), 1234)\n```"
     out = catalog_alone("asked")
