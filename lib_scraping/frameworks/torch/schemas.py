@@ -1,7 +1,8 @@
 """Signatures from PyTorch's operator schemas, for the builtins that `inspect` cannot read."""
 
 import inspect
-from typing import Any
+import keyword
+from typing import Any, Final
 
 from everycall.lib_scraping.calls.names import attribute_of, root_of, text_of
 from everycall.lib_scraping.calls.signature import Parameter, Signature, Type
@@ -37,9 +38,10 @@ def _parameter(argument: Any) -> Parameter:
     if argument.N and type_.admits("tuple") and argument.N > 1:
         type_ = Type("tuple", (Type("int"),) * argument.N)
     optional = argument.has_default_value() or (argument.kwarg_only and type_.admits("none"))
+    usual: Final = "positional" if keyword.iskeyword(argument.name) else "either"  # as `from` is
     return Parameter(
         "input" if argument.name == "self" else argument.name,
-        "keyword" if argument.kwarg_only else "either",
+        "keyword" if argument.kwarg_only else usual,
         required=not optional,
         default=argument.default_value,
         type=type_,

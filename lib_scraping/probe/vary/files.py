@@ -12,6 +12,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from types import CodeType
 
@@ -154,6 +155,7 @@ def _places(module: str) -> list[Path]:
     return [Path(place) for place in names.get("__path__") or [names.get("__file__")] if place]
 
 
+@cache
 def _short(file: str) -> str:
     places = _places(root_of(tasks.context().library))
     top = next((place for place in places if Path(file).is_relative_to(place)), Path(file))

@@ -185,9 +185,16 @@ class Runs:
 
 
 def _has_drawn(framework: Framework, code: str) -> bool:
+    if framework is frameworks.NUMPY:  # whose state takes longer to read than most tries to run
+        return bool(framework.module.random.random() != _first_draw())
     if (state := framework.random_state()) is None:
         return bool(framework.seed_line) and f"{framework.prefix}.random" in code
     return state != _seeded_state(framework)
+
+
+@cache
+def _first_draw() -> float:
+    return float(frameworks.NUMPY.module.random.RandomState(SEED).random())
 
 
 @cache

@@ -237,7 +237,7 @@ class _Entry:
     def proposals(self, runs: Iterable[tuple[Run, str]]) -> list[Proposal]:
         found = []
         for run, source in runs:
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(ValueError, SyntaxError):
                 found.append(self._proposal(run, source))
         return found
 
