@@ -22,6 +22,12 @@ class Labels:
         is_kept = not self.keep or any(_has(sample, label) for label in _split(self.keep))
         return is_kept and not any(_has(sample, label) for label in _split(self.leave_out))
 
+    def among(self, labels: Sequence[str]) -> list[str]:
+        """Those that a new call may get, of some that exclude each other, as dtypes do."""
+        kept = [each for each in labels if any(_is(each, word) for word in _split(self.keep))]
+        unwanted = _split(self.leave_out)
+        return [each for each in kept or labels if not any(_is(each, word) for word in unwanted)]
+
     def announce(self, samples: Sequence[Sample], say: Callable[[str], None]) -> None:
         """Say how many are left out. A mistyped label must not leave out all of them."""
         for label in _split([*self.keep, *self.leave_out]):
@@ -44,9 +50,13 @@ def _split(items: Iterable[str]) -> list[str]:
 def _has(sample: Sample, wanted: str) -> bool:
     """A sample has the dtypes of all its tensors, though it is labelled only with what is new."""
     dtypes = (f"dtype:{tensor.dtype}" for tensor in (*sample.inputs, *sample.outputs))
-    for label in (*sample.varies, *dtypes, *["refusal"] * bool(sample.raises)):
-        subject, _, value = label.lower().partition(":")
-        for word in (value, value.rstrip("0123456789"), value.partition("-")[0]):
-            if any(fnmatchcase(each, wanted) for each in (subject, word, f"{subject}:{word}")):
-                return True
-    return False
+    labels = (*sample.varies, *dtypes, *["refusal"] * bool(sample.raises))
+    return any(_is(label, wanted) for label in labels)
+
+
+def _is(label: str, wanted: str) -> bool:
+    subject, _, value = label.lower().partition(":")
+    words = (value, value.rstrip("0123456789"), value.partition("-")[0])
+    return any(
+        fnmatchcase(x, wanted) for word in words for x in (subject, word, f"{subject}:{word}")
+    )

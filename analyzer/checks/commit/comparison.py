@@ -116,9 +116,10 @@ class Comparison:
         return catalog
 
     def _replay_aimed(self, apis: Mapping[str, Api]) -> None:
-        chosen = {
-            t.name: t for t in targets(self._edits.functions, self._scope, self._replays.done)
-        }
+        every = targets(
+            self._edits.functions, self._scope, self._replays.done, self._settings.labels
+        )
+        chosen = {target.name: target for target in every}
         self._replays.add_aimed([chosen[name] for name in _fresh(chosen, self._aimed)], apis)
 
     def _replay_answers(self, catalog: Catalog) -> None:

@@ -17,8 +17,8 @@ from typing import Any
 from everycall.lib_scraping.probe.examples.instruments import Instruments
 
 _TESTS_A_FILE, _SURE_CASES = 200, 6
-_CHEAP_CASES, _CHEAP_CALLS = 1000, 300_000
-"""A file's further cases run for as long as they have made fewer calls of functions than this."""
+_CHEAP_CASES, _CHEAP_EVENTS = 1000, 300_000
+"""A file's further cases run until they have entered or left functions this often."""
 # These repeat another test's call, at a hundred times the cost.
 _COSTLY = re.compile(r"gradcheck|dynamo|compile|onnx|benchmark|slow", re.IGNORECASE)
 # A project's hooks for these warm up compilers, start processes and write reports.
@@ -84,7 +84,7 @@ class _Plugin:
         if item.nodeid in self._further:
             events = self._instruments.watcher.events
             self._further_since = self._further_since or events
-            if events - self._further_since > _CHEAP_CALLS:
+            if events - self._further_since > _CHEAP_EVENTS:
                 return True
         return None if self._instruments.begin(item.nodeid) else True
 

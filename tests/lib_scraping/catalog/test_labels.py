@@ -37,3 +37,10 @@ def test_a_mistyped_label_is_named_and_cannot_leave_out_everything():
     with pytest.raises(InputError, match="leave no sample"):
         Labels(keep=["flaot16"]).announce(SAMPLES, said.append)
     assert said == ["Warning: no sample has the label flaot16."]
+
+
+def test_a_new_call_gets_only_the_dtypes_that_are_supported():
+    dtypes = ["dtype:float32", "dtype:float64", "dtype:complex64"]
+    assert Labels(leave_out=["complex,float64"]).among(dtypes) == ["dtype:float32"]
+    assert Labels(keep=["float"]).among(dtypes) == dtypes[:2]
+    assert Labels(keep=["layout"]).among(dtypes) == dtypes

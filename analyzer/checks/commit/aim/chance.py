@@ -15,6 +15,7 @@ from everycall.analyzer.checks.commit.aim.clues import Clues
 from everycall.analyzer.checks.commit.aim.draft import NOT_LITERAL, Draft, Slot
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls import syntax
+from everycall.lib_scraping.catalog.labels import Labels
 
 IMPORTS = [
     f"import {each}" for each in ("datetime as dt", "decimal", "fractions", "numpy as np", "torch")
@@ -26,7 +27,7 @@ _ELEMENTS = (
     *("{} * 3", "{} * 100", "{} * 0.001", "{} + 1", "{} + 1000", "{} - 0.5", "{0} * ({0} > 0.5)"),
 )
 _INDICES = (
-    *("[:1]", "[:0]", "[1:]", "[[0, 0]]", "[:, :1]", "[:, 1:]", "[..., :1]", "[..., 1:]"),
+    *("[:1]", "[1:]", "[[0, 0]]", "[:, :1]", "[:, 1:]", "[..., :1]", "[..., 1:]"),
     *("[..., 1:, :]", "[0]", "[..., 0]", "[None]", "[:, None]", "[..., None]"),
 )
 _ZONES = [f"dt.timezone(dt.timedelta(hours={hours}))" for hours in (14, -12)]
@@ -61,10 +62,18 @@ class Mutator:
     """`seen` are all the API's calls that work, whose arguments are lent to each other."""
 
     def __init__(
-        self, seen: Iterable[Draft], framework: str | None, clues: Clues, lot: random.Random
+        self,
+        seen: Iterable[Draft],
+        framework: str | None,
+        clues: Clues,
+        labels: Labels,
+        lot: random.Random,
     ) -> None:
         self._clues, self._lot = clues, lot
-        self._framework = frameworks.BY_NAME.get(framework or "")
+        own = frameworks.BY_NAME.get(framework or "")
+        dtypes = labels.among([f"dtype:{each}" for each in own.dtypes]) if own else []
+        self._casts = [partial(own.cast, dtype=d.removeprefix("dtype:")) for d in dtypes if own]
+        self._indices = [*_INDICES, *["[:0]"] * len(labels.among(["shape:empty"]))]
         self._values: defaultdict[Slot, dict[str, None]] = defaultdict(dict)
         for draft in seen:
             for slot in filter(draft.stands_alone, draft.slots):
@@ -113,14 +122,13 @@ class Mutator:
 
     def _index(self, draft: Draft) -> str | None:
         return self._some_tensors(
-            draft, f"{{}}{self._lot.choice(_INDICES)}".format, share_of_all=0.7
+            draft, f"{{}}{self._lot.choice(self._indices)}".format, share_of_all=0.7
         )
 
     def _cast(self, draft: Draft) -> str | None:
-        if not (framework := self._framework):
+        if not self._casts:
             return None
-        way = partial(framework.cast, dtype=self._lot.choice(framework.dtypes))
-        return self._some_tensors(draft, way, share_of_all=0.5)
+        return self._some_tensors(draft, self._lot.choice(self._casts), share_of_all=0.5)
 
     def _some_tensors(
         self, draft: Draft, way: Callable[[str], str], share_of_all: float

@@ -24,6 +24,7 @@ from everycall.analyzer.checks.probe.surface import Api
 from everycall.lib_scraping.calls import syntax
 from everycall.lib_scraping.catalog import Sample
 from everycall.lib_scraping.catalog.jobs import Job
+from everycall.lib_scraping.catalog.labels import Labels
 
 _ROUNDS, _STARTS, _BATCH = 3, 3, 25
 _MOST_SECONDS = 40
@@ -50,6 +51,7 @@ class Target:
     name: str
     tries: int
     tries_by_lot: int
+    labels: Labels
     edits: Sequence[Edit] = field(repr=False)
     replayed: Replayed = field(repr=False)
     unused: Sequence[Edit] = field(repr=False)
@@ -118,7 +120,9 @@ class _Corpus:
         # Samples differ in much that no line shows, so all of those are kept.
         drafts = [self._keep(*pair) for pair in small if pair[0].call.source != _AIMED]
         framework = next((job.call.framework for job, _ in working), None)
-        self._mutator = chance.Mutator(drafts, framework, clues_of(target.edits), self._lot)
+        self._mutator = chance.Mutator(
+            drafts, framework, clues_of(target.edits), target.labels, self._lot
+        )
         self.add([pair for pair in small if pair[0].call.source == _AIMED])
 
     def add(self, working: Replayed) -> None:

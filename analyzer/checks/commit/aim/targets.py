@@ -6,6 +6,7 @@ from everycall.analyzer.checks.commit.aim.rounds import Target
 from everycall.analyzer.checks.commit.causes import Replayed
 from everycall.analyzer.checks.commit.edits import Edit
 from everycall.analyzer.checks.commit.scope import Scope, nearest
+from everycall.lib_scraping.catalog.labels import Labels
 
 _TRIES_IN_ALL, _LEAST_TRIES, _MOST_TRIES = 800, 60, 240
 """For the first round. The last two are for one API."""
@@ -22,7 +23,9 @@ def running(edits: Sequence[Edit], scope: Scope, done: Replayed) -> list[list[st
     return found
 
 
-def targets(edits: Sequence[Edit], scope: Scope, done: Replayed) -> Iterator[Target]:
+def targets(
+    edits: Sequence[Edit], scope: Scope, done: Replayed, labels: Labels
+) -> Iterator[Target]:
     """An edit that nothing has run is left to the APIs around it, and a method to their objects."""
     apis, called = running(edits, scope, done), {job.name for job, _ in done}
     unused = {at for at, edit in enumerate(edits) if edit.is_method and not apis[at]}
@@ -37,6 +40,7 @@ def targets(edits: Sequence[Edit], scope: Scope, done: Replayed) -> Iterator[Tar
             name,
             tries=min(max(_TRIES_IN_ALL // len(chosen), _LEAST_TRIES), _MOST_TRIES),
             tries_by_lot=min(max(_BY_LOT_IN_ALL // len(chosen), _LEAST_BY_LOT), _MOST_BY_LOT),
+            labels=labels,
             edits=[edits[at] for at in own],
             replayed=[pair for pair in done if pair[0].name == name],
             unused=[edits[at] for at in own if at in unused],
