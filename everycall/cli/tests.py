@@ -68,6 +68,9 @@ def _lines(done: "Export", is_update: bool) -> list[str]:
     return [
         *listed("Tests that were removed", removed),
         *listed("Tests that were updated", updated),
+        *[f"Results that `everycall audit` doubts, which got no test: {len(done.doubted):,}"]
+        * bool(done.doubted),
+        *(f"  {call}\n    {why}" for call, why in [*done.doubted.items()][:_SHOWN]),
         *listed("Calls that are left out", done.left_out, _SHOWN),
         *listed("Tests that check only a part of their run", done.partly_checked, _SHOWN),
         *[earlier] * bool(done.earlier),

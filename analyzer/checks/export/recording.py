@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from everycall.analyzer.checks.export.cases import Case
+from everycall.analyzer.checks.probe.export import doubts
 from everycall.analyzer.checks.probe.export import tasks as probe
 from everycall.analyzer.checks.probe.export.tasks import Outcome, Reach
 from everycall.lib_scraping.frameworks import ADAPTERS
@@ -31,7 +32,7 @@ class _Task:
 class Recorder:
     def __init__(self, session: Session, folder: Path) -> None:
         self._session = session
-        self._runtime = session.start([probe.__name__], readable=[folder] * folder.exists())
+        self._runtime = session.start([doubts.__name__], readable=[folder] * folder.exists())
 
     def ask(
         self,

@@ -13,12 +13,13 @@ from everycall.analyzer.checks.export.files import SUFFIX, TestFile, is_ours, st
 from everycall.analyzer.checks.export.recording import Recorder
 from everycall.analyzer.checks.export.support import support_files
 from everycall.analyzer.checks.export.tables import Row, Tables
+from everycall.analyzer.checks.probe.export import doubts
 from everycall.analyzer.checks.probe.export import tasks as probe
 from everycall.analyzer.checks.probe.export.records import unchecked
 from everycall.analyzer.checks.probe.export.tasks import Outcome, Reach
 from everycall.lib_scraping.calls.names import is_within
 from everycall.lib_scraping.catalog import samples
-from everycall.lib_scraping.catalog.jobs import jobs_of
+from everycall.lib_scraping.catalog.jobs import Job, jobs_of
 from everycall.lib_scraping.catalog.select import full_name
 from everycall.lib_scraping.files import read_text, replace_files
 from everycall.lib_scraping.observer import Observer
@@ -52,6 +53,8 @@ class Export(msgspec.Struct, kw_only=True):
     """The tests that were recorded now and do not check all of their run, each with why."""
     left_out: dict[str, str] = {}
     """The calls that would not make a test that passes, each with why."""
+    doubted: dict[str, str] = {}
+    """The calls that would have been tests, had `audit` not doubted their results, and why."""
     earlier: list[str] = []
     """The files in the form of an earlier release. With `update`, they have been converted."""
 
@@ -60,7 +63,7 @@ class Export(msgspec.Struct, kw_only=True):
 class _Module:
     file: TestFile
     tables: Tables | None
-    offered: list[Case]
+    offered: dict[Case, Job]
     """From the catalog and the samples."""
     new: list[Case] = field(default_factory=list)
 
@@ -103,16 +106,19 @@ def _modules(session: Session, folder: Path) -> list[_Module]:
     varied = samples.load(session.folder)
     labels = session.settings.labels
     labels.announce(varied.samples if varied else (), session.observer.note)
-    catalog, offered = samples.attach(session.catalog, varied, labels), defaultdict(list)
+    catalog, offered = (
+        samples.attach(session.catalog, varied, labels),
+        defaultdict[str, dict[Case, Job]](dict),
+    )
     asked = [catalog.entries[entry.name] for entry in session.entries if not entry.incidental]
     for job in jobs_of(catalog, asked):
-        offered[stem_of(module_of(job))].append(case_of(job))
+        offered[stem_of(module_of(job))][case_of(job)] = job
     paths = folder.glob(f"{stem_of(full_name(session.settings.library))}*.py")
     written = () if session.settings.patterns else filter(is_ours, paths)
     found = []
     for stem in sorted({*offered, *(path.stem.removesuffix(SUFFIX) for path in written)}):
         file, old = TestFile(folder / f"{stem}{SUFFIX}.py", session.library), folder / f"{stem}.py"
-        module = _Module(file, Tables(old) if is_ours(old) else None, offered.get(stem, []))
+        module = _Module(file, Tables(old) if is_ours(old) else None, offered.get(stem, {}))
         # Another library's name may begin with this one's.
         if module.offered or all(is_within(case.api, session.library) for case in module.cases):
             found.append(module)
@@ -146,7 +152,7 @@ def _choose(
         working = {case: reach[case] for case in every if not reach[case].problem}
         others = {case: own for case, own in working.items() if case not in kept}
         known = {case: own for case, own in working.items() if case in kept}
-        chosen[module.file.path] = [*others] if settings.every_sample else fewest(known, others)
+        chosen[module.file.path] = _undoubted(module, known, others, recorder, settings, done)
         for case in every:
             if (problem := reach[case].problem) and case not in kept:
                 done.left_out[f"{case.api} {case.call}"] = problem
@@ -156,6 +162,34 @@ def _choose(
     warning = recorder.warning_imports(lines) if lines else set()
     for module in modules:
         module.new = [module.file.fitted(case, warning) for case in chosen[module.file.path]]
+
+
+def _undoubted(
+    module: _Module,
+    known: Mapping[Case, Reach],
+    others: Mapping[Case, Reach],
+    recorder: Recorder,
+    settings: ExportSettings,
+    done: Export,
+) -> list[Case]:
+    """The tests to add. Another call takes the place of one whose result `audit` doubts."""
+    usual = {(j.name, j.framework): j.source for j in module.offered.values() if not j.is_sample}
+    others, asked = dict(others), set[Case]()
+    while True:
+        chosen = [*others] if settings.every_sample else fewest(known, others)
+        requests = {
+            case: (case.script, job.source, usual.get((job.name, job.framework), job.source))
+            for case in chosen
+            if case not in asked and case.framework and not case.raises
+            for job in [module.offered[case]]
+        }
+        if not requests:
+            return chosen
+        asked.update(requests)
+        for case, outcome in recorder.ask(doubts.doubt, Outcome, requests).items():
+            if outcome.problem:
+                done.doubted["; ".join(module.offered[case].call.steps)] = outcome.problem
+                del others[case]
 
 
 def _calls_of(module: _Module) -> tuple[list[Case], set[Case]]:

@@ -253,3 +253,24 @@ def test_a_record_holds_all_of_a_run(old, new):
     expected = stored(observe(old, [[5]]))
     assert not difference(expected, record_of(observe(old, [[5]]), expected))
     assert difference(expected, record_of(observe(new, [[5]]), expected))
+
+
+def test_a_result_that_audit_doubts_is_listed_and_not_pinned(everycall, tmp_path):
+    source = """
+        import numpy as np
+        def distance(x, y):
+            if x.dtype.kind == "u":
+                x = x.copy()
+            return np.abs(x - y).mean()
+    """
+    calls = ["distance(np.array([1.0, 2.0]), np.array([3.0, 5.0]))"]
+    wraps, sound = (
+        f"distance(np.array({x}, dtype=np.uint8), np.array([3, 5], dtype=np.uint8))"
+        for x in ([1, 2], [11, 12])
+    )
+    project = Project(
+        everycall, tmp_path, sys.executable, "stats", "numpy", source, calls, [wraps, sound]
+    )
+    assert [*project.json("tests", "-o", project.tests)["doubted"]] == [wraps]
+    text = (project.tests / FILE).read_text()
+    assert "[11, 12]" in text and "[1, 2]" not in text

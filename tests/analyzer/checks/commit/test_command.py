@@ -28,7 +28,6 @@ SOURCE = """
     def first(x: Tensor): return _helper(x) + 1
     def second(x: Tensor): return _helper(x) - 1
     def tidy(x: Tensor): return x * x + x
-    def untouched(x: Tensor): return x - 3
 """
 PLANTED = [
     ("0.1 * x", "-0.1 * x"),
