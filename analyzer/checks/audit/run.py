@@ -65,8 +65,12 @@ def audit(settings: AuditSettings, observer: Observer) -> Verdict:
 
         def keep(entry: _Entry, found: dict[str, Checked]) -> None:
             done.update({planned[entry.name, entry.jobs[0].framework, x]: found[x] for x in found})
+            for symptom in (x.evidence.symptom for own in found.values() for x in own.failures):
+                if symptom not in told:
+                    told.add(symptom)
+                    observer.note(f"Found in {entry.name}: {symptom}")
 
-        stopped, options = None, (settings.all, is_named)
+        stopped, options, told = None, (settings.all, is_named), set[str]()
         try:
             session.run(entries, work, dict[str, Checked], [runtime], options, keep)
         except StoppedError as stop:

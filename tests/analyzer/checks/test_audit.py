@@ -308,6 +308,7 @@ def test_a_checkout_needs_no_earlier_step(everycall, tmp_path):
     done = everycall(*arguments, cwd=tmp_path, env={"GITHUB_ACTIONS": "true"})
     assert done.returncode == 1, done.stderr
     assert "inputs: sums/__init__.py:7 changes an argument\n  | x -= y\n" in done.stdout
+    assert "Found in sums.gap: sums/__init__.py:7 changes an argument" in done.stderr
     place = "file=src/sums/__init__.py,line=7,title=everycall audit%2C inputs"
     assert f"::error {place}::gap(" in done.stderr
 

@@ -46,15 +46,17 @@ class Batch(Property):
             rows = f"list(range({self._size}))[::-1]"
             result = self.framework.rows.format(atom(subject.call), rows)
             yield Pair(_BESIDE, Run(self._rows(rows), result))
-        # NumPy's users expect a single result to be squeezed.
-        is_cheap = not self.framework.compiles_each_try or subject.source == self.usual.source
-        if (
-            is_cheap
-            and self.framework.module_types
-            and subject.is_ordinary
-            and len(subject.describe(self._names[0])[0]) > 1
-        ):
+        if self._has_sizes_to_try():
             yield from map(self._sized, _ODD_SIZES)
+
+    def _has_sizes_to_try(self) -> bool:
+        """NumPy's users expect a single result to be squeezed. Among equals, one is broadcast."""
+        subject, framework = self.subject, self.framework
+        ranks = {x: len(subject.describe(x)[0]) for x in subject.tensors}
+        rank = ranks[self._names[0]]
+        is_batch = rank > 1 and all(x in self._names for x in ranks if ranks[x] == rank)
+        is_cheap = not framework.compiles_each_try or subject.source == self.usual.source
+        return is_batch and is_cheap and subject.is_ordinary and bool(framework.module_types)
 
     def _rows(self, rows: str) -> list[str]:
         return [f"{x} = {self.framework.rows.format(x, rows)}" for x in self._names]

@@ -29,7 +29,7 @@ from everycall.lib_scraping.probe.run.subjects import seed_everything
 
 _ROUNDING = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2**-23, "complex64": 2**-23}
 _NUDGES, _ROUNDINGS, _SEEDS = 6, 3, 3
-_UNDEFINED = "undefined for such inputs"
+UNDEFINED = "undefined for such inputs"
 _MARGIN = 10
 """How many times further off than the nudged results a wrong one must be."""
 
@@ -114,10 +114,10 @@ def _require_unique(subject: Subject, want: Leaf, may_be_a_basis: bool) -> None:
     if not want.is_inexact:
         require_none_that(subject, "breaks ties freely")
     if not subject.is_ordinary:
-        require_none_that(subject, "solves", "casts", reason=_UNDEFINED)
+        require_none_that(subject, "solves", "casts", reason=UNDEFINED)
     # The order of a sum decides whether it overflows on the way.
     if any(has_size(leaf, lambda x: (x > 1e15) & (x < math.inf)) for leaf in subject.given):
-        require_none_that(subject, "accumulates", reason=_UNDEFINED)
+        require_none_that(subject, "accumulates", reason=UNDEFINED)
 
 
 def _gap(one: complex, other: complex) -> float:

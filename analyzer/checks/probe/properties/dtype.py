@@ -77,9 +77,12 @@ class Dtype(Property):
         return fault
 
     def is_minor(self, fault: Fault) -> bool:
-        """The first tensor sets the dtype, and one with no axes takes that of any that it meets."""
+        """Integers in place of floats become float32. A tensor with no axes yields to any."""
         given = self.subject.given
-        return not given[0].is_inexact or not any(leaf.shape for leaf in given)
+        is_mixed = any(
+            a.is_inexact > b.is_inexact for a, b in zip(self.usual.given, given, strict=False)
+        )
+        return is_mixed or not any(leaf.shape for leaf in given)
 
     def is_habit(self, fault: Fault) -> bool:
         """Whoever writes the cast has settled on float32, rightly or not."""

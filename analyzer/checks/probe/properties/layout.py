@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
-from everycall.analyzer.checks.probe.properties import lines
+from everycall.analyzer.checks.probe.properties import doubts, lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
 from everycall.analyzer.checks.probe.properties.subject import Run
 from everycall.lib_scraping.calls.values import Tensor, Written
@@ -48,6 +48,9 @@ class Layout(Property):
             raise NotCompared("its docs speak of memory")
         if self.subject.first.shared and not self.subject.docs:
             raise NotCompared("it gives a view of memory")
+        if not self.subject.is_ordinary and fault.difference.aspect == "values":
+            # One kernel multiplies NaN by its padding, and another skips that.
+            doubts.require_none_that(self.subject, "accumulates", reason=doubts.UNDEFINED)
         return super().doubt(fault)
 
     def is_minor(self, fault: Fault) -> bool:

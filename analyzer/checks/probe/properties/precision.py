@@ -77,10 +77,10 @@ class Precision(Property):
         fault = super().doubt(fault)
         if fault.pair.how == _IN_INTEGERS:
             return fault._replace(pair=fault.pair._replace(flaw=self._flaw_of_integers(fault)))
+        # Nudges leave a singular matrix singular, and so do not show that it is.
+        doubts.require_none_that(self.subject, "solves", reason="ill-conditioned")
+        self._require_more_than_luck(fault)
         if cmath.isfinite(self._got(fault)):
-            # Nudges leave a singular matrix singular, and so do not show that it is.
-            doubts.require_none_that(self.subject, "solves", reason="ill-conditioned")
-            self._require_more_than_luck(fault)
             with self._with_limits_of(fault.pair.how.removeprefix("in ")):
                 if not self.fault_in(fault.pair):
                     raise NotCompared("it uses the dtype's own limits")
@@ -126,18 +126,18 @@ class Precision(Property):
             return "int8" in dtypes or not (self._takes_bytes or self._is_a_distance(fault))
         is_lost = not cmath.isfinite(self._got(fault))
         is_huge = abs(element(fault.leaves[0], fault.difference.position or 0)) > 1e30
-        if is_huge or not subject.is_ordinary:  # a function of one number is meant for all of them
-            return not (is_lost and dtypes <= {"float32", "float64"} and self._is_of_one_number())
+        is_own = root_of(subject.source.name) == self.framework.name
+        if is_huge or not subject.is_ordinary:  # a framework's functions are meant for all numbers
+            is_wide = dtypes <= {"float32", "float64"}
+            return not (is_lost and is_own and is_wide and self._is_of_one_number())
         if dtypes & {"float16", "bfloat16"}:
-            is_own = root_of(subject.source.name) == self.framework.name
             return not (is_lost and (is_own or bool(_OF_HALVES.search(subject.docs))))
         return fault.pair.how == "in float32" and not self._knows_float32()
 
     def _knows_float32(self) -> bool:
         """Where float64 is the usual dtype, only a library that speaks of float32 supports it."""
-        return self.framework.dtypes[0] == "float32" or "float32" in lines.files_run_by(
-            self.subject
-        )
+        is_usual = self.framework.dtypes[0] == "float32"
+        return is_usual or "float32" in lines.files_run_by(self.subject)
 
     def is_habit(self, fault: Fault) -> bool:
         return fault.pair.flaw == _WRAPS and not self._takes_bytes
