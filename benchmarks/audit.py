@@ -8,6 +8,7 @@ interpreter, which is no sandbox: give it only samples that you made. All three 
 
 import argparse
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -37,7 +38,7 @@ def main() -> None:
         everycall = [sys.executable, "-m", "everycall"]
         asked = [samples.parent.name, *sorted(set(names)), "--python", options.python, "--out", out]
         audit = measure([*everycall, "audit", *asked])
-        print(f"audit: {audit}")
+        print(f"audit: {audit}.", *re.findall(r"Findings: [\d,]+", audit.output))
         replays = {
             "validate --samples": [*everycall, "validate", *asked, "--samples"],
             "a plain loop": [options.python, "-c", LOOP, samples],
