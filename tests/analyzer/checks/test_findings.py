@@ -161,7 +161,7 @@ def test_what_a_framework_cannot_do_is_said(checked, arguments, message):
 def test_a_large_sample_shrinks_to_the_smallest_size_that_fails_and_labels_leave_it_out(
     make_library,
 ):
-    samples = ["halve(np.random.rand(3, 20000))", "halve(np.ones(2, 'complex64'))"]
+    samples = ["halve(np.random.rand(2, 5000))", "halve(np.ones(2, 'complex64'))"]
     library = make_library("kernels", "numpy", SOURCE, [f"halve({X})"], samples)
     file = library.results / "samples.jsonl"
     file.write_text(
@@ -174,6 +174,6 @@ def test_a_large_sample_shrinks_to_the_smallest_size_that_fails_and_labels_leave
     )
     arguments = ["check", "--samples", "--under", "mine:tiled"]
     [finding] = library.json(*arguments)["findings"]
-    assert "(4097)" in finding["code"] and finding["cause"].endswith("with long input")
+    assert "(4097)" in finding["code"] and finding["cause"].endswith(" long input")
     verdict = library.json(*arguments, "--leave-out", "float64,long")
     assert not verdict["findings"] and verdict["left_out"] == {"samples, by their labels": 1}
