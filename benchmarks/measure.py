@@ -39,7 +39,7 @@ def measure(command: Sequence[object]) -> Cost:
                 wait([ended], 3)
         _, status, used = ended.result()
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1):  # 1 only tells of findings
+        if process.returncode not in (0, 1, 3):  # 1 only tells of findings, and 3 of a time limit
             raise SystemExit(f"{command} exited with {process.returncode}")
         cpu = used.ru_utime + used.ru_stime
         output.seek(0)

@@ -15,6 +15,9 @@ FAILURES: tuple[Outcome, ...] = ("differs", "unsupported", "crashed")
 EAGER = "eager"
 """With `--device`, the backend that only moves a call. Else, what a call's own crash is under."""
 
+PROGRAMS = "programs"
+"""The last word of the mode of `check --programs`."""
+
 NO_CALL = "no call"
 """Why an API that has none was not compared."""
 
@@ -64,7 +67,7 @@ class Check(Struct, frozen=True, kw_only=True, omit_defaults=True):
     framework: str | None
     backend: str
     mode: str | None = None
-    """What `--dynamic`, `--gradients` and `--device` have asked for."""
+    """What `--dynamic`, `--gradients`, `--device` and `--programs` have asked for."""
     backend_code: str | None = None
     """For a user's own backend, a digest of all that it imports."""
     outcome: Outcome
@@ -103,6 +106,10 @@ class Failure(Check, frozen=True, kw_only=True):
     got: str
     wrong_side: Side
     is_shrunk: bool = False
+    steps: tuple[str, ...] = ()
+    """If `--programs` has found it, the entry of each step that is left."""
+    stage: str | None = None
+    """The compiler's first stage or pass at which the result is wrong."""
     line: SourceLine | None = None
     """Of a property's failure, the library's line that causes it, or else the API's first."""
     is_extreme: bool = False
@@ -118,6 +125,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     cause: str
     names: list[str]
+    length: int = 1
+    """How many operators its code has."""
+    stage: str | None = None
     setup: tuple[str, ...]
     code: str
     reproducer: str

@@ -77,13 +77,15 @@ class Content:
             "draft": entry.draft,
         }
 
-    def finding(self, finding: Finding) -> dict[str, object]:
+    def finding(self, finding: Finding, passes_url: str | None) -> dict[str, object]:
         first = finding.failures[0]
         return {
             "name": finding.id,
             **{key: getattr(first, key) for key in ("detail", "expected", "got")},
             "call": "\n".join([*finding.setup, "", finding.code]),
             "line": finding.line,
+            "stage": finding.stage,
+            "passesUrl": passes_url,
             "side": SIDES[first.wrong_side] if finding.outcome != "unsupported" else "",
             "reproducer": self.library.reproducer(finding.reproducer),
             "text": self.library.reproducer(finding.text),
@@ -110,7 +112,7 @@ class Content:
     def _finding_row(self, finding: Finding) -> dict[str, object]:
         first = finding.failures[0]
         return {
-            **{key: getattr(finding, key) for key in ("id", "outcome", "cause", "names")},
+            **{key: getattr(finding, key) for key in ("id", "outcome", "cause", "names", "length")},
             "under": first.under,
             "stale": verdicts.why_stale(self.library, first),
         }

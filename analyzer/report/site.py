@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from everycall.analyzer.passes.dumps import Dumps
 from everycall.analyzer.passes.view.page import standalone
 from everycall.analyzer.report.content import Content, index
 from everycall.analyzer.report.folder import replace_site
@@ -71,7 +72,18 @@ def _files(results: Results, observer: Observer) -> Iterator[tuple[str, bytes]]:
         yield _data_file(first // _PART_SIZE, part)
     findings = [(content, finding) for content in contents for finding in content.findings]
     for first in range(0, len(findings), _PART_SIZE):
-        part = [content.finding(each) for content, each in findings[first : first + _PART_SIZE]]
+        part = []
+        for content, finding in findings[first : first + _PART_SIZE]:
+            url, name = None, f"{content.library.catalog.library}/{finding.id}"
+            if dumps := content.library.passes.get(finding.id):
+                url = f"passes/{digest(name)[:12]}.html"
+                back = (
+                    finding.cause,
+                    f"../index.html#{urlencode({'view': 'checks', 'finding': name})}",
+                )
+                yield url, standalone(dumps, back=back).encode()
+                url += _at_pass(finding.stage, dumps)
+            part.append(content.finding(finding, url))
         yield _data_file(f"findings-{first // _PART_SIZE}", part)
     for number, content in enumerate(contents):
         if content.library.varied:
@@ -82,3 +94,10 @@ def _data_file(name: int | str, items: object) -> tuple[str, bytes]:
     # As a string for JSON.parse, since in a literal the key "__proto__" would be code.
     text = json.dumps(msgspec.json.encode(items).decode())
     return f"entries/{name}.js", f"report.receive({json.dumps(name)}, {text});\n".encode()
+
+
+def _at_pass(stage: str | None, dumps: Dumps) -> str:
+    """The viewer lists only the passes that have changed the graph."""
+    models = (model for own in dumps.runs.values() for model in own.values())
+    is_listed = any(change.pass_name == stage for model in models for change in model.changes)
+    return f"#{urlencode({'pass': stage})}" * is_listed

@@ -20,7 +20,8 @@ def of_check(check: Check, catalog: Catalog) -> str | None:
     if check.id is None:
         return "it does not record which call was checked"
     entry = catalog.entries.get(check.name)
-    if isinstance(check, Failure) and check.sample == "crash":  # such a call is never a sample
+    # A program is never a sample, and nor is a call that kills the process.
+    if isinstance(check, Failure) and (check.steps or check.sample == "crash"):
         return None
     if entry is None or all(call.id != check.id for call in (*entry.calls, *entry.samples)):
         return "it is about a call that the catalog no longer has"

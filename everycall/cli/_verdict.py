@@ -117,6 +117,8 @@ def _described(finding: "Finding", folder: Path) -> list[str]:
         lines += [f"  {first.cause}: {first.detail}".partition("\n")[0]]
     elif finding.outcome == "differs":
         lines += [f"  {first.detail}. {SIDES[first.wrong_side]}"]
+    if finding.stage:
+        lines += [f"  It first goes wrong at {finding.stage}. The finding's id is {finding.id}."]
     lines += [
         f"  in {', '.join(finding.names[:_NAMES_SHOWN])}" + f" and {more:,} more" * (more > 0)
     ]

@@ -26,6 +26,13 @@ _TOLERANCE = click.FloatRange(min=0, max=1e30)
     "[default: the framework's first]",
 )
 @click.option(
+    "--programs",
+    type=click.IntRange(1, 10_000_000),
+    metavar="N",
+    help="Join the samples into N programs of several steps, and check those.",
+)
+@click.option("--seed", type=int, default=0, metavar="S", help="For other programs.  [default: 0]")
+@click.option(
     "--dynamic", is_flag=True, help="Compile once, then call with the API's other shapes."
 )
 @click.option("--gradients", is_flag=True, help="Compare gradients in place of results.")
@@ -48,6 +55,7 @@ def command(
     \b
     Example:
       everycall check torch.special --samples --under inductor,grad
+      everycall check torch 'torch.Tensor.*' --programs 300 --under inductor
       everycall check optax '*adam*' --under jit,vmap --junit checks.xml
     """
     from everycall.analyzer.checks.backends.run import check
@@ -60,10 +68,10 @@ def command(
 
 
 def _tally(verdict: "Verdict") -> list[str]:
-    from everycall.analyzer.checks.findings.summaries import OUTCOMES, omissions, tally
+    from everycall.analyzer.checks.findings.summaries import OUTCOMES, omissions, patterns, tally
 
     rows = [[name, *(own[o] for o in OUTCOMES)] for name, own in tally(verdict).items()]
     lines = _replay.table(["backend", *OUTCOMES], rows)
-    for heading, why in omissions(verdict).items():
+    for heading, why in (omissions(verdict) | patterns(verdict)).items():
         lines += ["", f"{heading}: {why}"]
     return lines

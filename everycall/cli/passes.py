@@ -1,6 +1,7 @@
 """`everycall passes`"""
 
 import dataclasses
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,7 +34,11 @@ def command() -> None:
 
 @command.command()
 @click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
-@click.option("--compiler", type=click.Choice(list(COMPILERS), case_sensitive=False), required=True)
+@click.option(
+    "--compiler",
+    type=click.Choice(list(COMPILERS), case_sensitive=False),
+    help="A finding knows its own.",
+)
 @click.option("--run", metavar="NAME", help="The run's name.  [default: the compiler's]")
 @click.option("--model", metavar="NAME", help="Another name for the model, if there is one target.")
 @click.option("--dynamic", is_flag=True, help="Compile with dynamic shapes.")
@@ -49,7 +54,7 @@ def command() -> None:
     "--dump-dir",
     type=_options.FOLDER,
     metavar="DIR",
-    help="Where the dumps go.  [default: passes, in the results folder]",
+    help="Where the dumps go.  [default: passes, in the results folder or beside the finding]",
 )
 @_options.out
 @_options.python
@@ -57,7 +62,7 @@ def command() -> None:
 @_options.as_json
 def record(
     targets: tuple[str, ...],
-    compiler: str,
+    compiler: str | None,
     run: str | None,
     model: str | None,
     dynamic: bool,
@@ -71,24 +76,38 @@ def record(
 ) -> None:
     """Compile models, and record what each pass did.
 
-    A TARGET is a catalog entry's name or a pattern, or FILE.py:FUNCTION for a function that takes
-    no arguments and returns (model, inputs).
+    A TARGET is a catalog entry's name or a pattern, a finding's id, or FILE.py:FUNCTION for a
+    function that takes no arguments and returns (model, inputs).
 
     \b
     Example:
       everycall passes record 'kornia.filters.*' --compiler torch
+      everycall passes record 86d187e3
       everycall passes record model.py:build --compiler jax --run unfused --disable fusion
     """
     import msgspec
 
+    from everycall.analyzer.checks.findings import passes as findings
     from everycall.analyzer.passes import record as recording
     from everycall.analyzer.passes import terminal
     from everycall.lib_scraping.workers import worker_count
 
+    ids = {x: findings.find(x, out) for x in targets if re.fullmatch("[0-9a-fA-F]{8}", x)}
+    if missing := [x for x, found in ids.items() if not found and not x.isidentifier()]:
+        raise InputError(f"There is no finding {missing[0]} in {out}.")
+    found = [each for each in ids.values() if each]
+    compiler = compiler or next(map(findings.compiler_of, found), None)
+    if not compiler:
+        raise click.UsageError(f"Missing option '--compiler'. Choose from {', '.join(COMPILERS)}.")
+    for each in found:
+        if each.framework not in COMPILERS[compiler].frameworks:
+            raise InputError(f"{compiler} cannot compile the finding {each.name}.")
+    # Beside the finding, where the report looks for it.
+    home = out / (found[0].library or "") if found else out
     settings = recording.Settings(
-        compiler, run or compiler, dump_dir or out / "passes", dynamic, freezing, disable
+        compiler, run or compiler, dump_dir or home / "passes", dynamic, freezing, disable
     )
-    found = recording.plan(targets, compiler, out)
+    found += recording.plan([x for x in targets if not ids.get(x)], compiler, out)
     if model:
         if len(found) > 1:
             raise InputError(f"--model names one model, and there are {len(found)}.")

@@ -117,6 +117,10 @@ class Framework(Spelling):
     """Code around a tensor that gives its values, but not from the start of their memory."""
     rows = "{0}[{1}]"
     """Code for the items of a tensor that a list of indices names."""
+    assigning = ""
+    """Code that puts `{2}` at the index `{1}` of `{0}`: a statement, or else a new tensor."""
+    writes_in_place, writes_inputs = False, False
+    """Whether its tensors can change, and whether a compiled function may change its inputs."""
     float64_block = ""
     """A context manager, if it has float64 only inside one."""
     vmap, shapes_of = "", ""

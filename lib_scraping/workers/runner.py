@@ -20,6 +20,7 @@ from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.probe.run.state import prepare_watching
 from everycall.lib_scraping.workers.command import Import, one_command
 from everycall.lib_scraping.workers.parallel import Pool, in_parallel, worker_count
+from everycall.lib_scraping.workers.probe import Probe
 from everycall.lib_scraping.workers.process import Result
 from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.worker import Worker
@@ -76,6 +77,7 @@ class Runner(contextlib.ExitStack[Any]):
         self._command = self.enter_context(one_command())
         self._left_over: Sequence[object] = ()
         self._used: set[str] = set()
+        self._pools: dict[Probe, Pool[Worker]] = {}
         self.push(lambda failure, *_: None if failure else self._clear_journal())
 
     @property
@@ -128,10 +130,7 @@ class Runner(contextlib.ExitStack[Any]):
         limit, count = self.settings.try_limit, worker_count(self.settings.processes)
         state = digest([runtime.environment for runtime in runtimes], own_code(), limit, options)
         journal: Journal[tuple[str, Result]] = Journal(self._journal, tuple[str, result])  # type: ignore[valid-type]
-        pools = [Pool(Worker(runtime.probe, limit) for _ in range(count)) for runtime in runtimes]
-        for runtime, pool in zip(runtimes, pools, strict=True):
-            runtime.probe.prepare(prepare_watching, self.library)
-            self.callback(pool.close)
+        pools = [self._pool(runtime, count) for runtime in runtimes]
 
         def keyed(job: Item) -> tuple[str, Result]:
             with contextlib.ExitStack() as stack:
@@ -150,6 +149,14 @@ class Runner(contextlib.ExitStack[Any]):
         self._used.update(by_key)
         self.pass_on([(key, known[key]) for key in known.keys() - self._used])
         return [known[digest(state, job)] for job in jobs]
+
+    def _pool(self, runtime: Runtime, count: int) -> Pool[Worker]:
+        """One for all the runs of a task."""
+        if (probe := runtime.probe) not in self._pools:
+            probe.prepare(prepare_watching, self.library)
+            self._pools[probe] = Pool(Worker(probe, self.settings.try_limit) for _ in range(count))
+            self.callback(self._pools[probe].close)
+        return self._pools[probe]
 
     def pass_on(self, lines: Sequence[object]) -> None:
         """Leave these lines in the journal if this run is partial: a stopped one may need them."""

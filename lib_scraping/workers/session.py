@@ -71,12 +71,18 @@ class Session(Runner):
         super().__init__(task, folder, settings, observer)
 
     def parts(
-        self, earlier: Sequence[shards.Part], task: str, about: object = (), has_ended: bool = True
+        self,
+        earlier: Sequence[shards.Part],
+        task: str,
+        about: object = (),
+        has_ended: bool = True,
+        is_by_entry: bool = True,
     ) -> list[shards.Part]:
         """What `merge` must know after this run. `about` is what all shards must have in common."""
         if shard := self.shard or self.catalog.shard:
             shard = Shard(shard.index, shard.count, digest(shard.plan, about))
-            return shards.with_part(earlier, task, shard, (e.name for e in self.entries), has_ended)
+            names = [entry.name for entry in self.entries if is_by_entry]
+            return shards.with_part(earlier, task, shard, names, has_ended)
         is_whole = has_ended and len(self.entries) == len(self.catalog.entries)
         return [part for part in earlier if part.task != task or not is_whole]
 

@@ -38,18 +38,11 @@ class Blame:
                 self._running[operator].add(name)
 
     def cause(self, name: str, failed: Failed) -> str:
-        found = failed.found
-        if found.outcome == "unsupported":
-            return found.cause or ""
-        if failed.evidence.symptom:
+        if failed.evidence.symptom and not failed.rewrite:
             return failed.evidence.symptom
-        what = _WRONG.get(found.cause or "", f"another {found.cause}")
-        what = (
-            what if found.outcome == "differs" else "a hang" if found.cause == "hung" else "a crash"
-        )
         traits = failed.evidence.traits if failed.is_shrunk else ()
         kind = f", with {' '.join(traits)} input" * bool(traits)
-        return f"{what} in {self._operator(failed) or last_part(name)}{kind}"
+        return cause_in(f"{self._operator(failed) or last_part(name)}{kind}", failed)
 
     def _operator(self, failed: Failed) -> str | None:
         """The only one, or the one that fails alike in several entries, and in most that run it."""
@@ -62,6 +55,18 @@ class Blame:
             and count > _SHARE_TO_BLAME * len(self._running[operator])
         ]
         return max(likely)[1] if likely else None
+
+
+def cause_in(operators: str, failed: Failed, is_program: bool = False) -> str:
+    """An error or a rewrite tells a cause by itself. Else the operators do."""
+    found = failed.found
+    if found.outcome == "unsupported":
+        return found.cause or ""
+    # With several steps, the same wrong values may end up in a result or in an input.
+    aspect = "values" if is_program and found.cause == "inputs" else found.cause or ""
+    what = failed.evidence.symptom or _WRONG.get(aspect, f"another {aspect}")
+    what = what if found.outcome == "differs" else "a hang" if found.cause == "hung" else "a crash"
+    return f"{what}, from {failed.rewrite}" if failed.rewrite else f"{what} in {operators}"
 
 
 def _symptom(failed: Failed) -> object:

@@ -7,6 +7,7 @@ import msgspec
 
 from everycall.analyzer.checks.backends.plan import Task
 from everycall.analyzer.checks.backends.preparation import Prepared
+from everycall.analyzer.checks.backends.stages import Stages
 from everycall.analyzer.checks.model import FAILURES
 from everycall.analyzer.checks.probe.backends import tasks
 from everycall.analyzer.checks.probe.backends.messages import (
@@ -18,7 +19,7 @@ from everycall.analyzer.checks.probe.backends.messages import (
 )
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence, Outcome
 from everycall.analyzer.checks.shrinking import shrink
-from everycall.lib_scraping.catalog.jobs import Job
+from everycall.analyzer.passes.probe.stages import Attempt
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import CallError, DiedError, Worker
 
@@ -37,11 +38,18 @@ class Failed(msgspec.Struct, frozen=True):
     is_shrunk: bool = False
     alike: list[int] = []
     """The places of the further calls that it explains."""
+    stage: Attempt | None = None
+    """The compiler's stage or pass at which the result goes wrong."""
 
     @property
     def evidence(self) -> Evidence:
         assert self.found.evidence is not None
         return self.found.evidence
+
+    @property
+    def rewrite(self) -> str | None:
+        """Its stage, if that does so little that it tells the cause."""
+        return self.stage.stage if self.stage and self.stage.is_one_rewrite else None
 
 
 class Checked(msgspec.Struct, frozen=True):
@@ -67,7 +75,7 @@ class Checker:
         if self.backend.is_warm:
             self.worker.close()
         plain = [case for job, case in zip(jobs, cases, strict=True) if not job.call.inside]
-        screened = iter(self._screen(plain) if cases[1:] and plain else map(self.confirmed, plain))
+        screened = iter(self.screen(plain) if cases[1:] and plain else map(self.confirmed, plain))
         found = [_INSIDE if job.call.inside else next(screened) for job in jobs]
         if plain and not has_samples:  # with them, some sample has evaluation mode
             found[0] = self._also_evaluating(cases[0], found[0])
@@ -84,7 +92,8 @@ class Checker:
                 failed = Failed(number, found[number])
                 # Errors are shrunk once for all entries. Only shrinking tells values' cause.
                 is_wrong = failed.found.outcome == "differs"
-                failures.append(self.shrunk(jobs[number], failed) if is_wrong else failed)
+                is_wrong &= not case.is_refusal
+                failures.append(self.shrunk(case.source, failed) if is_wrong else failed)
         outcomes = [
             (each.outcome, each.cause, None if job.is_sample else each.detail)
             for job, each in zip(jobs, found, strict=True)
@@ -97,9 +106,9 @@ class Checker:
             self.worker.close()
         return self.worker.confirmed(lambda: self._compare(case), failed=_is_suspect)
 
-    def shrunk(self, job: Job, failed: Failed) -> Failed:
+    def shrunk(self, source: EntryCall, failed: Failed) -> Failed:
         """With the simplest call that fails in the same way."""
-        if job.raises or failed.found.first or failed.found.cause == "hung":
+        if failed.found.first or failed.found.cause == "hung":
             return failed
 
         def attempt(source: EntryCall) -> Comparison | None:
@@ -107,7 +116,7 @@ class Checker:
             return found if _is_same(found, failed.found) else None
 
         source, best = shrink(
-            job.source._replace(code=failed.evidence.code),
+            source._replace(code=failed.evidence.code),
             self.backend.way.framework,
             self.worker,
             failed.found,
@@ -119,16 +128,17 @@ class Checker:
             best = self.confirmed(Case(source), is_suspect=True)
         if not _is_same(best, failed.found):
             return failed
-        return Failed(failed.job, best, True, failed.alike)
+        stage = Stages(self.backend.way, self.worker).first_wrong(Case(source), best)
+        return Failed(failed.job, best, True, failed.alike, stage)
 
-    def _screen(self, cases: Sequence[Case]) -> list[Comparison]:
+    def screen(self, cases: Sequence[Case]) -> list[Comparison]:
         if not cases[1:]:
             return [self._compare(cases[0])]
         try:
             return self.worker.call_once(tasks.screen, cases, self.backend.way)
         except (CallError, DiedError):
             half = len(cases) // 2
-            return [*self._screen(cases[:half]), *self._screen(cases[half:])]
+            return [*self.screen(cases[:half]), *self.screen(cases[half:])]
 
     def _also_evaluating(self, case: Case, training: Comparison) -> Comparison:
         if training.outcome in FAILURES or case.source.kind != "class":

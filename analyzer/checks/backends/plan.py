@@ -33,15 +33,7 @@ class Task:
 
     def row(self, job: Job) -> Check:
         """Its check, before it has run."""
-        return Check(
-            name=self.name,
-            id=job.call.id,
-            framework=self.backend.way.framework,
-            backend=self.backend.name,
-            mode=self.backend.mode,
-            backend_code=self.backend.code,
-            outcome="not comparable",
-        )
+        return self.backend.row(self.name, job.call.id)
 
 
 def plan(jobs: Sequence[Job], backends: Sequence[Prepared], baseline: Baseline) -> list[Task]:

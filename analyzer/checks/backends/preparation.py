@@ -4,13 +4,13 @@ import contextlib
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from everycall.analyzer.checks import compiled
-from everycall.analyzer.checks.backends.choice import Backend
+from everycall.analyzer.checks.backends.choice import Backend, Compiler
 from everycall.analyzer.checks.backends.settings import CheckSettings
-from everycall.analyzer.checks.model import EAGER
+from everycall.analyzer.checks.model import EAGER, PROGRAMS, Check
 from everycall.analyzer.checks.probe.backends import adapters, tasks
 from everycall.analyzer.checks.probe.backends.messages import Way
 from everycall.lib_scraping.environments import extras
@@ -39,6 +39,24 @@ class Prepared:
     @property
     def under(self) -> str:
         return f"{self.name} ({self.mode})" if self.mode else self.name
+
+    @property
+    def for_calls(self) -> "Prepared":
+        """As it is without `--programs`."""
+        mode = (self.mode or "").removesuffix(PROGRAMS).removesuffix(", ")
+        return replace(self, mode=mode or None, way=self.way._replace(programs=False))
+
+    def row(self, name: str, id_: str) -> Check:
+        """A call's check, before it has run."""
+        return Check(
+            name=name,
+            id=id_,
+            framework=self.way.framework,
+            backend=self.name,
+            mode=self.mode,
+            backend_code=self.code,
+            outcome="not comparable",
+        )
 
 
 def start(
@@ -83,6 +101,8 @@ def _require_abilities(backend: Backend, framework: str, settings: CheckSettings
             able = [name for name, abilities in own.items() if getattr(abilities, flag)]
             choice = f"Choose from {', '.join(able)}." if able else f"None of {framework}'s does."
             raise InputError(f"{backend.name} does not take --{flag}. {choice}")
+    if settings.programs and (backend.name == "grad" or (backend.compiler or Compiler).operator):
+        raise InputError(f"{backend.name} compiles nothing, and does not take --programs.")
     if settings.device and not re.fullmatch(r"\w+(:\d+)?", settings.device):
         raise InputError(f"{settings.device!r} is not a device, such as cuda or cuda:1.")
     if settings.device and not backend.abilities(framework).devices:
@@ -106,7 +126,7 @@ def _prepare(backend: Backend, framework: str, runtime: Runtime, asked: CheckSet
         framework, backend.name, backend.abilities(framework), rtol=asked.rtol, atol=asked.atol
     )
     way = way._replace(dynamic=asked.dynamic, gradients=asked.gradients, device=asked.device or "")
-    way = way._replace(allow_fallback=asked.allow_fallback)
+    way = way._replace(allow_fallback=asked.allow_fallback, programs=bool(asked.programs))
     if own:
         runtime.probe.preload(own.module)
     with Worker(runtime.probe) as worker:

@@ -42,28 +42,33 @@ def _blames(done: Mapping[Task, Checked]) -> dict[str, Blame]:
 
 
 def _failure(task: Task, row: Check, failed: Failed, blame: Blame) -> Failure:
-    found, evidence = failed.found, failed.evidence
     if not row.failed:  # and yet has evidence, so it has killed the process eagerly
         row = replace(row, backend=EAGER, mode=None, backend_code=None)
         row = replace(row, outcome="crashed", cause="crashed")
+    row = replace(row, alike=tuple(task.jobs[at].call.id for at in failed.alike))
+    return as_failure(row, failed, blame.cause(task.name, failed), task.jobs[failed.job].is_sample)
+
+
+def as_failure(row: Check, failed: Failed, cause: str, is_sample: bool) -> Failure:
+    found, evidence = failed.found, failed.evidence
     kind = "+".join(evidence.traits) if failed.is_shrunk and found.outcome == "differs" else ""
     kind = kind or "-".join((found.cause or "").partition(":")[0].split())
     row = replace(
         row,
         detail=found.detail,
-        alike=tuple(task.jobs[at].call.id for at in failed.alike),
         reproducer=reproducers.path_for(row.name, row.backend, row.mode, row.id),
     )
     return Failure(
         **asdict(row),
-        finding=blame.cause(task.name, failed),
-        sample=kind if task.jobs[failed.job].is_sample else None,
+        finding=cause,
+        sample=kind if is_sample else None,
         setup=tuple(evidence.setup),
         code=evidence.code,
         expected=evidence.expected,
         got=evidence.got,
         wrong_side=evidence.wrong_side,
         is_shrunk=failed.is_shrunk,
+        stage=failed.stage.stage if failed.stage else None,
         line=evidence.line,
         is_extreme=evidence.is_extreme,
     )

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from everycall.analyzer.checks.model import PROGRAMS
 from everycall.lib_scraping.workers.session import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckSettings(Settings):
     under: Sequence[str] = ()
+    programs: int | None = None
+    seed: int = 0
     dynamic: bool = False
     gradients: bool = False
     device: str | None = None
@@ -22,4 +25,5 @@ class CheckSettings(Settings):
     @property
     def mode(self) -> str | None:
         words = ["dynamic" * self.dynamic, "gradients" * self.gradients, self.device]
+        words.append(PROGRAMS * bool(self.programs))
         return ", ".join(filter(None, words)) or None

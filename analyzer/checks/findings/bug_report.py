@@ -16,15 +16,17 @@ _NAMES_SHOWN = 30
 def text(finding: Finding, found: Findings, script: str) -> str:
     first = finding.failures[0]
     versions = {**found.versions, found.library: found.version or ""}
-    others = [name for name in finding.names if name != first.name]
+    own = dict.fromkeys(first.steps or [first.name])
+    others = [name for name in finding.names if name not in own]
     listed = ", ".join(map(code, others[:_NAMES_SHOWN]))
     listed += f" and {len(others) - _NAMES_SHOWN:,} more" * (len(others) > _NAMES_SHOWN)
     blocks = [
-        f"# {code(first.name)} under {code(first.under)}: {code(finding.cause)}",
+        f"# {', '.join(map(code, own))} under {code(first.under)}: {code(finding.cause)}",
         fenced("\n".join([*finding.setup, "", finding.code]), "python"),
         table(["Expected", "Got"], [[code(first.expected), code(first.got)]]),
         fenced(first.detail or "", "text"),
         SIDES[first.wrong_side] * (finding.outcome != "unsupported"),
+        f"It first goes wrong at {code(finding.stage)}." if finding.stage else "",
         *_place(finding),
         f"The same cause shows in {listed}." * bool(others),
         "## Versions",

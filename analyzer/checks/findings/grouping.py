@@ -24,8 +24,8 @@ def group(failures: Iterable[Failure]) -> list[Finding]:
         groups[failure.backend, failure.mode, failure.outcome, failure.finding].append(failure)
     findings = []
     for (backend, mode, outcome, cause), own in groups.items():
-        own.sort(key=lambda each: (not each.is_shrunk, len(each.code), each.name, each.code))
-        own.sort(key=lambda each: each.is_extreme)
+        own.sort(key=lambda each: (len(each.code), each.name, each.code))
+        own.sort(key=lambda each: (each.is_extreme, not each.is_shrunk, max(1, len(each.steps))))
         reproducer = own[0].reproducer or ""
         findings.append(
             Finding(
@@ -34,7 +34,9 @@ def group(failures: Iterable[Failure]) -> list[Finding]:
                 mode=mode,
                 outcome=outcome,
                 cause=cause,
-                names=sorted({failure.name for failure in own}),
+                names=sorted({name for each in own for name in each.steps or [each.name]}),
+                length=len(own[0].steps) or 1,
+                stage=own[0].stage,
                 setup=own[0].setup,
                 code=own[0].code,
                 reproducer=reproducer,

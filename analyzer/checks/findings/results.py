@@ -22,12 +22,18 @@ class Results:
     checks: list[Check] = field(default_factory=list)
     """One for each of the catalog's calls and each backend, also if it was `NOT_REACHED`."""
     samples: list[Check] = field(default_factory=list)
-    """Likewise for the samples. These are counted, and not stored."""
+    """Likewise for the samples, or the programs. These are counted, and not stored."""
     failures: list[Failure] = field(default_factory=list)
     scripts: dict[str, str] = field(default_factory=dict)
     """By the path of the reproducer."""
     left_out: Counter[str] = field(default_factory=Counter)
     """How much was given to no backend, by the reason."""
+    patterns: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each backend, in how many programs each of its compiler's patterns has fired."""
+    is_by_entry: bool = True
+    """Whether shards divide the entries. With programs, each shard has all of them."""
+    is_idle: bool = False
+    """Whether this is a shard to which no work has fallen."""
     must_compare_each: bool = True
     """False if it is enough that something was compared under any of `runs`."""
     versions: dict[str, str] = field(default_factory=dict)
@@ -50,10 +56,11 @@ def store(results: Results, session: Session, runtime: Runtime) -> None:
     ran = [row for row in (*results.checks, *results.samples) if row.cause != NOT_REACHED]
     codes = {row.backend: row.backend_code for row in ran}
     again = {(row.name, row.id, each) for row in ran for each in (row.under, EAGER)}
+    again |= {(each.name, each.id, each.under) for each in results.failures}
 
     def stays(row: Check) -> bool:
         is_same_backend = row.backend_code == codes.get(row.backend, row.backend_code)
-        is_there = (row.name, row.id) in ids
+        is_there = (row.name, row.id) in ids or bool(getattr(row, "steps", ()))
         return is_there and is_same_backend and (row.name, row.id, row.under) not in again
 
     checks, found = (
@@ -64,7 +71,9 @@ def store(results: Results, session: Session, runtime: Runtime) -> None:
     rows += [row for row in results.checks if row.cause != NOT_REACHED]
     parts = checks.parts if checks else []
     for under, about in results.runs.items():
-        parts = session.parts(parts, task_of(under), about, has_ended=not results.stopped)
+        parts = session.parts(
+            parts, task_of(under), about, not results.stopped, results.is_by_entry
+        )
     deaths, scripts = grouping.of_crashes(crashes)
     failures = [*filter(stays, found.failures if found else ()), *results.failures, *deaths]
     versions = (found.versions if found else {}) | results.versions

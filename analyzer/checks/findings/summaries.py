@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from everycall.analyzer.checks.findings.verdict import Verdict
 from everycall.analyzer.checks.markup import NOT_XML, code, names, table
-from everycall.analyzer.checks.model import Check, Failure
+from everycall.analyzer.checks.model import PROGRAMS, Check, Failure
 from everycall.analyzer.checks.probe.outcomes import Outcome
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -17,7 +17,21 @@ def tally(verdict: Verdict) -> dict[str, Counter[Outcome]]:
     counts: dict[str, Counter[Outcome]] = {}
     for check in verdict.checks:
         counts.setdefault(check.under, Counter())[check.outcome] += 1
-    return counts | {f"{name}, samples": Counter(own) for name, own in verdict.samples.items()}
+    for name, own in verdict.samples.items():
+        counts[name if name.endswith(f"{PROGRAMS})") else f"{name}, samples"] = Counter(own)
+    return counts
+
+
+def patterns(verdict: Verdict) -> dict[str, str]:
+    """Which of a compiler's patterns the programs have reached, and which they aimed at in vain."""
+    lines = {}
+    for name, own in verdict.patterns.items():
+        counts = {pattern.removeprefix("pattern."): count for pattern, count in own.items()}
+        reached = (f"{pattern} {count:,}" for pattern, count in counts.items() if count)
+        lines[f"Patterns reached under {name}"] = ", ".join(reached) or "none"
+        if missed := sorted(pattern for pattern, count in counts.items() if not count):
+            lines[f"Patterns not reached under {name}"] = ", ".join(missed)
+    return lines
 
 
 def omissions(verdict: Verdict) -> dict[str, str]:
@@ -41,7 +55,10 @@ def markdown(verdict: Verdict) -> str:
         *(f"**{code(problem)}**" for problem in verdict.problems),
     ]
     blocks += [table(["backend", *OUTCOMES], counts)] * bool(counts)
-    blocks += [code(f"{heading}: {why}") for heading, why in omissions(verdict).items()]
+    blocks += [
+        code(f"{heading}: {why}")
+        for heading, why in (omissions(verdict) | patterns(verdict)).items()
+    ]
     if verdict.findings:
         rows = [
             [code(f.failures[0].under), f.outcome, code(f.cause), code(f.code), names(f.names)]

@@ -39,6 +39,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """The causes of the new failures."""
     not_compared: Mapping[str, Mapping[str, int]] = {}
     """For each backend, how many calls and samples were not compared for each reason."""
+    patterns: Mapping[str, Mapping[str, int]] = {}
+    """For each backend, in how many programs each of its compiler's patterns has fired."""
     left_out: Mapping[str, int] = {}
     """What was given to no backend, by the reason."""
     untested: list[str] = []
@@ -82,6 +84,7 @@ def joined(parts: Sequence[Verdict]) -> Verdict:
         samples=summed(part.samples for part in parts),
         findings=grouping.group(failures),
         not_compared=summed(part.not_compared for part in parts),
+        patterns=summed(part.patterns for part in parts),
         left_out=sum((Counter(part.left_out) for part in parts), Counter[str]()),
         untested=[under for under in parts[0].untested if all(under in p.untested for p in parts)],
     )
@@ -114,7 +117,7 @@ class Judge:
                 tested.add(row.under)
             else:
                 reasons[row.under][row.cause or row.outcome] += 1
-        is_enough = not results.must_compare_each and tested - {EAGER}
+        is_enough = results.is_idle or (not results.must_compare_each and tested - {EAGER})
         return Verdict(
             library=library,
             version=version,
@@ -126,6 +129,9 @@ class Judge:
             samples=dict(samples),
             findings=grouping.group(filter(baseline.new_in, results.failures)),
             not_compared={under: dict(own.most_common()) for under, own in reasons.items()},
+            patterns={
+                under: dict(own.most_common()) for under, own in results.patterns.items() if own
+            },
             left_out=dict(+results.left_out),
             untested=[] if is_enough else [under for under in results.runs if under not in tested],
             stopped=results.stopped,

@@ -32,6 +32,8 @@ class Comparison:
     """Of a failure."""
     first: EntryCall | None = None
     """The call that the backend had been compiled for, if that was another."""
+    patterns: Sequence[str] = ()
+    """Those of the compiler that have fired, if this is a program."""
 
     def is_like(self, other: Comparison) -> bool:
         return (self.outcome, self.cause) == (other.outcome, other.cause)

@@ -1,7 +1,8 @@
 """Reads XLA's HLO text into a snapshot."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from everycall.analyzer.passes.probe.timeline import Node
@@ -105,3 +106,22 @@ def _attributes(node: Node, computations: dict[str, _Computation]) -> tuple[tupl
         return "\n".join(lines)
 
     return tuple((key, _REFERENCE.sub(spelled, value)) for key, value in node.attrs)
+
+
+def dumps(folder: str) -> list[tuple[str, Path]]:
+    """Each pass, with the file that XLA has written after it."""
+    pattern = re.compile(r"\.(\d+)\.[^.]*\.after_(.+)\.before_.*\.txt$")
+    names = ((pattern.search(path.name), path) for path in Path(folder).iterdir())
+    return [
+        own[1:] for own in sorted((int(name[1]), name[2], path) for name, path in names if name)
+    ]
+
+
+def changing_passes(folder: str) -> list[str]:
+    """Of a dump that was made with the pattern `.*`, which leaves the others out."""
+    return [name for name in dict(dumps(folder)) if name != "pipeline-start"]
+
+
+def as_option(passes: Iterable[str]) -> str:
+    """For `xla_disable_hlo_passes`. File names have "_" where a pass's name has a space."""
+    return ",".join(sorted({each for name in passes for each in (name, name.replace("_", " "))}))

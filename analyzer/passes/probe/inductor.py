@@ -45,7 +45,7 @@ _PLAIN_PASSES = (
     (freezing, "constant_fold"),
     (fx.Graph, "eliminate_dead_code"),
 )
-_MATCHES = (
+MATCHES = (
     pattern_matcher.LoweringPatternEntry,
     pattern_matcher.GraphPatternEntry,
     pattern_matcher.ReplacementPatternEntry,
@@ -59,7 +59,7 @@ def compile_subject(
 
     def backend(module: fx.GraphModule, inputs: list[Any]) -> Any:
         try:
-            with _Watcher(timeline).watching(), contextlib.suppress(_PassesDone):
+            with Watcher(timeline).watching(), contextlib.suppress(PassesDone):
                 compile_fx.compile_fx(copy.deepcopy(module), inputs)
         except RestartAnalysis:
             # Dynamo will trace this graph again, with a float specialized.
@@ -77,15 +77,16 @@ def compile_subject(
         torch.compile(call, backend=backend, dynamic=dynamic)(*subject.inputs)
 
 
-class _PassesDone(BaseException):
+class PassesDone(BaseException):
     """Leaves before code generation, which takes a C++ compiler half a minute."""
 
 
-class _Watcher:
+class Watcher:
     """Follows one graph. Every change is laid to the innermost stage, pass or match around it."""
 
-    def __init__(self, timeline: Timeline) -> None:
-        self._timeline = timeline
+    def __init__(self, timeline: Timeline, stops: bool = True) -> None:
+        self._timeline, self._stops = timeline, stops
+        self.lowering_patterns: set[str] = set()
         self._snapshot = Snapshots()
         self._module: Any = None
         self._stages_seen: list[str] = []
@@ -100,7 +101,7 @@ class _Watcher:
             (GraphTransformObserver, "apply_gm_pass", self._observed_pass),
             (GraphTransformObserver, "apply_graph_pass", self._observed_pass),
             (pattern_matcher.PatternMatcherPass, "apply", self._pattern_pass),
-            *((entry, "apply", self._match) for entry in _MATCHES),
+            *((entry, "apply", self._match) for entry in MATCHES),
             (proxy_tensor, "maybe_handle_decomp", self._decomposition),
         ]
         with contextlib.ExitStack() as stack:
@@ -119,8 +120,8 @@ class _Watcher:
             self._arrive(stage)
             result = self._run(stage, lambda: original(*arguments, **keywords))
             self._timeline.add(stage, self._after(result), ran=False)
-            if stage == "post_grad":
-                raise _PassesDone
+            if stage == "post_grad" and self._stops:
+                raise PassesDone
             return result
 
         return wrapper
@@ -170,9 +171,10 @@ class _Watcher:
         if not self._inside or not self._follows(graph):
             original(entry, match, graph, node)
             return
-        handler = getattr(entry, "handler", node.target)
-        label = getattr(entry, "pattern_name", None) or name_of(handler)
-        if not self._timeline.is_disabled(name := f"pattern.{label}"):
+        name = pattern_name(entry, node)
+        if isinstance(entry, pattern_matcher.LoweringPatternEntry):
+            self.lowering_patterns.add(name)
+        if not self._timeline.is_disabled(name):
             self._step(name, lambda: original(entry, match, graph, node))
 
     def _decomposition(self, original: _Wrapper, mode: Any, operator: Any, *arguments: Any) -> Any:
@@ -212,6 +214,11 @@ class _Watcher:
         """Whether a graph or module is ours, and not one that a pattern traces for itself."""
         graph = getattr(graph, "graph", graph)
         return any(getattr(module, "graph", None) is graph for module in self._module.modules())
+
+
+def pattern_name(entry: Any, node: Any = None) -> str:
+    handler = getattr(entry, "handler", node and node.target)
+    return f"pattern.{getattr(entry, 'pattern_name', None) or name_of(handler)}"
 
 
 def _around(original: _Wrapper, wrapper: _Wrapper) -> _Wrapper:

@@ -1,9 +1,7 @@
 """jax: XLA's own dump of the module after every HLO pass, for the CPU."""
 
 import functools
-import re
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -11,8 +9,6 @@ import jax
 from everycall.analyzer.passes.probe import hlo
 from everycall.analyzer.passes.probe.timeline import Timeline
 from everycall.lib_scraping.probe.run.subjects import Subject
-
-_DUMP_NAME = re.compile(r"\.(\d+)\.[^.]*\.after_(.+)\.before_.*\.txt$")
 
 
 def compile_subject(subject: Subject, timeline: Timeline) -> None:
@@ -22,10 +18,9 @@ def compile_subject(subject: Subject, timeline: Timeline) -> None:
         *subject.inputs
     )
     steps = _compile(lowered, [])
-    # XLA takes exact names and ignores wrong ones, so a first compilation finds them. Its file
-    # names have "_" for a space.
+    # XLA takes exact names and ignores wrong ones, so a first compilation finds them.
     if disabled := {name for name, _ in steps if timeline.is_disabled(name)}:
-        steps = _compile(lowered, sorted(disabled | {name.replace("_", " ") for name in disabled}))
+        steps = _compile(lowered, sorted(disabled))
     parse = functools.lru_cache(maxsize=1)(hlo.parse)
     timeline.start(parse(steps[0][1]))
     for name, text in steps:
@@ -39,12 +34,8 @@ def _compile(lowered: Any, disabled: list[str]) -> list[tuple[str, str]]:
         # ".*" would dump only after the passes that claim to have changed something.
         options = {"xla_dump_to": folder, "xla_dump_hlo_pass_re": ".+"}
         if disabled:
-            options["xla_disable_hlo_passes"] = ",".join(disabled)
+            options["xla_disable_hlo_passes"] = hlo.as_option(disabled)
         lowered.compile(compiler_options=options)
-        names = ((_DUMP_NAME.search(path.name), path) for path in Path(folder).iterdir())
-        dumps = sorted((int(name[1]), name[2], path) for name, path in names if name)
         texts: dict[str, str] = {}
-        read = (path.read_text() for _, _, path in dumps)
-        return [
-            (dump[1], texts.setdefault(text, text)) for dump, text in zip(dumps, read, strict=True)
-        ]
+        read = ((name, path.read_text()) for name, path in hlo.dumps(folder))
+        return [(name, texts.setdefault(text, text)) for name, text in read]

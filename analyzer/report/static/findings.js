@@ -13,8 +13,14 @@ report.findings = (() => {
   const verdict = ({ outcome, stale }) => (stale ? `stale: ${outcome}` : outcome);
   const link = (name, text) => ec.link({ view: "checks", finding: name, api: null }, text);
 
+  const passes = ({ id }, href) =>
+    href
+      ? h("a", { href }, "See it in the pass viewer")
+      : [h("code", `everycall passes record ${id}`), " records the passes."];
+
   // The call has no Copy: run by itself, it shows no bug.
-  function page(finding, { call, detail, expected, got, side, line, reproducer, text }) {
+  function page(finding, own) {
+    const { call, detail, expected, got, side, line, stage, passesUrl, reproducer, text } = own;
     const { names, under, cause, stale } = finding;
     const fact = (name, value) => value && [h("dt", name), h("dd.mono", value)];
     const file = (title, content) =>
@@ -29,6 +35,7 @@ report.findings = (() => {
       h("pre", call),
       h("dl.facts", fact("Expected", expected), fact("Got", got)),
       side && h("p", side),
+      stage && h("p", "It first goes wrong at ", h("code", stage), ". ", passes(finding, passesUrl)),
       detail && h("pre", detail),
       line && [h("p.mono.muted", `${line.file}:${line.number}`), h("pre", line.text)],
       h(
@@ -45,6 +52,7 @@ report.findings = (() => {
       { title: "Cause", value: ({ cause }) => cause, cell: ({ name, cause }) => link(name, cause) },
       { title: "Under", value: ({ under }) => under },
       { title: "Kind", value: verdict, cell: (finding) => chip(verdict(finding)) },
+      report.numeric("Steps", ({ length }) => length),
       report.numeric("APIs", ({ names }) => names.length),
     ];
     const rows = table(columns, findings, { name: "causes", size: 20 });

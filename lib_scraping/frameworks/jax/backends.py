@@ -15,6 +15,7 @@ TRAITS = {
     "decomposes": r"(svd|eigh?|qr|geqp3|geqrf|schur|hessenberg|tridiagonal) ",
     "solves": r"(svd|eigh?|qr|geq\w+|schur|hessenberg|tridiagonal|lu|cholesky\w*|\w+_solve|fft) ",
     "accumulates": r"(reduce(_window)?_|cum)(sum|prod)|dot_general|conv_general|scatter.(add|mul)",
+    "scatters": r"scatter ",
     "casts": r"convert_element_type ",
     "has a gradient of its own choice": r"(svd|qr) .*full_matrices=True",
 }

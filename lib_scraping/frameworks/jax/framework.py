@@ -30,6 +30,7 @@ class Jax(JaxSpelling, Framework):
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES": "-1",
     }
+    assigning = "{0}.at[{1}].set({2})"
     channels_last = True
     tries = 150
     sample_tries, compiles_each_try = 120, True

@@ -13,6 +13,7 @@ TRAITS = {
     "decomposes": r"(SVD|Eigh?|QRF) ",
     "solves": r"(SVD|Eigh?|QRF|LUF|Cholesky|Inverse|FFT) ",
     "accumulates": r"((Cum)?(Sum|Prod)|Matmul|AddMM|Convolution) ",
+    "scatters": r"Scatter(Axis)? ",
     "casts": r"AsType ",
 }
 

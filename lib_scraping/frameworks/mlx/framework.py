@@ -21,6 +21,7 @@ class Mlx(MlxSpelling, Framework):
     search_variables = {"MLX_DISABLE_COMPILE": "1"}
     channels_last = True
     parts = ("backends", "operators")
+    assigning, writes_in_place = "{0}[{1}] = {2}", True
     backends = {"compile": Abilities(weight_gradients=False), "grad": Abilities(gradients=False)}
     import_line, seed_line = "import mlx.core as mx", "mx.random.seed(seed)"
     rows, vmap = "{0}[mx.array({1})]", "mx.vmap({0})({1})"

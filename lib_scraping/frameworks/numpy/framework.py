@@ -16,6 +16,7 @@ class NumPy(NumPySpelling, Framework):
     aliases = {"np": "numpy"}
     import_line, seed_line = "import numpy as np", "np.random.seed(seed)"
     packed, displaced = "{}.copy()", "np.flip(np.flip({}).copy())"
+    assigning, writes_in_place, writes_inputs = "{0}[{1}] = {2}", True, True
     special_values = {
         r"bit_?generator": [Code("np.random.PCG64(0)")],
         r"^rng$|generator": [Code("np.random.default_rng(0)")],

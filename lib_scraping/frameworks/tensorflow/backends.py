@@ -17,6 +17,7 @@ TRAITS = {
     r"|Matrix(Inverse|SquareRoot|Logarithm)) ",
     "accumulates": r"(\w*(Sum|Prod|Mean|SqrtN|MatMul|Norm|Loss)(V\d)?|Cum(sum|prod)|AddN|Einsum) "
     r"|\w*(Conv\dD|Conv2d|AvgPool|Resize)",
+    "scatters": r"\w*Scatter\w*Update |(Parallel)?DynamicStitch ",
     "casts": r"Cast ",
     "has a gradient of its own choice": r"(Svd|Qr) .*full_matrices=True",
 }

@@ -17,6 +17,10 @@ TRAITS = {
     "accumulates": r"aten\._?(\w*(sum|prod|mean|mm|mv|dot|norm|dist|loss|convolution|avg_pool)"
     r"|\w*attention|var|std|trace|addr|trilinear|upsample|grid_sampler|col2im|embedding_bag"
     r"|(scatter|index)_(add|reduce))",
+    "scatters": r"aten\._?(scatter_?\.(?!.*reduce)|index_copy|max_unpool"
+    r"|\w*put(?!.*accumulate=True))",
+    "reads values": r"aten\._?(local_scalar_dense|nonzero\.|unique|masked_select|bincount|equal"
+    r"|allclose|is_nonzero|repeat_interleave\.Tensor|one_hot)",
     "casts": r"aten\.(_to_copy|copy_)\.",
     "has a gradient of its own choice": r"aten\._?(embedding.*(padding_idx=|freq=True)"
     r"|linalg_.*(full_matrices=True|mode=complete))",

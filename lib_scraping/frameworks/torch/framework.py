@@ -35,6 +35,7 @@ class Torch(TorchSpelling, Framework):
     displaced = "torch.cat([torch.ones_like({0}[:1]), {0}])[1:]"
     reloading = "{0}.load_state_dict({1}.state_dict())"
     assert_close = "torch.testing.assert_close({0}, {1}, {2}, equal_nan=True, check_dtype=False)"
+    assigning, writes_in_place, writes_inputs = "{0}[{1}] = {2}", True, True
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
     parts = ("backends", "operators", "profiler", "graphs")

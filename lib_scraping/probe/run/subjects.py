@@ -59,8 +59,11 @@ def prepared(source: EntryCall, seed: int = 0) -> Scope:
 
 def last_step(source: EntryCall, seed: int = 0) -> Invocation:
     """An entry's call, with all that comes before its last step done, such as a construction."""
-    call = parse_last_call(source.code, source.kind)
-    return Execution(call).last_step(prepared(source, seed), Plain())
+    scope = prepared(source, seed)
+    step = Execution(parse_last_call(source.code, source.kind)).last_step(scope, Plain())
+    # Dynamo would look for the globals of the call's own functions in the module of that name.
+    del scope.names["__name__"]
+    return step
 
 
 def from_entry(source: EntryCall, seed: int = 0) -> Subject:

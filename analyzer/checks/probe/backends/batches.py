@@ -1,10 +1,12 @@
 """Runs many trials for few compilations. What fails here is only a suspect, until it fails alone.
 
-Groups of trials are compiled together as one function, and a batch that raises is halved.
+Groups of trials are compiled together as one function, and a batch that raises or falls back is
+divided.
 """
 
 from __future__ import annotations
 
+import traceback
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -60,8 +62,12 @@ def _run_batch(groups: Sequence[Group]) -> Judged:
     try:
         judged = _together(groups)
     except (Exception, SystemExit):
-        yield from _run_batch(groups[: len(groups) // 2])
-        yield from _run_batch(groups[len(groups) // 2 :])
+        # An error often names the file of the call that it is about.
+        told = traceback.format_exc()
+        named = [group for group in groups if str(group[0].module.__file__) in told]
+        apart = named if 0 < len(named) < len(groups) else groups[: len(groups) // 2]
+        yield from _run_batch(apart)
+        yield from _run_batch([group for group in groups if group not in apart])
         return
     for group, found in zip(groups, judged, strict=True):
         yield from zip(group, found, strict=True) if found else run_group(group)
@@ -83,7 +89,7 @@ def _together(groups: Sequence[Group]) -> list[list[Comparison]]:
         mark(UNDER_BACKEND)
         results = compiled(*inputs)
         if not turn and watch.reason(together, compiled, lambda function: function(*examples)):
-            return judged
+            raise RuntimeError("some call has fallen back")
         for at, group in enumerate(groups):
             for trial in group[turn : turn + 1]:
                 actual = observed(calls[at], inputs[at], partial(results.__getitem__, at))

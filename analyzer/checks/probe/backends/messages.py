@@ -32,6 +32,8 @@ class Way(NamedTuple):
     rtol: float | None = None
     atol: float | None = None
     allow_fallback: bool = False
+    programs: bool = False
+    """Whether the calls are composed programs."""
 
 
 class Case(NamedTuple):
@@ -39,6 +41,8 @@ class Case(NamedTuple):
     is_refusal: bool = False
     first: EntryCall | None = None
     """Another call that is compiled in its place, and made before it."""
+    dtype: str = ""
+    """The least precise one that it passes through, where its inputs and results may not tell."""
 
 
 class NotComparable(Exception):

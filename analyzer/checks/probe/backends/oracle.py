@@ -11,6 +11,7 @@ from everycall.analyzer.checks.probe.backends.symptoms import symptom_of
 from everycall.analyzer.checks.probe.backends.trial import Trial, eagerly
 from everycall.analyzer.checks.probe.observe.comparison import (
     EXACT,
+    Aspect,
     Difference,
     Place,
     Tolerance,
@@ -40,9 +41,11 @@ class Backend(Oracle):
         self._trial = trial
         writes = trial.way.abilities.changes_inputs and not trial.way.gradients
         self.places = ("result", "inputs", "state") if writes else ("result",)
-        self.ignored = (
-            ("warnings", "sharing", "sign of zero") if trial.way.gradients else ("warnings",)
-        )
+        self.ignored: list[Aspect] = ["warnings"]
+        if trial.way.gradients:
+            self.ignored += ["sharing", "sign of zero"]
+        elif trial.way.programs:  # any compiler drops the second step of `x * y + 0`
+            self.ignored += ["sign of zero"]
 
     def tolerance(
         self, first: Observation, second: Observation, place: Place = "result"

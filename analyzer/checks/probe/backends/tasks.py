@@ -9,7 +9,9 @@ import platform
 import sys
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 
+from everycall.analyzer.checks.probe.backends import stages
 from everycall.analyzer.checks.probe.backends.batches import run_together
 from everycall.analyzer.checks.probe.backends.fallback import FallbackWatch
 from everycall.analyzer.checks.probe.backends.groups import run_group
@@ -22,11 +24,13 @@ from everycall.analyzer.checks.probe.backends.messages import (
     NotComparable,
     Way,
 )
+from everycall.analyzer.checks.probe.backends.recording import Recording
 from everycall.analyzer.checks.probe.backends.slopes import check_slopes
 from everycall.analyzer.checks.probe.backends.trial import Trial
 from everycall.analyzer.checks.probe.observe.comparison import EXACT, compare, shown
 from everycall.analyzer.checks.probe.observe.leaves import leaves
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
+from everycall.analyzer.passes.probe.stages import Attempt
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.parse import parse_last_call
 from everycall.lib_scraping.calls.values import Tensor
@@ -64,8 +68,21 @@ def screen(cases: Sequence[Case], way: Way) -> list[Comparison]:
             sharing[Trial(case, way).run_eagerly()] = number
         except NotComparable as reason:
             found[number] = reason.comparison
-    found |= {sharing[trial]: comparison for trial, comparison in run_together(list(sharing))}
+    with stages.firing(way) as fired:
+        for trial, comparison in run_together(list(sharing)):
+            own = {name for name, places in fired if str(trial.module.__file__) in places}
+            found[sharing[trial]] = replace(comparison, patterns=sorted(own))
     return [found[number] for number in range(len(cases))]
+
+
+def attempts(case: Case, way: Way) -> list[Attempt]:
+    """What to try, in order, to find the compiler's stage that makes a result wrong."""
+    return list(stages.compiler_of(way).attempts(lambda: check(case, way)))
+
+
+def check_arranged(case: Case, way: Way, attempt: Attempt) -> Comparison:
+    with stages.compiler_of(way).arranged(attempt):
+        return check(case, way)
 
 
 def _check_refusal(case: Case, way: Way) -> Comparison:
@@ -105,7 +122,7 @@ def evidence_of_death(case: Case, way: Way, how: str, step: str) -> Evidence:
     trial = Trial(case, way, "repeated" * (step == REPEATING))
     if step != EAGERLY:
         return trial.evidence("a result, as when it runs eagerly", how)
-    vars(trial)["_recorded"] = [], set()  # to record its operators would be to die again
+    trial.recording = Recording()  # to record its operators would be to die again
     opening = ["call, inputs = build()", "call(*inputs)"]
     return trial.evidence("a result or an exception", how, opening=opening, wrong_side="eager")
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from types import MethodType
@@ -19,6 +17,7 @@ from everycall.analyzer.checks.probe.backends.messages import (
     NotComparable,
     Way,
 )
+from everycall.analyzer.checks.probe.backends.recording import Recording, record
 from everycall.analyzer.checks.probe.backends.script import Script, imported
 from everycall.analyzer.checks.probe.causes import explain, innermost
 from everycall.analyzer.checks.probe.observe.comparison import shown, tolerance_for
@@ -91,6 +90,7 @@ class Trial:
         if self.way.operator and not any(f"{op}.".startswith(wanted) for op in self.operators):
             raise NotComparable("does not reach the operator")
         involved = [*expected.given, *expected.initial, *expected.result]
+        involved.append(expected.result[0]._replace(type=self.case.dtype))
         self.tolerance = tolerance_for(involved, self.way.rtol, self.way.atol)
         return self
 
@@ -129,27 +129,18 @@ class Trial:
         return repr((self.script.form, [(leaf.path, leaf.type) for leaf in self.given], sizes))
 
     @cached_property
-    def _recorded(self) -> tuple[list[str], set[str]]:
-        ran, options = Counter[str](), set[str]()
-        with contextlib.suppress(Exception):  # without them, nothing is excused
+    def recording(self) -> Recording:
+        with contextlib.suppress(Exception):
             call, inputs = self.module.build()
-            record = getattr(self.backends, "record", self.framework.recording)
-            record(lambda: call(*inputs), ran, options)
-        return sorted(ran), options
+            return record(lambda: call(*inputs), self.framework)
+        return Recording()
 
     @property
     def operators(self) -> list[str]:
-        return self._recorded[0] if "operators" in self.framework.parts else []
+        return list(self.recording.operators) if "operators" in self.framework.parts else []
 
     def runs_one_that(self, trait: str) -> bool:
-        """Whether an operator of the eager run has this trait, among its framework's `TRAITS`."""
-        operators, options = self._recorded
-        pattern = self.backends.TRAITS.get(trait)
-        lines = (
-            " ".join([name, *(x for x in options if x.split()[0] == name), ""])
-            for name in operators
-        )
-        return any(pattern and re.match(pattern, line) for line in lines)
+        return trait in self.recording.traits(self.framework)
 
     def refused(self, error: BaseException) -> Comparison:
         """The verdict on a backend that has raised."""

@@ -1,0 +1,210 @@
+"""A program under way. Each step is run as it is added, and refused if its result is undefined."""
+
+from __future__ import annotations
+
+import cmath
+import contextlib
+import math
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from everycall.analyzer.checks.probe.observe.observation import memory_of
+from everycall.analyzer.checks.probe.programs.model import Composed, Input, Line, preamble
+from everycall.analyzer.checks.probe.programs.operations import MOST_ELEMENTS
+from everycall.lib_scraping.calls.execute import Scope
+from everycall.lib_scraping.calls.values import Shape
+from everycall.lib_scraping.frameworks.base import Framework
+
+_LARGEST, _LEAST_FINITE, _MOST_RESULTS = 1e4, 0.4, 4
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the backend takes."""
+
+    framework: Framework
+    dtypes: Collection[str]
+    may_write_inputs: bool
+
+
+@dataclass
+class Variable:
+    shape: Shape
+    dtype: str
+    numbers: list[Any]
+    layout: str
+    owner: str
+    """The first variable that had its memory."""
+    line: int | None
+    """The one that made it, unless it is an input."""
+
+
+class Draft:
+    def __init__(self, limits: Limits) -> None:
+        self.limits, self._framework = limits, limits.framework
+        self._elements = limits.framework.part("backends").elements
+        self._begin()
+
+    def _begin(self) -> None:
+        self._scope, self._imported = scope_for((), self._framework), set[str]()
+        self.inputs, self.lines = list[Input](), list[Line]()
+        self.variables: dict[str, Variable] = {}
+        self.targets: dict[int, str] = {}
+        """For each line that writes, the variable that it writes to."""
+
+    @classmethod
+    def of(cls, program: Composed, limits: Limits) -> Draft | None:
+        """None unless each step is fit, and has results for all the names that it has now."""
+        draft = cls(limits)
+        for at, line in enumerate(program.lines):
+            if not draft.add(line, program.inputs if not at else (), is_named=True):
+                return None
+        return draft if draft.variables.keys() >= set(program.returned) else None
+
+    def operands(self, line: Line) -> list[str]:
+        return [name for name in line.arguments if name in self.variables]
+
+    def origins(self, name: str) -> list[str]:
+        """The first operand of the step that made a variable, that one's, and so on."""
+        line = self.variables[name].line
+        first = [] if line is None else self.operands(self.lines[line])[:1]
+        return [*first, *self.origins(first[0])] if first else []
+
+    def add(self, line: Line, inputs: Sequence[Input] = (), is_named: bool = False) -> bool:
+        """With the new inputs that it takes. Its results get names, unless they have them."""
+        kept, self._is_spoilt = dict(self.variables), False
+        with contextlib.suppress(Exception):
+            if (done := self._run(line, inputs, is_named)) is not None:
+                self.inputs += inputs
+                self.lines.append(done)
+                return True
+        self.variables = kept
+        self.targets.pop(len(self.lines), None)
+        if self._is_spoilt:
+            inputs, lines = self.inputs, self.lines
+            self._begin()
+            for at, earlier in enumerate(lines):
+                self.add(earlier, inputs if not at else (), is_named=True)
+        return False
+
+    def _run(self, line: Line, inputs: Sequence[Input], is_named: bool) -> Line | None:
+        names = self._scope.names
+        for statement in set(line.operation.imports) - self._imported:
+            self._scope.evaluate(statement)
+            self._imported.add(statement)
+        for each in inputs:
+            if each.made_by:
+                self._framework.seed(0)
+            names[each.name] = self._scope.evaluate(each.code(self._framework, is_draft=True))
+            if not each.made_by:
+                self.variables[each.name] = self._described(each.name, None)
+        operands = self.operands(line)
+        if not self._is_defined(line, [self.variables[name] for name in operands]):
+            return None
+        result = self._scope.evaluate(line.expression)
+        self._is_spoilt = self._framework.writes_in_place
+        written = [name for name in operands if self._is_spoilt and self._has_changed(name)]
+        self._is_spoilt = bool(written)
+        if written:
+            is_alone = result is None or result is names[written[0]]
+            return line._replace(results=()) if is_alone and self._wrote(line, written) else None
+        if line.operation.kind == "writes" and any(result is names[name] for name in operands):
+            return None  # it has changed nothing
+        is_several = isinstance(result, (list, tuple))
+        results = list(result) if is_several else [result]
+        if not is_several < len(results) <= _MOST_RESULTS or (is_named and not line.results):
+            return None
+        own = line.results if is_named else [f"v{len(self.lines)}_{n}" for n in range(len(results))]
+        for name, value in zip(own, results, strict=True):
+            names[name] = value
+            self.variables[name] = self._described(name, len(self.lines))
+            if not self._is_fit(self.variables[name], line):
+                return None
+        return line._replace(results=tuple(own))
+
+    def _described(self, name: str, line: int | None) -> Variable:
+        live = self._scope.names[name]
+        sizes, dtype = self._framework.describe(live)
+        shape = tuple(size or 0 for size in sizes)
+        if not self._framework.is_plain_tensor(live) or not 0 < math.prod(shape) <= MOST_ELEMENTS:
+            raise ValueError(name)
+        memory = memory_of(live) or id(live)
+        others = ((x, self._scope.names[x]) for x in self.variables if x != name)
+        sharing = (x for x, other in others if (memory_of(other) or id(other)) == memory)
+        owner = next(sharing, name)
+        return Variable(shape, dtype, self._elements(live), _layout(live, shape), owner, line)
+
+    def _has_changed(self, name: str) -> bool:
+        live, known = self._scope.names[name], self.variables[name]
+        if tuple(live.shape) != known.shape or _layout(live, known.shape) != known.layout:
+            self._is_spoilt = True
+            raise ValueError("a tensor's shape has been changed in place")
+        now = self._elements(live)
+        return bool(now != known.numbers and str(now) != str(known.numbers))
+
+    def _wrote(self, line: Line, written: Sequence[str]) -> bool:
+        """Whether each element was written once, and none of them was also read elsewhere."""
+        target = self.variables[written[0]]
+        is_input = self.variables[target.owner].line is None
+        if written[1:] or target.layout == "expanded" or is_input > self.limits.may_write_inputs:
+            return False
+        self.targets[len(self.lines)] = written[0]
+        for name, old in self.variables.items():
+            if old.owner == target.owner:
+                self.variables[name] = self._described(name, old.line)
+                self.variables[name].owner = old.owner
+        sources = [self.variables[x] for x in self.operands(line) if x != written[0]]
+        is_wiped = len(set(self.variables[written[0]].numbers)) == 1 and not sources
+        if is_wiped and target.line == len(self.lines) - 1:  # the last step would count for nothing
+            return False
+        return self._is_fit(self.variables[written[0]], line) and all(
+            _holds(target.dtype, source) for source in sources
+        )
+
+    def _is_defined(self, line: Line, operands: Sequence[Variable]) -> bool:
+        traits = line.operation.traits
+        repeating = [x for x in operands if len(set(map(str, x.numbers))) < len(x.numbers)]
+        if "breaks ties freely" in traits and repeating:
+            return False
+        return "scatters" not in traits or not any("int" in x.dtype for x in repeating)
+
+    def _is_fit(self, made: Variable, line: Line) -> bool:
+        finite = [abs(x) for x in made.numbers if cmath.isfinite(x)]
+        is_tame = len(finite) >= _LEAST_FINITE * len(made.numbers) and max(finite) <= _LARGEST
+        sources = (self.variables[name] for name in self.operands(line))
+        is_held = "casts" not in line.operation.traits or all(
+            _holds(made.dtype, x) for x in sources
+        )
+        return is_tame and is_held and made.dtype in self.limits.dtypes
+
+
+def scope_for(imports: Sequence[str], framework: Framework) -> Scope:
+    return Scope(
+        "\n".join(
+            ["import numpy as np"] * ("numpy" in sys.modules) + [*preamble(imports, framework)]
+        )
+    )
+
+
+def _holds(dtype: str, source: Variable) -> bool:
+    """What a float becomes in an integer that has no room for it is undefined."""
+    if "int" not in dtype or "float" not in source.dtype:
+        return True
+    least, most = 0 if dtype[0] == "u" else -127, 127 if dtype.endswith("t8") else _LARGEST
+    return all(least * most / 127 <= x <= most for x in source.numbers)
+
+
+def _layout(live: Any, shape: Shape) -> str:
+    if not hasattr(live, "stride"):
+        return ""
+    axes = [(step, size) for step, size in zip(live.stride(), shape, strict=True) if size > 1]
+    reach = 1
+    for step, size in sorted(axes):
+        if step < reach:
+            return "expanded"
+        reach += step * (size - 1)
+    if axes != sorted(axes, reverse=True):
+        return "transposed"
+    return "part" if reach > math.prod(shape) or live.storage_offset() else ""

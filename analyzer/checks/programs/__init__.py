@@ -1,0 +1,1 @@
+"""`check --programs`. Start reading at `run`."""

@@ -1,0 +1,35 @@
+"""What a compiler's `*_stages` module gives, for `check` to name the pass that makes a fault.
+
+Such a module has `attempts(run)`, which lists what to try for the call that `run()` compiles, and
+the context manager `arranged(attempt)`. It may also have `patterns()` and `firing()`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+CODE_GENERATION = "code generation"
+"""To blame when no pass is. It includes lowering, and the fusing of loops."""
+
+
+class Attempt(NamedTuple):
+    stage: str
+    way: Literal["up to", "without"]
+    """A stage is to blame if the result is wrong with all `up to` it, or right `without` it."""
+    off: Sequence[str] = ()
+    on: Sequence[str] = ()
+    """Where more than the stage is switched off: patterns for those passes, and the exceptions."""
+    is_one_rewrite: bool = False
+    """Whether all the faults of this stage are likely to be one."""
+    needs_fresh_process: bool = False
+
+
+class Pattern(NamedTuple):
+    name: str
+    words: Sequence[str]
+    """The operators that it looks for, each taking the last one's result."""
+    inputs: Mapping[str, tuple[tuple[int, ...], str]] = {}
+    """If the compiler has the pattern as code: each input's shape and dtype."""
+    calls: Sequence[tuple[str, str, Sequence[str], str]] = ()
+    """And each step's word, form, arguments and result."""

@@ -1,0 +1,103 @@
+"""From a finding to the pass of Inductor that causes it, on the real compiler."""
+
+import json
+
+from playwright.sync_api import expect
+
+from everycall.analyzer.checks.backends.stages import Stages
+from everycall.analyzer.checks.probe.backends import tasks
+from everycall.analyzer.checks.probe.backends.messages import Case, Way
+from everycall.analyzer.checks.probe.outcomes import Comparison
+from everycall.analyzer.checks.probe.programs import tasks as programs
+from everycall.lib_scraping.frameworks import BY_NAME
+from everycall.lib_scraping.probe.run.subjects import EntryCall
+from everycall.lib_scraping.workers import Probe, Worker
+from tests.packages import write_package
+
+# Importing it plants five faults, each of which only one operator meets.
+FAULTY = """
+    import torch
+    from torch._inductor import config, decomposition
+    from torch._inductor.fx_passes import joint_graph, post_grad
+    from torch._inductor.pattern_matcher import CallFunction, KeywordArg, register_graph_pattern
+
+    aten = torch.ops.aten
+
+    def swap(graph, old, new):
+        for node in graph.find_nodes(op="call_function", target=old):
+            node.target = new
+
+    def after(owner, name, old, new):
+        def run(*given, original=getattr(owner, name)):
+            swap(getattr(given[-1], "graph", given[-1]), old, new)
+            return original(*given)
+        setattr(owner, name, run)
+
+    decomposition.decompositions[aten.hardswish.default] = lambda x: x.relu()
+    decomposition.fast_random_decomps.cache_clear()
+    after(joint_graph, "constant_fold_uniform_value", aten.atan.default, aten.tanh.default)
+    after(post_grad, "reinplace_inplaceable_ops", aten.erf.default, aten.tanh.default)
+    config.post_grad_custom_post_pass = lambda g: swap(g, aten.cosh.default, aten.exp.default)
+
+    pair = CallFunction(aten.sin.default, CallFunction(aten.cos.default, KeywordArg("x")))
+
+    @register_graph_pattern(pair, pass_dict=post_grad.pass_patterns[1])
+    def cancel(match, x):
+        match.replace_by_example(lambda x: x + 1, [x])
+
+    def sin(x): return x.sin()
+    def cos(x): return x.cos()
+"""
+FAULTS = {
+    "torch.nn.functional.hardswish(x)": "decompose.aten.hardswish.default",
+    "x.atan()": "joint.constant_fold_uniform_value",
+    "x.erf()": "post_grad.reinplace_inplaceable_ops",
+    "x.cosh()": "post_grad.post_grad_custom_post_pass",
+    "x.cos().sin()": "pattern.cancel",
+}
+
+
+def test_the_first_wrong_pass_is_named_among_those_that_are_right(frameworks_python, tmp_path):
+    write_package(tmp_path, {"faulty/__init__.py": FAULTY})
+    way = Way("torch", "inductor", BY_NAME["torch"].backends["inductor"], programs=True)
+    preload = ["torch", "faulty", "everycall.analyzer.passes.probe.inductor_stages"]
+    variables = {"PYTHONPATH": str(tmp_path), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    with Probe(frameworks_python, preload, variables=variables, memory=8 << 30) as probe:
+
+        def case(step):
+            code = f"def f(x):\n    return {step}.softmax(0).clone() + 1\nf(torch.randn(4))"
+            return Case(EntryCall("f", "function", code, ["import torch"]))
+
+        probe.prepare(tasks.attempts, case("x"), way)  # which every worker would load again
+        with Worker(probe, 120) as worker:
+            stages = Stages(way, worker)
+            named = {x: stages.first_wrong(case(x), Comparison("differs")).stage for x in FAULTS}
+            assert named == FAULTS
+            aims = worker.call(programs.aims, programs.Rules(way, ["float32"], False))
+    chains = {aim.pattern: aim.entries for aim in aims}
+    assert chains["pattern.cancel"] == ("cos", "sin")
+    assert any(aim.program and "softmax" in aim.entries for aim in aims)
+
+
+def test_a_pattern_is_aimed_at_and_its_finding_leads_to_the_pass(make_library, everycall, page):
+    calls = [f"{name}(torch.rand(2, 3))" for name in ("sin", "cos")]
+    # Under this name it shares a precompiled header with another test's library.
+    library = make_library("torchy", "torch", FAULTY, calls, ["sin(torch.rand(4))"])
+    verdict = library.json("check", "--programs", 3, "--under", "inductor")
+    assert verdict["patterns"]["inductor (programs)"]["pattern.cancel"] > 0
+    [finding] = verdict["findings"]
+    assert (finding["cause"], finding["length"]) == ("wrong values, from pattern.cancel", 2)
+
+    assert everycall("report", "--out", library.out).returncode == 0
+    page.goto((library.out / "report/index.html").as_uri() + "#view=checks")
+    page.get_by_role("link", name=finding["cause"]).click()
+    page.get_by_role("link", name="See it in the pass viewer").click()
+    expect(page.locator("h2").first).to_contain_text("pattern.cancel")
+
+    flags = ["--out", library.out, "--python", library.python, "--json", "--disable", "*.cancel"]
+    variables = {"PYTHONPATH": str(library.source)}
+    done = everycall("passes", "record", finding["id"], "--run", "off", *flags, env=variables)
+    [model] = json.loads(done.stdout)["models"]
+    assert (model["model"], model["disabled"]) == (finding["id"], ["*.cancel"])
+    missing = everycall("passes", "record", "0123abcd", "--out", library.out)
+    assert missing.returncode == 2 and "no finding 0123abcd" in missing.stderr
