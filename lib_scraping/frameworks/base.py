@@ -19,7 +19,7 @@ from everycall.lib_scraping.calls.signature import Signature
 from everycall.lib_scraping.calls.values import Shape, Value
 from everycall.lib_scraping.frameworks.spelling import Spelling
 
-Part = Literal["backends", "operators", "profiler", "graphs"]
+Part = Literal["backends", "operators", "profiler", "graphs", "kernels"]
 """A module of a framework's package that imports the framework, so that only a probe loads it.
 
 - `backends` has `elements(tensor)`, its inverse `like(tensor, elements)`, the context manager
@@ -32,6 +32,7 @@ Part = Literal["backends", "operators", "profiler", "graphs"]
   `TRAITS` has patterns for an operator's name and options, by which differences are excused.
   `weights_as_inputs` lets `grad` move a module's weights.
 - `graphs` tells whether a backend of the framework's compiler has run the graphs that it was given.
+- `kernels` has `built_together()`, a context in which a batch of calls compiles sooner.
 - `operators` has `record(call, ran, options)`, which returns `call()` and counts its operators in
   `ran`. If it can see their settings, it adds them to `options`, as `aten.sort stable=True`.
   If it has `names()`, which lists every operator, `ops --supported` warns of mistyped ones.

@@ -12,6 +12,8 @@ from everycall.analyzer.checks.backends.preparation import Prepared
 from everycall.analyzer.checks.backends.settings import CheckSettings
 from everycall.analyzer.checks.findings.results import Results
 from everycall.analyzer.checks.model import FAILURES
+from everycall.analyzer.checks.probe.backends.messages import Case
+from everycall.analyzer.checks.probe.backends.tasks import warm_up
 from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.analyzer.checks.probe.programs import tasks
 from everycall.analyzer.checks.probe.programs.model import Ready
@@ -28,7 +30,7 @@ from everycall.lib_scraping.workers.session import Session
 
 SEARCH = 2000
 """The most programs that learn from each other. Shards divide the searches, and never one."""
-_EXAMINED_AT_ONCE = 2
+_EXAMINED_AT_ONCE, _WORTH_WARMING = 2, 8
 
 
 def check_programs(
@@ -96,6 +98,7 @@ class _Run:
         self._session, self._runtime, self._observer = session, runtime, observer
         self._options = backend.way, backend.code, digest(steps.chosen, steps.rules)
         self._causes: set[str] = set()
+        self._is_cold = backend.is_warm  # only then can workers inherit anything
         self.used: set[str] = set()
 
     def search(self, search: Search) -> None:
@@ -112,6 +115,7 @@ class _Run:
                 every = [tried for own in done for tried in own]
                 for tried in every:
                     search.learn(tried)
+                self._warm_up([x.ready.case for x in done[0] if x.found.outcome == "matches"])
                 suspects = [tried for tried in every if tried.found.outcome in FAILURES]
                 suspects.sort(key=lambda each: len(each.ready.program.lines))
                 for explained in self._examine(suspects, known):
@@ -119,13 +123,18 @@ class _Run:
         finally:
             patterns.update(search.fired)
 
+    def _warm_up(self, cases: Sequence[Case]) -> None:
+        if self._is_cold and cases[_WORTH_WARMING:]:
+            self._is_cold = False
+            self._runtime.probe.prepare(warm_up, cases, self._backend.way)
+
     def _tried(self, pack: Pack, search: Search, worker: Worker) -> list[Tried]:
         if self._backend.is_warm:
             worker.close()
         fatal: list[str] = []
         while True:
             try:
-                made = worker.call(
+                made = worker.call_once(
                     tasks.compose, pack.order, self.steps.rules, pack.ways, search.seen, fatal
                 )
                 break

@@ -17,6 +17,7 @@ from everycall.lib_scraping.workers import CallError, DiedError, Worker
 from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.session import Session
 
+_MOST_READ = 16
 _Ways = tuple[list[Operation], str]
 
 
@@ -42,9 +43,9 @@ class _Entry:
 def read(jobs: Sequence[Job], backend: Prepared, session: Session, runtime: Runtime) -> Table:
     framework = backend.way.framework
     usable = [j for j in jobs if j.framework == framework and not (j.raises or j.call.inside)]
-    by_name = defaultdict[str, list[EntryCall]](list)
+    by_name = defaultdict[str, list[Job]](list)
     for job in usable:
-        by_name[job.name].append(job.source)
+        by_name[job.name].append(job)
 
     def work(entry: _Entry, worker: Worker) -> _Ways:
         try:
@@ -52,7 +53,7 @@ def read(jobs: Sequence[Job], backend: Prepared, session: Session, runtime: Runt
         except (CallError, DiedError):
             return [], "kill the process"
 
-    entries = [_Entry(*pair) for pair in by_name.items()]
+    entries = [_Entry(name, _unlike(own)) for name, own in by_name.items()]
     found = session.run(entries, work, cast(type[_Ways], _Ways), [runtime], framework)
     chosen = {name: ways for name, (ways, _) in zip(by_name, found, strict=True) if ways}
     # So what `--leave-out` keeps from the samples stays out of the programs too.
@@ -72,3 +73,14 @@ def read(jobs: Sequence[Job], backend: Prepared, session: Session, runtime: Runt
     aims = [x for x in aims if by_word.keys() >= set(x.entries) and own.intersection(x.entries)]
     unfit = Counter(f"entries that {reason}" for _, reason in found if reason)
     return Table(rules, chosen, at_hand, aims, dict(by_word), unfit)
+
+
+def _unlike(jobs: Sequence[Job]) -> list[EntryCall]:
+    """The samples of an entry that differ most in their options and ranks. Numbers are drawn anew."""
+    counts, ranked = Counter[object](), []
+    for job in sorted(jobs, key=lambda job: (job.is_sample, len(job.call.code))):
+        options = frozenset(x for x in getattr(job.call, "varies", ()) if x.startswith("option:"))
+        form = tuple((len(x.shape), "float" in x.dtype) for x in job.call.inputs)
+        ranked.append((counts[options, form], counts[options], job.source))
+        counts.update([(options, form), options])
+    return [source for *_, source in sorted(ranked, key=lambda each: each[:2])[:_MOST_READ]]

@@ -38,7 +38,7 @@ class Torch(TorchSpelling, Framework):
     assigning, writes_in_place, writes_inputs = "{0}[{1}] = {2}", True, True
     slow_to_start = True
     slow_imports = ("torch._dynamo",)
-    parts = ("backends", "operators", "profiler", "graphs")
+    parts = ("backends", "operators", "profiler", "graphs", "kernels")
     backends = {
         "dynamo": Abilities(dynamic=True, runs_eager_kernels=True),
         "export": Abilities(runs_eager_kernels=True),

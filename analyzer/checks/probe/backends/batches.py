@@ -6,6 +6,7 @@ divided.
 
 from __future__ import annotations
 
+import contextlib
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
@@ -59,8 +60,11 @@ def _run_batch(groups: Sequence[Group]) -> Judged:
     if len(groups) == 1:
         yield from run_group(groups[0])
         return
+    framework = groups[0][0].framework
+    is_quicker = "kernels" in framework.parts
     try:
-        judged = _together(groups)
+        with framework.part("kernels").built_together() if is_quicker else contextlib.nullcontext():
+            judged = _together(groups)
     except (Exception, SystemExit):
         # An error often names the file of the call that it is about.
         told = traceback.format_exc()

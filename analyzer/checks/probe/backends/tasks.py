@@ -163,6 +163,13 @@ def try_out(way: Way) -> None:
     gc.freeze()  # or each worker's first collection would copy all that was just imported
 
 
+def warm_up(cases: Sequence[Case], way: Way) -> None:
+    """With calls that are known to match, so that later forks inherit the compiler's caches."""
+    screen(cases, way)
+    gc.freeze()
+    gc.set_threshold(50_000)  # a compiler makes objects by the million, and keeps most of them
+
+
 def compiler_modules(way: Way) -> list[str]:
     """Those that every worker would import for a user's backend, or need in order to watch it."""
     _check_simplest(way._replace(allow_fallback=True))

@@ -35,6 +35,7 @@ class Variable:
     dtype: str
     numbers: list[Any]
     layout: str
+    memory: int
     owner: str
     """The first variable that had its memory."""
     line: int | None
@@ -131,16 +132,16 @@ class Draft:
         if not self._framework.is_plain_tensor(live) or not 0 < math.prod(shape) <= MOST_ELEMENTS:
             raise ValueError(name)
         memory = memory_of(live) or id(live)
-        others = ((x, self._scope.names[x]) for x in self.variables if x != name)
-        sharing = (x for x, other in others if (memory_of(other) or id(other)) == memory)
-        owner = next(sharing, name)
-        return Variable(shape, dtype, self._elements(live), _layout(live, shape), owner, line)
+        owner = next((x.owner for x in self.variables.values() if x.memory == memory), name)
+        return Variable(
+            shape, dtype, self._elements(live), _layout(live, shape), memory, owner, line
+        )
 
     def _has_changed(self, name: str) -> bool:
         live, known = self._scope.names[name], self.variables[name]
-        if tuple(live.shape) != known.shape or _layout(live, known.shape) != known.layout:
-            self._is_spoilt = True
-            raise ValueError("a tensor's shape has been changed in place")
+        form = tuple(live.shape), _layout(live, known.shape), memory_of(live) or id(live)
+        if form != (known.shape, known.layout, known.memory):
+            raise ValueError("a tensor has been given another shape or memory in place")
         now = self._elements(live)
         return bool(now != known.numbers and str(now) != str(known.numbers))
 
@@ -154,7 +155,6 @@ class Draft:
         for name, old in self.variables.items():
             if old.owner == target.owner:
                 self.variables[name] = self._described(name, old.line)
-                self.variables[name].owner = old.owner
         sources = [self.variables[x] for x in self.operands(line) if x != written[0]]
         is_wiped = len(set(self.variables[written[0]].numbers)) == 1 and not sources
         if is_wiped and target.line == len(self.lines) - 1:  # the last step would count for nothing

@@ -137,7 +137,7 @@ class Composed(NamedTuple):
     @property
     def is_one_call(self) -> bool:
         line, names = self.lines[0], [each.name for each in self.inputs]
-        is_whole = self.returned == (line.results or line.arguments[:1])
+        is_whole = set(self.returned) <= set(line.results or line.arguments[:1])
         is_call = isinstance(getattr(ast.parse(line.expression).body[0], "value", None), ast.Call)
         are_apart = all(line.arguments.count(name) == 1 for name in names)
         return not self.lines[1:] and is_whole and is_call and are_apart

@@ -172,6 +172,8 @@ def _tried(
     traits = recorded.traits(framework)
     if "decomposes" in traits:
         raise Unfit("have several right results")
+    if "hides an alias" in traits:
+        raise Unfit("share memory unknown to the compiler")
     if "reads values" in traits or not _is_traceable(function, given, scope, framework):
         raise Unfit("need their inputs' values in Python")
     numbers = {x for leaf in seen.given if leaf.shape is not None for x in leaf.tolist()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import random
+import signal
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -33,6 +34,8 @@ from everycall.lib_scraping.probe.run.subjects import EntryCall
 _CANDIDATES, _IF_COMPILING = 12, 1.5
 """For each program that is wanted. Where an eager step compiles too, a candidate is not cheap."""
 _AVOIDED = 0.05
+_CPU_SECONDS = 8
+"""For one candidate. An operator may hang on arguments that no sample had."""
 
 
 class Rules(NamedTuple):
@@ -107,10 +110,12 @@ def compose(
         for number in itertools.islice(numbers, tries):
             if (step := f"composing {order.seed} {number}") not in fatal:
                 mark(step)
+                signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)  # which ends the process
                 chance.seed(step)
                 if (program := make()) and (draft := Draft.of(program, limits)):
                     own = features(program, draft, order.chosen)
                     pool.append((program, draft, own + near(name, program) * bool(name)))
+        signal.setitimer(signal.ITIMER_PROF, 0)
         mark("choosing")
         wanted = min(len(taken) + count, order.size)
         while pool and len(taken) < wanted:

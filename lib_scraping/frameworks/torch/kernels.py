@@ -1,0 +1,60 @@
+"""Has the C++ compiler build all the kernels of one of Inductor's graphs in a single run.
+
+It takes far longer to start than to build a small kernel. The kernels and the flags stay the same.
+"""
+
+import contextlib
+import ctypes
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+
+@contextlib.contextmanager
+def built_together() -> Iterator[None]:
+    if not (module := sys.modules.get("torch._inductor.async_compile")):
+        yield
+        return
+    original, pending = module.AsyncCompile.cpp_pybinding, _Unit()
+
+    def postponed(compiler: Any, types: list[str], source: str) -> Any:
+        nonlocal pending
+        if not all(each.endswith(("*", "int64_t")) for each in types):
+            return original(compiler, types, source)
+        pending = _Unit() if pending.entry else pending
+        return pending.add(types, source, functools.partial(original, compiler))
+
+    # One break would make a graph of each call. An error tells which call to compile apart.
+    whole = getattr(sys.modules["torch._dynamo"], "error_on_graph_break", contextlib.nullcontext)
+    with whole(True), mock.patch.object(module.AsyncCompile, "cpp_pybinding", postponed):
+        yield
+
+
+class _Unit:
+    """Its entry takes a kernel's number, and the address of that kernel's arguments."""
+
+    def __init__(self) -> None:
+        self.entry: Any = None
+        self._sources: list[str] = []
+        self._cases: list[str] = []
+
+    def add(self, types: list[str], source: str, build: Callable[..., Any]) -> Callable[..., None]:
+        number = len(self._cases)
+        arguments = ", ".join(f"({kind})given[{at}]" for at, kind in enumerate(types))
+        self._sources.append(f"#define kernel kernel_{number}\n{source}\n#undef kernel")
+        self._cases.append(f"case {number}: return kernel_{number}({arguments});")
+
+        def kernel(*values: Any) -> None:
+            self.entry = self.entry or build(["int64_t", "int64_t"], self._source())
+            plain = [x.data_ptr() if hasattr(x, "data_ptr") else x for x in values]
+            given = (ctypes.c_int64 * len(plain))(*plain)
+            self.entry(number, ctypes.addressof(given))
+
+        return kernel
+
+    def _source(self) -> str:
+        head = 'extern "C" void kernel(int64_t number, int64_t address) {'
+        switch = "auto given = (int64_t*)address; switch (number) {"
+        return "\n".join([*self._sources, head, switch, *self._cases, "}}"])
