@@ -41,6 +41,7 @@ class Search:
         self._count, self._ordered = count, 0
         self._to_change = deque[tuple[str, Composed]]()
         self._aimed, self._offered = Counter[int](), Counter[str]()
+        self._failed = Counter[str]()
         self._avoided: list[Sequence[str]] = []
         self.seen = Counter[str]()
         """How many programs had each feature."""
@@ -58,6 +59,7 @@ class Search:
     def learn(self, tried: Tried) -> None:
         program = tried.ready.program
         self.seen.update([*tried.ready.features, f"is {program}"])
+        self._failed.update(tried.ready.features if tried.found.outcome != "matches" else ())
         for pattern in tried.found.patterns:
             self.fired[pattern] += 1
             if self.fired[pattern] <= _PROMISING:
@@ -82,7 +84,8 @@ class Search:
         names += [entry for _, program in changed for entry in program.entries]
         names = [name for name in dict.fromkeys(names) if name in chosen]
         seed = f"{self._seed}.{self._ordered}"
-        order = Order(seed, count, names, aims, changed, tuple(self._avoided))
+        sure = ([x] for x, count in self._failed.items() if count > max(1, self.seen[x] / 2))
+        order = Order(seed, count, names, aims, changed, [*self._avoided, *sure])
         ways = [*(way for name in names for way in chosen[name]), *self._table.at_hand]
         return Pack("programs", order, ways)
 

@@ -76,7 +76,7 @@ def read(jobs: Sequence[Job], backend: Prepared, session: Session, runtime: Runt
 
 
 def _unlike(jobs: Sequence[Job]) -> list[EntryCall]:
-    """The samples of an entry that differ most in their options and ranks. Numbers are drawn anew."""
+    """The samples of an entry that differ most in their options and ranks."""
     counts, ranked = Counter[object](), []
     for job in sorted(jobs, key=lambda job: (job.is_sample, len(job.call.code))):
         options = frozenset(x for x in getattr(job.call, "varies", ()) if x.startswith("option:"))

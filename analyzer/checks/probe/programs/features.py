@@ -63,6 +63,8 @@ def _of_write(at: int, program: Composed, draft: Draft, words: Sequence[str]) ->
     sources = [name for name in draft.operands(line) if name != target]
     later = {name for each in program.lines[at + 1 :] for name in draft.operands(each)}
     yield where
+    if (made := draft.variables[target].line) is not None:
+        yield f"write into {words[made]}"
     for name in sources:
         way = paths.get(name) or _role(name, draft)
         yield f"{where} from {way} {name in program.returned}"

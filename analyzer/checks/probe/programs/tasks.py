@@ -62,7 +62,7 @@ class Order(NamedTuple):
     to_change: Sequence[tuple[str, Composed]]
     """Each with the pattern or the failure that makes it promising."""
     avoided: Sequence[Sequence[str]]
-    """The marks of the programs that are known to fail."""
+    """Marks or features. A program that has all of one list is likely to fail in a known way."""
 
 
 def ways_of(sources: Sequence[EntryCall], framework: str) -> tuple[list[Operation], str]:
@@ -126,7 +126,7 @@ def compose(
                 counts.update([*own, f"is {program}"])
 
     def worth(program: Composed, _: Draft, own: Sequence[str]) -> float:
-        is_known = any(map(program.marks().issuperset, order.avoided))
+        is_known = any(map({*program.marks(), *own}.issuperset, order.avoided))
         return novelty(own, len(program.lines), counts) * (_AVOIDED if is_known else 1)
 
     for aim in order.aims:
