@@ -50,6 +50,8 @@ class Draft:
 
     def _begin(self) -> None:
         self._scope, self._imported = scope_for((), self._framework), set[str]()
+        self._alive: list[object] = []
+        """So that no later tensor gets the address of an earlier one."""
         self.inputs, self.lines = list[Input](), list[Line]()
         self.variables: dict[str, Variable] = {}
         self.targets: dict[int, str] = {}
@@ -87,7 +89,8 @@ class Draft:
             inputs, lines = self.inputs, self.lines
             self._begin()
             for at, earlier in enumerate(lines):
-                self.add(earlier, inputs if not at else (), is_named=True)
+                if not self.add(earlier, inputs if not at else (), is_named=True):
+                    break  # it has left something to chance, and later steps need its results
         return False
 
     def _run(self, line: Line, inputs: Sequence[Input], is_named: bool) -> Line | None:
@@ -132,6 +135,7 @@ class Draft:
         if not self._framework.is_plain_tensor(live) or not 0 < math.prod(shape) <= MOST_ELEMENTS:
             raise ValueError(name)
         memory = memory_of(live) or id(live)
+        self._alive.append(live)
         owner = next((x.owner for x in self.variables.values() if x.memory == memory), name)
         return Variable(
             shape, dtype, self._elements(live), _layout(live, shape), memory, owner, line
