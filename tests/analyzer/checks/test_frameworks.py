@@ -7,9 +7,11 @@ import json
 
 import everycall as api
 from everycall.analyzer.checks.ops.ranking import unknown
+from everycall.analyzer.checks.probe.backends import stages
 from everycall.analyzer.checks.probe.backends.messages import Case, Way
-from everycall.analyzer.checks.probe.backends.tasks import check, screen
+from everycall.analyzer.checks.probe.backends.tasks import attempts, check, check_arranged, screen
 from everycall.analyzer.checks.probe.ops import measure, operator_names
+from everycall.analyzer.checks.probe.programs import tasks as programs
 from everycall.lib_scraping.catalog import load
 from everycall.lib_scraping.catalog.jobs import jobs_of
 from everycall.lib_scraping.frameworks import BY_NAME
@@ -115,7 +117,29 @@ def in_one_worker(library, framework, backends, further=()):
         names = [*(operator for operators in ran.values() for operator in operators), "sinn"]
         if framework != "mlx":  # which keeps no list of its primitives
             assert unknown(names, worker.call(operator_names, [framework])) == ["sinn"]
+        check_programs(worker, jobs.values(), framework)
         return checks, ran
+
+
+def check_programs(worker, jobs, framework):
+    """Its calls join into programs that compile, and the passes can be switched off."""
+    compilers = [x for x in BY_NAME[framework].backends if x not in ("vmap", "grad")]
+    way = Way(framework, compilers[0], BY_NAME[framework].backends[compilers[0]], programs=True)
+    rules = programs.Rules(way, ["float32"], False)
+    last = [job for job in jobs if job.name.endswith(("root", "frozen", "flowy.branch"))]
+    ways, _ = worker.call(programs.ways_of, [job.source for job in last], framework)
+    order = programs.Order("0", 2, [job.name for job in last], (), (), ())
+    made = worker.call(
+        programs.compose, order, rules, ways + worker.call(programs.at_hand, rules), {}, ()
+    )
+    cases = [ready.case for ready in made]
+    assert [each.outcome for each in worker.call(screen, cases, way)] == ["matches"] * 2
+    for backend in (x for x in compilers if (framework, x) in stages.MODULES):
+        if backend == "xla":  # which reads its flags once
+            worker.close()
+        own = way._replace(backend=backend)
+        first, *_ = worker.call(attempts, cases[0], own)
+        assert worker.call(check_arranged, cases[0], own, first).outcome == "matches"
 
 
 def test_torch(make_library):

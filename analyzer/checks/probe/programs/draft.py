@@ -5,7 +5,6 @@ from __future__ import annotations
 import cmath
 import contextlib
 import math
-import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 from everycall.analyzer.checks.probe.observe.observation import memory_of
 from everycall.analyzer.checks.probe.programs.model import Composed, Input, Line, preamble
 from everycall.analyzer.checks.probe.programs.operations import MOST_ELEMENTS
+from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.values import Shape
 from everycall.lib_scraping.frameworks.base import Framework
@@ -185,11 +185,9 @@ class Draft:
 
 
 def scope_for(imports: Sequence[str], framework: Framework) -> Scope:
-    return Scope(
-        "\n".join(
-            ["import numpy as np"] * ("numpy" in sys.modules) + [*preamble(imports, framework)]
-        )
-    )
+    """A draft's inputs may be spelled through another framework, as jax's are through NumPy."""
+    loaded = [line for each in frameworks.loaded() for line in each.import_lines]
+    return Scope("\n".join([*loaded, *preamble(imports, framework)]))
 
 
 def _holds(dtype: str, source: Variable) -> bool:
