@@ -8,6 +8,11 @@ _MAX_DETAIL = 1200
 # Compilers wrap the real error in one of their own, behind a stack or a preamble.
 _WRAPPER = re.compile(r"in user code:|Graph execution error:|backend='\w+' raised:|Exception enc")
 _INNER = re.compile(r"^\s*(?:\x1b\[\d*m)?(\w+(?:Error|Exception|Unsupported)): ", re.MULTILINE)
+# These open with a line that all their errors share, and a command line or a graph's node.
+_BURIED = re.compile(
+    r"(?s)\A[^\n]*(?:C\+\+ compile error|making fake tensor call)\n"
+    r".*?(?:\d: error: |: got \w+\(['\"])"
+)
 _NOISE = re.compile(r"\x1b\[\d*m|\{\{function_node [^}]*\}\} ?|[^\s'\"]*/everycall-\w+/worker-\w+/")
 _ADVICE = re.compile(r"^Consider .*?\. (?=[A-Z])")
 _CODE = re.compile(r"^\[ONNXRuntimeError\] : \d+ : \w+ : (Load model from .*? failed:)?")
@@ -44,6 +49,7 @@ def explain(error: BaseException) -> tuple[str, str]:
     kind = type(error).__name__
     while _WRAPPER.match(text) and (inner := _INNER.search(text)):
         kind, text = inner[1], text[inner.end() :].strip()
+    text = _BURIED.sub("", text)
     cause = ": ".join(filter(None, (kind, _gist(_message(_CODE.sub("", text))))))
     if (named := _OPERATOR.search(text)) and (operator := named[named.lastindex or 0]) not in cause:
         cause += f" ({operator})"

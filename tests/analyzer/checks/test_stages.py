@@ -81,8 +81,7 @@ def test_the_first_wrong_pass_is_named_among_those_that_are_right(frameworks_pyt
 
 def test_a_pattern_is_aimed_at_and_its_finding_leads_to_the_pass(make_library, everycall, page):
     calls = [f"{name}(torch.rand(2, 3))" for name in ("sin", "cos")]
-    # Under this name it shares a precompiled header with another test's library.
-    library = make_library("torchy", "torch", FAULTY, calls, ["sin(torch.rand(4))"])
+    library = make_library("faulty", "torch", FAULTY, calls, ["sin(torch.rand(4))"])
     verdict = library.json("check", "--programs", 3, "--under", "inductor")
     assert verdict["patterns"]["inductor (programs)"]["pattern.cancel"] > 0
     [finding] = verdict["findings"]

@@ -112,9 +112,10 @@ def compose(
                 mark(step)
                 signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)  # which ends the process
                 chance.seed(step)
-                if (program := make()) and (draft := Draft.of(program, limits)):
-                    own = features(program, draft, order.chosen)
-                    pool.append((program, draft, own + near(name, program) * bool(name)))
+                with contextlib.suppress(Exception):  # an odd sample costs only this candidate
+                    if (program := make()) and (draft := Draft.of(program, limits)):
+                        own = features(program, draft, order.chosen)
+                        pool.append((program, draft, own + near(name, program) * bool(name)))
         signal.setitimer(signal.ITIMER_PROF, 0)
         mark("choosing")
         wanted = min(len(taken) + count, order.size)

@@ -20,6 +20,16 @@ from everycall.analyzer.checks.probe.causes import explain
             "AttributeError: 'SymbolicTensor' object has no attribute 'numpy'",
         ),
         (
+            "CppCompileError: C++ compile error\n\nCommand:\ng++ a.cpp -O3\n\nOutput:\n"
+            "a.cpp: In function 'void kernel()':\na.cpp:16:31: error: no match for 'operator*'\n",
+            "RuntimeError: no match for 'operator*'",
+        ),
+        (
+            "RuntimeError when making fake tensor call\n  Explanation: Dynamo failed to run a node "
+            "with fake tensors: call_function f(2): got ValueError('data is missing. Why')",
+            "RuntimeError: data is missing",
+        ),
+        (
             "backend='inductor' raised:\nLoweringException: no lowering: aten.foo.default",
             "LoweringException: no lowering: aten.foo.default",
         ),
