@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from everycall.analyzer.checks.probe.observe.leaves import Leaf
+from everycall.lib_scraping import frameworks
 
 NUMBERS: dict[str, Callable[[complex], bool]] = {
     "NaN": cmath.isnan,
@@ -25,7 +26,8 @@ def traits_of(leaves: Sequence[Leaf], tensors: Sequence[Any]) -> list[str]:
     )
     if any(map(is_strided, tensors)):
         found.add("strided")
-    return sorted(found - {""})
+    usual = (each.dtypes[0] for each in map(frameworks.of_tensor, tensors) if each)
+    return sorted(found - {"", *map(_family, usual)})  # NumPy's is float64
 
 
 def is_strided(tensor: Any) -> bool:

@@ -80,9 +80,9 @@ def test_each_cause_is_one_finding_and_the_grave_ones_come_first(checked):
 
 def test_a_failure_is_shrunk_to_literal_values(checked):
     finding = checked[2]["clip"]
-    assert finding["code"] == "clip(np.array([np.nan]).astype(np.float32))"
+    assert finding["code"] == "clip(np.array([np.nan], dtype=np.float64))"
     first = finding["failures"][0]
-    assert (first["expected"], first["got"]) == ("float32[1] [nan]", "float32[1] [0]")
+    assert (first["expected"], first["got"]) == ("float64[1] [nan]", "float64[1] [0]")
 
 
 @pytest.mark.parametrize("name", ["dies", "fill", "clip", "positive", "halve"])
@@ -174,6 +174,6 @@ def test_a_large_sample_shrinks_to_the_smallest_size_that_fails_and_labels_leave
     )
     arguments = ["check", "--samples", "--under", "mine:tiled"]
     [finding] = library.json(*arguments)["findings"]
-    assert "(4097)" in finding["code"] and finding["cause"].endswith(" long input")
+    assert "(4097)" in finding["code"] and finding["cause"].endswith("with long input")
     verdict = library.json(*arguments, "--leave-out", "float64,long")
     assert not verdict["findings"] and verdict["left_out"] == {"samples, by their labels": 1}
