@@ -1,6 +1,5 @@
 """`everycall libraries`"""
 
-import dataclasses
 from pathlib import Path
 
 import click
@@ -25,7 +24,8 @@ def command(file: Path | None, as_json: bool) -> None:
 
     libraries = read_libraries(file)
     if as_json:
-        print_json([dataclasses.asdict(library) for library in libraries])
+        shown = ("name", "frameworks", "github", "requirements")
+        print_json([{key: getattr(library, key) for key in shown} for library in libraries])
         return
     table = Table("Library", "Frameworks", "GitHub", "Requirements", box=None, pad_edge=False)
     for library in libraries:
