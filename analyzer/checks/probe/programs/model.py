@@ -98,7 +98,9 @@ class Composed(NamedTuple):
             for word in re.findall(r"\w+=", line.operation.form)
         )
         dtypes = {each.dtype for each in self.inputs} - {"", "float32"}
-        return {*(line.entry for line in lines), *options, *dtypes}
+        # With a write, the same views and copies go wrong in other ways.
+        writes = f"writes {not all(line.results for line in self.lines)}"
+        return {*(line.entry for line in lines), *options, *dtypes, writes}
 
     @property
     def imports(self) -> list[str]:
