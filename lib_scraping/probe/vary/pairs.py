@@ -137,7 +137,8 @@ class Pairs:
 
     def _gain(self, one: Trait, other: Trait) -> int:
         if not self._has_met(one, other):
-            return _WEIGHT_OF_GROUPS
+            # No other dtype can stand in for such a pair, so it must not be crowded out.
+            return _WEIGHT_OF_GROUPS * (2 if _must_meet_exactly(one, other) else 1)
         return other not in self._met[one]
 
     def _clash(self, one: Trait, other: Trait) -> bool:

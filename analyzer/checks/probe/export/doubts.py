@@ -7,7 +7,7 @@ from everycall.analyzer.checks.probe.properties.tasks import PROPERTIES, Call, R
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 
-_OF_THE_RESULT = ("precision", "dtype", "layout")
+_OF_THE_RESULT = ("precision", "layout")
 """The properties that find fault with this very result, and not with some other use of the API."""
 
 
