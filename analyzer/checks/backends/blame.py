@@ -66,7 +66,9 @@ def cause_in(operators: str, failed: Failed, is_program: bool = False) -> str:
     aspect = "values" if is_program and found.cause == "inputs" else found.cause or ""
     what = failed.evidence.symptom or _WRONG.get(aspect, f"another {aspect}")
     what = what if found.outcome == "differs" else "a hang" if found.cause == "hung" else "a crash"
-    return f"{what}, from {failed.rewrite}" if failed.rewrite else f"{what} in {operators}"
+    if failed.rewrite:
+        return f"{what if found.cause == 'sharing' else 'a wrong result'}, from {failed.rewrite}"
+    return f"{what} in {operators}"
 
 
 def _symptom(failed: Failed) -> object:

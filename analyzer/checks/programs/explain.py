@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from everycall.analyzer.checks.backends.blame import cause_in
 from everycall.analyzer.checks.backends.confirmation import Checker, Failed
 from everycall.analyzer.checks.backends.stages import Stages
 from everycall.analyzer.checks.model import FAILURES
@@ -85,11 +86,10 @@ class Examiner:
         if alone.outcome not in FAILURES:
             return Examined(alone if ready is whole else found)
         stage = self._stages.first_wrong(ready.case, alone)
-        rewrite = Failed(0, alone, stage=stage).rewrite
-        if rewrite and any(
-            x.failed.rewrite == rewrite and _is_alike(alone, x.failed.found) for x in known
-        ):
-            return Examined(alone)
+        if (failed := Failed(0, alone, stage=stage)).rewrite:
+            causes = {cause_in("", each.failed) for each in known if each.failed.rewrite}
+            if cause_in("", failed) in causes:
+                return Examined(alone)
         return Examined(alone, self._explained(ready, alone, stage))
 
     @property

@@ -85,7 +85,7 @@ def test_a_pattern_is_aimed_at_and_its_finding_leads_to_the_pass(make_library, e
     verdict = library.json("check", "--programs", 3, "--under", "inductor")
     assert verdict["patterns"]["inductor (programs)"]["pattern.cancel"] > 0
     [finding] = verdict["findings"]
-    assert (finding["cause"], finding["length"]) == ("wrong values, from pattern.cancel", 2)
+    assert (finding["cause"], finding["length"]) == ("a wrong result, from pattern.cancel", 2)
 
     assert everycall("report", "--out", library.out).returncode == 0
     page.goto((library.out / "report/index.html").as_uri() + "#view=checks")
