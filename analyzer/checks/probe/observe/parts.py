@@ -202,10 +202,19 @@ def _items(iterator: Iterator[Any]) -> Iterator[tuple[str, Any]]:
 def _awaited(value: Any) -> Iterator[Any]:
     import asyncio  # slow to import, and few libraries need it
 
+    def result_of(awaitable: Any) -> Any:
+        # A loop that runs in this thread would refuse ours, and that error pass for the result.
+        running = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
+        try:
+            return loop.run_until_complete(awaitable)
+        finally:
+            asyncio._set_running_loop(running)
+
     with contextlib.closing(asyncio.new_event_loop()) as loop:
         if not inspect.isasyncgen(value):
-            yield loop.run_until_complete(value)
+            yield result_of(value)
             return
         with contextlib.suppress(StopAsyncIteration):
             while True:
-                yield loop.run_until_complete(anext(value))
+                yield result_of(anext(value))

@@ -1,3 +1,4 @@
+import asyncio
 import collections
 import datetime
 import decimal
@@ -10,6 +11,7 @@ import sys
 import threading
 import types
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -120,6 +122,14 @@ def test_a_backend_may_nest_its_numbers_anew():
 def test_every_kind_of_result_is_read(make):
     assert verdict(lambda: make(1), lambda: make(1)).outcome == "same"
     assert verdict(lambda: make(1), lambda: make(2)).outcome == "different"
+
+
+def test_a_coroutine_is_read_though_a_loop_is_running():
+    async def outer():
+        return verdict(lambda: later(1), lambda: later(2)).outcome
+
+    with ThreadPoolExecutor() as own_thread:  # a browser's loop may have this one
+        assert own_thread.submit(asyncio.run, outer()).result() == "different"
 
 
 @pytest.mark.parametrize(
