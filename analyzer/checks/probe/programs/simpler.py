@@ -69,6 +69,12 @@ def without(entries: Collection[str], program: Composed, draft: Draft) -> Compos
 
 
 def plainer(program: Composed) -> Iterator[Composed]:
+    if {x for line in program.lines for x in (*line.arguments, *line.results)}.isdisjoint(
+        program.returned
+    ):
+        yield program._replace(
+            returned=program.lines[-1].results or program.lines[-1].arguments[:1]
+        )
     for at in range(len(program.lines)):
         yield from edits.without_options(program, at)
     for dtype in sorted({each.dtype for each in program.inputs} - {"float32", ""}):
