@@ -61,10 +61,12 @@ class Draft:
     def of(cls, program: Composed, limits: Limits) -> Draft | None:
         """None unless each step is fit, and has results for all the names that it has now."""
         draft = cls(limits)
-        for at, line in enumerate(program.lines):
-            if not draft.add(line, program.inputs if not at else (), is_named=True):
-                return None
-        return draft if draft.variables.keys() >= set(program.returned) else None
+        is_whole = draft._replay(program.inputs, program.lines)
+        return draft if is_whole and draft.variables.keys() >= set(program.returned) else None
+
+    def _replay(self, inputs: Sequence[Input], lines: Sequence[Line]) -> bool:
+        """It stops at the first line that is refused, since later ones need its results."""
+        return all(self.add(x, () if at else inputs, is_named=True) for at, x in enumerate(lines))
 
     def operands(self, line: Line) -> list[str]:
         return [name for name in line.arguments if name in self.variables]
@@ -88,9 +90,7 @@ class Draft:
         if self._is_spoilt:
             inputs, lines = self.inputs, self.lines
             self._begin()
-            for at, earlier in enumerate(lines):
-                if not self.add(earlier, inputs if not at else (), is_named=True):
-                    break  # it has left something to chance, and later steps need its results
+            self._replay(inputs, lines)
         return False
 
     def _run(self, line: Line, inputs: Sequence[Input], is_named: bool) -> Line | None:

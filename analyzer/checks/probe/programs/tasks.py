@@ -116,20 +116,19 @@ def compose(
                 with contextlib.suppress(Exception):  # an odd sample costs only this candidate
                     if (program := make()) and (draft := Draft.of(program, limits)):
                         own = features(program, draft, order.chosen)
-                        pool.append((program, draft, own + near(name, program) * bool(name)))
+                        own += near(name, program) * bool(name)
+                        is_known = any(map({*program.marks(), *own}.issuperset, order.avoided))
+                        pool.append((program, draft, own, _AVOIDED if is_known else 1))
         signal.setitimer(signal.ITIMER_PROF, 0)
         mark("choosing")
         wanted = min(len(taken) + count, order.size)
         while pool and len(taken) < wanted:
-            program, draft, own = pool.pop(max(range(len(pool)), key=lambda at: worth(*pool[at])))
+            worth = [novelty(x, len(of.lines), counts) * share for of, _, x, share in pool]
+            program, draft, own, _ = pool.pop(worth.index(max(worth)))
             is_new = f"is {program}" not in counts
             if is_new and (ready := _ready(program, draft, rules)):
                 taken.append(ready._replace(features=own))
                 counts.update([*own, f"is {program}"])
-
-    def worth(program: Composed, _: Draft, own: Sequence[str]) -> float:
-        is_known = any(map({*program.marks(), *own}.issuperset, order.avoided))
-        return novelty(own, len(program.lines), counts) * (_AVOIDED if is_known else 1)
 
     for aim in order.aims:
         make = partial(composer.program, aim.entries)
