@@ -78,6 +78,8 @@ class Runner(contextlib.ExitStack[Any]):
         self._left_over: Sequence[object] = ()
         self._used: set[str] = set()
         self._pools: dict[Probe, Pool[Worker]] = {}
+        self._journals: dict[object, Journal[Any]] = {}
+        """By the type of result. A task may `run` hundreds of times."""
         self.push(lambda failure, *_: None if failure else self._clear_journal())
 
     @property
@@ -129,7 +131,9 @@ class Runner(contextlib.ExitStack[Any]):
         """
         limit, count = self.settings.try_limit, worker_count(self.settings.processes)
         state = digest([runtime.environment for runtime in runtimes], own_code(), limit, options)
-        journal: Journal[tuple[str, Result]] = Journal(self._journal, tuple[str, result])  # type: ignore[valid-type]
+        if result not in self._journals:
+            self._journals[result] = Journal(self._journal, tuple[str, result])  # type: ignore[valid-type]
+        journal: Journal[tuple[str, Result]] = self._journals[result]
         pools = [self._pool(runtime, count) for runtime in runtimes]
 
         def keyed(job: Item) -> tuple[str, Result]:

@@ -34,6 +34,8 @@ class Comparison:
     """The call that the backend had been compiled for, if that was another."""
     patterns: Sequence[str] = ()
     """Those of the compiler that have fired, if this is a program."""
+    nodes: int = 0
+    """How many the compiler has generated code for. That stands for time, and never varies."""
 
     def is_like(self, other: Comparison) -> bool:
         return (self.outcome, self.cause) == (other.outcome, other.cause)

@@ -70,7 +70,7 @@ class Examiner:
     rules: Rules
 
     def examine(self, ready: Ready, found: Comparison, known: Sequence[Explained]) -> Examined:
-        if any(each.is_same_fault(found) for each in known):
+        if any(x.is_same_fault(found) for x in known) or self._is_mended(ready, found, known):
             return Examined(found)
         whole = ready
         # A known fault must not hide a new one in the same program.
@@ -91,6 +91,14 @@ class Examiner:
             if cause_in("", failed) in causes:
                 return Examined(alone)
         return Examined(alone, self._explained(ready, alone, stage))
+
+    def _is_mended(self, ready: Ready, found: Comparison, known: Sequence[Explained]) -> bool:
+        """Whether it is right without the rewrites that are known to be wrong in this way."""
+        off = [
+            x.failed.rewrite for x in known if x.failed.rewrite and _is_alike(found, x.failed.found)
+        ]
+        without = Attempt("the known rewrites", "without", off)
+        return bool(off) and self._stages.arranged(ready.case, without).outcome == "matches"
 
     @property
     def _stages(self) -> Stages:

@@ -73,7 +73,7 @@ class Rounds:
                 suspects = [tried for tried in every if tried.found.outcome in FAILURES]
                 suspects.sort(key=lambda each: len(each.ready.program.lines))
                 for explained in self._examine(suspects, known):
-                    search.learn_failure(explained.marks, explained.program)
+                    search.learn_failure(explained)
         finally:
             patterns.update(search.fired)
 

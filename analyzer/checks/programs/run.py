@@ -1,5 +1,6 @@
 """Divides the programs that are asked for into searches, and runs this shard's."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,19 +16,20 @@ from everycall.lib_scraping.observer import Observer
 from everycall.lib_scraping.workers.runtime import Runtime
 from everycall.lib_scraping.workers.session import Session
 
-SEARCH = 2000
-"""The most programs that learn from each other. Shards divide the searches, and never one."""
+SEARCH, _MOST_SEARCHES = 2000, 100
+"""A search's programs learn from each other. Shards divide the searches, and never one."""
 
 
 def check_programs(
     backends: Sequence[Prepared], session: Session, runtime: Runtime, settings: CheckSettings
 ) -> Results:
     (index, shards), total = settings.shard or (1, 1), settings.programs or 0
-    starts = range(0, total, SEARCH)[index - 1 :: shards]
-    sizes = {f"{settings.seed}.{at // SEARCH}": min(SEARCH, total - at) for at in starts}
+    most = max(SEARCH, math.ceil(total / _MOST_SEARCHES))
+    starts = range(0, total, most)[index - 1 :: shards]
+    sizes = {f"{settings.seed}.{at // most}": min(most, total - at) for at in starts}
     results, observer = Results(is_by_entry=False, is_idle=not sizes), session.observer
     if not sizes:
-        observer.note(f"This shard has nothing to do. Each takes {SEARCH:,} programs.")
+        observer.note(f"This shard has nothing to do. Each takes {most:,} programs.")
         return results
     entries = choose(session.catalog, session.settings.library, settings.patterns)
     jobs, every = jobs_of(session.catalog, entries), list[Rounds]()
@@ -51,8 +53,6 @@ def check_programs(
     if index == 1:  # the shards' counts are added up
         results.left_out["entries with no call"] = sum(not entry.calls for entry in entries)
         for rounds in every:
-            unused = len(rounds.steps.chosen.keys() - rounds.used) * (
-                total <= SEARCH or shards == 1
-            )
+            unused = len(rounds.steps.chosen.keys() - rounds.used) * (total <= most or shards == 1)
             results.left_out |= rounds.steps.unfit + Counter({"entries in no program": unused})
     return results

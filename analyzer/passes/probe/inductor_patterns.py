@@ -10,10 +10,11 @@ from unittest import mock
 import torch
 from torch._inductor import config, pattern_matcher
 from torch._inductor.fx_passes import joint_graph, post_grad
+from torch._inductor.graph import GraphLowering
 from torch.utils import _pytree
 
 from everycall.analyzer.passes.probe.inductor import MATCHES, pattern_name
-from everycall.analyzer.passes.probe.stages import Pattern
+from everycall.analyzer.passes.probe.stages import Compiled, Pattern
 
 _SMALL = (2, 3, 4, 5, 6, 7, 8)
 _SCALAR = 2.0
@@ -28,26 +29,34 @@ def uncached() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def firing() -> Iterator[list[tuple[str, str]]]:
-    """Each pattern that fires, with the tracebacks of the code that it has matched."""
-    fired = []
+def compiling() -> Iterator[Compiled]:
+    compiled, lower = Compiled([], []), GraphLowering.run
+
+    def counting(lowering: Any, *inputs: Any) -> Any:
+        compiled.nodes.extend(map(_traceback_of, lowering.module.graph.nodes))
+        return lower(lowering, *inputs)
 
     def noting(original: Any) -> Any:
         def apply(entry: Any, match: Any, graph: Any, node: Any) -> None:
-            places = "".join(each.meta.get("stack_trace") or "" for each in match.nodes)
+            places = "".join(map(_traceback_of, match.nodes))
             before = [(each, each.args) for each in graph.nodes]
             original(entry, match, graph, node)
             # Many handlers look further, and leave the graph as it is.
             if before != [(each, each.args) for each in graph.nodes]:
-                fired.append((pattern_name(entry, node), places))
+                compiled.fired.append((pattern_name(entry, node), places))
 
         return apply
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(uncached())
+        stack.enter_context(mock.patch.object(GraphLowering, "run", counting))
         for kind in MATCHES:
             stack.enter_context(mock.patch.object(kind, "apply", noting(kind.apply)))
-        yield fired
+        yield compiled
+
+
+def _traceback_of(node: Any) -> str:
+    return node.meta.get("stack_trace") or ""
 
 
 def patterns() -> list[Pattern]:

@@ -9,11 +9,11 @@ import torch
 from torch._inductor import compile_fx
 
 from everycall.analyzer.passes.probe.inductor import PassesDone, Watcher
-from everycall.analyzer.passes.probe.inductor_patterns import firing, patterns, uncached
+from everycall.analyzer.passes.probe.inductor_patterns import compiling, patterns, uncached
 from everycall.analyzer.passes.probe.stages import Attempt
 from everycall.analyzer.passes.probe.timeline import Timeline
 
-__all__ = ["arranged", "attempts", "firing", "patterns"]
+__all__ = ["arranged", "attempts", "compiling", "patterns"]
 
 _BACKENDS = {"dynamo": "eager", "aot_autograd": "aot_eager"}
 _REST = "graph passes"
@@ -37,7 +37,7 @@ def attempts(run: Callable[[], object]) -> list[Attempt]:
     # A graph can be right, and yet one that Inductor must not be given. Any decomposition would
     # seem to be at fault so, since its operator then runs eagerly.
     rewrites = (name for name in changed if not name.startswith("decompose."))
-    return found + [Attempt(x, "without", [_in_any_stage(x)], (), True) for x in rewrites]
+    return found + [Attempt(x, "without", [x], (), True) for x in rewrites]
 
 
 def _in_any_stage(name: str) -> str:
@@ -66,7 +66,8 @@ def arranged(attempt: Attempt) -> Iterator[None]:
         with _run_as_a_graph(Watcher(_Switches(attempt))):
             yield
     else:
-        with uncached(), Watcher(_Switches(attempt), stops=False).watching():
+        off = Timeline(list(map(_in_any_stage, attempt.off)))
+        with uncached(), Watcher(off, stops=False).watching():
             yield
 
 

@@ -1,7 +1,7 @@
 """What a compiler's `*_stages` module gives, for `check` to name the pass that makes a fault.
 
 Such a module has `attempts(run)`, which lists what to try for the call that `run()` compiles, and
-the context manager `arranged(attempt)`. It may also have `patterns()` and `firing()`.
+the context manager `arranged(attempt)`. It may also have `patterns()` and `compiling()`.
 """
 
 from __future__ import annotations
@@ -23,6 +23,15 @@ class Attempt(NamedTuple):
     is_one_rewrite: bool = False
     """Whether all the faults of this stage are likely to be one."""
     needs_fresh_process: bool = False
+
+
+class Compiled(NamedTuple):
+    """What a compiler has worked on. Each part is known by the tracebacks of the code behind it."""
+
+    fired: list[tuple[str, str]]
+    """Each pattern's name, and what it has matched."""
+    nodes: list[str]
+    """Of the graphs that code was generated for."""
 
 
 class Pattern(NamedTuple):

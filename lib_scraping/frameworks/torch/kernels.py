@@ -32,6 +32,12 @@ def built_together() -> Iterator[None]:
         yield
 
 
+def is_a_break(error: BaseException) -> bool:
+    """Whether Dynamo has met a step that it would otherwise leave to run eagerly."""
+    errors = sys.modules.get("torch._dynamo.exc")
+    return errors is not None and isinstance(error, errors.Unsupported)
+
+
 class _Unit:
     """Its entry takes a kernel's number, and the address of that kernel's arguments."""
 

@@ -26,6 +26,7 @@ from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.lib_scraping.probe.host.channel import mark
 
 _MOST_GROUPS = 20
+_BROKEN = Comparison("fell back", "its graph is broken")
 _TOGETHER = """\
 {import_line}
 
@@ -60,21 +61,42 @@ def _run_batch(groups: Sequence[Group]) -> Judged:
     if len(groups) == 1:
         yield from run_group(groups[0])
         return
-    framework = groups[0][0].framework
-    is_quicker = "kernels" in framework.parts
+    framework, way = groups[0][0].framework, groups[0][0].way
+    kernels = framework.part("kernels") if "kernels" in framework.parts else None
     try:
-        with framework.part("kernels").built_together() if is_quicker else contextlib.nullcontext():
+        with kernels.built_together() if kernels else contextlib.nullcontext():
             judged = _together(groups)
-    except (Exception, SystemExit):
-        # An error often names the file of the call that it is about.
-        told = traceback.format_exc()
-        named = [group for group in groups if str(group[0].module.__file__) in told]
-        apart = named if 0 < len(named) < len(groups) else groups[: len(groups) // 2]
-        yield from _run_batch(apart)
+    except (Exception, SystemExit) as error:
+        in_file = _named_in(error, groups)
+        apart = in_file or _suspects(error, groups)
+        # Its pieces would each be compiled, only to be called not compared. Programs are plenty.
+        if (
+            in_file
+            and way.programs
+            and not way.allow_fallback
+            and kernels
+            and kernels.is_a_break(error)
+        ):
+            yield from ((trial, _BROKEN) for group in apart for trial in group)
+        else:
+            yield from _run_batch(apart)
         yield from _run_batch([group for group in groups if group not in apart])
         return
     for group, found in zip(groups, judged, strict=True):
         yield from zip(group, found, strict=True) if found else run_group(group)
+
+
+def _named_in(error: BaseException, groups: Sequence[Group]) -> Sequence[Group]:
+    """An error often names the file of the call that it is about."""
+    told = "".join(traceback.format_exception(error))
+    named = [group for group in groups if str(group[0].module.__file__) in told]
+    return named if len(named) < len(groups) else ()
+
+
+def _suspects(error: BaseException, groups: Sequence[Group]) -> Sequence[Group]:
+    """Those that run an operator which the error speaks of, or else any half."""
+    named = [x for x in groups if any(map(str(error).__contains__, x[0].operators))]
+    return named if 0 < len(named) < len(groups) else groups[: len(groups) // 2]
 
 
 def _together(groups: Sequence[Group]) -> list[list[Comparison]]:

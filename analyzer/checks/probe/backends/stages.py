@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-from collections.abc import Sequence
 from typing import Any
 
 from everycall.analyzer.checks.probe.backends.messages import Way
+from everycall.analyzer.passes.probe.stages import Compiled
 
 MODULES = {
     ("torch", "inductor"): "inductor_stages",
@@ -23,7 +23,7 @@ def compiler_of(way: Way) -> Any:
     return name and importlib.import_module(f"everycall.analyzer.passes.probe.{name}")
 
 
-def firing(way: Way) -> contextlib.AbstractContextManager[Sequence[tuple[str, str]]]:
-    """Each pattern that fires in a program, with the tracebacks of what it has matched."""
-    watch = getattr(way.programs and compiler_of(way), "firing", None)
-    return watch() if watch else contextlib.nullcontext(())
+def compiling(way: Way) -> contextlib.AbstractContextManager[Compiled]:
+    """It stays empty unless these are programs, and their compiler tells."""
+    watch = getattr(way.programs and compiler_of(way), "compiling", None)
+    return watch() if watch else contextlib.nullcontext(Compiled([], []))

@@ -68,10 +68,12 @@ def screen(cases: Sequence[Case], way: Way) -> list[Comparison]:
             sharing[Trial(case, way).run_eagerly()] = number
         except NotComparable as reason:
             found[number] = reason.comparison
-    with stages.firing(way) as fired:
+    with stages.compiling(way) as compiled:
         for trial, comparison in run_together(list(sharing)):
-            own = {name for name, places in fired if str(trial.module.__file__) in places}
-            found[sharing[trial]] = replace(comparison, patterns=sorted(own))
+            file = str(trial.module.__file__)
+            patterns = sorted({name for name, places in compiled.fired if file in places})
+            nodes = sum(file in place for place in compiled.nodes)
+            found[sharing[trial]] = replace(comparison, patterns=patterns, nodes=nodes)
     return [found[number] for number in range(len(cases))]
 
 

@@ -32,10 +32,10 @@ from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.probe.host.channel import mark
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 
-_CANDIDATES, _IF_COMPILING = 12, 1.5
+MOST_CANDIDATES, _IF_COMPILING = 12, 1.5
 """For each program that is wanted. Where an eager step compiles too, a candidate is not cheap."""
 _AVOIDED = 0.05
-_CPU_SECONDS = 8
+_CPU_SECONDS, _SECONDS_IF_COMPILING = 3, 8
 """For one candidate. An operator may hang on arguments that no sample had."""
 
 
@@ -63,7 +63,9 @@ class Order(NamedTuple):
     to_change: Sequence[tuple[str, Composed]]
     """Each with the pattern or the failure that makes it promising."""
     avoided: Sequence[Sequence[str]]
-    """Marks or features. A program that has all of one list is likely to fail in a known way."""
+    """Marks or features. A program that has all of one list is likely to fail in a known way,
+    or to take the compiler as long as many others."""
+    candidates: int = MOST_CANDIDATES
 
 
 def ways_of(sources: Sequence[EntryCall], framework: str) -> tuple[list[Operation], str]:
@@ -103,7 +105,9 @@ def compose(
     warnings.simplefilter("ignore")
     limits, chance, counts = rules.limits, random.Random(), Counter(seen)
     composer = Composer(ways, order.chosen, limits, Drawing(limits, chance, rules.may_be_special))
-    each = _IF_COMPILING if limits.framework.compiles_each_try else _CANDIDATES
+    each, seconds = float(order.candidates), _CPU_SECONDS
+    if limits.framework.compiles_each_try:
+        each, seconds = _IF_COMPILING, _SECONDS_IF_COMPILING
     taken, numbers = list[Ready](), itertools.count()
 
     def take(count: int, tries: int, name: str, make: Callable[[], Composed | None]) -> None:
@@ -111,7 +115,7 @@ def compose(
         for number in itertools.islice(numbers, tries):
             if (step := f"composing {order.seed} {number}") not in fatal:
                 mark(step)
-                signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)  # which ends the process
+                signal.setitimer(signal.ITIMER_PROF, seconds)  # which ends the process
                 chance.seed(step)
                 with contextlib.suppress(Exception):  # an odd sample costs only this candidate
                     if (program := make()) and (draft := Draft.of(program, limits)):
