@@ -1,6 +1,7 @@
 """Names the first stage or pass of a built-in compiler at which a result is wrong."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from everycall.analyzer.checks.probe.backends import stages, tasks
@@ -15,8 +16,11 @@ class Stages:
     way: Way
     worker: Worker
 
-    def first_wrong(self, case: Case, found: Comparison) -> Attempt | None:
-        """None where that cannot be told. The worker is spent afterwards."""
+    def first_wrong(self, case: Case, found: Comparison, compiles: bool = True) -> Attempt | None:
+        """None where that cannot be told. The worker is spent afterwards.
+
+        Unless it `compiles`, it only looks for a graph that is wrong already.
+        """
         if (
             found.outcome != "differs"
             or (self.way.framework, self.way.backend) not in stages.MODULES
@@ -25,14 +29,24 @@ class Stages:
         self.worker.close()
         with contextlib.suppress(CallError, DiedError), self.worker:
             attempts = self.worker.call(tasks.attempts, case, self.way)
-            is_graph_right = bool(attempts)
-            for attempt in attempts:
-                outcome = self.arranged(case, attempt).outcome
-                if outcome == ("differs" if attempt.way == "up to" else "matches"):
+            graphs, switches = (
+                [x for x in attempts if x.way == way] for way in ("up to", "without")
+            )
+            is_graph_right = not graphs or self.arranged(case, graphs[-1]).outcome == "matches"
+            for attempt in () if is_graph_right else graphs:
+                if self.arranged(case, attempt).outcome == "differs":
                     return attempt
-                is_graph_right = outcome == "matches" if attempt.way == "up to" else is_graph_right
-            return Attempt(CODE_GENERATION, "without") if is_graph_right else None
+            if attempts and compiles:
+                generation = Attempt(CODE_GENERATION, "without") if is_graph_right else None
+                return self._mending(case, switches) or generation
         return None
+
+    def _mending(self, case: Case, switches: Sequence[Attempt]) -> Attempt | None:
+        """Each costs a compilation, so one without any of the rewrites comes first."""
+        if switches[1:] and all(each.is_one_rewrite for each in switches):
+            none = Attempt("every rewrite", "without", [x for each in switches for x in each.off])
+            switches = () if self.arranged(case, none).outcome == "differs" else switches
+        return next((x for x in switches if self.arranged(case, x).outcome == "matches"), None)
 
     def arranged(self, case: Case, attempt: Attempt) -> Comparison:
         if attempt.needs_fresh_process:

@@ -85,7 +85,7 @@ class Examiner:
         alone = self.checker.confirmed(ready.case, is_suspect=True)
         if alone.outcome not in FAILURES:
             return Examined(alone if ready is whole else found)
-        stage = self._stages.first_wrong(ready.case, alone)
+        stage = self._stages.first_wrong(ready.case, alone, compiles=False)
         if (failed := Failed(0, alone, stage=stage)).rewrite:
             causes = {cause_in("", each.failed) for each in known if each.failed.rewrite}
             if cause_in("", failed) in causes:
@@ -107,15 +107,13 @@ class Examiner:
     def _explained(self, ready: Ready, found: Comparison, stage: Attempt | None) -> Explained:
         is_shrunk = False
         # A graph that is wrong already need not be compiled to see that it still is.
-        for graph in (stage, None) if stage and stage.way == "up to" else (None,):
+        for graph in (stage, None) if stage else (None,):
             smaller = ready
             with contextlib.suppress(CallError, DiedError):
                 smaller = self._shrunk(ready, found, graph) if found.cause != "hung" else ready
             again = found if smaller is ready else self.checker.confirmed(smaller.case, True)
             if is_shrunk := _is_alike(again, found):
-                if not graph and smaller is not ready:
-                    stage = self._stages.first_wrong(smaller.case, again)
-                ready, found = smaller, again
+                ready, found, stage = smaller, again, stage if smaller is ready else graph
                 break
         program = ready.program
         if program.is_one_call and not ready.case.first:
@@ -125,6 +123,7 @@ class Examiner:
                 if own.outcome == "differs":
                     failed = alone.shrunk(ready.case.source, failed)
                 return Explained(failed, program, [0], [last_part(program.entries[0])])
+        stage = stage or self._stages.first_wrong(ready.case, found)
         failed = Failed(0, found, is_shrunk, stage=stage)
         return Explained(failed, program, *self._needed(program, failed))
 

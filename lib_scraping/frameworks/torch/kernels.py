@@ -1,15 +1,19 @@
 """Has the C++ compiler build all the kernels of one of Inductor's graphs in a single run.
 
-It takes far longer to start than to build a small kernel. The kernels and the flags stay the same.
+It takes far longer to start than to build a small kernel. The kernels' machine code stays the same.
 """
 
 import contextlib
 import ctypes
 import functools
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
+
+_QUICKER = "-g0 -w --param ggc-min-heapsize=2000000"
+"""No debugging information, no warnings, and no collection of the compiler's own garbage."""
 
 
 @contextlib.contextmanager
@@ -24,12 +28,26 @@ def built_together() -> Iterator[None]:
         if not all(each.endswith(("*", "int64_t")) for each in types):
             return original(compiler, types, source)
         pending = _Unit() if pending.entry else pending
-        return pending.add(types, source, functools.partial(original, compiler))
+        return pending.add(types, source, functools.partial(_quickly, original, compiler))
 
     # One break would make a graph of each call. An error tells which call to compile apart.
     whole = getattr(sys.modules["torch._dynamo"], "error_on_graph_break", contextlib.nullcontext)
     with whole(True), mock.patch.object(module.AsyncCompile, "cpp_pybinding", postponed):
         yield
+
+
+def _quickly(build: Callable[..., Any], *arguments: Any) -> Any:
+    builder = sys.modules["torch._inductor.cpp_builder"]
+    original = builder.run_compile_cmd
+    # The usual linker takes half a second to read torch's symbols.
+    flags = _QUICKER + " -fuse-ld=gold" * bool(shutil.which("ld.gold"))
+
+    def run(command: str, cwd: str) -> None:
+        uses_header = " -include " in command  # the others make that, for plain compilations too
+        original(f"{command} {flags}" if uses_header else command, cwd)
+
+    with mock.patch.object(builder, "run_compile_cmd", run):
+        return build(*arguments)
 
 
 def is_a_break(error: BaseException) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import math
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -81,6 +82,8 @@ def _rounded(
     def moved(x: Any, sign: int) -> Any:
         if x == 0 and not cancelled:
             return 0.0 * sign
+        if isinstance(x, float) and math.isnan(x):  # whose sign is anyone's choice
+            return math.copysign(x, sign)
         if not cmath.isfinite(x) or abs(x) in sizes or (may_be_exact and _is_short(abs(x))):
             return x
         return x + sign * gap * (abs(x) + cancelled)

@@ -164,7 +164,7 @@ def _tried(
     if not results or any(leaf.type not in framework.dtypes for leaf in results):
         raise Unfit("give no tensors of numbers")
     writes = bool(seen.written("inputs"))
-    with chance.fresh_memory_holding(34):
+    with chance.fresh_memory_holding(255):  # which fills it with zeros, so bools differ too
         again = seen if writes else observe(function, given, reraise=True)
     if seen.drew or compare(seen.result, again.result, EXACT):
         raise Unfit("are random")
