@@ -39,7 +39,9 @@ class Auditor:
 
     def audit(self, rules: Sequence[Rule], listed: dict[str, Sequence[int]]) -> dict[str, Checked]:
         """`listed` has the places of the calls that the baseline lists for each property."""
-        affordable = sorted(range(len(self.jobs)), key=lambda at: _promise(self.jobs[at]))
+        affordable = sorted(
+            range(len(self.jobs)), key=lambda at: _promise(self.jobs[at], self.jobs[0])
+        )
         rows = []
         for at, job in enumerate(self.jobs):
             own = [
@@ -154,10 +156,12 @@ def _has(job: Job, *labels: str) -> bool:
     return isinstance(job.call, Sample) and any(map(job.call.has, labels))
 
 
-def _promise(job: Job) -> tuple[bool, ...]:
-    """The catalog's call, then ordinary samples: with zeros or ties, and with options."""
+def _promise(job: Job, plain: Job) -> tuple[bool, ...]:
+    """The catalog's call, then ordinary samples of its ranks: with zeros or ties, and options."""
     has_zeros = _has(job, "values:ties", "values:all-zero")
-    return job.is_sample, _has(job, *_WITHOUT_SLOPES), not has_zeros, not _has(job, "option")
+    own, usual = ([len(tensor.shape) for tensor in each.call.inputs] for each in (job, plain))
+    is_odd = _has(job, *_WITHOUT_SLOPES), own[: len(usual)] != usual
+    return job.is_sample, *is_odd, not has_zeros, not _has(job, "option")
 
 
 def _is_worth(rule: Rule, job: Job, rank: int) -> bool:

@@ -121,6 +121,16 @@ def gated(x):
     gate *= 2
     return gate
 
+def guarded(x, eps=1e-6): return (x * x + eps).sqrt()
+
+def rows(x): return x.sum(1) if x.ndim > 1 else x.float().sum()
+
+def matches(x, y):
+    """The share of labels that are right."""
+    return (x.round() == y.round()).sum() / x.numel()
+
+def overlap(x, y): return (x * y).sum() / (x + y).sum()
+
 def pooled(x): return x.mean(1, keepdim=True).squeeze()
 
 def crossed(x): return torch.cross(x, x.exp())
@@ -139,9 +149,11 @@ PLAIN = "through_softplus softplus spread tangent floored narrowed detour mixed 
 PLAIN += " safe_sinc centred clipped cleaned scale_ doubled unfilled noisy halved shifted square"
 CALLS = [f"{name}(torch.rand(3, 3))" for name in [*PLAIN.split(), "trimmed", "fragile"]]
 CALLS += ["distance(torch.rand(2), torch.rand(2))", "Shuffle()(torch.rand(9))"]
-CALLS += [f"{name}(torch.rand(2), torch.rand(2))" for name in ("larger", "length")]
-CALLS += [f"{name}(torch.rand(2, 3))" for name in ("pooled", "crossed", "ramp", "ramp_on")]
-CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()")]
+CALLS += [
+    f"{name}(torch.rand(2), torch.rand(2))" for name in ("larger", "length", "matches", "overlap")
+]
+CALLS += [f"{name}(torch.rand(2, 3))" for name in ("rows", "pooled", "crossed", "ramp", "ramp_on")]
+CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()", "guarded")]
 SAMPLES = [
     "softplus(torch.tensor([0.5, 100.0, 2.0]))",
     "through_softplus(torch.tensor([0.5, 100.0, 2.0]))",
@@ -153,6 +165,10 @@ SAMPLES = [
     "clipped(torch.tensor([[90.0], [20.0]]))",
     "cleaned(torch.tensor([1.0, torch.nan]))",
     "shifted(torch.rand(3), by=5)",
+    "guarded(torch.zeros(2), eps=0.0)",
+    "rows(torch.rand(3))",
+    "matches(torch.tensor([0.0, 2.0]), torch.tensor([0.0, 2.0]))",
+    "overlap(torch.tensor([99], dtype=torch.uint8), torch.tensor([9], dtype=torch.uint8))",
 ]
 
 

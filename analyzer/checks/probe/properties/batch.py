@@ -9,7 +9,7 @@ from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Oracle
 from everycall.analyzer.checks.probe.properties import lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
-from everycall.analyzer.checks.probe.properties.subject import Run, Subject
+from everycall.analyzer.checks.probe.properties.subject import Run, Subject, has_size
 from everycall.lib_scraping.calls.syntax import atom
 from everycall.lib_scraping.calls.values import Fill, Tensor
 
@@ -85,9 +85,13 @@ class Batch(Property):
         return super().doubt(fault)
 
     def is_minor(self, fault: Fault) -> bool:
-        """Compiled code has its reasons to tell sizes apart."""
-        is_compiled = fault.pair.how != _BESIDE and not lines.of_definition(self.subject)
-        return is_compiled or not self.subject.is_in_range
+        """Compiled code has its reasons to tell sizes apart. NaN spreads through any product."""
+        subject = self.subject
+        is_compiled = fault.pair.how != _BESIDE and not lines.of_definition(subject)
+        is_spread = not (subject.is_ordinary or subject.is_of_the_framework) and any(
+            has_size(leaf, lambda x: x != x) for leaf in fault.actual.result if leaf.is_inexact
+        )
+        return is_compiled or is_spread or not subject.is_in_range or self.is_far_fetched
 
     def _require_apart(self, own: Pair | None = None) -> None:
         """Of ordinary items, in a batch of another size than the call's, and in the call's own."""

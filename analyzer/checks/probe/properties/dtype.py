@@ -19,6 +19,7 @@ _SAYS_SO = re.compile(
     r"f(loat|p)(16|32|tensor)|complex64|(single|half).precision|32.bit|default.dtype"
 )
 _MIXES = re.compile(r"(?is)(double|float64).*\bfloat(32)?\b|\bfloat(32)?\b.*(double|float64)")
+_OF_LABELS = re.compile(r"label|class(es|if)|binary")
 _CASTS = re.compile(r"float32|\.float\b|FloatTensor")
 _LARGE = 20
 _FINE, _COARSE = 3e-9, 1e-3
@@ -82,7 +83,7 @@ class Dtype(Property):
         is_mixed = any(
             a.is_inexact > b.is_inexact for a, b in zip(self.usual.given, given, strict=False)
         )
-        return is_mixed or not any(leaf.shape for leaf in given)
+        return is_mixed or not any(leaf.shape for leaf in given) or self.is_far_fetched
 
     def is_habit(self, fault: Fault) -> bool:
         """Whoever writes the cast has settled on float32, rightly or not."""
@@ -134,7 +135,9 @@ class Dtype(Property):
     def _depends_on_floats(self, fault: Fault) -> bool:
         """A score of labels may be float32 whatever the probabilities are. Ranks are no labels."""
         leaf, run = fault.leaves[1], fault.pair.actual
-        if any(not x.is_inexact for x in self.subject.given):
+        if any(not x.is_inexact for x in self.subject.given) or _OF_LABELS.search(
+            self.subject.docs
+        ):
             return self._is_smooth(run, leaf)
         first = self.subject.floats[:1]
         turned = run._replace(steps=[*run.steps, *(f"{x} = 1 / (1 + {x} ** 2)" for x in first)])

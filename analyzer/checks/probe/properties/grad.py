@@ -18,6 +18,7 @@ from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence, Sourc
 from everycall.analyzer.checks.probe.properties import doubts, lines, script
 from everycall.analyzer.checks.probe.properties.base import MINOR, Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject, has_size
+from everycall.lib_scraping.calls.names import found_at
 from everycall.lib_scraping.calls.values import Numbers, Tensor
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.host.channel import mark
@@ -29,6 +30,7 @@ _RESTRICTED = re.compile(r"(symmetric|hermitian|triangular|definite)\W+(\S+\s+){
 _CHOSEN = re.compile(
     r"detach|no_grad|stop_gradient|straight.through|surrogate|revers\w+ (the )?grad|gradient revers"
 )
+_ITERATES = re.compile(r"(\b|_)n?iter(s|ations?)?\b|maxiter")
 _BACKWARD = "in its gradient"
 _OVERWRITTEN = "modified by an inplace operation"
 _FINITE = Leaf("", "a finite gradient")
@@ -58,6 +60,9 @@ class Grad(Property):
 
     def faults(self, shows_all: bool) -> Iterator[Fault]:
         """Finite differences have the last word, and reach weights and containers too."""
+        owner = found_at(self.subject.source.name.rpartition(".")[0])
+        if self.subject.source.kind == "method" and hasattr(owner, "setup_context"):
+            raise NotCompared("it is part of a gradient that is written by hand")
         with contextlib.suppress(NotCompared):
             yield from super().faults(shows_all)
 
@@ -91,8 +96,11 @@ class Grad(Property):
 
     def is_minor(self, fault: Fault) -> bool:
         """A compiled operator has chosen what its gradient is at a kink."""
-        subject = self.subject
-        return not (subject.is_ordinary and subject.is_in_range and lines.of_definition(subject))
+        return not (self._is_everyday and lines.of_definition(self.subject))
+
+    @property
+    def _is_everyday(self) -> bool:
+        return self.subject.is_ordinary and self.subject.is_in_range and not self.is_far_fetched
 
     def cause(self, fault: Fault) -> str:
         return "an error in the gradient" if fault.pair.flaw else "a NaN gradient"
@@ -112,8 +120,8 @@ class Grad(Property):
         subject = self.subject
         if subject.first.drew:
             raise NotCompared("random")
-        if not shows_all and not (subject.is_ordinary and subject.is_in_range):
-            raise NotCompared("extreme inputs")
+        if not shows_all and not self._is_everyday:
+            raise NotCompared("unusual inputs")
         if not shows_all and _is_slow(subject):
             raise NotCompared("too costly")
         found = tasks.check(Case(subject.source), Way(subject.framework.name, NAME))
@@ -126,7 +134,9 @@ class Grad(Property):
         slopes = (
             float(x.rpartition(" ")[2]) for x in (found.evidence.expected, found.evidence.got)
         )
-        if not shows_all and math.isclose(*slopes, rel_tol=0.05):
+        # What stops after some iterations may well give the gradient of their limit.
+        is_cut_short = _ITERATES.search(subject.signatures)
+        if not shows_all and (math.isclose(*slopes, rel_tol=0.05) or is_cut_short):
             raise NotCompared(MINOR)
         ran = " ".join([subject.docs, *(line.text for line in lines.run_by(subject, Run()))])
         if "nan" not in found.evidence.got and _CHOSEN.search(ran):

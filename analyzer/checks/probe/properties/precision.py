@@ -17,7 +17,6 @@ from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Verdict
 from everycall.analyzer.checks.probe.properties import doubts, edges, lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run, has_size
-from everycall.lib_scraping.calls.names import root_of
 
 _LARGEST = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38}
 _PLAINLY_WRONG = 0.1
@@ -117,7 +116,7 @@ class Precision(Property):
 
     def is_minor(self, fault: Fault) -> bool:
         subject, dtypes = self.subject, {leaf.type for leaf in self.subject.given}
-        if fault.difference.size < _PLAINLY_WRONG or not subject.is_in_range:
+        if fault.difference.size < _PLAINLY_WRONG or not subject.is_in_range or self.is_unguarded:
             return True
         if fault.pair.flaw == _TRUNCATES:  # `np.array([1, 0, 0])` is a vector like any other
             is_usual = not self.framework.backends and dtypes <= {"int64", "float64"}
@@ -126,8 +125,8 @@ class Precision(Property):
             return "int8" in dtypes or not (self._takes_bytes or self._is_a_distance(fault))
         is_lost = not cmath.isfinite(self._got(fault))
         is_huge = abs(element(fault.leaves[0], fault.difference.position or 0)) > 1e30
-        is_own = root_of(subject.source.name) == self.framework.name
-        if is_huge or not subject.is_ordinary:  # a framework's functions are meant for all numbers
+        is_own = subject.is_of_the_framework
+        if is_huge or not subject.is_ordinary:
             is_wide = dtypes <= {"float32", "float64"}
             return not (is_lost and is_own and is_wide and self._is_of_one_number())
         if dtypes & {"float16", "bfloat16"}:
@@ -149,10 +148,14 @@ class Precision(Property):
         return "uint8" in said or bool(not self.framework.backends and _OF_IMAGES.search(said))
 
     def _is_a_distance(self, fault: Fault) -> bool:
-        """Between two tensors of one shape, which may well be images or labels."""
-        shapes = [leaf.shape for leaf in self.subject.given]
-        is_pair = len(shapes) == 2 and shapes[0] == shapes[1]
-        return is_pair and len(fault.leaves[0].shape or ()) < len(shapes[0] or ())
+        """Between two tensors of one shape, which may well be images: zero if they are equal."""
+        shapes, names = [leaf.shape for leaf in self.subject.given], self.subject.tensors
+        is_pair = len(shapes) == len(names) == 2 and shapes[0] == shapes[1]
+        if not is_pair or len(fault.leaves[0].shape or ()) >= len(shapes[0] or ()):
+            return False
+        wide = fault.pair.expected
+        equal = self.seen(wide._replace(steps=[*wide.steps, f"{names[0]} = 1 * {names[1]}"]))
+        return largest(equal.result) < 1e-6
 
     def _is_of_one_number(self) -> bool:
         is_finite = not has_size(self.subject.given[0], lambda x: (x != x) | (x == cmath.inf))

@@ -32,6 +32,8 @@ _UNIT_RANGE = re.compile(
     r"[\[(]-?[01](\.0?)?, ?1(\.0?)?[\])]|between -?[01] and 1\b|\b0 ?(to|-|\.\.) ?1\b"
     r"|probabilities|unit (quat|vec)|rotation matri|data_range|max_val"
 )
+_GUARD = re.compile(r"(\w+)(?:: [^=,]*)? ?= ?(?:\d(?:\.\d+)?e-\d+|0\.00\d+)\b")
+"""A parameter with a tiny default, such as an epsilon or a tolerance."""
 
 
 class Run(NamedTuple):
@@ -234,6 +236,17 @@ class Subject:
         floats = (leaf for leaf in self.given if leaf.is_inexact)
         is_beyond = any(has_size(leaf, lambda x: x > 5) for leaf in floats)
         return not (is_beyond and _UNIT_RANGE.search(f"{self.docs} {self.signatures}"))
+
+    @cached_property
+    def guards(self) -> set[str]:
+        """The arguments by which it sets an epsilon or a tolerance of its own."""
+        names = "|".join(_GUARD.findall(self.signatures)) or "(?!)"
+        return set(re.findall(rf"(?i)\b(?:{names})=[^,)]+", self.source.code))
+
+    @property
+    def is_of_the_framework(self) -> bool:
+        """A framework's own functions are meant for all numbers and all shapes."""
+        return root_of(self.source.name) == self.framework.name
 
     @cached_property
     def target(self) -> Any:

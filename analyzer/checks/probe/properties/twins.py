@@ -16,7 +16,7 @@ from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Propert
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.introspection import inspect_signature
-from everycall.lib_scraping.calls.names import last_part, root_of
+from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.calls.values import Layout, Tensor
 
 _WITH_OUT, _STRIDED = "with out=", "with a strided out="
@@ -40,7 +40,7 @@ class Twins(Property):
         yield from self._with_out()
         parameters = _parameters(subject.target) or {}
         if (first := ast.unparse(subject.node.args[0])) in subject.tensors:
-            is_own = root_of(subject.source.name) == self.framework.name
+            is_own = subject.is_of_the_framework
             if is_own and hasattr(subject.inputs[first], name):
                 yield Pair("as a method", Run(result=subject.calling(f"{first}.{name}", skip=1)))
             # In place, a result must fit where the input was.
