@@ -110,6 +110,8 @@ class Framework(Spelling):
     """A module that takes any tensor, and changes its elements."""
     tracked = ""
     """Code around a tensor that makes operations on it record a gradient."""
+    selectors: Mapping[str, int] = {}
+    """Its functions that branch for each element, with the position of their condition."""
     dataless_device = ""
     """A second device that every machine has, for the checks that two tensors share one."""
     packed = ""
@@ -128,6 +130,8 @@ class Framework(Spelling):
     """Code around a function and its arguments: to map it over them, and to compute no data."""
     reloading = ""
     """A statement that gives one module the saved state of another."""
+    saving, declares_state = "", ""
+    """The method that gives that state, and the one by which a module adds more than weights."""
     assert_close = "np.testing.assert_allclose({0}, {1}, {2})"
     """How a test holds a tensor against another. The third gap is for the tolerances."""
     slow_to_start = False

@@ -31,6 +31,8 @@ class Torch(TorchSpelling, Framework):
     )
     plain_layer = "torch.nn.Tanh()"
     tracked = "{}.requires_grad_()"
+    saving, declares_state = ".state_dict", "register_buffer"
+    selectors = {"torch.where": 0, "torch.Tensor.masked_fill": 1, "torch.Tensor.masked_fill_": 1}
     packed, vmap = "{}.contiguous()", "torch.vmap({0})({1})"
     displaced = "torch.cat([torch.ones_like({0}[:1]), {0}])[1:]"
     reloading = "{0}.load_state_dict({1}.state_dict())"

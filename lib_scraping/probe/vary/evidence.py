@@ -13,6 +13,7 @@ from everycall.lib_scraping.probe.vary.runs import Run
 NARROW = "int8"
 _COMPILED_REFUSALS = 2
 """Compiled code shows no branches, and its messages are many."""
+_BLANK = ("values:all-zero", "shape:empty", "shape:empty-inside", "shape:size-one")
 _SAYS_LITTLE = re.compile(r"shape:(odd|even|long|wide|tall|square|batch)|values:negative")
 
 
@@ -75,10 +76,15 @@ class Evidence:
         return run.outcome.is_random and not self._base.outcome.is_random
 
     def _shown_by(self, run: Run) -> set[Hashable]:
-        """A branch or a kind of input counts anew when its effect can be seen."""
+        """A branch or a kind of input counts anew when its effect can be seen.
+
+        A branch that only extreme inputs take does so with the first that has numbers to work on.
+        """
         shown: set[Hashable] = {*kinds_of(run.variant, self._base.variant), *run.reached}
         if not self.hides(run):
             shown.update([("seen", each) for each in shown])
+        if run.outcome.finite and shown.isdisjoint(_BLANK) and not self._is_compiled:
+            shown.update(("computed", each) for each in run.reached)
         if self._is_compiled and run.variant.dtype == NARROW:  # each has kernels of its own
             operators = (each for each in run.reached if isinstance(each, str) and " " not in each)
             shown.update((NARROW, each) for each in operators)

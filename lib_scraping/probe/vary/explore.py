@@ -6,11 +6,14 @@ A change that reaches new code is a start of its own, from which a refused one m
 from __future__ import annotations
 
 import itertools
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from everycall.lib_scraping import frameworks
+from everycall.lib_scraping.calls.names import last_part
 from everycall.lib_scraping.probe.search.failed_try import FailedTry
 from everycall.lib_scraping.probe.search.guess.values import Guesser, interleave
 from everycall.lib_scraping.probe.search.repairs import RULES
@@ -25,7 +28,7 @@ from everycall.lib_scraping.probe.vary.runs import Run, Runs
 from everycall.lib_scraping.probe.vary.source import Source, words_in
 from everycall.lib_scraping.probe.vary.variant import Change, Variant, Ways
 
-_LARGE_TRIES = 8
+_LARGE_TRIES, _AROUND_LARGE = 8, 20
 _MAY_START = ("rank", "option", "state")
 
 Start = tuple[Run, "Trait | None"]
@@ -88,6 +91,7 @@ class Explorer:
             itertools.chain(
                 objects.modes(self._has_module, self._source, framework),
                 objects.histories(self.base, is_method, framework, self._runs.attempt),
+                objects.checkpoints(is_method, self._source, framework) if self._has_module else (),
             ),
             arguments.changes(base, framework),
         ]
@@ -119,7 +123,7 @@ class Explorer:
             wanted += [self._framework.default_integer, "float16", "bool"]
         yield from dtypes.changes(variant, wanted, self._has_module)
         if words & {"inf", "nan", "isinf", "isnan", "isfinite"}:
-            yield from (c for c in values.changes(variant, self._source) if c.name == "inf")
+            yield from (c for c in values.changes(variant, self._source) if "inf" in c.name)
         if not words or words & {"ndim", "dim", "len"}:
             yield from itertools.islice(shapes.ranks(variant, self._framework), 3)
         if trait and not trait.after:
@@ -134,6 +138,8 @@ class Explorer:
         if words:
             yield from options.invalid(variant)
             yield from arguments.mismatches(variant, words)
+        if words.intersection(map(last_part, self._framework.selectors)):
+            yield from values.changes(variant, self._source)
 
     def _invalid(self, variant: Variant) -> Iterator[Change]:
         changes = interleave([self._options.invalid(variant), arguments.mismatches(variant)])
@@ -150,14 +156,20 @@ class Explorer:
         further = [
             run for run in tried if self._reaches_new_python(run) and self._evidence.note(run)
         ]
-        tries = (zip(self._around_large(run), itertools.repeat((run, None))) for run in further)
-        for change, start in itertools.islice(interleave(tries), _LARGE_TRIES):
-            self._try(replace(change, ways=_first_of(change), repairs=0, is_alone=True), start)
+        tries = interleave(map(self._around_large, further))
+        for run in filter(None, map(self._runs.attempt, itertools.islice(tries, _AROUND_LARGE))):
+            self._evidence.note(run)
 
-    def _around_large(self, run: Run) -> Iterator[Change]:
-        options = replace(self._options, only=words_in(run.reached - self.base.reached))
-        yield from objects.modes(False, self._source, self._framework)
-        yield from interleave([options.switches(run.variant), options.amounts(run.variant)])
+    def _around_large(self, run: Run) -> Iterator[Variant]:
+        """With what small inputs have accepted, first for the options that its own code reads."""
+        words = words_in(run.reached - self.base.reached)
+        by_subject = defaultdict[str, list[Variant]](list)
+        for trait in sorted(self._traits.values(), key=lambda x: x.group.endswith(" amount")):
+            if trait.change and trait.change.stage in ("state", "option") and not trait.after:
+                ways = trait.change.ways(run.variant)
+                by_subject[trait.subject] += itertools.islice(ways, trait.way, trait.way + 1)
+        subjects = sorted(by_subject, key=lambda x: words.isdisjoint(re.findall(r"\w+", x)[1:]))
+        return interleave(by_subject[subject] for subject in subjects)
 
     def _learn_words(self) -> None:
         base = self.base.variant
@@ -214,6 +226,9 @@ class Explorer:
         self, run: Run, change: Change, way: int, after: Trait | None, is_whole_call: bool
     ) -> None:
         is_further, key = bool(self._evidence.new_code_in(run)), (change.subject, change.name)
+        is_own_path = change.stage == "dtype" and not self._runs.is_compiled and is_further
+        if is_own_path and not after:  # which it has to itself, as for half precision or bools
+            self._starts.append((run, None))
         self._evidence.note(run)
         if change.is_alone or change.is_invalid or self._evidence.adds_chance(run):
             return

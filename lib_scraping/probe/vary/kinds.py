@@ -117,6 +117,8 @@ def _features(tensor: Tensor, numbers: Numbers) -> Iterator[str]:
     ):
         is_last = places[0] == tensor.size - 1
         yield "nan-first" if not places[0] else "nan-last" if is_last else "nan-inside"
+    if any(map(math.isinf, seen)):
+        yield "inf"
     if any(item < 0 for item in seen):
         yield "negative"
 

@@ -174,7 +174,9 @@ class Runs:
 
     def _watched(self, invocation: Invocation) -> Any:
         is_dry, self._dry_steps_left = self._dry_steps_left == 1, max(self._dry_steps_left - 1, 0)
-        with self.tracer.tracing():
+        # The first run may hand a function to TorchScript, which must find the real selectors.
+        is_plain = self._is_framework or not self._tried
+        with self.tracer.tracing({} if is_plain else self._framework.selectors):
             dry_run = self._framework.dry_run
             if is_dry and dry_run(invocation.__call__, self._operators, self._options):
                 self._dry_steps_left = -1

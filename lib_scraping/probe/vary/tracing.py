@@ -1,16 +1,21 @@
-"""Notes which of a library's lines run, and in what order."""
+"""Notes which of a library's lines run, in what order, and which way their elements branch."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from types import CodeType, FrameType
 from typing import Any
+from unittest import mock
+
+from everycall.lib_scraping.calls.names import found_at
 
 Arc = tuple[str, int, int]
 """In a file, the line that ran and the one that followed it. 0 stands for outside the function."""
+_SOME_HOLD, _SOME_FAIL = 10**9, 10**9 + 1
+"""In place of an arc's first line, for the elements of a condition such as `where` takes."""
 _MAX_LINES = 300_000
 
 
@@ -31,12 +36,24 @@ class Tracer:
         self.arcs, self.lines_run = set(), 0
 
     @contextlib.contextmanager
-    def tracing(self) -> Iterator[None]:
-        sys.settrace(self._enter)
-        try:
+    def tracing(self, selectors: Mapping[str, int]) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for name, position in selectors.items():
+                stack.enter_context(mock.patch(name, self._noting(found_at(name), position)))
+            stack.callback(sys.settrace, None)
+            sys.settrace(self._enter)
             yield
-        finally:
-            sys.settrace(None)
+
+    def _noting(self, select: Callable[..., Any], position: int) -> Callable[..., Any]:
+        def noting(*args: Any, **kwargs: Any) -> Any:
+            caller = sys._getframe(1)
+            if self.is_watched(file := caller.f_code.co_filename):
+                with contextlib.suppress(Exception):  # the condition has no values, or a name
+                    taken = {_SOME_HOLD: args[position].any(), _SOME_FAIL: not args[position].all()}
+                    self.arcs.update((file, way, caller.f_lineno) for way in taken if taken[way])
+            return select(*args, **kwargs)
+
+        return noting
 
     def _enter(self, frame: FrameType, _event: str, _argument: object) -> Any:
         code = frame.f_code

@@ -8,7 +8,7 @@ from functools import partial
 
 from everycall.lib_scraping.calls import edits
 from everycall.lib_scraping.calls.program import Slot
-from everycall.lib_scraping.calls.values import Fill, Numbers, Tensor
+from everycall.lib_scraping.calls.values import Fill, Numbers, Tensor, Written
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.vary.changes.dtypes import converted
 from everycall.lib_scraping.probe.vary.changes.shapes import is_strided
@@ -22,6 +22,10 @@ _NARROWER = {
     "lower rank": edits.rank(-1).where(lambda tensor: tensor.shape[1:]),
     "0d": edits.shape(()),
 }
+_WIDER = edits.of_tensors(
+    "wider", lambda t: t.but(shape=(*t.shape[:-2], *(size + 2 for size in t.shape[-2:])))
+)
+"""For a tensor whose last sizes are its own, as a kernel's are."""
 
 
 def changes(variant: Variant, framework: Framework) -> Iterator[Change]:
@@ -33,6 +37,9 @@ def changes(variant: Variant, framework: Framework) -> Iterator[Change]:
         if sum(tensor.shape == other.shape for other in tensors.values()) > 1 and at < 2:
             for name in [*_NARROWER][: len(_NARROWER) if at else 1]:
                 yield Change(subject, name, editing(_NARROWER[name], slot), "broadcast")
+        if at and tensor.shape and not set(tensor.shape[-2:]) <= set(variant.shape[-2:]):
+            yield Change(subject, "wider", editing(_WIDER.where(_is_drawn), slot))
+            yield Change(subject, "one for each item", partial(_for_each_item, slot))
         for layout in framework.layouts[:2] if at else ():
             laid_out = partial(_only_laid_out, edits.layout(layout), slot)
             yield Change(subject, layout, laid_out, "layout")
@@ -84,6 +91,17 @@ def _fills(tensor: Tensor, variant: Variant, is_first: bool) -> dict[str, Fill]:
     if is_first or not is_inexact(tensor.dtype):
         return {"zeros": "zeros"}
     return {"nan": Numbers((math.nan, *ORDINARY), "nan-in-other"), "zeros": "zeros"}
+
+
+def _for_each_item(slot: Slot, variant: Variant) -> Iterator[Variant]:
+    """In place of one that the whole batch shares."""
+    for size in variant.shape[:1] if variant.shape[1:] and slot in variant.call else ():
+        yield variant.edited(edits.batch(size), [slot])
+        yield variant.edited(edits.rank(1).where(_is_drawn), [slot])
+
+
+def _is_drawn(tensor: Tensor) -> bool:
+    return not isinstance(tensor.fill, Written)
 
 
 def _only_laid_out(edit: edits.Edit, slot: Slot, variant: Variant) -> Iterator[Variant]:

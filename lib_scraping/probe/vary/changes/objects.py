@@ -58,6 +58,15 @@ def histories(
         yield _change(callee[1:], acts, "interleaved")
 
 
+def checkpoints(is_method: bool, source: Source, framework: Framework) -> Iterator[Change]:
+    """A module with a state of its own is saved, and is used again after loading that."""
+    if source.mentions(framework.declares_state):
+        yield _change(
+            "reloaded", [_use, partial(_reloading, framework.reloading), _use], is_alone=True
+        )
+        yield from [_change("saved", [_use, method_call(framework.saving)])] * (not is_method)
+
+
 def _change(name: str, acts: list[Act], group: str = "", is_alone: bool = False) -> Change:
     def ways(variant: Variant) -> list[Variant]:
         return [replace(variant, history=History(name, tuple(acts)))]
@@ -90,6 +99,10 @@ def _use(_: str, use: Sequence[Step]) -> Sequence[Step]:
 def _with_same_arguments(callee: str, name: str, use: Sequence[Step]) -> Sequence[Step]:
     values = (value for *_, value in use[-1].written())
     return [replace(edits.plain_step(callee, *values), on=name)]
+
+
+def _reloading(code: str, name: str, _: Sequence[Step]) -> Sequence[Step]:
+    return parse_program(f"{name} = 0\n{code.format(name, name)}").steps[1:]
 
 
 def _training(code: str, name: str, use: Sequence[Step]) -> Sequence[Step]:

@@ -37,6 +37,8 @@ _WORD_LIST = re.compile(
 )
 INVALID_WORD = "invalid"
 _GUESSES, _WORDS = 5, 12
+_SMALL = 6
+"""Below it, a half and a third of an integer are often rounded alike."""
 
 
 @dataclass
@@ -95,6 +97,8 @@ class Options:
                 if others := [value for value in values if _is_new(value, parameter, now)]:
                     together = twins if type(others[0]) is not type(now) else []
                     yield replace(_change(slot, others, 1, together), group="amount")
+        if (slots := [x for x in self.slots(variant) if _may_be_a_tensor(*_about(variant, x))])[1:]:
+            yield Change(f"option:{slots[0]}", "all as tensors", partial(_as_tensors, slots))
 
     def invalid(self, variant: Variant) -> Iterator[Change]:
         for slot in self.slots(variant):
@@ -153,9 +157,11 @@ class Options:
             yield [(0, -1), tuple(range(rank))[::-1]]
         elif type(now) is int:
             yield from ([number] for number in (1, 0, *map(int, compared), *[now - 1] * (now > 2)))
+            yield [2 * now + 1, 2 * now + 2] * (1 < now < _SMALL)
         elif type(now) is float and math.isfinite(now):
             yield [_rounded(now * 0.6 or 0.3), _rounded(now * 1.5), 0.5]
             yield [_rounded(now * 2.5 if abs(now) > 0.2 else 0.5)]
+            yield [_rounded(now * 20)] * (now > 2)
             # A factor so near to one that a small size is rounded back to what it was.
             yield from ([number] for number in (0.0, *compared, *[1.1] * (1 <= now <= 2)))
         elif isinstance(now, (list, tuple)) and now:
@@ -170,6 +176,7 @@ class Options:
         # One bad item among good ones comes first, since a check of all may look at only some.
         if isinstance(now, (list, tuple)) and now[1:] and type(now[-1]) in (int, float):
             yield type(now)([*now[:-1], type(now[-1])(0)])
+            yield from [type(now)([now[0] + 0.5, *now[1:]])] * (type(now[0]) is int)
         elif type(now) is int and parameter.type.admits("tuple"):
             yield now, 0
         if type(now) in (int, float):
@@ -283,6 +290,8 @@ def _other_sequences(now: Value) -> Iterator[list[Value]]:
             [last + 2, last + 1, last - 1] if type(last) is int else [_rounded(last * 1.5 or 0.5)]
         )
         yield [build([*now[:-1], number]) for number in bigger]
+        if now[1:] and type(now[0]) is int and 0 < now[0] < _SMALL:
+            yield [build([number, *now[1:]]) for number in (now[0] + 1, 2 * now[0] + 1)]
         yield [build([number] * len(now)) for number in (type(last)(1), type(last)(2))]
         yield [last]
 
@@ -293,13 +302,31 @@ def _other_types(variant: Variant, parameter: Parameter, now: Value) -> Iterator
     if is_number and (kinds.admits("tuple", "list") or not kinds.is_known):
         other = now + (2 if type(now) is int else 0.5)
         yield [(now, other), (now, now, other), [now, other], (now, now), (now,)]
-    if kinds.admits("tensor") and not isinstance(now, Tensor) and now is not None:
-        length = (len(now),) if isinstance(now, (list, tuple)) else ()
+        yield [(now + 1, now)] * (type(now) is int and kinds.is_known)
+    if _may_be_a_tensor(parameter, now):
+        length = _shape_of(now)
         shapes = dict.fromkeys([(*batch, *length), length, (1, *length)])
         yield from ([Tensor(shape, is_exact=True)] for shape in shapes)
     is_operand = variant.first is not now and not kinds.admits("list")
     if isinstance(now, Tensor) and (kinds.admits("float", "int") or is_operand):
         yield [map_tensors(now, lambda tensor: 0.5 if "float" in tensor.dtype else 1), 2]
+
+
+def _may_be_a_tensor(parameter: Parameter, now: Value) -> bool:
+    return parameter.type.admits("tensor") and not isinstance(now, Tensor) and now is not None
+
+
+def _shape_of(value: Value) -> tuple[int, ...]:
+    return (len(value),) if isinstance(value, (list, tuple)) else ()
+
+
+def _as_tensors(slots: Sequence[Slot], variant: Variant) -> Iterator[Variant]:
+    """With a row for each item of a batch, which may be taken only from all of them at once."""
+    if all(slot in variant.call.parameters() for slot in slots):
+        batch = variant.shape[:1] or (2,)
+        shapes = {slot: (*batch, *_shape_of(_about(variant, slot)[1])) for slot in slots}
+        tensors = {slot: Tensor(shape, is_exact=True) for slot, shape in shapes.items()}
+        yield replace(variant, call=variant.call.set_all(tensors))
 
 
 def _rounded(number: float) -> float:

@@ -86,7 +86,8 @@ def sizes(variant: Variant) -> Iterator[Change]:
     if len(shape) > 1:
         wanted += [("other", -1, shape[-2]), ("other", -2, shape[-1] + 1), ("other", -2, 1)]
     if len(shape) > 2:  # the number of channels, wherever they stand
-        wanted += [*(("other", 1, size) for size in (1, 3, 4)), ("other", -1, 2)]
+        wanted += [*(("other", 1, size) for size in (1, 2, 3, 4)), ("other", -1, 2)]
+        wanted.append(("empty", 1, 0))
     for group, axis, size in wanted:
         ways = partial(resized, axis, size, most=4 if size else 2)
         yield Change("size", f"axis {axis}: {size}", ways, group, repairs=2 * (size > 1))

@@ -25,7 +25,7 @@ _EXTREMES = {
 _GROUPS = {
     "round": ("ties", "halves", "boundary"),
     "scale": ("small", "big", "offset", "tiny", "large"),
-    "extreme": ("near-overflow", "inf", "nan-first", "nan-inside", "nan-last"),
+    "extreme": ("near-overflow", "inf", "lone-inf", "nan-first", "nan-inside", "nan-last"),
 }
 _PATTERNS: dict[str, Pattern] = {"small": "small", "big": "big", "offset": "offset"}
 
@@ -123,6 +123,8 @@ def _edges(dtype: str) -> dict[str, tuple[float, ...]]:
         "large": (round(log + 0.4, 1), -round(log + 0.6, 1), 20.0, -1e4, round(log - 0.5, 1)),
         "near-overflow": (most, -most, 1.0, float(f"{1.5 * math.sqrt(most):.1g}"), most),
         "inf": (math.inf, 1.0, -math.inf, -2.0, 0.0),
+        # Where every window or row holds an infinity, the other elements count for nothing.
+        "lone-inf": (-math.inf, *ORDINARY, *ORDINARY, math.inf, *ORDINARY, *ORDINARY[:6]),
     }
 
 
