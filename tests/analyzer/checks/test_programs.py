@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 
 from everycall.analyzer.checks.probe.backends.messages import Way
+from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.analyzer.checks.probe.programs import noise, tasks
 from everycall.analyzer.checks.probe.programs.draft import Draft
 from everycall.analyzer.checks.probe.programs.model import Composed, Input, Line, Operation
 from everycall.analyzer.checks.programs import run
+from everycall.analyzer.checks.programs.search import Search, Tried
+from everycall.analyzer.checks.programs.table import Table
 from everycall.checks import check as run_check
 from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.parse import parse_program
@@ -155,6 +158,27 @@ def test_programs_are_seeded_short_and_run_as_they_are_printed():
     assert {"__getitem__", "__setitem__", "transpose", "exp"} <= entries
 
 
+def test_a_long_search_has_larger_packs_and_avoids_what_is_often_bulky():
+    entries = {f"np.f{n}": [Operation(f"np.f{n}", "{0}", ())] for n in range(200)}
+    search = Search(Table(RULES, entries, [], [], {}), "0", 3000)
+    ready = made("0")[0]
+    for features, nodes in ((["entry a", "entry b"], 400), (["entry b"], 9)) * 2:
+        search.learn(Tried(ready._replace(features=features), Comparison("matches", nodes=nodes)))
+    rounds = list(iter(search.next_round, []))
+    orders = [pack.order for packs in rounds for pack in packs]
+    assert sum(order.size for order in orders) == 3000
+    assert (orders[0].size, orders[-2].size, max(map(len, rounds))) == (15, 60, 10)
+    assert (orders[0].avoided, orders[0].candidates) == ([["entry a"]], 4)
+
+
+def test_no_program_has_uninitialized_bools():
+    code = "np.empty(2000, bool)[100:103] & (x > 0)"
+    source = EntryCall(
+        "np.unset", "function", f"(lambda x: {code})(np.ones(3))", ["import numpy as np"]
+    )
+    assert tasks.ways_of([source], "numpy") == ([], "are random")
+
+
 def program(*steps, numbers=("0.3", "-1.7", "2.2", "1.1"), dtype="float32"):
     lines = []
     for step in steps:
@@ -187,6 +211,7 @@ def test_a_step_whose_result_is_undefined_or_drowned_is_refused(refused, taken):
     assert not Draft.of(program(*refused), RULES.limits)
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_a_program_that_amplifies_rounding_is_not_steady():
     def is_steady(*steps, **given):
         own = program(*steps, **given)
@@ -195,5 +220,7 @@ def test_a_program_that_amplifies_rounding_is_not_steady():
     assert is_steady("y0 = x0 / 3", "y1 = np.floor(y0)")
     assert is_steady("y0 = -x0", "y1 = -y0", "y2 = y1 == x0")
     assert not is_steady("y0 = x0 / 3", "y1 = y0 * 3", "y2 = y1 == x0")
+    assert is_steady("y0 = np.signbit(x0)")
+    assert not is_steady("y0 = np.log(x0)", "y1 = np.signbit(y0)")
     assert not is_steady("y0 = x0 + 900", "y1 = y0 - 900")
     assert not is_steady("y0 = x0.astype('float16')", "y1 = np.floor(y0)", numbers=("3.9999",))

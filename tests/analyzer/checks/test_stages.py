@@ -9,6 +9,7 @@ from everycall.analyzer.checks.probe.backends import tasks
 from everycall.analyzer.checks.probe.backends.messages import Case, Way
 from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.analyzer.checks.probe.programs import tasks as programs
+from everycall.analyzer.passes.probe.stages import Attempt
 from everycall.lib_scraping.frameworks import BY_NAME
 from everycall.lib_scraping.probe.run.subjects import EntryCall
 from everycall.lib_scraping.workers import Probe, Worker
@@ -73,7 +74,14 @@ def test_the_first_wrong_pass_is_named_among_those_that_are_right(frameworks_pyt
             stages = Stages(way, worker)
             named = {x: stages.first_wrong(case(x), Comparison("differs")).stage for x in FAULTS}
             assert named == FAULTS
+            steps = ["x.cos().sin()", "torch.from_dlpack(x)", "x.exp()", "x.exp().log1p().tan()"]
+            wrong, broken, short, long = worker.call(tasks.screen, list(map(case, steps)), way)
+            mended = stages.arranged(case(steps[0]), Attempt("", "without", ["pattern.cancel"]))
             aims = worker.call(programs.aims, programs.Rules(way, ["float32"], False))
+    assert (wrong.outcome, mended.outcome) == ("differs", "matches")
+    assert (broken.outcome, broken.cause, broken.nodes) == ("fell back", "its graph is broken", 0)
+    # A batch that had failed would have been compiled again, and its nodes counted twice.
+    assert (short.outcome, long.outcome, long.nodes - short.nodes) == ("matches", "matches", 2)
     chains = {aim.pattern: aim.entries for aim in aims}
     assert chains["pattern.cancel"] == ("cos", "sin")
     assert any(aim.program and "softmax" in aim.entries for aim in aims)

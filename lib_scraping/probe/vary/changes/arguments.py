@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from everycall.lib_scraping.calls import edits
@@ -40,6 +40,11 @@ def changes(variant: Variant, framework: Framework) -> Iterator[Change]:
         if at and tensor.shape and not set(tensor.shape[-2:]) <= set(variant.shape[-2:]):
             yield Change(subject, "wider", editing(_WIDER.where(_is_drawn), slot))
             yield Change(subject, "one for each item", partial(_for_each_item, slot))
+        if at and tensor.shape[:1] == (1,) and tensor.shape[1:]:
+            yield Change(subject, "for no item", partial(_for_no_item, slot), is_alone=True)
+        if at and tensor.size == 1 and variant.shape[2:]:  # a scale or a mean, of all the data
+            for name, first in (("one for each channel", 1), ("one for each plane", 0)):
+                yield Change(subject, name, partial(_with_leading_sizes, first, slot), "parts")
         for layout in framework.layouts[:2] if at else ():
             laid_out = partial(_only_laid_out, edits.layout(layout), slot)
             yield Change(subject, layout, laid_out, "layout")
@@ -98,6 +103,15 @@ def _for_each_item(slot: Slot, variant: Variant) -> Iterator[Variant]:
     for size in variant.shape[:1] if variant.shape[1:] and slot in variant.call else ():
         yield variant.edited(edits.batch(size), [slot])
         yield variant.edited(edits.rank(1).where(_is_drawn), [slot])
+
+
+def _for_no_item(slot: Slot, variant: Variant) -> list[Variant]:
+    return [variant.edited(edits.size(0, 0), [*variant.first_slot, slot])]
+
+
+def _with_leading_sizes(first: int, slot: Slot, variant: Variant) -> Iterable[Variant]:
+    drawn = edits.of_tensors("parts", lambda t: t.but(shape=variant.shape[first:2], fill="random"))
+    return editing(drawn, slot)(variant)
 
 
 def _is_drawn(tensor: Tensor) -> bool:

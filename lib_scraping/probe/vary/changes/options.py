@@ -161,11 +161,14 @@ class Options:
         elif type(now) is float and math.isfinite(now):
             yield [_rounded(now * 0.6 or 0.3), _rounded(now * 1.5), 0.5]
             yield [_rounded(now * 2.5 if abs(now) > 0.2 else 0.5)]
-            yield [_rounded(now * 20)] * (now > 2)
             # A factor so near to one that a small size is rounded back to what it was.
             yield from ([number] for number in (0.0, *compared, *[1.1] * (1 <= now <= 2)))
         elif isinstance(now, (list, tuple)) and now:
             yield from _other_sequences(now)
+        # A gain or an angle has no upper end. An example may have set it to zero.
+        real = (float, int) if kinds.admits("float") else (float,)
+        known: list[Value] = [now, parameter.default]
+        yield [_rounded(100 * x) for x in known if type(x) in real and 2 < x < math.inf][:1]
         if name in ("p", "ord", "norm_type") and type(now) is not bool:
             yield from ([number] for number in (1, 3.0, math.inf))
         if isinstance(now, Code) or (now is None and kinds.is_known):
