@@ -71,7 +71,7 @@ class Explorer:
         chosen = [self.base, *pairs.samples()]
         for run in filter(self._evidence.new_code_in, pairs.further()):
             self._evidence.note(run)
-        accepted = [name for subject, name in self._traits if subject == "dtype"]
+        accepted = [name for name in self._framework.dtypes if ("dtype", name) in self._traits]
         chosen += large.samples(self.base.variant, runs, accepted)
         if not runs.is_compiled:
             self._try_past_limits()
@@ -91,7 +91,7 @@ class Explorer:
             itertools.chain(
                 objects.modes(self._has_module, self._source, framework),
                 objects.histories(self.base, is_method, framework, self._runs.attempt),
-                objects.checkpoints(is_method, self._source, framework) if self._has_module else (),
+                objects.with_state(is_method, self._source, framework) if self._has_module else (),
             ),
             arguments.changes(base, framework),
         ]

@@ -9,6 +9,7 @@ from everycall.analyzer.checks.probe.backends import tasks
 from everycall.analyzer.checks.probe.backends.messages import Case, Way
 from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.analyzer.checks.probe.programs import tasks as programs
+from everycall.analyzer.checks.probe.programs.model import Composed, Input, Line, Operation
 from everycall.analyzer.passes.probe.stages import Attempt
 from everycall.lib_scraping.frameworks import BY_NAME
 from everycall.lib_scraping.probe.run.subjects import EntryCall
@@ -58,6 +59,13 @@ FAULTS = {
 }
 
 
+def layer_and_write(target):
+    inputs = Input("x0", made_by="torch.nn.Linear(2, 2)"), Input("x1", (2,), "float32", ("1", "2"))
+    layer = Line(Operation("layer", "{0}({1})", ()), ("x0", "x1"), ("y0",))
+    write = Line(Operation("write", "{0} *= 3", (), kind="writes"), (target,))
+    return Composed(inputs, (layer, write), ("y0",))
+
+
 def test_the_first_wrong_pass_is_named_among_those_that_are_right(frameworks_python, tmp_path):
     write_package(tmp_path, {"faulty/__init__.py": FAULTY})
     way = Way("torch", "inductor", BY_NAME["torch"].backends["inductor"], programs=True)
@@ -77,7 +85,11 @@ def test_the_first_wrong_pass_is_named_among_those_that_are_right(frameworks_pyt
             steps = ["x.cos().sin()", "torch.from_dlpack(x)", "x.exp()", "x.exp().log1p().tan()"]
             wrong, broken, short, long = worker.call(tasks.screen, list(map(case, steps)), way)
             mended = stages.arranged(case(steps[0]), Attempt("", "without", ["pattern.cancel"]))
-            aims = worker.call(programs.aims, programs.Rules(way, ["float32"], False))
+            rules = programs.Rules(way, ["float32"], False)
+            aims = worker.call(programs.aims, rules)
+            # The layer's backward pass needs its input, and not its result.
+            assert worker.call(programs.without, (), layer_and_write("y0"), rules)
+            assert not worker.call(programs.without, (), layer_and_write("x1"), rules)
     assert (wrong.outcome, mended.outcome) == ("differs", "matches")
     assert (broken.outcome, broken.cause, broken.nodes) == ("fell back", "its graph is broken", 0)
     # A batch that had failed would have been compiled again, and its nodes counted twice.

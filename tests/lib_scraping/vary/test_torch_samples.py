@@ -58,6 +58,7 @@ def test_a_kernel_is_tried_wider(samples):
     assert (5, 5) in {x.inputs[-1].shape[-2:] for x in samples["blur"]}
 
 
-def test_a_module_with_a_buffer_is_saved_and_reloaded(samples):
+def test_a_module_with_a_buffer_is_cast_saved_and_reloaded(samples):
+    assert any("Scale().to(torch.float16)" in x.program for x in samples["Scale"])
     assert any(x.code == "obj.state_dict()" for x in samples["Scale"])
     assert any("obj.load_state_dict(obj.state_dict())" in x.setup for x in samples["Scale"])

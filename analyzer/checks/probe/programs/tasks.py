@@ -151,6 +151,8 @@ def _ready(program: Composed, draft: Draft, rules: Rules) -> Ready | None:
         rules.way.gradients and not _has_slopes(program, rules)
     ):
         return None
+    if not _can_train(program, rules):
+        return None
     if rules.way.dynamic:
         sizes = sorted({size for each in program.inputs for size in each.shape if size > 1})
         others = (edits.with_size(program, size, size + 3) for size in reversed(sizes))
@@ -168,6 +170,20 @@ def _has_slopes(program: Composed, rules: Rules) -> bool:
         gradients = backends.gradients_of(scope.evaluate(f"{program.definition()}\nf"))(*inputs)
         slopes = [slope for each in gradients for slope in backends.elements(each)]
         return any(slopes) and all(map(math.isfinite, slopes))
+    return False
+
+
+def _can_train(program: Composed, rules: Rules) -> bool:
+    """A compiler traces the backward pass of a module's weights, whether or not that is run."""
+    framework = rules.limits.framework
+    scope, backends = scope_for(program.imports, framework), framework.part("backends")
+    if not framework.tracked or not any(each.made_by for each in program.inputs):
+        return True
+    with contextlib.suppress(Exception):
+        inputs = [scope.evaluate(each.code(framework, is_draft=True)) for each in program.inputs]
+        function = scope.evaluate(f"{program.definition()}\nf")
+        backends.parameter_gradients(lambda: function(*inputs), inputs)
+        return True
     return False
 
 

@@ -13,6 +13,7 @@ from everycall.lib_scraping.calls.names import root_of, text_of
 from everycall.lib_scraping.calls.parse import parse_program
 from everycall.lib_scraping.calls.program import Step
 from everycall.lib_scraping.frameworks.base import Framework
+from everycall.lib_scraping.probe.vary.changes.dtypes import converted
 from everycall.lib_scraping.probe.vary.runs import Run
 from everycall.lib_scraping.probe.vary.source import Source
 from everycall.lib_scraping.probe.vary.variant import Act, Change, History, Variant, method_call
@@ -58,9 +59,15 @@ def histories(
         yield _change(callee[1:], acts, "interleaved")
 
 
-def checkpoints(is_method: bool, source: Source, framework: Framework) -> Iterator[Change]:
-    """A module with a state of its own is saved, and is used again after loading that."""
+def with_state(is_method: bool, source: Source, framework: Framework) -> Iterator[Change]:
+    """A module with a state of its own is cast, is saved, and is used again after loading that."""
+
+    def halved(variant: Variant) -> list[Variant]:
+        return [replace(variant.with_data(converted("float16")), weights="float16")]
+
     if source.mentions(framework.declares_state):
+        # Unlike one with weights, it may take any dtype without being cast.
+        yield Change("dtype", "float16, with its state", halved, "half")
         yield _change(
             "reloaded", [_use, partial(_reloading, framework.reloading), _use], is_alone=True
         )
