@@ -137,6 +137,13 @@ def crossed(x): return torch.cross(x, x.exp())
 
 def ramp(x): return x + torch.arange(3)
 
+def grating(height):
+    """
+    height : float
+        Of the last step.
+    """
+    return height * torch.arange(3)
+
 def ramp_on(x, device="cpu"): return x + torch.arange(3, device=device)
 
 class Gain(torch.nn.Module):
@@ -154,6 +161,7 @@ CALLS += [
 ]
 CALLS += [f"{name}(torch.rand(2, 3))" for name in ("rows", "pooled", "crossed", "ramp", "ramp_on")]
 CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()", "guarded")]
+CALLS += ["grating(torch.rand(1))"]
 SAMPLES = [
     "softplus(torch.tensor([0.5, 100.0, 2.0]))",
     "through_softplus(torch.tensor([0.5, 100.0, 2.0]))",

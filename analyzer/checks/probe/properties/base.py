@@ -108,8 +108,10 @@ class Property(Oracle):
     def is_far_fetched(self) -> bool:
         """Whether it merely happens to run: Python code seldom checks the form of its inputs."""
         given, usual = self.subject.given, self.usual.given
+        if self.is_unguarded:
+            return True
         if self.subject.is_of_the_framework or edges.is_element_wise(self.usual):
-            return self.is_unguarded
+            return False
         pairs = list(zip(given, usual, strict=False))
         more = {len(own.shape or ()) - len(plain.shape or ()) for own, plain in pairs}
         # Modules take batches, and what is written for NumPy often takes one vector.
@@ -118,7 +120,12 @@ class Property(Oracle):
         )
         shapes = ({str(leaf.shape) for leaf in side} for side in zip(*pairs[:2], strict=True))
         is_broadcast = list(map(len, shapes)) == [2, 1]
-        return len(given) < len(usual) or has_other_ranks or is_broadcast or self.is_unguarded
+        return (
+            len(given) < len(usual)
+            or has_other_ranks
+            or is_broadcast
+            or self.subject.has_stray_tensor
+        )
 
     def is_habit(self, fault: Fault) -> bool:
         """Whether all such lines of a library are one decision, and so one finding."""

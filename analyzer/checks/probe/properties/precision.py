@@ -21,7 +21,7 @@ from everycall.analyzer.checks.probe.properties.subject import Run, has_size
 _LARGEST = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38}
 _PLAINLY_WRONG = 0.1
 _OF_IMAGES = re.compile(r"image|pixel|\bimg|uint8")
-_OF_HALVES = re.compile(r"float16|\bhalf\b|fp16|autocast")
+_OF_HALVES = re.compile(r"float16|half.precision|\.half\b|fp16|autocast")
 _WRAPS, _TRUNCATES = "wraps around in small integers", "truncates when given integers"
 _IN_INTEGERS = "with integers"
 

@@ -34,6 +34,8 @@ _UNIT_RANGE = re.compile(
 )
 _GUARD = re.compile(r"(\w+)(?:: [^=,]*)? ?= ?(?:\d(?:\.\d+)?e-\d+|0\.00\d+)\b")
 """A parameter with a tiny default, such as an epsilon or a tolerance."""
+_PLAIN_NUMBERS = r"(?m)^ *{} *(: *|\()(float|int|tuple|list)\b(?!.*(tensor|array))"
+"""A parameter's type, as NumPy's and Google's styles of docstring give it."""
 
 
 class Run(NamedTuple):
@@ -242,6 +244,18 @@ class Subject:
         """The arguments by which it sets an epsilon or a tolerance of its own."""
         names = "|".join(_GUARD.findall(self.signatures)) or "(?!)"
         return set(re.findall(rf"(?i)\b(?:{names})=[^,)]+", self.source.code))
+
+    @cached_property
+    def has_stray_tensor(self) -> bool:
+        """Whether it gives a tensor where the docs ask for numbers. NumPy's often mean both."""
+        if not (self.framework.module_types and isinstance(self.node, ast.Call)):
+            return False
+        given = {each.arg: each.value for each in self.node.keywords}
+        with contextlib.suppress(Exception):
+            names = inspect_signature(self.scope.evaluate(self.callee)).parameters
+            given |= dict(zip(names, self.node.args, strict=False))
+        tensors = (str(x).lower() for x in given if ast.unparse(given[x]) in self.tensors)
+        return any(re.search(_PLAIN_NUMBERS.format(name), self.docs) for name in tensors)
 
     @property
     def is_of_the_framework(self) -> bool:
