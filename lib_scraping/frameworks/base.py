@@ -32,7 +32,8 @@ Part = Literal["backends", "operators", "profiler", "graphs", "kernels"]
   `TRAITS` has patterns for an operator's name and options, by which differences are excused.
   `weights_as_inputs` lets `grad` move a module's weights.
 - `graphs` tells whether a backend of the framework's compiler has run the graphs that it was given.
-- `kernels` has `built_together()`, a context in which a batch of calls compiles sooner.
+- `kernels` has `built_together()`, a context in which a batch of calls compiles sooner, and
+  `is_a_break(error)`, for an error that only means that a step would otherwise run eagerly.
 - `operators` has `record(call, ran, options)`, which returns `call()` and counts its operators in
   `ran`. If it can see their settings, it adds them to `options`, as `aten.sort stable=True`.
   If it has `names()`, which lists every operator, `ops --supported` warns of mistyped ones.

@@ -70,13 +70,8 @@ def _run_batch(groups: Sequence[Group]) -> Judged:
         in_file = _named_in(error, groups)
         apart = in_file or _suspects(error, groups)
         # Its pieces would each be compiled, only to be called not compared. Programs are plenty.
-        if (
-            in_file
-            and way.programs
-            and not way.allow_fallback
-            and kernels
-            and kernels.is_a_break(error)
-        ):
+        may_drop = way.programs and not way.allow_fallback
+        if may_drop and in_file and kernels and kernels.is_a_break(error):
             yield from ((trial, _BROKEN) for group in apart for trial in group)
         else:
             yield from _run_batch(apart)

@@ -176,9 +176,9 @@ def _has_slopes(program: Composed, rules: Rules) -> bool:
 def _can_train(program: Composed, rules: Rules) -> bool:
     """A compiler traces the backward pass of a module's weights, whether or not that is run."""
     framework = rules.limits.framework
-    scope, backends = scope_for(program.imports, framework), framework.part("backends")
     if not framework.tracked or not any(each.made_by for each in program.inputs):
         return True
+    scope, backends = scope_for(program.imports, framework), framework.part("backends")
     with contextlib.suppress(Exception):
         inputs = [scope.evaluate(each.code(framework, is_draft=True)) for each in program.inputs]
         function = scope.evaluate(f"{program.definition()}\nf")
