@@ -1,6 +1,7 @@
 """Progress on stderr: a bar in a terminal, and a line now and then in a log."""
 
 import contextlib
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -72,7 +73,8 @@ class Meter(Observer):
     detail = ""
     """What to show between the two, in place of the last name."""
 
-    def __init__(self) -> None:
+    def __init__(self, time_limit: float | None = None) -> None:
+        self._end = time.monotonic() + (time_limit or math.inf)
         self._bar = _new_bar()
         self._console = self._bar.console
         self._task = self._bar.add_task("")
@@ -91,7 +93,10 @@ class Meter(Observer):
     def advance(self, name: str) -> None:
         self._bar.advance(self._task)
         (task,) = self._bar.tasks
-        left = "" if task.time_remaining is None else f", {timedelta(0, task.time_remaining)} left"
+        left = ""
+        if task.time_remaining is not None:
+            seconds = min(task.time_remaining, max(self._end - time.monotonic(), 0))
+            left = f", {timedelta(0, round(seconds))} left"
         text = f"{task.completed:,}/{task.total:,}, {self.detail or name}{left}"
         self._bar.update(self._task, description=text)
         is_due = time.monotonic() > self._last_line + _SECONDS_BETWEEN_LINES or task.finished

@@ -74,7 +74,7 @@ def deliver(
                 replace_files({path: render(verdict).encode()})
 
     try:
-        with Meter() as observer:
+        with Meter(settings.time_limit) as observer:
             verdict = _cluster.verdict(cluster) if cluster else run(observer)
     except StoppedCheckError as stop:
         write(stop.verdict)

@@ -1,8 +1,9 @@
 """Audits one entry: screens its calls, then shrinks each kind of failure and confirms it alone."""
 
 import contextlib
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from everycall.analyzer.checks.backends.confirmation import Checked, Failed
@@ -26,6 +27,8 @@ _WITHOUT_SLOPES = (*_EXTREME, "shape:empty*", "shape:large", "dtype:*", "refusal
 _FOR_LARGE = ("precision", "repeat", EAGER)
 _WITH_EDGES = ("layout", "batch", "twins")
 _CONFIRMATIONS = 3
+MOST_SECONDS = 60
+"""For all the calls of an entry, and again for shrinking each of its failures."""
 _OVER_BUDGET = Comparison("not comparable", "too costly")
 
 
@@ -42,19 +45,24 @@ class Auditor:
         affordable = sorted(
             range(len(self.jobs)), key=lambda at: _promise(self.jobs[at], self.jobs[0])
         )
-        rows = []
+        rows, has_time = [dict.fromkeys(listed, _OVER_BUDGET) for _ in self.jobs], self._timer()
         for at, job in enumerate(self.jobs):
             own = [
                 x for x in rules if not self.is_frugal or _is_worth(x, job, affordable.index(at))
             ]
             if job.call.inside:
-                rows.append(dict.fromkeys(listed, Comparison("not comparable", "inside a block")))
-            else:
-                rows.append(dict.fromkeys(listed, _OVER_BUDGET) | self._screen(job.source, own))
+                rows[at] = dict.fromkeys(listed, Comparison("not comparable", "inside a block"))
+            elif has_time() or any(at in places for places in listed.values()):
+                rows[at] |= self._screen(job.source, own)
         self._add_edges(rows, [rule for rule in rules if rule.name in _WITH_EDGES])
         return {
             x.name: self._settle(x, [row[x.name] for row in rows], listed[x.name]) for x in rules
         }
+
+    def _timer(self) -> Callable[[], bool]:
+        """Tells whether there is time left, so that one slow API does not hold a run up."""
+        end = time.monotonic() + MOST_SECONDS
+        return lambda: not self.is_frugal or time.monotonic() < end
 
     def _add_edges(self, rows: list[dict[str, Comparison]], rules: Sequence[Rule]) -> None:
         """What fails with edge values counts for the call that they were put into."""
@@ -128,8 +136,11 @@ class Auditor:
     def _confirmed(self, rule: Rule, at: int, found: Comparison) -> Failed | None:
         """A failure counts only in a process that has run nothing else."""
 
+        has_time = self._timer()
+
         def attempt(source: EntryCall) -> Comparison | None:
-            return again if (again := self._alone(source, rule)).is_like(found) else None
+            is_like = has_time() and (again := self._alone(source, rule)).is_like(found)
+            return again if is_like else None
 
         assert found.evidence
         own = smallest = self.jobs[at].source._replace(

@@ -173,7 +173,10 @@ class Examiner:
             )
             spare = {at for at, own in results if _is_alike(own, found)}
             steps = [at for at in steps if at not in spare] or steps
-        writes = writes if steps[1:] else []
+        if found.cause == "inputs" and failed.evidence.symptom and writes:
+            steps = sorted({*views, *writes})  # whatever it was that should have been written
+        elif not steps[1:]:
+            writes = []
         words = ["a write" if at in writes else last_part(program.entries[at]) for at in steps]
         about = [word for at, word in zip(steps, words, strict=True) if at not in views] or words
         return steps, sorted(set(about))

@@ -33,7 +33,7 @@ def compiling() -> Iterator[Compiled]:
     compiled, lower = Compiled([], []), GraphLowering.run
 
     def counting(lowering: Any, *inputs: Any) -> Any:
-        compiled.nodes.extend(map(_traceback_of, lowering.module.graph.nodes))
+        compiled.graphs.append(list(map(_traceback_of, lowering.module.graph.nodes)))
         return lower(lowering, *inputs)
 
     def noting(original: Any) -> Any:

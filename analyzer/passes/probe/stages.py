@@ -30,8 +30,8 @@ class Compiled(NamedTuple):
 
     fired: list[tuple[str, str]]
     """Each pattern's name, and what it has matched."""
-    nodes: list[str]
-    """Of the graphs that code was generated for."""
+    graphs: list[list[str]]
+    """The nodes of each one that code was generated for."""
 
 
 class Pattern(NamedTuple):

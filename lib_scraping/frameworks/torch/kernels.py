@@ -30,10 +30,23 @@ def built_together() -> Iterator[None]:
         pending = _Unit() if pending.entry else pending
         return pending.add(types, source, functools.partial(_quickly, original, compiler))
 
-    # One break would make a graph of each call. An error tells which call to compile apart.
-    whole = getattr(sys.modules["torch._dynamo"], "error_on_graph_break", contextlib.nullcontext)
-    with whole(True), mock.patch.object(module.AsyncCompile, "cpp_pybinding", postponed):
+    with (
+        mock.patch.object(module.AsyncCompile, "cpp_pybinding", postponed),
+        mock.patch("sympy.simplify", _simplified),
+    ):
         yield
+
+
+@functools.lru_cache(maxsize=10_000, typed=True)
+def _simplified(*arguments: Any, **options: Any) -> Any:
+    """The same few strides come up in kernel after kernel."""
+    return sys.modules["sympy.simplify.simplify"].simplify(*arguments, **options)
+
+
+def unbroken() -> contextlib.AbstractContextManager[Any]:
+    """One break would make a graph of each call. An error tells which call to compile apart."""
+    dynamo = sys.modules.get("torch._dynamo")
+    return getattr(dynamo, "error_on_graph_break", contextlib.nullcontext)(True)
 
 
 def _quickly(build: Callable[..., Any], *arguments: Any) -> Any:

@@ -49,6 +49,11 @@ def serve(channel: int, mark_file: int, protections: list[str]) -> NoReturn:
     os._exit(0)
 
 
+# CPython maps a piece of memory whenever its calls outgrow the last one, and unmaps it on their
+# return. That is an eighth of a compiler's time. The piece for so large a frame has room to spare.
+serve.__code__ = serve.__code__.replace(co_stacksize=2**17)
+
+
 def _answer(request: bytes) -> bytes:
     mark("")
     try:

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from everycall.analyzer.checks.probe.backends.fallback import FallbackWatch
 from everycall.analyzer.checks.probe.backends.groups import Group, Judged, disagrees, run_group
@@ -23,9 +24,10 @@ from everycall.analyzer.checks.probe.backends.runs import other_values
 from everycall.analyzer.checks.probe.backends.script import imported
 from everycall.analyzer.checks.probe.backends.trial import Trial, observed
 from everycall.analyzer.checks.probe.outcomes import Comparison
+from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.host.channel import mark
 
-_MOST_GROUPS = 20
+_MOST_GROUPS = 30
 _BROKEN = Comparison("fell back", "its graph is broken")
 _TOGETHER = """\
 {import_line}
@@ -57,14 +59,24 @@ def run_together(trials: Sequence[Trial]) -> Judged:
         yield from _run_batch(groups[start : start + _MOST_GROUPS])
 
 
+def built_quickly(framework: Framework) -> contextlib.AbstractContextManager[None]:
+    """The same machine code, for a run that only steers a search and is no finding's evidence."""
+    kernels = _kernels_of(framework)
+    return kernels.built_together() if kernels else contextlib.nullcontext()
+
+
+def _kernels_of(framework: Framework) -> Any:
+    return framework.part("kernels") if "kernels" in framework.parts else None
+
+
 def _run_batch(groups: Sequence[Group]) -> Judged:
     if len(groups) == 1:
         yield from run_group(groups[0])
         return
     framework, way = groups[0][0].framework, groups[0][0].way
-    kernels = framework.part("kernels") if "kernels" in framework.parts else None
+    kernels = _kernels_of(framework)
     try:
-        with kernels.built_together() if kernels else contextlib.nullcontext():
+        with built_quickly(framework), kernels.unbroken() if kernels else contextlib.nullcontext():
             judged = _together(groups)
     except (Exception, SystemExit) as error:
         in_file = _named_in(error, groups)

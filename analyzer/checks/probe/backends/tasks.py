@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from everycall.analyzer.checks.probe.backends import stages
-from everycall.analyzer.checks.probe.backends.batches import run_together
+from everycall.analyzer.checks.probe.backends.batches import built_quickly, run_together
 from everycall.analyzer.checks.probe.backends.fallback import FallbackWatch
 from everycall.analyzer.checks.probe.backends.groups import run_group
 from everycall.analyzer.checks.probe.backends.messages import (
@@ -72,7 +72,7 @@ def screen(cases: Sequence[Case], way: Way) -> list[Comparison]:
         for trial, comparison in run_together(list(sharing)):
             file = str(trial.module.__file__)
             patterns = sorted({name for name, places in compiled.fired if file in places})
-            nodes = sum(file in place for place in compiled.nodes)
+            nodes = max((sum(file in x for x in graph) for graph in compiled.graphs), default=0)
             found[sharing[trial]] = replace(comparison, patterns=patterns, nodes=nodes)
     return [found[number] for number in range(len(cases))]
 
@@ -83,7 +83,8 @@ def attempts(case: Case, way: Way) -> list[Attempt]:
 
 
 def check_arranged(case: Case, way: Way, attempt: Attempt) -> Comparison:
-    with stages.compiler_of(way).arranged(attempt):
+    framework = frameworks.BY_NAME[way.framework]
+    with stages.compiler_of(way).arranged(attempt), built_quickly(framework):
         return check(case, way)
 
 

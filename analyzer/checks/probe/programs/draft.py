@@ -11,7 +11,7 @@ from typing import Any
 
 from everycall.analyzer.checks.probe.observe.observation import memory_of
 from everycall.analyzer.checks.probe.programs.model import Composed, Input, Line, preamble
-from everycall.analyzer.checks.probe.programs.operations import MOST_ELEMENTS
+from everycall.analyzer.checks.probe.programs.operations import MAY_COPY, MOST_ELEMENTS
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.values import Shape
@@ -49,7 +49,7 @@ class Draft:
         self._begin()
 
     def _begin(self) -> None:
-        self._scope, self._imported = scope_for((), self._framework), set[str]()
+        self.scope, self._imported = scope_for((), self._framework), set[str]()
         self._alive: list[object] = []
         """So that no later tensor gets the address of an earlier one."""
         self.inputs, self.lines = list[Input](), list[Line]()
@@ -94,27 +94,30 @@ class Draft:
         return False
 
     def _run(self, line: Line, inputs: Sequence[Input], is_named: bool) -> Line | None:
-        names = self._scope.names
+        names = self.scope.names
         for statement in set(line.operation.imports) - self._imported:
-            self._scope.evaluate(statement)
+            self.scope.evaluate(statement)
             self._imported.add(statement)
         for each in inputs:
             if each.made_by:
                 self._framework.seed(0)
-            names[each.name] = self._scope.evaluate(each.code(self._framework, is_draft=True))
+            names[each.name] = self.scope.evaluate(each.code(self._framework, is_draft=True))
             if not each.made_by:
                 self.variables[each.name] = self._described(each.name, None)
         operands = self.operands(line)
         if not self._is_defined(line, [self.variables[name] for name in operands]):
             return None
-        result = self._scope.evaluate(line.expression)
+        writes = [getattr(names[name], "_version", 0) for name in operands]
+        result = self.scope.evaluate(line.expression)
         self._is_spoilt = self._framework.writes_in_place
         written = [name for name in operands if self._is_spoilt and self._has_changed(name)]
         self._is_spoilt = bool(written)
         if written:
             is_alone = result is None or result is names[written[0]]
             return line._replace(results=()) if is_alone and self._wrote(line, written) else None
-        if line.operation.kind == "writes" and any(result is names[name] for name in operands):
+        is_operand = any(result is names[name] for name in operands)
+        has_written = writes != [getattr(names[name], "_version", 0) for name in operands]
+        if has_written or (line.operation.kind == "writes" and is_operand):
             return None  # it has changed nothing
         is_several = isinstance(result, (list, tuple))
         results = list(result) if is_several else [result]
@@ -129,7 +132,7 @@ class Draft:
         return line._replace(results=tuple(own))
 
     def _described(self, name: str, line: int | None) -> Variable:
-        live = self._scope.names[name]
+        live = self.scope.names[name]
         sizes, dtype = self._framework.describe(live)
         shape = tuple(size or 0 for size in sizes)
         if not self._framework.is_plain_tensor(live) or not 0 < math.prod(shape) <= MOST_ELEMENTS:
@@ -142,7 +145,7 @@ class Draft:
         )
 
     def _has_changed(self, name: str) -> bool:
-        live, known = self._scope.names[name], self.variables[name]
+        live, known = self.scope.names[name], self.variables[name]
         form = tuple(live.shape), _layout(live, known.shape), memory_of(live) or id(live)
         if form != (known.shape, known.layout, known.memory):
             raise ValueError("a tensor has been given another shape or memory in place")
@@ -154,6 +157,9 @@ class Draft:
         target = self.variables[written[0]]
         is_input = self.variables[target.owner].line is None
         if written[1:] or target.layout == "expanded" or is_input > self.limits.may_write_inputs:
+            return False
+        aliases = [x for name, x in self.variables.items() if name != x.owner == target.owner]
+        if any(MAY_COPY in self.lines[x.line or 0].operation.traits for x in aliases):
             return False
         self.targets[len(self.lines)] = written[0]
         for name, old in self.variables.items():

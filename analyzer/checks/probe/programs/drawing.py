@@ -19,7 +19,7 @@ _SIZES = (1, 2, 2, 3, 3, 3, 4, 4, 6)
 _LONG = (8, 16, 19, 37)
 """Vector loops, and what is left after them, have code of their own."""
 # Rewrites look for 0, 1, -1, 2 and a half.
-_FLOATS = (0.0, 1.0, -1.0, 2.0, 2.0, 0.5, 0.5, 3.0, -2.5, 0.3, 10.0)
+_FLOATS = (0.0, 1.0, -1.0, 2.0, 2.0, 0.5, 0.5, 3.0, -2.5, 0.37, 10.0)
 _SPECIAL = ("nan", "inf", "-inf", "0.0")
 
 

@@ -99,8 +99,9 @@ class Composed(NamedTuple):
         )
         dtypes = {each.dtype for each in self.inputs} - {"", "float32"}
         # With a write, the same views and copies go wrong in other ways.
-        writes = f"writes {not all(line.results for line in self.lines)}"
-        return {*(line.entry for line in lines), *options, *dtypes, writes}
+        moves = steps is None or any(line.operation.kind != "computes" for line in lines)
+        writes = [f"writes {not all(line.results for line in self.lines)}"] * moves
+        return {*(line.entry for line in lines), *options, *dtypes, *writes}
 
     @property
     def imports(self) -> list[str]:

@@ -1,10 +1,11 @@
-"""Tells whether rounding decides a program's results, by rounding each step in other ways."""
+"""Tells whether rounding decides a program's results, by rounding its numbers in other ways."""
 
 from __future__ import annotations
 
 import cmath
 import math
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,11 +48,16 @@ def _run(
 ) -> dict[str, Any]:
     framework = draft.limits.framework
     scope, backends = scope_for(program.imports, framework), framework.part("backends")
-    names = scope.names
+    names, sides = scope.names, defaultdict[float, int](lambda: chance.choice(signs))
     for each in program.inputs:
         if each.made_by:
             framework.seed(0)
         names[each.name] = scope.evaluate(each.code(framework, is_draft=True))
+        # A step may round inside, as `1.1 // 0.1` does. Numbers that were equal stay so.
+        if each.dtype in ("float32", "float64"):
+            gap, numbers = _GAPS.get(each.dtype, _USUAL_GAP), backends.elements(names[each.name])
+            moved = [x if _is_short(x) else x * (1 + gap * sides[abs(x)]) for x in numbers]
+            names[each.name] = backends.like(names[each.name], moved)
     for at, line in enumerate(program.lines):
         given = [x for name in draft.operands(line) for x in backends.elements(names[name])]
         scope.evaluate(str(line))
@@ -78,13 +84,16 @@ def _rounded(
     # A compiler may skip a rounding to 16 bits, which may well have made a number short.
     may_be_exact = gap <= _USUAL_GAP or all(map(_is_short, sizes))
     cancelled = max(sizes, default=0) * ("accumulates" in line.operation.traits)
+    # Where long numbers cancel, it is by luck that nothing is left of them.
+    is_lucky = bool(cancelled) and not all(map(_is_short, sizes))
 
     def moved(x: Any, sign: int) -> Any:
         if x == 0 and not cancelled:
             return 0.0 * sign
         if isinstance(x, float) and math.isnan(x):  # whose sign is anyone's choice
             return math.copysign(x, sign)
-        if not cmath.isfinite(x) or abs(x) in sizes or (may_be_exact and _is_short(abs(x))):
+        is_exact = abs(x) in sizes or (may_be_exact and _is_short(abs(x)))
+        if not cmath.isfinite(x) or (is_exact and not is_lucky):
             return x
         return x + sign * gap * (abs(x) + cancelled)
 

@@ -25,7 +25,11 @@ from everycall.lib_scraping.probe.run.subjects import EntryCall, prepared
 INDEX = Slot(":")
 """What stands between square brackets."""
 MOST_ELEMENTS = 600
-_MOST_WAYS = 14
+HAS_RULES = "runs without data"
+"""A trait. Then the framework has rules of its own for which arguments make sense."""
+MAY_COPY = "may copy"
+"""A trait. Where such an entry has nothing to do, it need not give back its input itself."""
+_MOST_WAYS, _RANDOM = 14, "are random"
 _OPERATORS = {
     "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
     "lt": "<", "ge": ">=", "and": "&", "or": "|",
@@ -50,7 +54,11 @@ def ways_of(sources: Sequence[EntryCall], framework: Framework) -> tuple[list[Op
             reasons.append(str(reason))
         except (Exception, SystemExit):
             reasons.append("do not run apart from their samples")
-    return list(found.values()), "" if found else reasons[0]
+    ways = list(found.values())
+    computes = _RANDOM in reasons or 2 * sum(way.kind == "computes" for way in ways) > len(ways)
+    shared = [MAY_COPY] * computes + [HAS_RULES] * any(HAS_RULES in way.traits for way in ways)
+    ways = [way._replace(traits=tuple(dict.fromkeys([*way.traits, *shared]))) for way in ways]
+    return ways, "" if ways else reasons[0]
 
 
 def _gist(operation: Operation) -> object:
@@ -154,9 +162,8 @@ def _tried(
     scope.evaluate("\n".join(operation.imports) or "pass")
     made = {at: f"_{at}" for at, x in enumerate(operation.slots) if x.dtype or x.is_object}
     filled = (made.get(at, slot.code) for at, slot in enumerate(operation.slots))
-    function = scope.evaluate(
-        f"lambda {', '.join(made.values())}: {operation.form.format(*filled)}"
-    )
+    expression = operation.form.format(*filled)
+    function = scope.evaluate(f"lambda {', '.join(made.values())}: {expression}")
     given = [scope.evaluate(codes[at]) for at in made]
     with chance.fresh_memory_holding(17):
         seen = observe(function, given, generators=chance.generators, reraise=True)
@@ -167,7 +174,7 @@ def _tried(
     with chance.fresh_memory_holding(255):  # which fills it with zeros, so bools differ too
         again = seen if writes else observe(function, given, reraise=True)
     if seen.drew or compare(seen.result, again.result, EXACT):
-        raise Unfit("are random")
+        raise Unfit(_RANDOM)
     recorded = record(lambda: function(*given), framework)
     traits = recorded.traits(framework)
     if "decomposes" in traits:
@@ -179,8 +186,10 @@ def _tried(
     numbers = {x for leaf in seen.given if leaf.shape is not None for x in leaf.tolist()}
     moves = len(numbers) > 2 and numbers.issuperset(results[0].tolist())
     only = recorded.operators[0].split(".")[1:2] if len(recorded.operators) == 1 else []
+    scope.names.update(zip(made.values(), given, strict=True))
+    has_rules = runs_without_data(expression, list(made.values()), scope, framework)
     return operation._replace(
-        traits=traits,
+        traits=traits + (HAS_RULES,) * has_rules,
         words=tuple(dict.fromkeys([last_part(operation.entry), *only])),
         kind="writes" if writes else "moves" if moves or seen.shared else "computes",
     )
@@ -194,6 +203,20 @@ def _is_traceable(function: Any, given: Sequence[Any], scope: Scope, framework: 
         scope.evaluate(
             f"{framework.import_line}\n{framework.shapes_of.format('_function', '*_given')}"
         )
+        return True
+    return False
+
+
+def runs_without_data(
+    expression: str, tensors: Sequence[str], scope: Scope, framework: Framework
+) -> bool:
+    """With these variables of the scope on a device that knows only shapes and dtypes."""
+    device = framework.dataless_device
+    if not device or not tensors or not all(framework.is_tensor(scope.names[x]) for x in tensors):
+        return False
+    moved = ", ".join(f"{x}={framework.on_device(x, device)}" for x in dict.fromkeys(tensors))
+    with contextlib.suppress(Exception):
+        scope.evaluate(f"(lambda {moved}: {expression})()")
         return True
     return False
 

@@ -77,6 +77,8 @@ def plainer(program: Composed) -> Iterator[Composed]:
         )
     for at in range(len(program.lines)):
         yield from edits.without_options(program, at)
+    if not program.lines[1:]:
+        yield _with_inputs_apart(program)
     for dtype in sorted({each.dtype for each in program.inputs} - {"float32", ""}):
         yield edits.with_dtype(program, dtype, "float32")
     finite = (
@@ -90,6 +92,19 @@ def plainer(program: Composed) -> Iterator[Composed]:
     for size in sorted({x for each in program.inputs for x in each.shape if x > 2}, reverse=True):
         for new in range(2, min(size, 4)):
             yield edits.with_size(program, size, new, in_literals=True)
+
+
+def _with_inputs_apart(program: Composed) -> Composed:
+    """One step that takes no input twice is a plain call."""
+    [line], inputs = program.lines, {each.name: each for each in program.inputs}
+    arguments = list(line.arguments)
+    for at, name in enumerate(line.arguments):
+        if name in inputs and name in line.arguments[:at]:
+            arguments[at] = f"copy{at}"
+            inputs[arguments[at]] = inputs[name]._replace(name=arguments[at])
+    return Composed(
+        (*inputs.values(),), (line._replace(arguments=(*arguments,)),), program.returned
+    )
 
 
 def with_stand_in(at: int, program: Composed, draft: Draft) -> Composed | None:

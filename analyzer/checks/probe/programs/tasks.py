@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import math
 import random
 import signal
 import warnings
@@ -15,9 +14,9 @@ from typing import NamedTuple
 
 from everycall.analyzer.checks.probe.backends import stages
 from everycall.analyzer.checks.probe.backends.messages import Case, Way
-from everycall.analyzer.checks.probe.programs import edits, noise, operations, simpler
+from everycall.analyzer.checks.probe.programs import edits, fitness, noise, operations, simpler
 from everycall.analyzer.checks.probe.programs.compose import Composer
-from everycall.analyzer.checks.probe.programs.draft import Draft, Limits, scope_for
+from everycall.analyzer.checks.probe.programs.draft import Draft, Limits
 from everycall.analyzer.checks.probe.programs.drawing import Drawing
 from everycall.analyzer.checks.probe.programs.features import features, near, novelty
 from everycall.analyzer.checks.probe.programs.model import (
@@ -147,11 +146,9 @@ def compose(
 
 def _ready(program: Composed, draft: Draft, rules: Rules) -> Ready | None:
     framework, first = rules.limits.framework, None
-    if not noise.is_steady(program, draft) or (
-        rules.way.gradients and not _has_slopes(program, rules)
-    ):
+    if not (noise.is_steady(program, draft) and fitness.keeps_the_rules(draft)):
         return None
-    if not _can_train(program, rules):
+    if not (fitness.has_slopes if rules.way.gradients else fitness.can_train)(program, framework):
         return None
     if rules.way.dynamic:
         sizes = sorted({size for each in program.inputs for size in each.shape if size > 1})
@@ -159,32 +156,6 @@ def _ready(program: Composed, draft: Draft, rules: Rules) -> Ready | None:
         other = next((each for each in others if Draft.of(each, rules.limits)), None)
         first = other.source(framework) if other else None
     return Ready(program, Case(program.source(framework), first=first, dtype=noise.coarsest(draft)))
-
-
-def _has_slopes(program: Composed, rules: Rules) -> bool:
-    """Whether eager gives gradients that are finite, and not all zero."""
-    framework = rules.limits.framework
-    scope, backends = scope_for(program.imports, framework), framework.part("backends")
-    with contextlib.suppress(Exception):  # such as for a write to what the backward pass needs
-        inputs = [scope.evaluate(each.code(framework, is_draft=True)) for each in program.inputs]
-        gradients = backends.gradients_of(scope.evaluate(f"{program.definition()}\nf"))(*inputs)
-        slopes = [slope for each in gradients for slope in backends.elements(each)]
-        return any(slopes) and all(map(math.isfinite, slopes))
-    return False
-
-
-def _can_train(program: Composed, rules: Rules) -> bool:
-    """A compiler traces the backward pass of a module's weights, whether or not that is run."""
-    framework = rules.limits.framework
-    if not framework.tracked or not any(each.made_by for each in program.inputs):
-        return True
-    scope, backends = scope_for(program.imports, framework), framework.part("backends")
-    with contextlib.suppress(Exception):
-        inputs = [scope.evaluate(each.code(framework, is_draft=True)) for each in program.inputs]
-        function = scope.evaluate(f"{program.definition()}\nf")
-        backends.parameter_gradients(lambda: function(*inputs), inputs)
-        return True
-    return False
 
 
 def _all_ready(programs: Iterable[Composed | None], rules: Rules) -> list[Ready | None]:

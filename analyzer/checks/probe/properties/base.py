@@ -18,7 +18,8 @@ from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Oracle
 from everycall.analyzer.checks.probe.outcomes import SourceLine
-from everycall.analyzer.checks.probe.properties import doubts, edges, lines
+from everycall.analyzer.checks.probe.properties import doubts, lines
+from everycall.analyzer.checks.probe.properties.sense import is_far_fetched
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.host.channel import mark
@@ -99,34 +100,6 @@ class Property(Oracle):
         """Whether a maintainer would hardly mend it."""
         return False
 
-    @property
-    def is_unguarded(self) -> bool:
-        """Whether the call moves the very number that is there to keep results in bounds."""
-        return bool(self.subject.guards - self.usual.guards)
-
-    @property
-    def is_far_fetched(self) -> bool:
-        """Whether it merely happens to run: Python code seldom checks the form of its inputs."""
-        given, usual = self.subject.given, self.usual.given
-        if self.is_unguarded:
-            return True
-        if self.subject.is_of_the_framework or edges.is_element_wise(self.usual):
-            return False
-        pairs = list(zip(given, usual, strict=False))
-        more = {len(own.shape or ()) - len(plain.shape or ()) for own, plain in pairs}
-        # Modules take batches, and what is written for NumPy often takes one vector.
-        has_other_ranks = min(more, default=0) < 0 or (
-            any(more) and not self.framework.module_types
-        )
-        shapes = ({str(leaf.shape) for leaf in side} for side in zip(*pairs[:2], strict=True))
-        is_broadcast = list(map(len, shapes)) == [2, 1]
-        return (
-            len(given) < len(usual)
-            or has_other_ranks
-            or is_broadcast
-            or self.subject.has_stray_tensor
-        )
-
     def is_habit(self, fault: Fault) -> bool:
         """Whether all such lines of a library are one decision, and so one finding."""
         return False
@@ -153,7 +126,7 @@ class Property(Oracle):
         """Ends in `NotCompared` if no pair was compared, or if one differed and was set aside."""
 
         def unless_minor(fault: Fault) -> Fault:
-            if not shows_all and self.is_minor(fault):
+            if not shows_all and (self.is_minor(fault) or is_far_fetched(self.subject, self.usual)):
                 raise NotCompared(MINOR)
             return fault
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Oracle
-from everycall.analyzer.checks.probe.properties import lines
+from everycall.analyzer.checks.probe.properties import lines, sense
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject, has_size
 from everycall.lib_scraping.calls.syntax import atom
@@ -91,7 +91,8 @@ class Batch(Property):
         is_spread = not (subject.is_ordinary or subject.is_of_the_framework) and any(
             has_size(leaf, lambda x: x != x) for leaf in fault.actual.result if leaf.is_inexact
         )
-        return is_compiled or is_spread or not subject.is_in_range or self.is_far_fetched
+        is_odd = not sense.is_in_range(subject) or sense.has_another_form(subject, self.usual)
+        return is_compiled or is_spread or is_odd
 
     def _require_apart(self, own: Pair | None = None) -> None:
         """Of ordinary items, in a batch of another size than the call's, and in the call's own."""

@@ -78,10 +78,14 @@ def beyond_rounding(
     if any(own and len(own) != len(was) for own in near):
         raise NotCompared("ill-conditioned")
 
+    is_library = not subject.is_of_the_framework
+
     def is_well_defined(at: int) -> bool:
         spread = max((_gap(was[at], own[at]) for own in near if own), default=0)
         if cmath.isfinite(was[at]) and cmath.isfinite(now[at]):
             return _gap(was[at], now[at]) > _MARGIN * spread
+        if all(_gap(x, 0) > 1e37 and x == x for x in (was[at], now[at])) and is_library:
+            return False  # the framework's kernels begin to overflow at slightly different places
         if isinstance(was[at], complex) and not any(map(cmath.isfinite, (was[at], now[at]))):
             return False  # which of the two parts is NaN or infinite means nothing
         return spread < 0.03 * max(1, _gap(was[at], 0) if cmath.isfinite(was[at]) else 0)

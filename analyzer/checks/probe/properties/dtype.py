@@ -9,7 +9,7 @@ from everycall.analyzer.checks.probe.observe.comparison import EXACT, Difference
 from everycall.analyzer.checks.probe.observe.leaves import Leaf, leaves
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import SourceLine
-from everycall.analyzer.checks.probe.properties import lines
+from everycall.analyzer.checks.probe.properties import lines, sense
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run
 from everycall.lib_scraping.probe.host.channel import mark
@@ -78,12 +78,9 @@ class Dtype(Property):
         return fault
 
     def is_minor(self, fault: Fault) -> bool:
-        """Integers in place of floats become float32. A tensor with no axes yields to any."""
-        given = self.subject.given
-        is_mixed = any(
-            a.is_inexact > b.is_inexact for a, b in zip(self.usual.given, given, strict=False)
-        )
-        return is_mixed or not any(leaf.shape for leaf in given) or self.is_far_fetched
+        """A tensor with no axes yields to any dtype."""
+        has_axes = any(leaf.shape for leaf in self.subject.given)
+        return not has_axes or sense.has_another_form(self.subject, self.usual)
 
     def is_habit(self, fault: Fault) -> bool:
         """Whoever writes the cast has settled on float32, rightly or not."""

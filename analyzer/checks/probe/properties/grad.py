@@ -15,7 +15,7 @@ from everycall.analyzer.checks.probe.observe.comparison import Difference
 from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence, SourceLine
-from everycall.analyzer.checks.probe.properties import doubts, lines, script
+from everycall.analyzer.checks.probe.properties import doubts, lines, script, sense
 from everycall.analyzer.checks.probe.properties.base import MINOR, Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run, Subject, has_size
 from everycall.lib_scraping.calls.names import found_at
@@ -27,6 +27,7 @@ NAME = "grad"
 _MOST_SECONDS, _MOST_ELEMENTS = 0.03, 20_000
 """Of one run, since finite differences take hundreds."""
 _RESTRICTED = re.compile(r"(symmetric|hermitian|triangular|definite)\W+(\S+\s+){0,3}matri")
+_NEVER_ZERO = re.compile(r"(rotation|orthogonal|homogeneous|transform\w*|definite) matri")
 _CHOSEN = re.compile(
     r"detach|no_grad|stop_gradient|straight.through|surrogate|revers\w+ (the )?grad|gradient revers"
 )
@@ -51,10 +52,12 @@ class Grad(Property):
         subject.given_names["gradients_of"] = framework.part("backends").gradients_of
         for x in subject.floats[:1]:
             shape, dtype = subject.describe(x)
-            points = [[], [f"{x} = 0 * {x}"], *subject.alike]
-            if shape[1:] and 1 < shape[-1] == shape[-2] <= 4:
+            points = [[], *subject.alike]
+            if is_square := bool(shape[1:]) and 1 < shape[-1] == shape[-2] <= 4:
                 unit = Tensor(shape, dtype, "identity", is_exact=True)
                 points.append([f"{x} = {framework.spell(unit)}"])
+            if not (is_square and _NEVER_ZERO.search(subject.docs)):
+                points.append([f"{x} = 0 * {x}"])
             gradient = f"gradients_of({subject.as_function([x])})({x})[0]"
             yield from (Pair(_BACKWARD, Run(steps, gradient), Run(steps)) for steps in points)
 
@@ -100,7 +103,9 @@ class Grad(Property):
 
     @property
     def _is_everyday(self) -> bool:
-        return self.subject.is_ordinary and self.subject.is_in_range and not self.is_far_fetched
+        subject, usual = self.subject, self.usual
+        is_odd = sense.is_far_fetched(subject, usual) or sense.has_another_form(subject, usual)
+        return subject.is_ordinary and sense.is_in_range(subject) and not is_odd
 
     def cause(self, fault: Fault) -> str:
         return "an error in the gradient" if fault.pair.flaw else "a NaN gradient"

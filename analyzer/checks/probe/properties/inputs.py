@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Iterator
 
@@ -11,7 +10,6 @@ from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import SourceLine
 from everycall.analyzer.checks.probe.properties import lines
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
-from everycall.lib_scraping.calls.introspection import inspect_signature
 
 _IN_PLACE = r"in.?place|overwrit|mutat"
 _IN_DOCS = re.compile(
@@ -65,15 +63,8 @@ class Inputs(Property):
 
     def _parameter(self, path: str) -> str:
         key = path[1:].partition("]")[0]
-        with contextlib.suppress(Exception):
-            function = self.subject.scope.evaluate(self.subject.callee)
-            function = (
-                getattr(function, self.framework.forward_methods[0], function)
-                if self.subject.callee in self.subject.modules
-                else function
-            )
-            return list(inspect_signature(function).parameters)[int(key)]
-        return key.strip("'") * (not key.isdigit())
+        names = {str(at): name for at, name in enumerate(self.subject.parameters)}
+        return names.get(key, "") if key.isdigit() else key.strip("'")
 
     def is_minor(self, fault: Fault) -> bool:
         """A compiled function may say so in a schema, which its docstring does not repeat."""

@@ -62,5 +62,4 @@ class Meta(Property):
         """With mixed or unusual dtypes, it is often the real call that should have refused."""
         dtypes = {leaf.type for leaf in self.subject.given if leaf.is_inexact}
         is_empty = not all(len(leaf.elements) for leaf in self.subject.given)
-        is_stray = self.subject.has_stray_tensor and not self.subject.is_of_the_framework
-        return is_empty or len(dtypes) > 1 or is_stray
+        return is_empty or len(dtypes) > 1

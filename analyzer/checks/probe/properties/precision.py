@@ -14,7 +14,7 @@ from everycall.analyzer.checks.probe.observe.comparison import Place, Tolerance,
 from everycall.analyzer.checks.probe.observe.leaves import Leaf
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared, Verdict
-from everycall.analyzer.checks.probe.properties import doubts, edges, lines
+from everycall.analyzer.checks.probe.properties import doubts, edges, lines, sense
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property, largest
 from everycall.analyzer.checks.probe.properties.subject import Run, has_size
 
@@ -22,6 +22,7 @@ _LARGEST = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4e38}
 _PLAINLY_WRONG = 0.1
 _OF_IMAGES = re.compile(r"image|pixel|\bimg|uint8")
 _OF_HALVES = re.compile(r"float16|half.precision|\.half\b|fp16|autocast")
+_BY_DTYPE = re.compile(r"(?i)(eps|tol)\w*.*(\[[\w.]+\.dtype\]|dtype (==|is|in) )")
 _WRAPS, _TRUNCATES = "wraps around in small integers", "truncates when given integers"
 _IN_INTEGERS = "with integers"
 
@@ -80,6 +81,8 @@ class Precision(Property):
         doubts.require_none_that(self.subject, "solves", reason="ill-conditioned")
         self._require_more_than_luck(fault)
         if cmath.isfinite(self._got(fault)):
+            if any(_BY_DTYPE.search(x.text) for x in lines.run_by(self.subject, fault.pair.actual)):
+                raise NotCompared("it uses the dtype's own limits")
             with self._with_limits_of(fault.pair.how.removeprefix("in ")):
                 if not self.fault_in(fault.pair):
                     raise NotCompared("it uses the dtype's own limits")
@@ -116,7 +119,7 @@ class Precision(Property):
 
     def is_minor(self, fault: Fault) -> bool:
         subject, dtypes = self.subject, {leaf.type for leaf in self.subject.given}
-        if fault.difference.size < _PLAINLY_WRONG or not subject.is_in_range or self.is_unguarded:
+        if fault.difference.size < _PLAINLY_WRONG or not sense.is_in_range(subject):
             return True
         if fault.pair.flaw == _TRUNCATES:  # `np.array([1, 0, 0])` is a vector like any other
             is_usual = not self.framework.backends and dtypes <= {"int64", "float64"}
@@ -124,9 +127,11 @@ class Precision(Property):
         if fault.pair.flaw == _WRAPS:  # hardly any data comes as int8, and no angle as a byte
             return "int8" in dtypes or not (self._takes_bytes or self._is_a_distance(fault))
         is_lost = not cmath.isfinite(self._got(fault))
-        is_huge = abs(element(fault.leaves[0], fault.difference.position or 0)) > 1e30
+        true = abs(element(fault.leaves[0], fault.difference.position or 0))
         is_own = subject.is_of_the_framework
-        if is_huge or not subject.is_ordinary:
+        # So far out in a tail that nothing is left, a formula is past what it was written for.
+        is_faded = is_lost and true < 1e-12 and largest(subject.given) > 50 and not is_own
+        if true > 1e30 or is_faded or not subject.is_ordinary:
             is_wide = dtypes <= {"float32", "float64"}
             return not (is_lost and is_own and is_wide and self._is_of_one_number())
         if dtypes & {"float16", "bfloat16"}:

@@ -28,14 +28,6 @@ from everycall.lib_scraping.probe.run.subjects import EntryCall, seed_everything
 
 _LEAST, _MOST = 1e-6, 1e6
 """The sizes of ordinary numbers."""
-_UNIT_RANGE = re.compile(
-    r"[\[(]-?[01](\.0?)?, ?1(\.0?)?[\])]|between -?[01] and 1\b|\b0 ?(to|-|\.\.) ?1\b"
-    r"|probabilities|unit (quat|vec)|rotation matri|data_range|max_val"
-)
-_GUARD = re.compile(r"(\w+)(?:: [^=,]*)? ?= ?(?:\d(?:\.\d+)?e-\d+|0\.00\d+)\b")
-"""A parameter with a tiny default, such as an epsilon or a tolerance."""
-_PLAIN_NUMBERS = r"(?m)^ *{} *(: *|\()(float|int|tuple|list)\b(?!.*(tensor|array))"
-"""A parameter's type, as NumPy's and Google's styles of docstring give it."""
 
 
 class Run(NamedTuple):
@@ -233,29 +225,24 @@ class Subject:
         return all(len(leaf.elements) for leaf in self.given) and not is_extreme
 
     @cached_property
-    def is_in_range(self) -> bool:
-        """False for floats far beyond one, where the docs ask for fractions or unit vectors."""
-        floats = (leaf for leaf in self.given if leaf.is_inexact)
-        is_beyond = any(has_size(leaf, lambda x: x > 5) for leaf in floats)
-        return not (is_beyond and _UNIT_RANGE.search(f"{self.docs} {self.signatures}"))
-
-    @cached_property
-    def guards(self) -> set[str]:
-        """The arguments by which it sets an epsilon or a tolerance of its own."""
-        names = "|".join(_GUARD.findall(self.signatures)) or "(?!)"
-        return set(re.findall(rf"(?i)\b(?:{names})=[^,)]+", self.source.code))
-
-    @cached_property
-    def has_stray_tensor(self) -> bool:
-        """Whether it gives a tensor where the docs ask for numbers. NumPy's often mean both."""
-        if not (self.framework.module_types and isinstance(self.node, ast.Call)):
-            return False
-        given = {each.arg: each.value for each in self.node.keywords}
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        """Of what is called last, as far as they can be told."""
         with contextlib.suppress(Exception):
-            names = inspect_signature(self.scope.evaluate(self.callee)).parameters
-            given |= dict(zip(names, self.node.args, strict=False))
-        tensors = (str(x).lower() for x in given if ast.unparse(given[x]) in self.tensors)
-        return any(re.search(_PLAIN_NUMBERS.format(name), self.docs) for name in tensors)
+            called = self.scope.evaluate(self.callee)
+            if self.callee in self.modules:
+                called = getattr(called, self.framework.forward_methods[0], called)
+            return dict(inspect_signature(called).parameters)
+        return {}
+
+    @property
+    def bound(self) -> dict[str, str]:
+        """The code of each argument, by its parameter's name."""
+        if not isinstance(self.node, ast.Call):
+            return {}
+        named = (x.name for x in self.parameters.values() if x.kind < x.VAR_POSITIONAL)
+        given = dict(zip(named, self.node.args, strict=False))
+        given |= {str(each.arg): each.value for each in self.node.keywords}
+        return {name: ast.unparse(node) for name, node in given.items()}
 
     @property
     def is_of_the_framework(self) -> bool:

@@ -38,7 +38,6 @@ class Twins(Property):
         if not isinstance(subject.node, ast.Call) or not subject.node.args:
             return
         yield from self._with_out()
-        parameters = _parameters(subject.target) or {}
         if (first := ast.unparse(subject.node.args[0])) in subject.tensors:
             is_own = subject.is_of_the_framework
             if is_own and hasattr(subject.inputs[first], name):
@@ -50,15 +49,15 @@ class Twins(Property):
                     yield Pair(
                         "in place", Run([subject.calling(f"{first}.{name}_", skip=1)], first)
                     )
-                elif "inplace" in parameters:
+                elif "inplace" in subject.parameters:
                     twin = subject.calling(subject.callee, "inplace=True")
                     yield Pair("in place", Run(result=twin))
-        yield from self._as_module(parameters)
+        yield from self._as_module()
 
     def _with_out(self) -> Iterator[Pair]:
-        subject, parameters = self.subject, _parameters(self.subject.target)
+        subject, parameters = self.subject, self.subject.parameters
         results = [leaf for leaf in subject.first.result if leaf.shape is not None]
-        if not results or (parameters is not None and "out" not in parameters):
+        if not results or (parameters and "out" not in parameters):
             return
         layouts: list[Layout] = ["contiguous", *self.framework.layouts[:2]]
         for layout in layouts:
@@ -77,15 +76,14 @@ class Twins(Property):
                 steps = [f"out = {out}", subject.calling(subject.callee, "out=out")]
                 yield Pair(_WITH_OUT if layout == "contiguous" else _STRIDED, Run(steps, "out"))
 
-    def _as_module(self, parameters: dict[str, inspect.Parameter]) -> Iterator[Pair]:
+    def _as_module(self) -> Iterator[Pair]:
         """The constructor takes the options that it has too, with the function's own defaults."""
         node, (home, name) = self.subject.node, _module_like(self.subject.source.name)
         assert isinstance(node, ast.Call)
         options = _parameters(getattr(sys.modules[home], name)) if name else None
-        if options is None or len(node.args) > len(parameters):
+        parameters, given = self.subject.parameters, self.subject.bound
+        if options is None or len(given) < len(node.args) + len(node.keywords):
             return
-        given = dict(zip(parameters, map(ast.unparse, node.args), strict=False))
-        given |= {str(each.arg): ast.unparse(each.value) for each in node.keywords}
         for key in parameters.keys() & options.keys() - given.keys():
             if repr(parameters[key].default) != repr(options[key].default):
                 given[key] = repr(parameters[key].default)
@@ -102,7 +100,8 @@ class Twins(Property):
     def is_minor(self, fault: Fault) -> bool:
         """A module may keep its sums in a dtype of its own, and squeeze what it returns."""
         is_module = fault.pair.how == "as a module"
-        is_usual = self.subject.is_ordinary and not any("16" in x.type for x in self.subject.given)
+        dtypes = {x.type for x in self.subject.given} - {x.type for x in self.usual.given}
+        is_usual = self.subject.is_ordinary and dtypes <= {"float32", "float64", "int64"}
         return is_module and not (fault.difference.aspect == "values" and is_usual)
 
 
