@@ -141,7 +141,7 @@ class Grad(Property):
         )
         # What stops after some iterations may well give the gradient of their limit.
         is_cut_short = _ITERATES.search(subject.signatures)
-        if not shows_all and (math.isclose(*slopes, rel_tol=0.05) or is_cut_short):
+        if not shows_all and (math.isclose(*slopes, rel_tol=0.05, abs_tol=1e-4) or is_cut_short):
             raise NotCompared(MINOR)
         ran = " ".join([subject.docs, *(line.text for line in lines.run_by(subject, Run()))])
         if "nan" not in found.evidence.got and _CHOSEN.search(ran):

@@ -129,6 +129,8 @@ class Precision(Property):
         is_lost = not cmath.isfinite(self._got(fault))
         true = abs(element(fault.leaves[0], fault.difference.position or 0))
         is_own = subject.is_of_the_framework
+        if subject.source.kind == "method" and not subject.docs and largest(subject.given) > 50:
+            return not is_own  # a helper, which gets only what its object has prepared
         # So far out in a tail that nothing is left, a formula is past what it was written for.
         is_faded = is_lost and true < 1e-12 and largest(subject.given) > 50 and not is_own
         if true > 1e30 or is_faded or not subject.is_ordinary:
