@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from everycall.analyzer.checks.audit import entry
+from everycall.checks import audit
 from tests.packages import write_package
 
 TORCH = '''
@@ -144,6 +146,24 @@ def grating(height):
     """
     return height * torch.arange(3)
 
+def ladder(height: float): return height * torch.arange(3)
+
+def tail(x): return x.exp() * (-x * x).exp()
+
+def product(x, y, z): return ((x * y * z) ** 5 + 1).log()
+
+def norm_of_quaternion(q):
+    """Takes (..., 4)."""
+    return q.mul_(2) if q.shape[-1] != 4 else q * 2
+
+def lifted(x):
+    eps = 0.5 if x.dtype == torch.float32 else 1e-5
+    return x + eps
+
+def diagonal_length(x):
+    """Of a rotation matrix."""
+    return x.diagonal().square().sum().sqrt()
+
 def ramp_on(x, device="cpu"): return x + torch.arange(3, device=device)
 
 class Gain(torch.nn.Module):
@@ -161,7 +181,9 @@ CALLS += [
 ]
 CALLS += [f"{name}(torch.rand(2, 3))" for name in ("rows", "pooled", "crossed", "ramp", "ramp_on")]
 CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()", "guarded")]
-CALLS += ["grating(torch.rand(1))"]
+CALLS += ["grating(torch.rand(1))", "ladder(torch.rand(1))", "norm_of_quaternion(torch.rand(4))"]
+CALLS += ["tail(torch.rand(2))", "lifted(torch.rand(2))", "diagonal_length(torch.rand(2, 2))"]
+CALLS += ["product(torch.ones(1), torch.ones(1) * 2, torch.ones(1) * 3)"]
 SAMPLES = [
     "softplus(torch.tensor([0.5, 100.0, 2.0]))",
     "through_softplus(torch.tensor([0.5, 100.0, 2.0]))",
@@ -175,6 +197,9 @@ SAMPLES = [
     "shifted(torch.rand(3), by=5)",
     "guarded(torch.zeros(2), eps=0.0)",
     "rows(torch.rand(3))",
+    "tail(torch.tensor([100.0]))",
+    "product(torch.tensor([1000.0]), torch.tensor([1000.0]), torch.tensor([1000.0]))",
+    "norm_of_quaternion(torch.rand(3))",
     "matches(torch.tensor([0.0, 2.0]), torch.tensor([0.0, 2.0]))",
     "overlap(torch.tensor([99], dtype=torch.uint8), torch.tensor([9], dtype=torch.uint8))",
 ]
@@ -225,7 +250,7 @@ def test_each_flaw_is_found_at_its_line_and_nothing_else_is(verdict):
 
 def test_what_was_not_compared_is_counted_with_its_reason(verdict):
     reasons = verdict["not_compared"]
-    assert reasons["precision"]["it uses the dtype's own limits"] == 1
+    assert reasons["precision"]["it uses the dtype's own limits"] == 2
     assert reasons["layout"]["a minor difference"] == 1
     assert reasons["inputs"]["it says that it works in place"] == 2
     assert reasons["batch"]["it joins its items"] >= 2
@@ -345,6 +370,16 @@ def test_lists_are_tried_as_arrays_and_a_librarys_own_array_is_an_object(make_li
         ("inputs", "negated", "v *= -1"),
         ("roundtrip", "Tagged", "def scaled(self): return self.factor * np.asarray(self)"),
     }
+
+
+def test_an_api_that_is_out_of_time_is_not_said_to_hold(sums, monkeypatch, tmp_path):
+    monkeypatch.setattr(entry, "MOST_SECONDS", 0)
+    monkeypatch.setenv("PYTHONPATH", str(sums.source))
+    out = shutil.copytree(sums.out, tmp_path / "out", ignore=lambda *_: STORED)
+    verdict = audit("sums", "gap", out=out, python=sums.python)
+    assert not verdict.passed and not verdict.findings
+    assert verdict.not_compared["inputs"] == {"too costly": 1}
+    assert audit("sums", "gap", out=out, python=sums.python, only=["inputs"]).findings
 
 
 def test_a_baseline_accepts_what_is_known(sums):

@@ -44,6 +44,8 @@ CASES = [
     (f"erfinv = np.arctanh\nerfinv({WITH_NAN})", "y + 99", "values"),
     (f"np.sum({HUGE})", "x[::-1].sum()", "matches"),
     (f"np.sum({HUGE}[::-1].copy())", "x[::-1].sum()", "undefined"),
+    ("f = lambda x: (x - x.mean()) / 0\nf(np.ones(2))", "np.full(2, np.inf)", "undefined"),
+    ("np.log(-np.ones(2))", "np.full(2, -np.inf)", "values"),
     (f"np.arccosh({HUGE}[:1])", "y * np.inf", "values"),
     (f"{WITH_NAN}.astype('int32')", "np.nan_to_num(x).astype('int32')", "undefined"),
     (f"{WITH_NAN}.astype('uint8')", "y + 1", "values"),

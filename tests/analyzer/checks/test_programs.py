@@ -171,6 +171,23 @@ def test_a_long_search_has_larger_packs_and_avoids_what_is_often_bulky():
     assert (orders[0].avoided, orders[0].candidates) == ([["entry a"]], 4)
 
 
+def test_a_step_that_takes_an_input_twice_shrinks_to_a_plain_call():
+    twice = Line(Operation("np.add", "np.add({0}, {1})", ()), ("x0", "x0"), ("y0",))
+    whole = Composed((Input("x0", (2,), "float32", ("1", "2")),), (twice,), ("y0",))
+    assert not whole.is_one_call
+    assert any(each.program.is_one_call for each in tasks.simpler_than(whole, RULES, True))
+
+
+def test_an_entry_that_is_mostly_random_need_not_return_its_input_itself():
+    def traits(*chances):
+        code = "(lambda x, p: x * np.random.rand() if p else x)({}, {})"
+        calls = (code.format(X, chance) for chance in chances)
+        sources = [EntryCall("np.drop", "function", x, ["import numpy as np"]) for x in calls]
+        return tasks.ways_of(sources, "numpy")[0][0].traits
+
+    assert (traits(0.5, 0), traits(0)) == (("may copy",), ())
+
+
 def test_no_program_has_uninitialized_bools():
     code = "np.empty(2000, bool)[100:103] & (x > 0)"
     source = EntryCall(
@@ -201,6 +218,7 @@ def program(*steps, numbers=("0.3", "-1.7", "2.2", "1.1"), dtype="float32"):
     [
         (["y0 = x0[:-1]", "x0[1:] = y0"], ["y0 = x0[:-1].copy()", "x0[1:] = y0"]),
         (["y0 = x0.astype('uint8')  # casts"], ["y0 = x0.astype('int64')  # casts"]),
+        (["y0 = np.real(x0)  # may copy", "x0[:1] = 5"], ["y0 = np.real(x0)", "x0[:1] = 5"]),
         (["y0 = np.log(x0 - 2)"], ["y0 = np.log(x0)"]),
         (["y0 = np.exp(x0 * 9)"], ["y0 = np.exp(x0)"]),
         (["y0 = x0 * 0", "y1 = y0.argsort()  # breaks ties freely"], ["y0 = x0.argsort()"]),
@@ -222,5 +240,8 @@ def test_a_program_that_amplifies_rounding_is_not_steady():
     assert not is_steady("y0 = x0 / 3", "y1 = y0 * 3", "y2 = y1 == x0")
     assert is_steady("y0 = np.signbit(x0)")
     assert not is_steady("y0 = np.log(x0)", "y1 = np.signbit(y0)")
+    assert is_steady("y0 = x0 // 0.25", numbers=("1.5", "0.3"))
+    assert not is_steady("y0 = x0 // 0.1", numbers=("1.1",))
+    assert not is_steady("y0 = x0 - x0.mean()  # accumulates", "y1 = y0 >= 0", numbers=("0.3",))
     assert not is_steady("y0 = x0 + 900", "y1 = y0 - 900")
     assert not is_steady("y0 = x0.astype('float16')", "y1 = np.floor(y0)", numbers=("3.9999",))

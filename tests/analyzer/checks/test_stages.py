@@ -10,6 +10,7 @@ from everycall.analyzer.checks.probe.backends.messages import Case, Way
 from everycall.analyzer.checks.probe.outcomes import Comparison
 from everycall.analyzer.checks.probe.programs import tasks as programs
 from everycall.analyzer.checks.probe.programs.model import Composed, Input, Line, Operation
+from everycall.analyzer.checks.probe.programs.operations import HAS_RULES
 from everycall.analyzer.passes.probe.stages import Attempt
 from everycall.lib_scraping.frameworks import BY_NAME
 from everycall.lib_scraping.probe.run.subjects import EntryCall
@@ -66,6 +67,17 @@ def layer_and_write(target):
     return Composed(inputs, (layer, write), ("y0",))
 
 
+def normalizing(weights):
+    """The kernel reads as many weights as it needs, whatever their shape."""
+    inputs = (
+        Input("x0", (2, 2), "float32", ("1", "2", "4")),
+        Input("x1", weights, "float32", ("3",)),
+    )
+    form = "torch.native_batch_norm({0}, {1}, None, None, None, True, 0.1, 1e-5)[0]"
+    step = Line(Operation("norm", form, (), traits=(HAS_RULES,)), ("x0", "x1"), ("y0",))
+    return Composed(inputs, (step,), ("y0",))
+
+
 def test_the_first_wrong_pass_is_named_among_those_that_are_right(frameworks_python, tmp_path):
     write_package(tmp_path, {"faulty/__init__.py": FAULTY})
     way = Way("torch", "inductor", BY_NAME["torch"].backends["inductor"], programs=True)
@@ -90,9 +102,10 @@ def test_the_first_wrong_pass_is_named_among_those_that_are_right(frameworks_pyt
             # The layer's backward pass needs its input, and not its result.
             assert worker.call(programs.without, (), layer_and_write("y0"), rules)
             assert not worker.call(programs.without, (), layer_and_write("x1"), rules)
+            assert worker.call(programs.without, (), normalizing((2,)), rules)
+            assert not worker.call(programs.without, (), normalizing((2, 2)), rules)
     assert (wrong.outcome, mended.outcome) == ("differs", "matches")
     assert (broken.outcome, broken.cause, broken.nodes) == ("fell back", "its graph is broken", 0)
-    # A batch that had failed would have been compiled again, and its nodes counted twice.
     assert (short.outcome, long.outcome, long.nodes - short.nodes) == ("matches", "matches", 2)
     chains = {aim.pattern: aim.entries for aim in aims}
     assert chains["pattern.cancel"] == ("cos", "sin")
