@@ -321,6 +321,16 @@ def negated(v):
     v *= -1
     return v.sum()
 
+def stamped(header, v):
+    header["size"] = len(v)
+    return header, v * 1
+
+def consumed(header, v): return v * header.pop("gain")
+
+def continuous(v):
+    flips = np.sign((v[1:] * v[:-1]).sum(1, keepdims=True)).cumprod(0)
+    return np.concatenate([v[:1], v[1:] * flips])
+
 class Tagged(np.ndarray):
     def __new__(cls):
         made = np.ones(3).view(cls)
@@ -364,10 +374,13 @@ def test_a_checkout_needs_no_earlier_step(everycall, tmp_path):
 
 def test_lists_are_tried_as_arrays_and_a_librarys_own_array_is_an_object(make_library):
     calls = ["unit([1.0, 2.0])", "halved([1.0, 3.0])", "negated([1.0, 2.0])", "Tagged().scaled()"]
+    calls += ["stamped({}, np.ones(2))", "consumed({'gain': 2}, np.ones(2))"]
+    calls += ["continuous(np.array([[1.0, 2.0], [-1.0, -3.0]]))"]
     verdict = make_library("vectors", "numpy", VECTORS, calls, []).json("audit")
     assert {(x["backend"], short(x["names"]), x["line"]["text"]) for x in verdict["findings"]} == {
         ("precision", "unit", "made[:] = v / np.linalg.norm(v)"),
         ("inputs", "negated", "v *= -1"),
+        ("inputs", "consumed", 'def consumed(header, v): return v * header.pop("gain")'),
         ("roundtrip", "Tagged", "def scaled(self): return self.factor * np.asarray(self)"),
     }
 

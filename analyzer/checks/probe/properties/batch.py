@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 
 from everycall.analyzer.checks.probe.observe.observation import Observation
@@ -18,8 +19,9 @@ _NO_ITEMS = "the result has no item for each input"
 _MOST_REVERSED = 1000
 _ODD_SIZES, _PLAIN_SIZES = (1, 3), (5, 7, 2)
 """An axis of one is squeezed away with others, and one of three is taken for a vector."""
-_ORDINARY: tuple[tuple[Fill, str], ...] = (("random", ""), ("signed", ""), ("signed", " * 100"))
-"""Clipping by a norm, or guessing the range of the data, joins items only at some scales."""
+_ORDINARY: tuple[tuple[Fill, str], ...] = (("random", ""), ("signed", ""), ("signed", " * -100"))
+"""Clipping by a norm, or guessing the range of the data, joins items only at some scales
+and signs."""
 
 
 class Batch(Property):
@@ -103,15 +105,19 @@ class Batch(Property):
         if self._size > 1 and self._names[1:] and not self.seen(uneven).error:
             raise NotCompared("its inputs have one length by chance")
         floats = [x for x in subject.floats if x in self._names]
-        size = max(self._size, 2)
-        for fill, scale in _ORDINARY if floats else ():
+        own_size = max(self._size, 2)
+        for size, (fill, scale) in itertools.product(
+            (own_size, _PLAIN_SIZES[1]), _ORDINARY if floats else ()
+        ):
             steps = self._rows(f"[0] * {size}") * (size != self._size)
             for x in floats:
                 shape, dtype = subject.describe(x)
                 made = Tensor((size, *shape[1:]), dtype, fill, is_exact=True)
                 steps.append(f"{x} = {self.framework.spell(made)}{scale}")
             pairs = [self._alone(item, size, *steps) for item in range(size)[:: size // 8 + 1]]
-            if own and own.how == _BESIDE:  # a position may count, as in a window
+            if (
+                own and own.how == _BESIDE and size == own_size
+            ):  # a position may count, as in a window
                 runs = (x._replace(steps=[*steps, *x.steps]) for x in (own.actual, own.expected))
                 pairs.append(Pair(_BESIDE, next(runs), next(runs), own.items))
             for pair in pairs:

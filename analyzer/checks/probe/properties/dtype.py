@@ -20,7 +20,7 @@ _SAYS_SO = re.compile(
 )
 _MIXES = re.compile(r"(?is)(double|float64).*\bfloat(32)?\b|\bfloat(32)?\b.*(double|float64)")
 _OF_LABELS = re.compile(r"label|class(es|if)|binary")
-_CASTS = re.compile(r"float32|\.float\b|FloatTensor")
+_CASTS = re.compile(r"float32|complex64|\.float\b|FloatTensor")
 _LARGE = 20
 _FINE, _COARSE = 3e-9, 1e-3
 """Steps that float32 cannot take, and that it can."""

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 
 from everycall.analyzer.checks.probe.observe.comparison import EXACT, compare
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import SourceLine
-from everycall.analyzer.checks.probe.properties import lines
+from everycall.analyzer.checks.probe.properties import lines, sense
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
+from everycall.analyzer.checks.probe.properties.subject import Run
 
 _IN_PLACE = r"in.?place|overwrit|mutat"
 _IN_DOCS = re.compile(
     rf"{_IN_PLACE}|(is|are|be|gets?) (modified|updated|changed|filled|altered|written|consumed)"
     r"|\b(modifies|updates|fills|alters)\b"
 )
-_IN_NAME = re.compile(rf"_$|{_IN_PLACE}|update")
+_IN_NAME = re.compile(rf"_$|{_IN_PLACE}|update|\.(re)?(set|clear|append|init)(_\w+)?$")
 _IN_PARAMETER = re.compile(r"^(out|output|dst|dest|memo)$|_out$|^out_|running|buffer|cache|state")
 _IN_CALL = re.compile(r"(in_?place|overwrite\w*)=True|copy=(False|None)")
 
@@ -44,8 +46,17 @@ class Inputs(Property):
         return None
 
     def doubt(self, fault: Fault) -> Fault:
-        if re.search(r"\blambda\b|Identity\b", self.subject.source.code):
+        subject = self.subject
+        if sense.has_a_stand_in(subject):
             raise NotCompared("a function that it was given may return its own argument")
+        with subject.ready(Run()):
+            args, kwargs = subject.scope.evaluate(subject.arguments)
+            result = subject.scope.evaluate(subject.callee)(*args, **kwargs)
+        key = ast.literal_eval(fault.difference.paths[0][1:].partition("]")[0])
+        changed = (kwargs if isinstance(key, str) else args)[key]
+        results = result if isinstance(result, tuple) else [result]
+        if isinstance(changed, dict) and any(each is changed for each in results):
+            raise NotCompared("it gives the dict back with its updates")
         return fault
 
     def _require_unannounced(self, parameter: str) -> None:

@@ -34,7 +34,9 @@ def is_far_fetched(subject: Subject, usual: Subject) -> bool:
         return True
     if subject.is_of_the_framework:
         return False
-    if _has_stray_tensor(subject) or _is_swamped(subject) > _is_swamped(usual):
+    if has_a_stand_in(subject) or _has_stray_tensor(subject):
+        return True
+    if _is_swamped(subject) > _is_swamped(usual):
         return True
     pairs = zip(subject.given, usual.given, strict=False)
     if _floats(subject) and any(plain.is_inexact > own.is_inexact for own, plain in pairs):
@@ -55,6 +57,11 @@ def has_another_form(subject: Subject, usual: Subject) -> bool:
     has_other_ranks = min(more, default=0) < 0 or (any(more) and not subject.framework.module_types)
     is_broadcast = [len(set(side)) for side in zip(*pairs[:2], strict=True)] == [2, 1]
     return len(subject.given) < len(usual.given) or has_other_ranks or is_broadcast
+
+
+def has_a_stand_in(subject: Subject) -> bool:
+    """For a function of the user's, which would have had some work to do."""
+    return bool(re.search(r"\blambda\b|Identity\b", subject.source.code))
 
 
 def _shapes(subject: Subject, usual: Subject) -> list[tuple[tuple[object, ...], ...]]:
