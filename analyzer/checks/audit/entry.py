@@ -135,7 +135,6 @@ class Auditor:
 
     def _confirmed(self, rule: Rule, at: int, found: Comparison) -> Failed | None:
         """A failure counts only in a process that has run nothing else."""
-
         has_time = self._timer()
 
         def attempt(source: EntryCall) -> Comparison | None:

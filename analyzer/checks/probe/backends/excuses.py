@@ -131,12 +131,8 @@ class Arbiter:
     def _is_undefined(self, want: Leaf, at: int, was: Any, now: Any) -> bool:
         if isinstance(was, complex) and not cmath.isfinite(was) and not cmath.isfinite(now):
             return True  # which of the two parts is NaN or infinite means nothing
-        is_made_nan = isinstance(was, float) and math.isnan(was) and not self._has_special
-        if (
-            is_made_nan
-            and now in (math.inf, -math.inf)
-            and self._trial.runs_one_that("accumulates")
-        ):
+        is_pole = isinstance(was, float) and math.isnan(was) and now in (math.inf, -math.inf)
+        if is_pole and not self._has_special and self._trial.runs_one_that("accumulates"):
             return True  # as of `(x - mean) / 0`, whose terms may be taken in any order
         if not self._tamed or is_close(self._tamed[want.path][at], was, 0, 0):
             return False  # no extreme input has a part in this element

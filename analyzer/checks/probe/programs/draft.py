@@ -107,7 +107,7 @@ class Draft:
         operands = self.operands(line)
         if not self._is_defined(line, [self.variables[name] for name in operands]):
             return None
-        writes = [getattr(names[name], "_version", 0) for name in operands]
+        writes = self._writes_to(operands)
         result = self.scope.evaluate(line.expression)
         self._is_spoilt = self._framework.writes_in_place
         written = [name for name in operands if self._is_spoilt and self._has_changed(name)]
@@ -116,8 +116,7 @@ class Draft:
             is_alone = result is None or result is names[written[0]]
             return line._replace(results=()) if is_alone and self._wrote(line, written) else None
         is_operand = any(result is names[name] for name in operands)
-        has_written = writes != [getattr(names[name], "_version", 0) for name in operands]
-        if has_written or (line.operation.kind == "writes" and is_operand):
+        if writes != self._writes_to(operands) or (line.operation.kind == "writes" and is_operand):
             return None  # it has changed nothing
         is_several = isinstance(result, (list, tuple))
         results = list(result) if is_several else [result]
@@ -130,6 +129,10 @@ class Draft:
             if not self._is_fit(self.variables[name], line):
                 return None
         return line._replace(results=tuple(own))
+
+    def _writes_to(self, operands: Sequence[str]) -> list[int]:
+        """torch counts them, even those that leave the values as they were."""
+        return [getattr(self.scope.names[name], "_version", 0) for name in operands]
 
     def _described(self, name: str, line: int | None) -> Variable:
         live = self.scope.names[name]

@@ -106,18 +106,16 @@ class Batch(Property):
             raise NotCompared("its inputs have one length by chance")
         floats = [x for x in subject.floats if x in self._names]
         own_size = max(self._size, 2)
-        for size, (fill, scale) in itertools.product(
-            (own_size, _PLAIN_SIZES[1]), _ORDINARY if floats else ()
-        ):
+        tries = itertools.product((own_size, _PLAIN_SIZES[1]), _ORDINARY if floats else ())
+        for size, (fill, scale) in tries:
             steps = self._rows(f"[0] * {size}") * (size != self._size)
             for x in floats:
                 shape, dtype = subject.describe(x)
                 made = Tensor((size, *shape[1:]), dtype, fill, is_exact=True)
                 steps.append(f"{x} = {self.framework.spell(made)}{scale}")
             pairs = [self._alone(item, size, *steps) for item in range(size)[:: size // 8 + 1]]
-            if (
-                own and own.how == _BESIDE and size == own_size
-            ):  # a position may count, as in a window
+            # A position may count, as in a window.
+            if own and own.how == _BESIDE and size == own_size:
                 runs = (x._replace(steps=[*steps, *x.steps]) for x in (own.actual, own.expected))
                 pairs.append(Pair(_BESIDE, next(runs), next(runs), own.items))
             for pair in pairs:

@@ -128,11 +128,11 @@ class Precision(Property):
             return "int8" in dtypes or not (self._takes_bytes or self._is_a_distance(fault))
         is_lost = not cmath.isfinite(self._got(fault))
         true = abs(element(fault.leaves[0], fault.difference.position or 0))
-        is_own = subject.is_of_the_framework
-        if subject.source.kind == "method" and not subject.docs and largest(subject.given) > 50:
+        is_own, is_large = subject.is_of_the_framework, largest(subject.given) > sense.LARGE
+        if is_large and subject.source.kind == "method" and not subject.docs:
             return not is_own  # a helper, which gets only what its object has prepared
         # So far out in a tail that nothing is left, a formula is past what it was written for.
-        is_faded = is_lost and true < 1e-12 and largest(subject.given) > 50 and not is_own
+        is_faded = is_lost and true < 1e-12 and is_large and not is_own
         if true > 1e30 or is_faded or not subject.is_ordinary:
             is_wide = dtypes <= {"float32", "float64"}
             return not (is_lost and is_own and is_wide and self._is_of_one_number())

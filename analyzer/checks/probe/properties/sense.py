@@ -19,7 +19,8 @@ _IN_DOCS = r"(?m)^ *{} *(?:: *|\()(.*)"
 _NUMBERS = re.compile(r"(<class '|(typing\.)?optional\[)?(typing\.)?(float|int|tuple|list)\b")
 _LAST_SIZE = re.compile(r"[\w.*], ?([2-9])[)\]]|\b[a-z\d] ?x ?([2-9])\b")
 """As in `(..., 4)` and `N x 3`."""
-_LARGE = 50
+LARGE = 50
+"""Beyond this, an exponential is about to overflow."""
 
 
 def is_in_range(subject: Subject) -> bool:
@@ -94,7 +95,7 @@ def _has_stray_tensor(subject: Subject) -> bool:
 def _is_swamped(subject: Subject) -> bool:
     """Data may be large or zero. A third tensor is a rate, a bound or a scale, which is not."""
     odd = (
-        has_size(leaf, lambda x: x > _LARGE) or not has_size(leaf, lambda x: x > 0)
+        has_size(leaf, lambda x: x > LARGE) or not has_size(leaf, lambda x: x > 0)
         for leaf in _floats(subject)
     )
     return sum(odd) > 2
