@@ -85,9 +85,14 @@ def size(axis: int, new: int, old: int | None = None) -> Edit:
     return of_tensors(f"axis {axis}: {new}", resized)
 
 
+def is_drawn(tensor: Tensor) -> bool:
+    """Someone's code for a tensor would be lost with another shape."""
+    return not isinstance(tensor.fill, Written)
+
+
 def batch(new: int = 2) -> Edit:
-    """For a batch of one. Someone's code for a tensor would be lost, so that stays."""
-    return size(0, new, old=1).where(lambda t: not isinstance(t.fill, Written))
+    """For a batch of one."""
+    return size(0, new, old=1).where(is_drawn)
 
 
 def rank(more: int, at_end: bool = False) -> Edit:

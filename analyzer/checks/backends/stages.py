@@ -32,12 +32,14 @@ class Stages:
             graphs, switches = (
                 [x for x in attempts if x.way == way] for way in ("up to", "without")
             )
-            is_graph_right = not graphs or self.arranged(case, graphs[-1]).outcome == "matches"
-            for attempt in () if is_graph_right else graphs:
+            last = self.arranged(case, graphs[-1]).outcome if graphs else "matches"
+            for attempt in graphs[:-1] if last != "matches" else ():
                 if self.arranged(case, attempt).outcome == "differs":
                     return attempt
+            if last == "differs":
+                return graphs[-1]
             if attempts and compiles:
-                generation = Attempt(CODE_GENERATION, "without") if is_graph_right else None
+                generation = Attempt(CODE_GENERATION, "without") if last == "matches" else None
                 return self._mending(case, switches) or generation
         return None
 

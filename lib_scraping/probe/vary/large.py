@@ -20,6 +20,8 @@ _COUNTS = (131_101, 32_771)
 """At the first, the sum of the positions of a third of the elements is past the largest int32."""
 _WORK_ALONG_AN_AXIS, _WORK_OF_MANY = 2_000_000, 15_000_000
 _MOST_AXES, _LARGEST = 4, 600_000
+_STEEPEST = 2.3
+"""Where the work grows faster than with the square, a trial with thousands takes gigabytes."""
 # Listed elements would repeat with a short period, and be slow to build.
 _DRAWN = edits.fill("random").where(lambda tensor: isinstance(tensor.fill, (Numbers, Written)))
 
@@ -28,11 +30,12 @@ Grow = Callable[[int], Iterable[Variant]]
 
 def samples(base: Variant, runs: Runs, dtypes_that_work: Iterable[str]) -> Iterator[Run]:
     """Thousands along each axis in turn, then in half precision, then many elements with ties."""
-    long: dict[int, Run] = {}
+    long, power = dict[int, Run](), 0.0
     axes = list(range(-1, -len(base.shape) - 1, -1))[:_MOST_AXES]
     for axis in axes:
-        grow = partial(_along, axis, base)
-        if run := _largest(grow, 32, _LENGTHS, _WORK_ALONG_AN_AXIS, runs):
+        growth = _Growth(partial(_along, axis, base), 32, runs)
+        power = max(power, growth.power)
+        if run := growth.largest(_LENGTHS, _WORK_ALONG_AN_AXIS):
             long[axis] = run
             yield run
     # A sum of thousands is where half precision needs a wider accumulator.
@@ -42,8 +45,9 @@ def samples(base: Variant, runs: Runs, dtypes_that_work: Iterable[str]) -> Itera
             tried = filter(None, map(runs.attempt, change.ways(run.variant)))
             yield from itertools.islice((each for each in tried if each.works), 1)
     # An image has two axes that grow, and a matrix may have to stay square.
-    tied = partial(_tied, list(long)[:2] or axes[:2], base)
-    yield from filter(None, [_largest(tied, 1024, _COUNTS, _WORK_OF_MANY, runs)])
+    if power < _STEEPEST:
+        tied = _Growth(partial(_tied, list(long)[:2] or axes[:2], base), 1024, runs)
+        yield from filter(None, [tied.largest(_COUNTS, _WORK_OF_MANY)])
 
 
 def past_limit(limit: int, variant: Variant) -> list[Variant]:
@@ -53,24 +57,29 @@ def past_limit(limit: int, variant: Variant) -> list[Variant]:
     return [way for count in counts for way in _with_elements(count + 1, variant, axes)[:1]]
 
 
-def _largest(grow: Grow, trial: int, sizes: Sequence[int], most: int, runs: Runs) -> Run | None:
-    """At the largest size that stays within so much work, as two small trials foretell it.
+class _Growth:
+    """How a call's work grows with a size, as two small trials foretell it.
 
     Python may loop over the elements, and an operator may make one for each pair of them.
     """
-    works = ((way, runs.work_of(variant)) for way, variant in enumerate(grow(trial)))
-    way, less = next((pair for pair in works if pair[1]), (0, 0))
 
-    def at(*sizes: int) -> Iterator[Variant]:
-        return (each for size in sizes for each in itertools.islice(grow(size), way, way + 1))
+    def __init__(self, grow: Grow, trial: int, runs: Runs) -> None:
+        self._grow, self._trial, self._runs = grow, 2 * trial, runs
+        works = ((way, runs.work_of(variant)) for way, variant in enumerate(grow(trial)))
+        self._way, less = next((pair for pair in works if pair[1]), (0, 0))
+        self._work = less and sum(map(runs.work_of, self._at(self._trial)))
+        self.power = max(math.log2(self._work / less), 1) if self._work else 0
 
-    if not less or not (more := sum(map(runs.work_of, at(2 * trial)))):
-        return None
-    power = max(math.log2(more / less), 1)
-    affordable = (size for size in sizes if more * (size / 2 / trial) ** power <= most)
-    # A size may have to be even, or divisible.
-    tries = (variant for size in affordable for variant in at(size, size + -size % 48))
-    return next((run for run in map(runs.attempt, tries) if run and run.works), None)
+    def largest(self, sizes: Sequence[int], most: int) -> Run | None:
+        """At the first of the sizes that stays within so much work."""
+        affordable = (x for x in sizes if 0 < self._work * (x / self._trial) ** self.power <= most)
+        # A size may have to be even, or divisible.
+        tries = (variant for size in affordable for variant in self._at(size, size + -size % 48))
+        return next((run for run in map(self._runs.attempt, tries) if run and run.works), None)
+
+    def _at(self, *sizes: int) -> Iterator[Variant]:
+        for size in sizes:
+            yield from itertools.islice(self._grow(size), self._way, self._way + 1)
 
 
 def _along(axis: int, base: Variant, size: int) -> Iterator[Variant]:

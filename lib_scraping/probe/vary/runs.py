@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import math
 import re
 import time
 import traceback
@@ -26,6 +27,8 @@ from everycall.lib_scraping.probe.vary.variant import Variant
 SEED = 0
 """Every sample is first run under this seed, and sets it itself."""
 _MAX_ELEMENTS, _MAX_CODE = 1_300_000, 1700
+_MOST_GROWTH = 100
+"""From the inputs to a large result. An outer product makes gigabytes of a few small tensors."""
 _ELEMENTS_A_STEP = 1000
 _WEIGHT_OF_INPUTS = 15
 """Each is drawn, and each check of the sample copies and compares it several times."""
@@ -76,7 +79,7 @@ class Runs:
         """Counts down to the step that is only traced, and is negative once that has been done."""
         self._may_run_dry = framework.compiles_each_try
         self._mishaps, self._seconds = 0, 0.0
-        self._usual_steps = 0
+        self._usual_steps, self._usual_size, self._most_elements = 0, 0, _MAX_ELEMENTS
 
     @property
     def has_budget(self) -> bool:
@@ -94,10 +97,11 @@ class Runs:
         """None for a variant that is too large. One that has been run gives the same run again."""
         call = variant.whole(self._framework)
         size = sum(tensor.size for _, tensor in variant.tensors)
+        self._usual_size = self._usual_size or size
         code = call.code(self._framework) if size <= _MAX_ELEMENTS else ""
         if (run := self._tried.get(code)) and not (needs_result and run.is_dry):
             return run
-        if not 0 < len(code) <= _MAX_CODE or self._has_given_up:
+        if not 0 < len(code) <= _MAX_CODE or size > self._most_elements or self._has_given_up:
             return None
         self._tried[code] = self._first_attempt(variant, call, code, size, needs_result)
         return self._tried[code]
@@ -142,6 +146,12 @@ class Runs:
         # Sizes and counts stand for time, which would differ between runs.
         work = size / 20_000 + self.tracer.lines_run / 3000 + self._operators.total() / 300
         self.budget -= 1 + work + run.outcome.weights / 50_000
+        made = sum(_size(self._framework, each) for each in run.outcome.outputs)
+        if self._tried and made > max(_MAX_ELEMENTS, _MOST_GROWTH * size):
+            if size > 2 * self._usual_size:  # and not some option has done it
+                self._most_elements = size // 2
+            error = RefusedError("too large", f"its result has {made:,} elements")
+            return Run(variant, Outcome(call, code, error, stage=len(call.steps) - 1))
         return run
 
     def _run(self, variant: Variant, call: Program, code: str, is_dry: bool = False) -> Run:
@@ -184,6 +194,11 @@ class Runs:
             if not self._counts_operators:
                 return invocation()
             return self._framework.recording(invocation.__call__, self._operators, self._options)
+
+
+def _size(framework: Framework, tensor: Any) -> int:
+    shape, _ = (frameworks.of_tensor(tensor) or framework).describe(tensor)
+    return math.prod(size or 0 for size in shape)
 
 
 def _has_drawn(framework: Framework, code: str) -> bool:

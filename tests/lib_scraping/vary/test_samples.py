@@ -40,6 +40,9 @@ SOURCE = """
     def pairwise(x: np.ndarray):
         return sum(float((x > item).mean()) for item in x.ravel())
 
+    def grid(x: np.ndarray):
+        return np.multiply.outer(np.multiply.outer(x, x), x)
+
     _POOLS = {"mean": np.mean, "peak": np.max}
 
     def _pool(key):
@@ -143,6 +146,11 @@ def test_each_axis_is_made_long_in_turn_unless_python_loops_over_it(entries):
     assert all(math.prod(shape) < 10_000 for shape in shapes("tiny.pairwise"))
 
 
+def test_no_sample_makes_a_huge_result_of_small_inputs(entries):
+    sizes = [math.prod(x.outputs[0].shape) for x in entries["tiny.grid"].samples if x.outputs]
+    assert len(sizes) > 10 and max(sizes) <= 1_300_000
+
+
 def test_an_option_gets_the_sizes_that_depend_on_it_and_the_keys_of_a_table(entries):
     working = [sample.code for sample in entries["tiny.grouped"].samples if not sample.raises]
     assert any("groups=2" in code for code in working)
@@ -200,7 +208,7 @@ def test_three_shards_merged_are_one_run_and_a_second_run_reuses_it(
     lacking = project.everycall("merge", *shards[:2], "--out", tmp_path / "all")
     assert lacking.returncode == 2 and "missing shard 3/3" in lacking.stderr
     assert project.everycall("merge", *shards, "--out", tmp_path / "all").returncode == 0
-    assert "10 entries have not changed" in varied(project, out=tmp_path / "all").stderr
+    assert "11 entries have not changed" in varied(project, out=tmp_path / "all").stderr
     for name in ("samples.jsonl", "vary.json"):
         assert (tmp_path / "all/tiny" / name).read_text() == (
             project.out / "tiny" / name

@@ -8,7 +8,7 @@ from functools import partial
 
 from everycall.lib_scraping.calls import edits
 from everycall.lib_scraping.calls.program import Slot
-from everycall.lib_scraping.calls.values import Fill, Numbers, Tensor, Written
+from everycall.lib_scraping.calls.values import Fill, Numbers, Tensor
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.vary.changes.dtypes import converted
 from everycall.lib_scraping.probe.vary.changes.shapes import is_strided
@@ -38,7 +38,7 @@ def changes(variant: Variant, framework: Framework) -> Iterator[Change]:
             for name in [*_NARROWER][: len(_NARROWER) if at else 1]:
                 yield Change(subject, name, editing(_NARROWER[name], slot), "broadcast")
         if at and tensor.shape and not set(tensor.shape[-2:]) <= set(variant.shape[-2:]):
-            yield Change(subject, "wider", editing(_WIDER.where(_is_drawn), slot))
+            yield Change(subject, "wider", editing(_WIDER.where(edits.is_drawn), slot))
             yield Change(subject, "one for each item", partial(_for_each_item, slot))
         if at and tensor.shape[:1] == (1,) and tensor.shape[1:]:
             yield Change(subject, "for no item", partial(_for_no_item, slot), is_alone=True)
@@ -102,7 +102,7 @@ def _for_each_item(slot: Slot, variant: Variant) -> Iterator[Variant]:
     """In place of one that the whole batch shares."""
     for size in variant.shape[:1] if variant.shape[1:] and slot in variant.call else ():
         yield variant.edited(edits.batch(size), [slot])
-        yield variant.edited(edits.rank(1).where(_is_drawn), [slot])
+        yield variant.edited(edits.rank(1).where(edits.is_drawn), [slot])
 
 
 def _for_no_item(slot: Slot, variant: Variant) -> list[Variant]:
@@ -112,10 +112,6 @@ def _for_no_item(slot: Slot, variant: Variant) -> list[Variant]:
 def _with_leading_sizes(first: int, slot: Slot, variant: Variant) -> Iterable[Variant]:
     drawn = edits.of_tensors("parts", lambda t: t.but(shape=variant.shape[first:2], fill="random"))
     return editing(drawn, slot)(variant)
-
-
-def _is_drawn(tensor: Tensor) -> bool:
-    return not isinstance(tensor.fill, Written)
 
 
 def _only_laid_out(edit: edits.Edit, slot: Slot, variant: Variant) -> Iterator[Variant]:
