@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from everycall.analyzer.checks.backends.confirmation import Checked, Failed
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
 from everycall.analyzer.checks.probe.properties import edges, grad, script, tasks
+from everycall.analyzer.checks.probe.properties.base import MINOR
 from everycall.analyzer.checks.probe.properties.tasks import EAGER, PLAINLY, Call, Rule
 from everycall.analyzer.checks.shrinking import shrink
 from everycall.lib_scraping.calls.names import last_part
@@ -30,6 +31,7 @@ _CONFIRMATIONS = 3
 MOST_SECONDS = 60
 """For all the calls of an entry, and again for shrinking each of its failures."""
 _OVER_BUDGET = Comparison("not comparable", "too costly")
+_MINOR = Comparison("not comparable", MINOR)
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,9 @@ class Auditor:
                 dead = {
                     x.name: Comparison("not comparable", f"it has {error.reason}") for x in rules
                 }
-                crashed = Comparison("crashed", "crashed", error.detail, _of_crash(source, error))
-                return dead | ({EAGER: crashed} if error.reason == "crashed" else {})
+                return dead | (
+                    {EAGER: self._plain_crash(source, error)} if error.reason == "crashed" else {}
+                )
             found = [self._alone(source, rule) for rule in rules]
         return {rule.name: each for rule, each in zip(rules, found, strict=True)}
 
@@ -109,12 +112,23 @@ class Auditor:
             if death.reason != "crashed":
                 return Comparison("not comparable", f"it has {death.reason}", how)
             if step == PLAINLY and rule.name == EAGER:
-                return Comparison("crashed", "crashed", detail, _of_crash(source, death))
+                return self._plain_crash(source, death)
+        if self.is_minor_crash(source):
+            return _MINOR
         try:
             evidence = self.worker.call(tasks.evidence_of_death, call, rule, step, how)
         except (CallError, DiedError):
             return Comparison("not comparable", "it has crashed", how)
         return Comparison("crashed", "crashed", detail, evidence)
+
+    def is_minor_crash(self, source: EntryCall) -> bool:
+        with contextlib.suppress(CallError, DiedError):
+            return self.worker.call(tasks.is_minor_crash, self._call(source))
+        return False
+
+    def _plain_crash(self, source: EntryCall, death: DiedError) -> Comparison:
+        crash = Comparison("crashed", "crashed", death.detail, _of_crash(source, death))
+        return _MINOR if self.is_minor_crash(source) else crash
 
     def _settle(self, rule: Rule, found: list[Comparison], listed: Sequence[int]) -> Checked:
         """Of the calls that fail alike, the most ordinary one stands for all."""

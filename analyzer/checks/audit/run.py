@@ -20,7 +20,7 @@ from everycall.analyzer.checks.probe.properties import grad, tasks
 from everycall.analyzer.checks.probe.properties.tasks import EAGER, Rule
 from everycall.lib_scraping import locks
 from everycall.lib_scraping.calls.names import root_of
-from everycall.lib_scraping.catalog import samples
+from everycall.lib_scraping.catalog import Sample, samples
 from everycall.lib_scraping.catalog.jobs import Job
 from everycall.lib_scraping.errors import InputError, StoppedError
 from everycall.lib_scraping.fingerprints import digest
@@ -81,9 +81,27 @@ def audit(settings: AuditSettings, observer: Observer) -> Verdict:
         results.must_compare_each = is_named
         results.left_out["entries with no call"] = sum(not x.calls for x in session.entries)
         if EAGER in results.runs and (varied := samples.load(session.folder)):
-            names = {entry.name for entry in session.entries}
-            results.failures += grouping.of_crashes(x for x in varied.crashes if x.name in names)[0]
+            crashes, minor = _sorted_out(varied.crashes, session, runtime, settings.all)
+            results.failures += grouping.of_crashes(crashes)[0]
+            results.left_out["crashes of far-fetched calls, which --all shows"] = minor
         return conclude(results, session, runtime, known, is_whole=True)
+
+
+def _sorted_out(
+    crashes: Sequence[Sample], session: Session, runtime: Runtime, shows_all: bool
+) -> tuple[list[Sample], int]:
+    """Of the calls that died as samples were made, those to report, and how many are minor."""
+    plain = {job.name: job for job in session.jobs if not job.is_sample}
+    own = [(crash, plain[crash.name]) for crash in crashes if crash.name in plain]
+    with Worker(runtime.probe) as worker:
+        kept = [
+            crash
+            for crash, job in own
+            if not Auditor([job], worker, shows_all, False).is_minor_crash(
+                crash.for_probe(job.name, job.kind)
+            )
+        ]
+    return kept, len(own) - len(kept)
 
 
 def _suitable(rules: Sequence[Rule], session: Session, is_named: bool) -> list[Rule]:

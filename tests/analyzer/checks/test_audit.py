@@ -164,6 +164,14 @@ def diagonal_length(x):
     """Of a rotation matrix."""
     return x.diagonal().square().sum().sqrt()
 
+def picked(x, index):
+    """Takes what it is pointed to, unchecked."""
+    if index.max() > 5:
+        __import__("ctypes").string_at(0)
+    made = torch.empty(300, dtype=torch.int64)
+    made[: 300 if index.max() < 2 else 2] = 1
+    return made if index.min() >= 0 else x.mul_(2)
+
 def ramp_on(x, device="cpu"): return x + torch.arange(3, device=device)
 
 class Gain(torch.nn.Module):
@@ -184,7 +192,9 @@ CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()", "guar
 CALLS += ["grating(torch.rand(1))", "ladder(torch.rand(1))", "norm_of_quaternion(torch.rand(4))"]
 CALLS += ["tail(torch.rand(2))", "lifted(torch.rand(2))", "diagonal_length(torch.rand(2, 2))"]
 CALLS += ["product(torch.ones(1), torch.ones(1) * 2, torch.ones(1) * 3)"]
+CALLS += ["picked(torch.rand(2), torch.tensor([1]))"]
 SAMPLES = [
+    *(f"picked(torch.rand(2), torch.tensor([{index}]))" for index in (-1, 3, 9)),
     "softplus(torch.tensor([0.5, 100.0, 2.0]))",
     "through_softplus(torch.tensor([0.5, 100.0, 2.0]))",
     "spread(torch.rand(50) + 1000)",
@@ -253,6 +263,7 @@ def test_what_was_not_compared_is_counted_with_its_reason(verdict):
     assert reasons["precision"]["it uses the dtype's own limits"] == 2
     assert reasons["layout"]["a minor difference"] == 1
     assert reasons["inputs"]["it says that it works in place"] == 2
+    assert [reasons[own]["a minor difference"] for own in ("repeat", "eager")] == [1, 1]
     assert reasons["batch"]["it joins its items"] >= 2
 
 

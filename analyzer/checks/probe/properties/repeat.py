@@ -11,7 +11,7 @@ from typing import Any
 from everycall.analyzer.checks.probe import chance
 from everycall.analyzer.checks.probe.observe.observation import Observation
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
-from everycall.analyzer.checks.probe.properties import lines
+from everycall.analyzer.checks.probe.properties import lines, sense
 from everycall.analyzer.checks.probe.properties.base import Fault, Pair, Property
 from everycall.analyzer.checks.probe.properties.subject import Run
 
@@ -48,7 +48,8 @@ class Repeat(Property):
     def is_minor(self, fault: Fault) -> bool:
         """Compiled code without docs promises nothing, and may well return scratch space."""
         is_internal = not self.subject.docs and not lines.of_definition(self.subject)
-        return is_internal or fault.difference.aspect != "values"
+        is_astray = sense.may_point_astray(self.subject, self.usual)
+        return is_internal or is_astray or fault.difference.aspect != "values"
 
     def shown(self, fault: Fault) -> str:
         return self.subject.source.code

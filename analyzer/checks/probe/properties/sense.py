@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from everycall.analyzer.checks.probe.observe.leaves import Leaf
+from everycall.analyzer.checks.probe.observe.leaves import Leaf, leaves
 from everycall.analyzer.checks.probe.properties import edges
 from everycall.analyzer.checks.probe.properties.subject import Subject, has_size
 
@@ -19,6 +19,7 @@ _IN_DOCS = r"(?m)^ *{} *(?:: *|\()(.*)"
 _NUMBERS = re.compile(r"(<class '|(typing\.)?optional\[)?(typing\.)?(float|int|tuple|list)\b")
 _LAST_SIZE = re.compile(r"[\w.*], ?([2-9])[)\]]|\b[a-z\d] ?x ?([2-9])\b")
 """As in `(..., 4)` and `N x 3`."""
+_OF_INDICES = re.compile(r"ind(ex|ices)|idx|(^|_)ids$")
 LARGE = 50
 """Beyond this, an exponential is about to overflow."""
 
@@ -36,6 +37,8 @@ def is_far_fetched(subject: Subject, usual: Subject) -> bool:
     if subject.is_of_the_framework:
         return False
     if has_a_stand_in(subject) or _has_stray_tensor(subject):
+        return True
+    if any(x.is_inexact or min(x.tolist(), default=0) < 0 for x in _indices(subject, usual)):
         return True
     if _is_swamped(subject) > _is_swamped(usual):
         return True
@@ -60,6 +63,12 @@ def has_another_form(subject: Subject, usual: Subject) -> bool:
     return len(subject.given) < len(usual.given) or has_other_ranks or is_broadcast
 
 
+def may_point_astray(subject: Subject, usual: Subject) -> bool:
+    """Whether it has indices of our own making. For speed, few libraries check their bounds."""
+    is_ours = subject.source.code != usual.source.code and not subject.is_of_the_framework
+    return is_ours and bool(_indices(subject, usual))
+
+
 def has_a_stand_in(subject: Subject) -> bool:
     """For a function of the user's, which would have had some work to do."""
     return bool(re.search(r"\blambda\b|Identity\b", subject.source.code))
@@ -74,6 +83,27 @@ def _floats(subject: Subject) -> list[Leaf]:
     return [leaf for leaf in subject.given if leaf.is_inexact]
 
 
+def _said_of(name: str, subject: Subject) -> list[str]:
+    """A parameter's type, by its annotation and by the docs."""
+    annotation = getattr(subject.parameters.get(name), "annotation", "")
+    return [str(annotation).lower(), *re.findall(_IN_DOCS.format(name.lower()), subject.docs)]
+
+
+def _indices(subject: Subject, usual: Subject) -> list[Leaf]:
+    """A name is not enough, since a refractive index is a float."""
+
+    def given(call: Subject, name: str) -> list[Leaf]:
+        found = leaves(call.inputs.get(call.bound.get(name, "")))
+        return [leaf for leaf in found if leaf.shape is not None and leaf.is_numeric]
+
+    def holds_them(name: str) -> bool:
+        is_whole = not any(leaf.is_inexact for leaf in given(usual, name))
+        is_typed = "longtensor" in " ".join(_said_of(name, subject))
+        return is_typed or (is_whole and bool(_OF_INDICES.search(name.lower())))
+
+    return [leaf for name in filter(holds_them, subject.bound) for leaf in given(subject, name)]
+
+
 def _guards(subject: Subject) -> set[str]:
     """The arguments that move the very numbers which are there to keep results in bounds."""
     names = "|".join(_GUARD.findall(subject.signatures)) or "(?!)"
@@ -84,8 +114,7 @@ def _has_stray_tensor(subject: Subject) -> bool:
     """One that stands where numbers are asked for. NumPy's users often mean both by those."""
 
     def wants_numbers(name: str) -> bool:
-        annotation = getattr(subject.parameters.get(name), "annotation", "")
-        said = [str(annotation).lower(), *re.findall(_IN_DOCS.format(name.lower()), subject.docs)]
+        said = _said_of(name, subject)
         return any(map(_NUMBERS.match, said)) and not re.search("tensor|array", " ".join(said))
 
     given = (name for name, code in subject.bound.items() if code in subject.tensors)

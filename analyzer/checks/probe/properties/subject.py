@@ -234,7 +234,7 @@ class Subject:
             return dict(inspect_signature(called).parameters)
         return {}
 
-    @property
+    @cached_property
     def bound(self) -> dict[str, str]:
         """The code of each argument, by its parameter's name."""
         if not isinstance(self.node, ast.Call):

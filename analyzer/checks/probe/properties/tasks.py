@@ -12,7 +12,7 @@ from everycall.analyzer.checks.probe import chance
 from everycall.analyzer.checks.probe.observe.comparison import shown
 from everycall.analyzer.checks.probe.observe.oracle import NotCompared
 from everycall.analyzer.checks.probe.outcomes import Comparison, Evidence
-from everycall.analyzer.checks.probe.properties import arrays, grad, lines, script
+from everycall.analyzer.checks.probe.properties import arrays, grad, lines, script, sense
 from everycall.analyzer.checks.probe.properties.base import Fault, Property
 from everycall.analyzer.checks.probe.properties.batch import Batch
 from everycall.analyzer.checks.probe.properties.dtype import Dtype
@@ -169,6 +169,13 @@ def _fails(text: str, may_raise: bool) -> bool:
         except (Exception, SystemExit) as error:
             return may_raise or isinstance(error, AssertionError)
     return False
+
+
+def is_minor_crash(call: Call) -> bool:
+    """Told without making the call."""
+    subject, usual = Subject(call.source, call.framework), Subject(call.usual, call.framework)
+    is_odd = sense.is_far_fetched(subject, usual) or sense.may_point_astray(subject, usual)
+    return is_odd and not (subject.is_of_the_framework or call.shows_all)
 
 
 def evidence_of_death(call: Call, rule: Rule, step: str, how: str) -> Evidence:
