@@ -164,6 +164,10 @@ def diagonal_length(x):
     """Of a rotation matrix."""
     return x.diagonal().square().sum().sqrt()
 
+def quaternion_size(q):
+    """Of a quaternion."""
+    return q.square().sum().sqrt()
+
 def picked(x, index):
     """Takes what it is pointed to, unchecked."""
     if index.max() > 5:
@@ -192,7 +196,7 @@ CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()", "guar
 CALLS += ["grating(torch.rand(1))", "ladder(torch.rand(1))", "norm_of_quaternion(torch.rand(4))"]
 CALLS += ["tail(torch.rand(2))", "lifted(torch.rand(2))", "diagonal_length(torch.rand(2, 2))"]
 CALLS += ["product(torch.ones(1), torch.ones(1) * 2, torch.ones(1) * 3)"]
-CALLS += ["picked(torch.rand(2), torch.tensor([1]))"]
+CALLS += ["picked(torch.rand(2), torch.tensor([1]))", "quaternion_size(torch.rand(4))"]
 SAMPLES = [
     *(f"picked(torch.rand(2), torch.tensor([{index}]))" for index in (-1, 3, 9)),
     "softplus(torch.tensor([0.5, 100.0, 2.0]))",

@@ -126,7 +126,10 @@ class Composer:
                 (1 + 3 * is_alike) * (1 + 3 * (len(first.shape) == len(taken.shape))) * (1 + joins)
             )
 
-        return self._chance.choices(ways, list(map(weight, ways)))[0]
+        # A compiler has other code for a tensor than for a number, however few samples show that.
+        kinds = [tuple(at for at, slot in enumerate(way.slots) if slot.dtype) for way in ways]
+        weights = [weight(way) / kinds.count(kind) for way, kind in zip(ways, kinds, strict=True)]
+        return self._chance.choices(ways, weights)[0]
 
 
 def _weight(ways: Sequence[Operation], is_chosen: bool) -> float:

@@ -56,7 +56,8 @@ class Grad(Property):
             if is_square := bool(shape[1:]) and 1 < shape[-1] == shape[-2] <= 4:
                 unit = Tensor(shape, dtype, "identity", is_exact=True)
                 points.append([f"{x} = {framework.spell(unit)}"])
-            if not (is_square and _NEVER_ZERO.search(subject.docs)):
+            is_quaternion = shape[-1:] == (4,) and "quaternion" in subject.docs
+            if not (is_quaternion or (is_square and _NEVER_ZERO.search(subject.docs))):
                 points.append([f"{x} = 0 * {x}"])
             gradient = f"gradients_of({subject.as_function([x])})({x})[0]"
             yield from (Pair(_BACKWARD, Run(steps, gradient), Run(steps)) for steps in points)
