@@ -109,7 +109,7 @@ class Auditor:
             return Comparison("not comparable", "unreadable result", str(error))
         except DiedError as death:
             step, how, detail = death.step, f"the process {death}", death.detail
-            if death.reason != "crashed":
+            if death.reason != "crashed" or step == grad.FORWARD:
                 return Comparison("not comparable", f"it has {death.reason}", how)
             if step == PLAINLY and rule.name == EAGER:
                 return self._plain_crash(source, death)

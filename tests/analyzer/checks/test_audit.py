@@ -168,6 +168,8 @@ def quaternion_size(q):
     """Of a quaternion."""
     return q.square().sum().sqrt()
 
+def brittle(x): return x.sum() if x.any() else __import__("ctypes").string_at(0)
+
 def picked(x, index):
     """Takes what it is pointed to, unchecked."""
     if index.max() > 5:
@@ -192,7 +194,7 @@ CALLS += [
     f"{name}(torch.rand(2), torch.rand(2))" for name in ("larger", "length", "matches", "overlap")
 ]
 CALLS += [f"{name}(torch.rand(2, 3))" for name in ("rows", "pooled", "crossed", "ramp", "ramp_on")]
-CALLS += [f"{name}(torch.rand(2))" for name in ("root", "gated", "Gain()", "guarded")]
+CALLS += [f"{name}(torch.rand(2))" for name in ("root", "brittle", "gated", "Gain()", "guarded")]
 CALLS += ["grating(torch.rand(1))", "ladder(torch.rand(1))", "norm_of_quaternion(torch.rand(4))"]
 CALLS += ["tail(torch.rand(2))", "lifted(torch.rand(2))", "diagonal_length(torch.rand(2, 2))"]
 CALLS += ["product(torch.ones(1), torch.ones(1) * 2, torch.ones(1) * 3)"]
@@ -268,6 +270,7 @@ def test_what_was_not_compared_is_counted_with_its_reason(verdict):
     assert reasons["layout"]["a minor difference"] == 1
     assert reasons["inputs"]["it says that it works in place"] == 2
     assert [reasons[own]["a minor difference"] for own in ("repeat", "eager")] == [1, 1]
+    assert reasons["grad"]["it has crashed"] == 2
     assert reasons["batch"]["it joins its items"] >= 2
 
 

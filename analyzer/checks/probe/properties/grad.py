@@ -23,7 +23,7 @@ from everycall.lib_scraping.calls.values import Numbers, Tensor
 from everycall.lib_scraping.frameworks.base import Framework
 from everycall.lib_scraping.probe.host.channel import mark
 
-NAME = "grad"
+NAME, FORWARD = "grad", "making the call without its gradient"
 _MOST_SECONDS, _MOST_ELEMENTS = 0.03, 20_000
 """Of one run, since finite differences take hundreds."""
 _RESTRICTED = re.compile(r"(symmetric|hermitian|triangular|definite)\W+(\S+\s+){0,3}matri")
@@ -71,8 +71,10 @@ class Grad(Property):
             yield from super().faults(shows_all)
 
     def fault_in(self, pair: Pair) -> Fault | None:
+        mark(FORWARD)
+        value = self.seen(pair.expected)
         mark(f"Grad: {pair.how}")
-        value, slopes = self.seen(pair.expected), self.seen(pair.actual)
+        slopes = self.seen(pair.actual)
         if _OVERWRITTEN in slopes.error:
             pair = pair._replace(flaw="overwrites what its gradient needs")
             return Fault(pair, value, slopes, Difference("raises", slopes.error))
