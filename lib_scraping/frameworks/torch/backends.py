@@ -19,6 +19,8 @@ TRAITS = {
     r"|(scatter|index)_(add|reduce))",
     "scatters": r"aten\._?(scatter_?\.(?!.*reduce)|index_copy|max_unpool"
     r"|\w*put(?!.*accumulate=True))",
+    "writes by strides": r"aten\.as_strided_scatter",
+    "reinterprets": r"aten\.view(_copy)?\.dtype",
     "hides an alias": r"aten\.unsafe_",
     "reads values": r"aten\._?(local_scalar_dense|nonzero\.|unique|masked_select|bincount|equal"
     r"|allclose|is_nonzero|repeat_interleave\.Tensor|one_hot)",

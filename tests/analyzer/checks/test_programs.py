@@ -185,7 +185,7 @@ def test_an_entry_that_is_mostly_random_need_not_return_its_input_itself():
         sources = [EntryCall("np.drop", "function", x, ["import numpy as np"]) for x in calls]
         return tasks.ways_of(sources, "numpy")[0][0].traits
 
-    assert (traits(0.5, 0), traits(0)) == (("may copy",), ())
+    assert (traits(0.5, 0), traits(0)) == (("may copy", "may draw"), ())
 
 
 def test_no_program_has_uninitialized_bools():
@@ -219,6 +219,9 @@ def program(*steps, numbers=("0.3", "-1.7", "2.2", "1.1"), dtype="float32"):
         (["y0 = x0[:-1]", "x0[1:] = y0"], ["y0 = x0[:-1].copy()", "x0[1:] = y0"]),
         (["y0 = x0.astype('uint8')  # casts"], ["y0 = x0.astype('int64')  # casts"]),
         (["y0 = np.real(x0)  # may copy", "x0[:1] = 5"], ["y0 = np.real(x0)", "x0[:1] = 5"]),
+        (["y0 = x0 > 0", "y1 = y0 * 1  # may draw"], ["y0 = x0 * 1  # may draw"]),
+        (["y0 = x0.view(np.bool_)  # reinterprets"], ["y0 = x0.view(np.uint8)  # reinterprets"]),
+        (["y0 = x0[[0, 0]]  # writes by strides"], ["y0 = x0[[3, 2, 1, 0]]  # writes by strides"]),
         (["y0 = np.log(x0 - 2)"], ["y0 = np.log(x0)"]),
         (["y0 = np.exp(x0 * 9)"], ["y0 = np.exp(x0)"]),
         (["y0 = x0 * 0", "y1 = y0.argsort()  # breaks ties freely"], ["y0 = x0.argsort()"]),

@@ -5,13 +5,14 @@ from __future__ import annotations
 import cmath
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from everycall.analyzer.checks.probe.observe.observation import memory_of
 from everycall.analyzer.checks.probe.programs.model import Composed, Input, Line, preamble
-from everycall.analyzer.checks.probe.programs.operations import MAY_COPY, MOST_ELEMENTS
+from everycall.analyzer.checks.probe.programs.operations import MAY_COPY, MAY_DRAW, MOST_ELEMENTS
 from everycall.lib_scraping import frameworks
 from everycall.lib_scraping.calls.execute import Scope
 from everycall.lib_scraping.calls.values import Shape
@@ -181,22 +182,33 @@ class Draft:
         repeating = [x for x in operands if len(set(map(str, x.numbers))) < len(x.numbers)]
         if "breaks ties freely" in traits and repeating:
             return False
+        if MAY_DRAW in traits and not any("float" in x.dtype for x in operands):
+            return False
+        if "writes by strides" in traits and operands[0].layout:  # and so perhaps beyond the view
+            return False
         return "scatters" not in traits or not any("int" in x.dtype for x in repeating)
 
     def _is_fit(self, made: Variable, line: Line) -> bool:
         finite = [abs(x) for x in made.numbers if cmath.isfinite(x)]
         is_tame = len(finite) >= _LEAST_FINITE * len(made.numbers) and max(finite) <= _LARGEST
-        sources = (self.variables[name] for name in self.operands(line))
-        is_held = "casts" not in line.operation.traits or all(
-            _holds(made.dtype, x) for x in sources
-        )
-        return is_tame and is_held and made.dtype in self.limits.dtypes
+        sources = [self.variables[name] for name in self.operands(line)]
+        is_sound = _is_sound(made, sources, line.operation.traits)
+        return is_tame and is_sound and made.dtype in self.limits.dtypes
 
 
 def scope_for(imports: Sequence[str], framework: Framework) -> Scope:
     """A draft's inputs may be spelled through another framework, as jax's are through NumPy."""
     loaded = [line for each in frameworks.loaded() for line in each.import_lines]
     return Scope("\n".join([*loaded, *preamble(imports, framework)]))
+
+
+def _is_sound(made: Variable, sources: Sequence[Variable], traits: Sequence[str]) -> bool:
+    """False for results that show their step to have done something undefined."""
+    if "reinterprets" in traits and made.dtype == "bool":  # of bytes other than 0 and 1
+        return False
+    if "writes by strides" in traits:  # which overlap, if an element is lost
+        return Counter(sources[-1].numbers) <= Counter(made.numbers)
+    return "casts" not in traits or all(_holds(made.dtype, x) for x in sources)
 
 
 def _holds(dtype: str, source: Variable) -> bool:

@@ -20,6 +20,8 @@ _LONG = (8, 16, 19, 37)
 """Vector loops, and what is left after them, have code of their own."""
 # Rewrites look for 0, 1, -1, 2 and a half.
 _FLOATS = (0.0, 1.0, -1.0, 2.0, 2.0, 0.5, 0.5, 3.0, -2.5, 0.37, 10.0)
+_GUARD = 1e-3
+"""A smaller number is an epsilon, without which a step may divide zero by zero."""
 _SPECIAL = ("nan", "inf", "-inf", "0.0")
 
 
@@ -99,7 +101,7 @@ class Drawing:
             value = ast.literal_eval(code)
             if type(value) is bool:
                 return repr(not value)
-            if type(value) is float:
+            if type(value) is float and not 0 < value < _GUARD:
                 return repr(self.chance.choice((*_FLOATS, 2)))
             if type(value) is int:
                 return repr(self._integer(shape))

@@ -29,6 +29,8 @@ HAS_RULES = "runs without data"
 """A trait. Then the framework has rules of its own for which arguments make sense."""
 MAY_COPY = "may copy"
 """A trait. Where such an entry has nothing to do, it need not give back its input itself."""
+MAY_DRAW = "may draw"
+"""A trait. With other options it is random, and only a shortcut lets integers through."""
 _MOST_WAYS, _RANDOM = 14, "are random"
 _OPERATORS = {
     "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
@@ -55,8 +57,10 @@ def ways_of(sources: Sequence[EntryCall], framework: Framework) -> tuple[list[Op
         except (Exception, SystemExit):
             reasons.append("do not run apart from their samples")
     ways = list(found.values())
-    computes = _RANDOM in reasons or 2 * sum(way.kind == "computes" for way in ways) > len(ways)
-    shared = [MAY_COPY] * computes + [HAS_RULES] * any(HAS_RULES in way.traits for way in ways)
+    draws = _RANDOM in reasons
+    computes = draws or 2 * sum(way.kind == "computes" for way in ways) > len(ways)
+    shared = [MAY_COPY] * computes + [MAY_DRAW] * draws
+    shared += [HAS_RULES] * any(HAS_RULES in way.traits for way in ways)
     ways = [way._replace(traits=tuple(dict.fromkeys([*way.traits, *shared]))) for way in ways]
     return ways, "" if ways else reasons[0]
 
