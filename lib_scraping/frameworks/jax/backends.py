@@ -16,6 +16,7 @@ TRAITS = {
     "solves": r"(svd|eigh?|qr|geq\w+|schur|hessenberg|tridiagonal|lu|cholesky\w*|\w+_solve|fft) ",
     "accumulates": r"(reduce(_window)?_|cum)(sum|prod)|dot_general|conv_general|scatter.(add|mul)",
     "scatters": r"scatter ",
+    "draws": r"(random_bits|random_gamma|threefry2x32) ",
     "casts": r"convert_element_type ",
     "has a gradient of its own choice": r"(svd|qr) .*full_matrices=True",
 }

@@ -403,6 +403,21 @@ def test_lists_are_tried_as_arrays_and_a_librarys_own_array_is_an_object(make_li
     }
 
 
+def test_under_jax_a_key_that_draws_otherwise_in_float64_is_no_loss_of_precision(make_library):
+    source = """
+import jax
+
+def softplus(x): return jax.numpy.log(1 + jax.numpy.exp(x))
+
+def jittered(x): return x + 100 * jax.random.uniform(jax.random.key(0))
+"""
+    calls = [f"{name}(jax.numpy.array([100.0]))" for name in ("softplus", "jittered")]
+    samples = [call.replace("100", "200") for call in calls]
+    verdict = make_library("keyed", "jax", source, calls, samples).json("audit", "--only=precision")
+    assert [short(each["names"]) for each in verdict["findings"]] == ["softplus"]
+    assert verdict["not_compared"]["precision"] == {"random": 2}
+
+
 def test_an_api_that_is_out_of_time_is_not_said_to_hold(sums, monkeypatch, tmp_path):
     monkeypatch.setattr(entry, "MOST_SECONDS", 0)
     monkeypatch.setenv("PYTHONPATH", str(sums.source))

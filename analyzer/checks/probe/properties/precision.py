@@ -74,6 +74,8 @@ class Precision(Property):
         return not Property(self.subject, self.usual).verdict(one, other).differences
 
     def doubt(self, fault: Fault) -> Fault:
+        # One key gives other numbers in another dtype.
+        doubts.require_none_that(self.subject, "draws", reason="random")
         fault = super().doubt(fault)
         if fault.pair.how == _IN_INTEGERS:
             return fault._replace(pair=fault.pair._replace(flaw=self._flaw_of_integers(fault)))
