@@ -93,9 +93,9 @@ class Auditor:
                 dead = {
                     x.name: Comparison("not comparable", f"it has {error.reason}") for x in rules
                 }
-                return dead | (
-                    {EAGER: self._plain_crash(source, error)} if error.reason == "crashed" else {}
-                )
+                if error.reason == "crashed":
+                    dead[EAGER] = self._plain_crash(source, error)
+                return dead
             found = [self._alone(source, rule) for rule in rules]
         return {rule.name: each for rule, each in zip(rules, found, strict=True)}
 
@@ -113,7 +113,7 @@ class Auditor:
                 return Comparison("not comparable", f"it has {death.reason}", how)
             if step == PLAINLY and rule.name == EAGER:
                 return self._plain_crash(source, death)
-        if self.is_minor_crash(source):
+        if is_minor_crash(call, self.worker):
             return _MINOR
         try:
             evidence = self.worker.call(tasks.evidence_of_death, call, rule, step, how)
@@ -121,14 +121,9 @@ class Auditor:
             return Comparison("not comparable", "it has crashed", how)
         return Comparison("crashed", "crashed", detail, evidence)
 
-    def is_minor_crash(self, source: EntryCall) -> bool:
-        with contextlib.suppress(CallError, DiedError):
-            return self.worker.call(tasks.is_minor_crash, self._call(source))
-        return False
-
     def _plain_crash(self, source: EntryCall, death: DiedError) -> Comparison:
         crash = Comparison("crashed", "crashed", death.detail, _of_crash(source, death))
-        return _MINOR if self.is_minor_crash(source) else crash
+        return _MINOR if is_minor_crash(self._call(source), self.worker) else crash
 
     def _settle(self, rule: Rule, found: list[Comparison], listed: Sequence[int]) -> Checked:
         """Of the calls that fail alike, the most ordinary one stands for all."""
@@ -174,6 +169,12 @@ class Auditor:
             if (again := self._alone(source, rule, explains=True)).is_like(found):
                 return Failed(at, again, source is smallest)
         return None
+
+
+def is_minor_crash(call: Call, worker: Worker) -> bool:
+    with contextlib.suppress(CallError, DiedError):
+        return worker.call(tasks.is_minor_crash, call)
+    return False
 
 
 def _has(job: Job, *labels: str) -> bool:

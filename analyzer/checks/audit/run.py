@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from everycall.analyzer.checks.audit.choice import NAMES, AuditSettings, choose_rules, suits
-from everycall.analyzer.checks.audit.entry import Auditor
+from everycall.analyzer.checks.audit.entry import Auditor, is_minor_crash
 from everycall.analyzer.checks.backends import choice, rows
 from everycall.analyzer.checks.backends.confirmation import Checked
 from everycall.analyzer.checks.backends.plan import Task
@@ -17,7 +17,7 @@ from everycall.analyzer.checks.findings.verdict import Verdict, conclude
 from everycall.analyzer.checks.probe.backends.messages import Way
 from everycall.analyzer.checks.probe.backends.tasks import try_out, versions
 from everycall.analyzer.checks.probe.properties import grad, tasks
-from everycall.analyzer.checks.probe.properties.tasks import EAGER, Rule
+from everycall.analyzer.checks.probe.properties.tasks import EAGER, Call, Rule
 from everycall.lib_scraping import locks
 from everycall.lib_scraping.calls.names import root_of
 from everycall.lib_scraping.catalog import Sample, samples
@@ -92,16 +92,14 @@ def _sorted_out(
 ) -> tuple[list[Sample], int]:
     """Of the calls that died as samples were made, those to report, and how many are minor."""
     plain = {job.name: job for job in session.jobs if not job.is_sample}
-    own = [(crash, plain[crash.name]) for crash in crashes if crash.name in plain]
+    calls = [
+        (x, Call(x.for_probe(job.name, job.kind), job.source, job.framework or "", shows_all))
+        for x in crashes
+        if (job := plain.get(x.name))
+    ]
     with Worker(runtime.probe) as worker:
-        kept = [
-            crash
-            for crash, job in own
-            if not Auditor([job], worker, shows_all, False).is_minor_crash(
-                crash.for_probe(job.name, job.kind)
-            )
-        ]
-    return kept, len(own) - len(kept)
+        kept = [crash for crash, call in calls if not is_minor_crash(call, worker)]
+    return kept, len(calls) - len(kept)
 
 
 def _suitable(rules: Sequence[Rule], session: Session, is_named: bool) -> list[Rule]:

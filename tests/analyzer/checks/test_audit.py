@@ -403,6 +403,21 @@ def test_lists_are_tried_as_arrays_and_a_librarys_own_array_is_an_object(make_li
     }
 
 
+def test_a_crash_while_samples_are_made_is_minor_if_an_index_may_be_to_blame(make_library):
+    source = """
+from ctypes import string_at
+
+def picked(x, index): return string_at(0) if (index < 0).any() else x[index]
+
+def summed(x): return x.sum() if x.size else string_at(0)
+"""
+    calls = ["picked(np.ones(3), np.array([0, 1]))", "summed(np.ones(3))"]
+    unchecked = make_library("unchecked", "numpy", source, calls, [])
+    for flags, names in (([], ["summed"]), (["--all"], ["picked", "summed"])):
+        verdict = unchecked.json("audit", "--only=eager", *flags)
+        assert sorted(short(each["names"]) for each in verdict["findings"]) == names
+
+
 def test_under_jax_a_key_that_draws_otherwise_in_float64_is_no_loss_of_precision(make_library):
     source = """
 import jax
